@@ -1,0 +1,50 @@
+"""What an agent is, and the checks on what goes in and comes out."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from president_env.engine.observation import Layout
+from president_env.errors import PresidentError
+
+
+class Agent(Protocol):
+    """Anything with this method is an agent."""
+
+    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """One legal action for each row of `observations` (N, D) and `masks` (N, A)."""
+
+
+def check_rows(name: str, rows: Any, width: int) -> np.ndarray:
+    """`rows` as contiguous int8, if they are a batch of this table's observations or masks."""
+    rows = np.asarray(rows)
+    if rows.ndim != 2 or rows.shape[1] != width or rows.dtype.kind not in "biuf":
+        hint = f" For a single one, pass {name}[None]." if rows.shape == (width,) else ""
+        raise PresidentError(
+            f"Under these rules {name} are numbers of shape (N, {width}), "
+            f"not {rows.dtype} of shape {rows.shape}.{hint}"
+        )
+    return np.ascontiguousarray(rows, np.int8)
+
+
+def check_batch(layout: Layout, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
+    observations = check_rows("observations", observations, layout.size)
+    masks = check_rows("masks", masks, layout.actions)
+    if len(observations) != len(masks):
+        raise PresidentError(f"Got {len(observations)} observations but {len(masks)} masks.")
+    return observations, masks
+
+
+def check_chosen(actions: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """A built-in agent only lands on a masked action when there is no other."""
+    legal = masks.reshape(-1).take(actions + np.arange(0, masks.size, masks.shape[1]))
+    if np.count_nonzero(legal) < len(actions):
+        raise PresidentError(f"Row {legal.argmin()} has no legal move: it is not that seat's turn.")
+    return actions
+
+
+def preferences(agent: Agent, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """The agent's probability of each action. One that offers none is sure of its choice."""
+    if hasattr(agent, "probabilities"):
+        return np.asarray(agent.probabilities(observations, masks), float)
+    return np.eye(masks.shape[1])[np.asarray(agent.act(observations, masks))]

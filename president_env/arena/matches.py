@@ -1,0 +1,128 @@
+"""Playing one block of matches: the unit of work, and of the agents' randomness.
+
+A *set* is one match for each rotation of the line-up round the table. In duplicate play its
+matches share their deals. A block always holds the same sets and seeds its agents the same way,
+so no result depends on how blocks are spread over processes or machines.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from president_env.agents.registry import AgentLike, agent_name, make_agent, reseed
+from president_env.agents.seated import ask_each
+from president_env.engine.rules import Rules
+from president_env.engine.tables import Tables
+from president_env.engine.turn import MATCH_ENDED
+
+SETS_PER_BLOCK = 128
+
+
+@dataclass(frozen=True)
+class Block:
+    rules: Rules
+    agents: tuple[AgentLike, ...]
+    lineup: tuple[int, ...]  # the agent in each slot; rotation r seats slot j as player j + r
+    seed: int
+    sets: range
+    duplicate: bool = True
+    backend: str = "auto"
+    record: bool = False
+
+    def game_numbers(self) -> np.ndarray:
+        players = self.rules.players
+        matches = np.arange(self.sets.start * players, self.sets.stop * players)
+        return matches // players if self.duplicate else matches
+
+    def slots(self) -> np.ndarray:
+        """By match and player: the slot that sits there."""
+        seats = np.arange(self.rules.players)
+        return np.tile((seats - seats[:, None]) % len(seats), (len(self.sets), 1))
+
+
+class Tally(NamedTuple):
+    """Sums over the matches of each set. The first axis is the set, the second the slot."""
+
+    wins: np.ndarray  # a shared first place counts in part
+    points: np.ndarray
+    places: np.ndarray  # third axis: hands finished in each place
+    ahead: np.ndarray  # third axis: matches with a higher score than that slot; ties count half
+    titles: np.ndarray  # (sets, last place, next place), for all slots together
+
+
+def play_block(
+    block: Block, on_matches: Callable[[int], object] = lambda _: None
+) -> tuple[Tally, list[list[int]]]:
+    """The block's tally and, if it is recorded, the chosen actions of each match."""
+    players, slots = block.rules.players, block.slots()
+    used, who = np.unique(np.array(block.lineup)[slots], return_inverse=True)
+    who = who.reshape(slots.shape)
+    agents, names = [], [agent_name(block.agents[number]) for number in used]
+    for number in used:
+        seed = np.random.SeedSequence([block.seed, block.sets.start, number]).generate_state(1).item()
+        agents.append(make_agent(block.agents[number], block.rules, seed, backend=block.backend))
+        if agents[-1] is block.agents[number]:
+            reseed(agents[-1], seed)
+
+    tables = Tables(len(slots), block.rules, block.backend, threads=1)
+    tables.start(block.seed, block.game_numbers())
+    rewards, ended = tables.outcomes()
+    playing = tables.everyone
+    tables.skip_forced(playing, rewards, ended)
+    hands = _HandCounter(tables)
+    chosen: list[list[int]] = [[] for _ in playing] if block.record else []
+    # One thread: a matrix product's rounding may depend on how it is split.
+    with _blas().limit(limits=1, user_api="blas"):
+        while len(playing):
+            actors = who[playing, tables.s.game.actor[playing]]
+            actions = ask_each(tables, playing, actors, agents, names)
+            if block.record:
+                for g, action in zip(playing.tolist(), actions.tolist(), strict=True):
+                    chosen[g].append(action)
+            tables.step(playing, actions, rewards, ended, to_choice=True)
+            if len(finished := ended.nonzero()[0]):
+                hands.count(finished)
+                left = playing[ended[playing] != MATCH_ENDED]
+                on_matches(len(playing) - len(left))
+                playing, ended[:] = left, 0
+
+    def by_slot(by_player: np.ndarray) -> np.ndarray:
+        return by_player[tables.everyone[:, None], slots.argsort(axis=1)]
+
+    scores = by_slot(tables.s.player.score.reshape(-1, players)).astype(np.int64)
+    best = scores == scores.max(axis=1, keepdims=True)
+    by_match = (
+        best / best.sum(axis=1, keepdims=True),
+        scores,
+        by_slot(hands.places),
+        (np.sign(scores[:, :, None] - scores[:, None]) + 1) / 2,
+        hands.titles,
+    )
+    sums = (x.reshape(-1, players, *x.shape[1:]).sum(axis=1).astype(np.float32) for x in by_match)
+    return Tally(*sums), chosen
+
+
+class _HandCounter:
+    """Counts places and changes of title, by match."""
+
+    def __init__(self, tables: Tables) -> None:
+        players = tables.rules.players
+        self._tables, self._by_place = tables, np.arange(players)
+        self._last_place = np.full((tables.size, players), -1)
+        self.places = np.zeros((tables.size, players, players), np.int32)
+        self.titles = np.zeros((tables.size, players, players), np.int32)
+
+    def count(self, games: np.ndarray) -> None:
+        g = games[:, None]
+        order = self._tables.s.player.order[g * len(self._by_place) + self._by_place]
+        self.places[g, order, self._by_place] += 1
+        before = self._last_place[g, order]
+        self.titles[g, before, self._by_place] += before >= 0
+        self._last_place[g, order] = self._by_place
+
+
+_blas = functools.cache(ThreadpoolController)

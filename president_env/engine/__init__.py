@@ -1,0 +1,1 @@
+"""Rules, state, legal moves and observations, on numpy and no RL library."""

@@ -1,0 +1,186 @@
+"""The two ways of running the rules over a batch. Neither knows a rule, or checks its input.
+
+`games` is always an int64 array of games, rising. Row `i` of an argument or a result belongs to
+game `games[i]`, except in `rewards` and `ended`, which cover the whole batch.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from president_env.engine.legal import is_legal, write_mask
+from president_env.engine.observation import Layout, write_observation
+from president_env.engine.ops import Games
+from president_env.engine.state import GAME, PLAYER, SEAT, SETUP, State, columns, field_names, separate_arrays
+from president_env.engine.turn import begin, play_to_choice, take_turn, turn_and_look
+
+FEW = 8  # up to this many games, plain Python beats numpy's cost for each call
+CHUNK = 8192  # numpy's temporaries for this many games stay in the cache
+PER_THREAD = 8192  # fewer games do not repay waking a thread
+
+
+class NumpyBackend:
+    def __init__(self, size: int, layout: Layout) -> None:
+        self.size, self.layout = size, layout
+        self.s = separate_arrays(size, layout.players)
+        # The same memory, read as Python ints: several times faster than numpy's scalars.
+        self.scalars = State(*(SimpleNamespace(**{k: v.data for k, v in vars(part).items()}) for part in self.s))
+
+    def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
+        self.t = SimpleNamespace(**dict(zip(field_names(SETUP), setup[0].item(), strict=True)))
+        self.deals = deals
+
+    def begin(self, games: np.ndarray) -> None:
+        if len(games) <= FEW:
+            for g in games.tolist():
+                begin(self.scalars, self.t, self.deals, g)
+            return
+        for rows, _ in self._chunks(games):
+            begin(self.s, self.t, self.deals, games[rows])
+
+    def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
+        count = self.layout.actions
+        if len(games) <= FEW:
+            for i, action in enumerate(actions.tolist()):
+                if not (0 <= action < count and is_legal(self.scalars, self.t, games.item(i), action)):
+                    return i
+            return -1
+        for rows, g in self._chunks(games):
+            inside = actions[rows].view(np.uint64) < count
+            legal = inside & is_legal(self.s, self.t, g, actions[rows] * inside)
+            if not legal.all():
+                return rows.start + int(legal.argmin())
+        return -1
+
+    def step(
+        self,
+        games: np.ndarray,
+        actions: np.ndarray,
+        rewards: np.ndarray,
+        ended: np.ndarray,
+        restart: bool,
+        to_choice: bool,
+    ) -> None:
+        move = play_to_choice if to_choice else take_turn
+        if len(games) <= FEW:
+            for i, g in enumerate(games.tolist()):
+                move(self.scalars, self.t, self.deals, g, actions.item(i), rewards, ended, restart)
+            return
+        for rows, g in self._chunks(games):
+            move(self.s, self.t, self.deals, g, actions[rows], rewards, ended, restart)
+
+    def observe(self, games: np.ndarray, player: int) -> np.ndarray:
+        def write(s: Any, t: Any, g: Any, out: Any, row: Any) -> None:
+            write_observation(s, t, g, player, out, row)
+
+        return self._rows(games, self.layout.size, write)
+
+    def masks(self, games: np.ndarray) -> np.ndarray:
+        return self._rows(games, self.layout.actions, write_mask)
+
+    def single_turn(
+        self, action: int, rewards: np.ndarray, ended: np.ndarray
+    ) -> tuple[int, np.ndarray, np.ndarray]:
+        view, mask = bytearray(self.layout.size), bytearray(self.layout.actions)
+        s, t = self.scalars, self.t
+        code = turn_and_look(s, t, self.deals, action, rewards, ended.data, view, mask)
+        return code, np.frombuffer(view, np.int8), np.frombuffer(mask, np.int8)
+
+    def _rows(self, games: np.ndarray, width: int, write: Callable[..., None]) -> np.ndarray:
+        out = np.empty((len(games), width), np.int8)
+        if len(games) <= FEW:
+            row = bytearray(width)
+            for i, g in enumerate(games.tolist()):
+                write(self.scalars, self.t, g, row, 0)
+                out[i] = np.frombuffer(row, np.int8)
+        else:
+            for rows, g in self._chunks(games):
+                write(self.s, self.t, g, out[rows], None)
+        return out
+
+    def _chunks(self, games: np.ndarray) -> Iterator[tuple[slice, Games]]:
+        for start in range(0, len(games), CHUNK):
+            rows = slice(start, min(start + CHUNK, len(games)))
+            yield rows, rows if len(games) == self.size else games[rows]
+
+
+class NumbaBackend:
+    def __init__(self, size: int, layout: Layout, threads: int) -> None:
+        from president_env.engine import kernels
+
+        self.kernels, self.layout, self.threads = kernels, layout, threads
+        chairs = size * layout.players
+        self.records = _aligned(size, GAME), _aligned(chairs, SEAT), _aligned(chairs, PLAYER)
+        self.s = State(*(SimpleNamespace(**columns(records)) for records in self.records))
+
+    def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
+        self.tables, self.deals = (*self.records, setup), deals
+
+    def begin(self, games: np.ndarray) -> None:
+        self.kernels.begin_games(*self.tables, self.deals, games)
+
+    def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
+        check = functools.partial(self.kernels.first_illegal, *self.tables)
+        if len(games) >= 2 * PER_THREAD:
+            found = self._shared(games, lambda i: check(games[i], actions[i], self.layout.actions))
+            if max(found) < 0:
+                return -1
+        return check(games, actions, self.layout.actions)  # type: ignore[no-any-return]
+
+    def step(
+        self,
+        games: np.ndarray,
+        actions: np.ndarray,
+        rewards: np.ndarray,
+        ended: np.ndarray,
+        restart: bool,
+        to_choice: bool,
+    ) -> None:
+        step, tables = self.kernels.step, (*self.tables, self.deals)
+        self._shared(
+            games, lambda i: step(*tables, games[i], actions[i], rewards, ended, restart, to_choice)
+        )
+
+    def observe(self, games: np.ndarray, player: int) -> np.ndarray:
+        out, observe = np.empty((len(games), self.layout.size), np.int8), self.kernels.observe
+        self._shared(games, lambda i: observe(*self.tables, games[i], player, out[i]))
+        return out
+
+    def masks(self, games: np.ndarray) -> np.ndarray:
+        out = np.empty((len(games), self.layout.actions), np.int8)
+        self._shared(games, lambda i: self.kernels.masks(*self.tables, games[i], out[i]))
+        return out
+
+    def single_turn(
+        self, action: int, rewards: np.ndarray, ended: np.ndarray
+    ) -> tuple[int, np.ndarray, np.ndarray]:
+        view, mask = np.empty(self.layout.size, np.int8), np.empty(self.layout.actions, np.int8)
+        code = self.kernels.single_turn(*self.tables, self.deals, action, rewards, ended, view, mask)
+        return code, view, mask
+
+    def _shared(self, games: np.ndarray, work: Callable[[slice], Any]) -> list[Any]:
+        """Split the rows among threads. Games are independent, so the result is the same."""
+        parts = min(self.threads, len(games) // PER_THREAD)
+        if parts < 2:
+            return [work(slice(None))]
+        size = -(-len(games) // parts)
+        pool = _pool(os.getpid())
+        others = [pool.submit(work, slice(at, at + size)) for at in range(size, len(games), size)]
+        return [work(slice(size)), *(other.result() for other in others)]
+
+
+def _aligned(rows: int, dtype: np.dtype) -> np.ndarray:
+    """Zeroed records that start on a cache line."""
+    raw = np.zeros(rows * dtype.itemsize + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][: rows * dtype.itemsize].view(dtype)
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process: threads do not survive a fork."""
+    return ThreadPoolExecutor(os.cpu_count(), "president")

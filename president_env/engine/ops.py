@@ -1,0 +1,170 @@
+"""The few operations that let one rule source run in three ways.
+
+A `@portable` function takes `g`, the games to work on. Under numpy `g` is an index array, and each
+value is an array with one entry a game. In plain Python (small batches) and under numba `g` is one
+index, and each value is a scalar. `intrinsics.py` holds the numba version of each operation here.
+For a whole batch numpy passes a slice, so a value read from the state may be a view of it: do not
+change it in place, or use it after writing that field.
+
+Portable code branches on a game's state only through `some` and `those`, and joins conditions
+with `&` and `|`. It negates with `no`, because `~True` is -2 in Python.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy import ndarray
+
+Games: TypeAlias = Any  # an index array, or one index
+Ints: TypeAlias = Any  # a number for each of those games
+Bools: TypeAlias = Any  # a condition for each of those games
+Rows: TypeAlias = Any  # int8 rows and the index of ours; in plain Python, one row as a bytearray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+PORTABLE: list[Callable[..., Any]] = []
+
+
+def portable(function: Function) -> Function:
+    """Mark a function for the compiled back end. It stays plain Python, and numba unimported."""
+    PORTABLE.append(function)
+    return function
+
+
+def where(condition: Bools, yes: Ints, otherwise: Ints) -> Ints:
+    if type(condition) is ndarray:
+        return np.where(condition, yes, otherwise)
+    return yes if condition else otherwise
+
+
+def some(condition: Bools) -> Any:
+    """Whether any game meets the condition."""
+    return np.count_nonzero(condition) if type(condition) is ndarray else condition
+
+
+def those(values: Ints, condition: Bools) -> Ints:
+    """The values of the games that meet the condition. Only call it after `some`."""
+    if type(condition) is not ndarray:
+        return values
+    if type(values) is slice:
+        return condition.nonzero()[0] + values.start
+    return values.compress(condition)
+
+
+def first_row(g: Games, players: int) -> Ints:
+    """Where a game's rows start in the arrays by seat and by player."""
+    if type(g) is slice:
+        return np.arange(g.start * players, g.stop * players, players, dtype=np.int64)
+    return g * players
+
+
+def by_rank(chair: Ints, rank: Ints) -> Any:
+    """An index into a seat's field that has an entry a rank. numpy is twice as fast on one axis."""
+    return chair * 32 + rank
+
+
+def each(count: int, g: Games) -> Iterable[Ints]:
+    """`range(count)`, for a loop whose rounds are independent: numpy runs them all at once."""
+    return (np.arange(count, dtype=np.int64)[:, None],) if type(g) is ndarray else range(count)
+
+
+def lookup(table: ndarray, index: Ints) -> Ints:
+    return table.take(index) if type(index) is ndarray else table.item(index)
+
+
+def bit_length(word: Ints) -> Ints:
+    """The position of the highest set bit, plus one. Exact up to 53 bits."""
+    if type(word) is ndarray:
+        return np.frexp(word)[1].astype(np.int64)
+    return int(word).bit_length()
+
+
+@portable
+def no(condition: Bools) -> Bools:
+    return condition ^ True
+
+
+@portable
+def lowest_bit(word: Ints) -> Ints:
+    return word & -word
+
+
+@portable
+def highest_bit(word: Ints) -> Ints:
+    return (1 << bit_length(word)) >> 1
+
+
+# Writing words into rows of bytes, and reading them back.
+
+_DIGITS = bytes.maketrans(b"0123456789abcdef", bytes(range(16)))
+_ROTATIONS = {n: (np.arange(n)[:, None] + np.arange(n)) % n for n in range(3, 9)}
+_NIBBLE_VALUES = 1 << 4 * np.arange(13, dtype=np.int64)
+
+
+def _put_bytes(out: ndarray, at: int, block: ndarray, width: int) -> None:
+    # As one opaque item a row, numpy copies several times faster than byte by byte.
+    item = f"S{width}"
+    out[:, at : at + width].view(item)[:] = block[:, :width].view(item)
+
+
+def put_bits(out: Rows, row: Games, at: int, word: Ints, width: int) -> None:
+    """Write the low `width` bits of `word` as zeros and ones. `width` must be a constant."""
+    if type(out) is ndarray:
+        bits = np.unpackbits(word.view(np.uint8), bitorder="little")
+        _put_bytes(out, at, bits.reshape(-1, 64), width)
+    else:
+        out[at : at + width] = bin(word | 1 << width).encode()[:2:-1].translate(_DIGITS)
+
+
+def put_nibbles(out: Rows, row: Games, at: int, word: Ints) -> None:
+    """Write the thirteen 4-bit numbers of `word`, one to a byte. May zero three more bytes."""
+    if type(out) is ndarray:
+        pairs = word.view(np.uint8).astype(np.uint16)
+        pairs |= pairs << 4
+        pairs &= 0x0F0F
+        _put_bytes(out, at, pairs.view(np.uint8).reshape(-1, 16), 16)
+    else:
+        out[at : at + 13] = (b"%013x" % word)[::-1].translate(_DIGITS)
+
+
+def put_number(out: Rows, row: Games, at: int, number: Ints) -> None:
+    if type(out) is ndarray:
+        out[:, at] = number
+    else:
+        out[at] = number
+
+
+def put_seats(out: Rows, row: Games, at: int, seats: Any, table: Ints, first: Ints, n: int) -> None:
+    """Write the public bytes of the `n` seats from row `table` on, going round from `first`."""
+    if type(out) is ndarray:
+        index = _ROTATIONS[n].take(first, axis=0)
+        index += table.repeat(n).reshape(-1, n)
+        rows = seats.public.take(index, axis=0).reshape(len(out), -1)
+        _put_bytes(out, at, rows, rows.shape[1])
+    else:
+        out[at:] = seats.public[table + first : table + n]
+        out += seats.public[table : table + first]
+
+
+def get_bits(rows: ndarray, row: Games, at: int, width: int) -> Ints:
+    """The word that `put_bits` wrote. `width` must be a constant."""
+    if type(row) is ndarray:
+        padded = np.zeros((len(rows), 64), np.int8)
+        padded[:, :width] = rows[:, at : at + width]
+        return np.packbits(padded, bitorder="little").view(np.int64)
+    return int.from_bytes(np.packbits(rows[row, at : at + width], bitorder="little").data, "little")
+
+
+def get_nibbles(rows: ndarray, row: Games, at: int) -> Ints:
+    """The word that `put_nibbles` wrote."""
+    if type(row) is ndarray:
+        return rows[:, at : at + 13] @ _NIBBLE_VALUES
+    return int(rows[row, at : at + 13] @ _NIBBLE_VALUES)
+
+
+def get_number(rows: ndarray, row: Games, at: int) -> Ints:
+    return rows[:, at].astype(np.int64) if type(row) is ndarray else rows.item(row, at)
+
+
+def clear_public(seats: Any, chair: Ints) -> None:
+    np.asarray(seats.public)[chair] = 0

@@ -1,0 +1,210 @@
+"""The options of a table, as one frozen value."""
+
+import dataclasses
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from president_env.errors import PresidentError, brief, one_of, unknown, whole_number
+from president_env.files import read_text
+
+MAX_PLAYERS = 8
+MAX_SCORE = 10_000
+
+# What a decree can change. This order fixes the decree actions and their place in observations.
+PLAY_RULES: dict[str, tuple[Any, ...]] = {
+    "match_skips": (False, True),
+    "bigger_sets": (False, True),
+    "twos": ("high", "clear", "clear_any"),
+    "social_fours": (False, True),
+    "pass_locks": (False, True),
+    "quads": ("plain", "clear", "revolution"),
+}
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "opening": ("three_of_clubs", "draw"),
+    "later_lead": ("president", "scum"),
+    "reseat": (False, True),
+    "decrees": (False, True),
+    "equal_rank": ("never", "any", "higher_suit"),
+    **PLAY_RULES,
+}
+_SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """The rules of one table. The defaults are the classic game; every combination is valid.
+
+    Attributes:
+        players: 3 to 8.
+        opening: who starts a match: the holder of the "three_of_clubs", or by a "draw".
+        later_lead: who leads the later hands, "president" or "scum".
+        exchange: the cards that the President and the Vice-President receive, 0 to 3 each.
+        reseat: the finishing order becomes the turn order.
+        decrees: the President may change one play rule before each later hand.
+        points: points by place; later places get none.
+        target: the score that wins the match.
+        max_hands: ends the match after this many hands in any case.
+        equal_rank: a set may cover its equal "never", in "any" case, or with a "higher_suit".
+        match_skips: covering a set with the same rank skips players.
+        bigger_sets: more cards beat fewer, whatever the ranks.
+        twos: 2s are only "high", "clear" the table, or also go on anything ("clear_any").
+        social_fours: 4s go on anything and leave the set to beat as it is.
+        pass_locks: a player who passes sits out the rest of the trick.
+        quads: four of a rank are "plain", "clear" the table, or start a "revolution".
+    """
+
+    players: int = 4
+    opening: str = "three_of_clubs"
+    later_lead: str = "president"
+    exchange: tuple[int, int] = (2, 1)
+    reseat: bool = False
+    decrees: bool = False
+    points: tuple[int, ...] = (2, 1)
+    target: int = 11
+    max_hands: int | None = None
+    equal_rank: str = "never"
+    match_skips: bool = False
+    bigger_sets: bool = False
+    twos: str = "high"
+    social_fours: bool = False
+    pass_locks: bool = False
+    quads: str = "plain"
+
+    def __post_init__(self) -> None:
+        for option in OPTIONS:
+            object.__setattr__(self, option, clean_value(option, getattr(self, option)))
+        if self.max_hands is None and len(set(points_by_place(self))) == 1:
+            raise PresidentError(
+                f"With points={self.points} every place scores alike and the match cannot end. "
+                "Make the points differ, or set max_hands."
+            )
+
+
+OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
+RulesLike: TypeAlias = Rules | str | os.PathLike[str]
+
+
+def points_by_place(rules: Rules) -> tuple[int, ...]:
+    return (rules.points + (0,) * MAX_PLAYERS)[: rules.players]
+
+
+def suits_matter(rules: Rules) -> bool:
+    return rules.equal_rank == "higher_suit"
+
+
+def spell(value: object) -> str:
+    """An option's value as it is typed in a decree or after `--set`."""
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return str(value).lower()
+
+
+def clean_value(option: str, value: Any) -> Any:
+    """The value that an option stores, from a Python value or from text as people type it."""
+    if option in _CHOICES:
+        choices = _CHOICES[option]
+        word = re.sub(r"[\s-]+", "_", str(value).strip().lower())
+        choice = _SWITCH.get(word) if choices == (False, True) else word
+        if choice not in choices:
+            allowed = ", ".join(map(spell, choices))
+            raise PresidentError(f"{option} cannot be {brief(value)}. Allowed: {allowed}.")
+        return choice
+    if option in ("exchange", "points"):
+        return _clean_list(option, value)
+    if option == "max_hands" and str(value).strip().lower() == "none":
+        return None
+    low, high = (3, MAX_PLAYERS) if option == "players" else (1, MAX_SCORE)
+    return whole_number(option, _as_number(value), low, high)
+
+
+def _as_number(value: Any) -> Any:
+    typed = isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,9}\s*", value)
+    return int(value) if typed else value
+
+
+def _clean_list(option: str, value: Any) -> tuple[int, ...]:
+    fewest, most, highest = (2, 2, 3) if option == "exchange" else (1, MAX_PLAYERS, 100)
+    items = re.findall(r"[^\s,()\[\]]+", value) if isinstance(value, str) else value
+    if not isinstance(items, list | tuple) or not fewest <= len(items) <= most:
+        count = fewest if fewest == most else f"{fewest} to {most}"
+        raise PresidentError(
+            f"{option} takes {count} numbers from 0 to {highest}, such as 2,1, not {brief(value)}."
+        )
+    return tuple(whole_number(f"Each of {option}", _as_number(n), 0, highest) for n in items)
+
+
+PRESETS = {
+    "classic": Rules(),
+    "drinking": Rules(
+        players=6,
+        opening="draw",
+        exchange=(0, 0),
+        reseat=True,
+        decrees=True,
+        equal_rank="any",
+        match_skips=True,
+        bigger_sets=True,
+        twos="clear",
+        social_fours=True,
+    ),
+}
+
+
+def make_rules(rules: RulesLike = "classic", /, **options: Any) -> Rules:
+    """The rules of a preset, a TOML file or a `Rules`, with any options changed."""
+    if not isinstance(rules, Rules):
+        rules = _named_rules(rules)
+    return dataclasses.replace(rules, **_by_option(options, OPTIONS)) if options else rules
+
+
+def _named_rules(name: object) -> Rules:
+    if isinstance(name, str) and name.strip().lower() in PRESETS:
+        return PRESETS[name.strip().lower()]
+    if not isinstance(name, str | os.PathLike):
+        raise PresidentError(f"rules must be a preset, a TOML file or a Rules, not {brief(name)}.")
+    if not (os.fspath(name).lower().endswith(".toml") or os.path.isfile(name)):
+        raise unknown("rules", name, [*PRESETS, "FILE.toml"])
+    text = read_text(name, limit=100_000)
+    try:
+        options = _by_option(tomllib.loads(text), ("preset", *OPTIONS))
+        preset = one_of("preset", options.pop("preset", "classic"), PRESETS)
+        return make_rules(preset, **options)
+    except PresidentError as error:
+        raise PresidentError(f"{name}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise PresidentError(
+            f'{name} is not TOML: {error}. Write lines such as players = 5 and twos = "clear".'
+        ) from None
+
+
+def _by_option(typed: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
+    options = {}
+    for name, value in typed.items():
+        option = one_of("option", name, known)
+        if option in options:
+            raise PresidentError(f"The option {option} is given twice.")
+        options[option] = value
+    return options
+
+
+def rules_from_json(stored: object) -> Rules:
+    """The rules that `dataclasses.asdict` stored. A missing option has its classic value."""
+    if not isinstance(stored, dict):
+        raise PresidentError(f"rules must be an object of options, not {brief(stored)}.")
+    return make_rules("classic", **stored)
+
+
+def rules_label(rules: Rules) -> str:
+    """The nearest preset and what differs from it, as in "classic, players=5"."""
+
+    def label(name: str) -> list[str]:
+        changed = (o for o in OPTIONS if getattr(rules, o) != getattr(PRESETS[name], o))
+        return [name, *(f"{option}={spell(getattr(rules, option))}" for option in changed)]
+
+    return ", ".join(min(map(label, PRESETS), key=len))
