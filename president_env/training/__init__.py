@@ -1,0 +1,1 @@
+"""The trainers. Only this package imports torch."""

@@ -1,0 +1,94 @@
+"""The self-play network, and moving torch's tensors in and out of checkpoints."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from president_env.errors import PresidentError
+
+
+class Network(nn.Module):
+    """A policy, and two heads that exist only to train it.
+
+    The critic also sees the other hands, which takes much of the luck out of the advantages. The
+    guess at those hands makes the trunk read the play so far.
+    """
+
+    def __init__(self, inputs: int, widths: tuple[int, ...], actions: int, hidden: int) -> None:
+        super().__init__()
+        self.trunk = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise((inputs, *widths)))
+        self.policy = nn.Linear(widths[-1], actions)
+        self.critic = nn.Sequential(nn.Linear(widths[-1] + hidden, 128), nn.ReLU())
+        self.value = nn.Linear(128, 1)
+        self.guess = nn.Linear(widths[-1], hidden)
+        with torch.no_grad():
+            self.policy.weight *= 0.05
+
+    def forward(self, inputs: Tensor, masks: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Log-probabilities, values, and the trunk's output."""
+        x = inputs
+        for layer in self.trunk:
+            x = layer(x).relu_()
+        values = self.value(self.critic(torch.cat([x, hidden], dim=1)))[:, 0].float()
+        logits = torch.where(masks, self.policy(x).float(), -1e4)
+        return logits.log_softmax(dim=1), values, x
+
+    def policy_layers(self) -> list[nn.Module]:
+        return [*self.trunk, self.policy]
+
+
+def export_layers(layers: Iterable[nn.Module]) -> list[tuple[np.ndarray, np.ndarray]]:
+    dense = (layer for layer in layers if isinstance(layer, nn.Linear))
+    return [(_array(layer.weight), _array(layer.bias)) for layer in dense]
+
+
+def export_state(network: nn.Module, optimizers: list[torch.optim.Optimizer]) -> dict[str, np.ndarray]:
+    state = {f"network.{name}": _array(tensor) for name, tensor in network.state_dict().items()}
+    for number, optimizer in enumerate(optimizers):
+        for parameter, moments in optimizer.state_dict()["state"].items():
+            state |= {f"{number}.{parameter}.{k}": _array(v) for k, v in moments.items()}
+    return state
+
+
+def restore_state(
+    state: dict[str, np.ndarray], network: nn.Module, optimizers: list[torch.optim.Optimizer]
+) -> None:
+    weights: dict[str, Tensor] = {}
+    saved = [{**optimizer.state_dict(), "state": {}} for optimizer in optimizers]
+    for key, array in state.items():
+        owner, _, name = key.partition(".")
+        if owner == "network":
+            weights[name] = torch.tensor(array)
+        else:
+            parameter, _, moment = name.partition(".")
+            saved[int(owner)]["state"].setdefault(int(parameter), {})[moment] = torch.tensor(array)
+    network.load_state_dict(weights)
+    for optimizer, its_state in zip(optimizers, saved, strict=True):
+        optimizer.load_state_dict(its_state)
+
+
+def choose_device(name: str) -> torch.device:
+    name = name.strip().lower()
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0][:120]
+        raise PresidentError(f"The device {name!r} cannot be used: {cause}") from None
+    return torch.device(name)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Where it is only emulated, bfloat16 is many times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    check = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
+    return device.type == "cpu" and check is not None and check()
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().cpu().numpy().copy()

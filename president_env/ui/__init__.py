@@ -1,0 +1,1 @@
+"""Text, pictures and the browser table. They show the engine, and hold no rule."""

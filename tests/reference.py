@@ -1,0 +1,282 @@
+"""President written the slow, obvious way, from the rulebook. It shares no code with the engine.
+
+Cards are names such as "TD", and moves are in the rulebook's notation. Shuffling is not a rule,
+so the deals, and who wins the draw for dealer, are handed in.
+"""
+
+from itertools import combinations
+
+RANKS = "3456789TJQKA2"
+SUITS = "DCHS"
+PLAY_RULES = {
+    "match_skips": ["off", "on"],
+    "bigger_sets": ["off", "on"],
+    "twos": ["high", "clear", "clear_any"],
+    "social_fours": ["off", "on"],
+    "pass_locks": ["off", "on"],
+    "quads": ["plain", "clear", "revolution"],
+}
+
+
+def strength(card):
+    return RANKS.index(card[0]), SUITS.index(card[1])
+
+
+class Reference:
+    def __init__(self, options, next_deal, first_dealer=None, reward="points", sip_cost=0.0):
+        self.options, self.next_deal = options, next_deal
+        self.reward, self.sip_cost = reward, sip_cost
+        self.n = options["players"]
+        self.by_suit = options["equal_rank"] == "higher_suit"
+        words = {True: "on", False: "off"}
+        self.rule = {name: words.get(options[name], options[name]) for name in PLAY_RULES}
+        self.seating = list(range(self.n))
+        self.scores, self.sips, self.refills = [0] * self.n, [0] * self.n, [0] * self.n
+        self.ranking, self.hands_played, self.over = None, 0, False
+        self.start_hand(first_dealer if options["opening"] == "draw" else self.n - 1)
+
+    def round_from(self, player):
+        """Everybody in turn order, starting at `player`'s left and ending with them."""
+        at = self.seating.index(player)
+        return self.seating[at + 1 :] + self.seating[: at + 1]
+
+    def start_hand(self, dealer):
+        if self.ranking and self.options["reseat"]:
+            self.seating = list(self.ranking)
+        self.hands = [list(hand) for hand in self.next_deal()]
+        sizes = [0] * self.n
+        for card in range(52):
+            sizes[self.round_from(dealer)[card % self.n]] += 1
+        assert [len(hand) for hand in self.hands] == sizes, "D2"
+        assert len({card for hand in self.hands for card in hand}) == 52, "C1"
+
+        self.finished, self.duties, self.reversed, self.opening = [], [], False, False
+        self.played, self.passed_on, self.gave, self.got = (
+            [[] for _ in range(self.n)] for _ in range(4)
+        )
+        self.sips_before = list(self.sips)
+        self.clear_table()
+        if self.ranking:
+            self.to_play = self.ranking[0 if self.options["later_lead"] == "president" else -1]
+            for place in range(2 if self.n > 3 else 1):
+                rich, poor = self.ranking[place], self.ranking[-1 - place]
+                for _ in range(self.options["exchange"][place]):
+                    self.hand_over(poor, rich, max(self.hands[poor], key=strength))
+                    self.duties.append(("give", rich, poor))
+            if self.options["decrees"]:
+                self.duties.append(("decree", self.ranking[0], None))
+        elif self.options["opening"] == "draw":
+            self.to_play = self.round_from(dealer)[0]
+        else:
+            self.to_play = next(p for p in range(self.n) if "3C" in self.hands[p])
+            self.opening = True
+
+    def hand_over(self, giver, taker, card):
+        self.hands[giver].remove(card)
+        self.hands[taker].append(card)
+        self.gave[giver].append(card)
+        self.got[taker].append(card)
+
+    def clear_table(self):
+        self.pile, self.passers, self.last_player, self.owner = [], set(), None, None
+
+    @property
+    def player(self):
+        return self.duties[0][1] if self.duties else self.to_play
+
+    @property
+    def phase(self):
+        if self.over:
+            return "over"
+        return self.duties[0][0] if self.duties else "open" if self.opening else "play"
+
+    def sets(self, sizes):
+        """The acting player's sets, by name."""
+        found = {}
+        for rank in RANKS:
+            held = sorted((c for c in self.hands[self.player] if c[0] == rank), key=strength)
+            for size in sizes:
+                if self.by_suit:
+                    found |= {"".join(cards): list(cards) for cards in combinations(held, size)}
+                elif size <= len(held):
+                    found[rank * size] = sorted(held, key=lambda card: card[1] != "C")[:size]
+        return found
+
+    def may_play(self, cards):
+        if self.opening:
+            return "3C" in cards
+        if not self.pile:
+            return True
+        rank, top = cards[0][0], self.pile[-1]
+        if rank == "4" and self.rule["social_fours"] == "on":
+            return True
+        if rank == "2" and self.rule["twos"] == "clear_any":
+            return True
+        if len(cards) != len(top):
+            return len(cards) > len(top) and self.rule["bigger_sets"] == "on"
+        if rank == top[0][0]:
+            if self.by_suit:
+                return max(map(strength, cards)) > max(map(strength, top))
+            return self.options["equal_rank"] == "any"
+        return (RANKS.index(rank) > RANKS.index(top[0][0])) != self.reversed
+
+    def legal_moves(self):
+        if self.phase == "give":
+            return {f"give {name}" for name in self.sets([1])}
+        if self.phase == "decree":
+            changes = {
+                f"decree {name}={value}"
+                for name, values in PLAY_RULES.items()
+                for value in values
+                if value != self.rule[name]
+            }
+            return changes | {"decree none"}
+        moves = {name for name, cards in self.sets([1, 2, 3, 4]).items() if self.may_play(cards)}
+        return moves | {"pass"} if self.pile else moves
+
+    def move(self, move):
+        """Make a move and return everybody's reward."""
+        assert move in self.legal_moves()
+        player = self.player
+        if move.startswith("give"):
+            self.hand_over(player, self.duties[0][2], self.sets([1])[move[5:]][0])
+            self.duties.pop(0)
+        elif move.startswith("decree"):
+            if move != "decree none":
+                name, value = move[7:].split("=")
+                self.rule[name] = value
+            self.duties.pop(0)
+        elif move == "pass":
+            self.passers.add(player)
+            self.passed_on[player].append(self.pile[-1][0][0] * len(self.pile[-1]))
+            self.sip(player)
+            self.go_on(player, 0)
+        else:
+            self.lay(player, self.sets([1, 2, 3, 4])[move])
+            if len(self.finished) == self.n - 1:
+                return self.end_hand()
+        return [0.0] * self.n
+
+    def run(self):
+        count = 0
+        for cards in reversed(self.pile):
+            if cards[0][0] != self.pile[-1][0][0]:
+                break
+            count += len(cards)
+        return count
+
+    def lay(self, player, cards):
+        rank = cards[0][0]
+        for card in cards:
+            self.hands[player].remove(card)
+        self.played[player] += cards
+        self.opening, self.last_player = False, player
+        if not self.hands[player]:
+            self.finished.append(player)
+        if rank == "4" and self.rule["social_fours"] == "on":
+            for everybody in range(self.n):
+                self.sip(everybody)
+            self.go_on(player, 0)
+            return
+        self.pile.append(cards)
+        self.owner = player
+        if len(cards) == 4 and self.rule["quads"] == "revolution":
+            self.reversed = not self.reversed
+        twos_clear = rank == "2" and self.rule["twos"] != "high"
+        if twos_clear or (self.run() == 4 and self.rule["quads"] == "clear"):
+            self.win_trick()
+        elif self.rule["match_skips"] == "on" and len(self.finished) < self.n - 1:
+            self.go_on(player, self.run() - len(cards))
+        else:
+            self.go_on(player, 0)
+
+    def go_on(self, player, skips):
+        for other in self.round_from(player):
+            if other == self.last_player:
+                self.win_trick()
+                return
+            if not self.hands[other] or (other in self.passers and self.rule["pass_locks"] == "on"):
+                continue
+            if not skips:
+                self.to_play = other
+                return
+            skips -= 1
+            self.sip(other)
+
+    def win_trick(self):
+        candidates = [self.last_player, *self.round_from(self.last_player)]
+        self.to_play = next(player for player in candidates if self.hands[player])
+        self.clear_table()
+
+    def sip(self, player):
+        self.sips[player] += 1
+        if self.ranking and player in self.ranking[:2] and self.sips[player] % 10 == 0:
+            self.refills[self.ranking[-1]] += 1
+
+    def end_hand(self):
+        self.ranking = self.finished + [p for p in range(self.n) if p not in self.finished]
+        self.hands_played += 1
+        rewards = [0.0] * self.n
+        for place, player in enumerate(self.ranking):
+            points = self.options["points"][place] if place < len(self.options["points"]) else 0
+            self.scores[player] += points
+            if self.reward == "points":
+                rewards[player] = points
+            elif self.reward == "place":
+                rewards[player] = 1 - 2 * place / (self.n - 1)
+            rewards[player] -= self.sip_cost * (self.sips[player] - self.sips_before[player])
+        winners = [p for p in range(self.n) if self.scores[p] == max(self.scores)]
+        decided = len(winners) == 1 and max(self.scores) >= self.options["target"]
+        self.over = decided or self.hands_played == self.options["max_hands"]
+        if not self.over:
+            self.start_hand(self.ranking[-1])
+        elif self.reward == "win":
+            for winner in winners:  # each winner takes their share of one unit from the others
+                for player in range(self.n):
+                    rewards[player] += (1 if player == winner else -1 / (self.n - 1)) / len(winners)
+        return rewards
+
+    def observation(self, player):
+        """What `player` knows, by the names and in the encodings of the manual."""
+        seats = [player, *self.round_from(player)[:-1]]
+
+        def counts(cards):
+            return [sum(card[0] == rank for card in cards) for rank in RANKS]
+
+        def shown(cards):
+            named = [rank + suit in cards for rank in RANKS for suit in SUITS]
+            return named if self.by_suit else counts(cards)
+
+        hand, limit = self.hands[player], self.options["max_hands"]
+        at_least = [count >= k for count in counts(hand) for k in (1, 2, 3, 4)]
+        known = {
+            "hand": shown(hand) if self.by_suit else at_least,
+            "phase": [self.phase == name for name in ("play", "open", "give", "decree", "over")],
+            "play_rules": [self.rule[n] == v for n, values in PLAY_RULES.items() for v in values],
+            "revolution": [self.reversed],
+            "turn": [seat == self.player for seat in seats],
+            "owner": [seat == self.owner for seat in seats],
+            "last": [seat == self.last_player for seat in seats],
+            "passed": [seat in self.passers for seat in seats],
+            "to_beat": shown(self.pile[-1] if self.pile else []),
+            "unseen": shown([card for seat in seats[1:] for card in self.hands[seat]]),
+            "gave": shown(self.gave[player]),
+            "got": shown(self.got[player]),
+            "run": [self.run()],
+            "hands_left": [min(limit - self.hands_played, 127) if limit else 0],
+        }
+        for k, seat in enumerate(seats):
+            known |= {
+                f"played_{k}": counts(self.played[seat]),
+                f"passed_on_{k}": [
+                    sum(2**n for n in range(4) if rank * (n + 1) in self.passed_on[seat])
+                    for rank in RANKS
+                ],
+                f"cards_{k}": [len(self.hands[seat])],
+                f"owed_{k}": [sum(duty[:2] == ("give", seat) for duty in self.duties)],
+                f"place_{k}": [self.finished.index(seat) + 1 if seat in self.finished else 0],
+                f"title_{k}": [self.ranking.index(seat) + 1 if self.ranking else 0],
+                f"score_{k}": [min(self.scores[seat], 127)],
+                f"sips_{k}": [self.sips[seat] - self.sips_before[seat]],
+            }
+        return known
