@@ -1,6 +1,71 @@
+"""President for reinforcement learning. The names in `__all__` are the whole public interface."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from president_env.agents.base import Agent
+from president_env.agents.registry import make_agent
 from president_env.engine.batch import Engine
 from president_env.engine.rules import Rules
-from president_env.engine.seat_view import observation_slices
-def env(*a,**k):
-    from president_env.envs.aec import PresidentAEC
-    return PresidentAEC(*a,**k)
+from president_env.engine.seat_view import observation_slices, read_observation
+from president_env.engine.worlds import sample_worlds
+from president_env.envs.aec import PresidentAEC as env
+from president_env.envs.registration import register as _register
+from president_env.errors import IllegalMoveError, PresidentError
+from president_env.version import __version__
+
+if TYPE_CHECKING:
+    from president_env.arena.benchmark import run_benchmark
+    from president_env.arena.contest import run_arena
+    from president_env.arena.records import Record, read_records, records_to_arrays, write_records
+    from president_env.arena.results import ArenaResult
+    from president_env.arena.trial import run_tips_trial
+    from president_env.envs.sb3 import PresidentVecEnv as PresidentVecEnv
+    from president_env.training.run import train
+
+# These load at first use: scipy and torch take seconds to import.
+_LAZY = {
+    "ArenaResult": "arena.results",
+    "PresidentVecEnv": "envs.sb3",
+    "Record": "arena.records",
+    "read_records": "arena.records",
+    "records_to_arrays": "arena.records",
+    "run_arena": "arena.contest",
+    "run_benchmark": "arena.benchmark",
+    "run_tips_trial": "arena.trial",
+    "train": "training.run",
+    "write_records": "arena.records",
+}
+
+# PresidentVecEnv is public too. Listed here, it would break `import *` without the train extra.
+__all__ = [
+    "Agent",
+    "ArenaResult",
+    "Engine",
+    "IllegalMoveError",
+    "PresidentError",
+    "Record",
+    "Rules",
+    "__version__",
+    "env",
+    "make_agent",
+    "observation_slices",
+    "read_observation",
+    "read_records",
+    "records_to_arrays",
+    "run_arena",
+    "run_benchmark",
+    "run_tips_trial",
+    "sample_worlds",
+    "train",
+    "write_records",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'president_env' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"president_env.{_LAZY[name]}"), name)
+
+
+_register()

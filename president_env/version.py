@@ -1,4 +1,17 @@
-__version__ = "0.1.0"
+"""The versions that stored data carries."""
 
-# Rises when observations, actions or rewards change. The old version then stays beside the new.
-ENVIRONMENT_VERSION = 0
+from typing import Any
+
+from president_env.errors import PresidentError, brief
+
+__version__ = "0.1.0"
+ENVIRONMENT_VERSION = 0  # rises when observations, actions or rewards change
+
+
+def check_versions(stored: dict[str, Any], format_version: int) -> None:
+    for kind, known in (("format", format_version), ("environment", ENVIRONMENT_VERSION)):
+        if stored[f"{kind}_version"] != known:
+            raise PresidentError(
+                f"its {kind} version is {brief(stored[f'{kind}_version'])}, and this release "
+                f"reads {known}. Upgrade president-env."
+            )

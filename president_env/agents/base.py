@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from president_env.engine.observation import Layout
+from president_env.engine.observation import Layout, check_rows
 from president_env.errors import PresidentError
 
 
@@ -13,18 +13,6 @@ class Agent(Protocol):
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """One legal action for each row of `observations` (N, D) and `masks` (N, A)."""
-
-
-def check_rows(name: str, rows: Any, width: int) -> np.ndarray:
-    """`rows` as contiguous int8, if they are a batch of this table's observations or masks."""
-    rows = np.asarray(rows)
-    if rows.ndim != 2 or rows.shape[1] != width or rows.dtype.kind not in "biuf":
-        hint = f" For a single one, pass {name}[None]." if rows.shape == (width,) else ""
-        raise PresidentError(
-            f"Under these rules {name} are numbers of shape (N, {width}), "
-            f"not {rows.dtype} of shape {rows.shape}.{hint}"
-        )
-    return np.ascontiguousarray(rows, np.int8)
 
 
 def check_batch(layout: Layout, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -48,3 +36,10 @@ def preferences(agent: Agent, observations: np.ndarray, masks: np.ndarray) -> np
     if hasattr(agent, "probabilities"):
         return np.asarray(agent.probabilities(observations, masks), float)
     return np.eye(masks.shape[1])[np.asarray(agent.act(observations, masks))]
+
+
+def reseed(agent: Agent, seed: int) -> Agent:
+    """Call the agent's optional `seed` method."""
+    if callable(method := getattr(agent, "seed", None)):
+        method(seed)
+    return agent

@@ -13,9 +13,9 @@ import safetensors.numpy
 
 from president_env.engine.observation import layout_of
 from president_env.engine.rules import Rules, rules_from_json
-from president_env.errors import PresidentError, brief
+from president_env.errors import PresidentError
 from president_env.files import PathLike, replacing
-from president_env.version import ENVIRONMENT_VERSION, __version__
+from president_env.version import ENVIRONMENT_VERSION, __version__, check_versions
 
 FORMAT_VERSION = 1
 FILE_NAME = "checkpoint.safetensors"
@@ -65,7 +65,7 @@ def load_checkpoint(path: PathLike) -> Checkpoint:
             metadata = file.metadata() or {}
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         about = json.loads(metadata["president_env"])
-        _check_versions(about)
+        check_versions(about, FORMAT_VERSION)
         if metadata["crc32"] != _checksum(metadata["president_env"], arrays):
             raise ValueError("its checksum does not match")
         return _assemble(about, arrays)
@@ -82,15 +82,6 @@ def _checksum(about: str, arrays: dict[str, np.ndarray]) -> str:
     for name, array in sorted(arrays.items()):
         crc = zlib.crc32(f"{name}{array.dtype.name}{array.shape}".encode() + array.tobytes(), crc)
     return f"{crc:08x}"
-
-
-def _check_versions(about: dict[str, Any]) -> None:
-    for kind, known in (("format", FORMAT_VERSION), ("environment", ENVIRONMENT_VERSION)):
-        if about[f"{kind}_version"] != known:
-            raise PresidentError(
-                f"its {kind} version is {brief(about[f'{kind}_version'])}, and this release "
-                f"reads {known}. Upgrade president-env."
-            )
 
 
 def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpoint:

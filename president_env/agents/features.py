@@ -10,7 +10,7 @@ from president_env.engine.observation import layout_of
 from president_env.engine.rules import Rules
 
 
-def choose_features(rules: Rules, history: bool = True) -> np.ndarray:
+def choose_features(rules: Rules, history: bool) -> np.ndarray:
     """The inputs for these rules, as rows of (column, bits, low, high).
 
     With `history`, they include what each other seat has played and passed on.
@@ -35,7 +35,7 @@ def choose_features(rules: Rules, history: bool = True) -> np.ndarray:
     for seat in range(rules.players):
         add(f"cards_{seat}", range(-(-52 // rules.players)))
         add(f"title_{seat}", range(rules.players))
-        if history:
+        if history and seat:
             add(f"played_{seat}", high=4)
             add(f"passed_on_{seat}", bits=1)
             add(f"passed_on_{seat}", bits=2)

@@ -17,16 +17,13 @@ from president_env.engine.rules import Rules
 from president_env.engine.state import field_names
 from president_env.errors import PresidentError, brief, one_of
 
-DEFAULTS = dict.fromkeys(SWITCHES, True)
-K=np.array([3,3,0,2, 0, 11,3,1,0, 10,7,7,3,2, 8,6, 0,3,1,12,1, 13,1,1,0,0])
-
 
 class TipsAgent:
     """Plays by the tips that are switched on. It never decrees."""
 
     def __init__(self, rules: Rules, backend: str = "auto", /, **switches: bool) -> None:
-        self.rules, self.backend, self.k = rules, choose_backend(backend), K.copy()
-        on = dict(DEFAULTS)
+        self.rules, self.backend = rules, choose_backend(backend)
+        on = dict.fromkeys(SWITCHES, True)
         for name, value in switches.items():
             if not isinstance(value, bool | np.bool_):
                 raise PresidentError(f"{name} must be on or off, not {brief(value)}.")
@@ -53,10 +50,10 @@ class TipsAgent:
         if self.backend == "numba":
             from president_env.agents.tips_kernel import choose_all
 
-            choose_all(self._guide, self._switches, observations, sets, chosen, self.k)
+            choose_all(self._guide, self._switches, observations, sets, chosen)
         else:
             for i in range(len(sets)) if len(sets) <= FEW else [np.arange(len(sets))]:
-                chosen[i] = choose(*self._plain, observations, i, get_bits(sets, i, 0, 52), self.k)
+                chosen[i] = choose(*self._plain, observations, i, get_bits(sets, i, 0, 52))
         return chosen
 
     def _choose_with_suits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:

@@ -8,6 +8,6 @@ from president_env.engine.ops import get_bits
 
 
 @kernel
-def choose_all(guide: Any, switches: Any, observations: Any, sets: Any, out: Any, k: Any) -> None:
+def choose_all(guide: Any, switches: Any, observations: Any, sets: Any, out: Any) -> None:
     for i in range(len(out)):
-        out[i] = choose(guide[0], switches[0], observations, i, get_bits(sets, i, 0, 52), k)
+        out[i] = choose(guide[0], switches[0], observations, i, get_bits(sets, i, 0, 52))

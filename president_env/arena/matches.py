@@ -13,9 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from president_env.agents.registry import AgentLike, agent_name, make_agent, reseed
+from president_env.agents.registry import Entrant
 from president_env.agents.seated import ask_each
+from president_env.arena.records import Record, record_choices
+from president_env.engine.game import new_game
 from president_env.engine.rules import Rules
+from president_env.engine.setup import Position
 from president_env.engine.tables import Tables
 from president_env.engine.turn import MATCH_ENDED
 
@@ -25,13 +28,17 @@ SETS_PER_BLOCK = 128
 @dataclass(frozen=True)
 class Block:
     rules: Rules
-    agents: tuple[AgentLike, ...]
+    agents: tuple[Entrant, ...]
     lineup: tuple[int, ...]  # the agent in each slot; rotation r seats slot j as player j + r
     seed: int
     sets: range
     duplicate: bool = True
     backend: str = "auto"
     record: bool = False
+
+    @property
+    def matches(self) -> int:
+        return len(self.sets) * self.rules.players
 
     def game_numbers(self) -> np.ndarray:
         players = self.rules.players
@@ -42,6 +49,10 @@ class Block:
         """By match and player: the slot that sits there."""
         seats = np.arange(self.rules.players)
         return np.tile((seats - seats[:, None]) % len(seats), (len(self.sets), 1))
+
+
+def alone_against(one: int, field: int, players: int) -> tuple[int, ...]:
+    return (one, *[field] * (players - 1))
 
 
 class Tally(NamedTuple):
@@ -56,17 +67,15 @@ class Tally(NamedTuple):
 
 def play_block(
     block: Block, on_matches: Callable[[int], object] = lambda _: None
-) -> tuple[Tally, list[list[int]]]:
-    """The block's tally and, if it is recorded, the chosen actions of each match."""
+) -> tuple[Tally, list[Record]]:
+    """The block's tally and, if it is recorded, the record of each match."""
     players, slots = block.rules.players, block.slots()
     used, who = np.unique(np.array(block.lineup)[slots], return_inverse=True)
     who = who.reshape(slots.shape)
-    agents, names = [], [agent_name(block.agents[number]) for number in used]
+    agents, names = [], [block.agents[number].name for number in used]
     for number in used:
         seed = np.random.SeedSequence([block.seed, block.sets.start, number]).generate_state(1).item()
-        agents.append(make_agent(block.agents[number], block.rules, seed, backend=block.backend))
-        if agents[-1] is block.agents[number]:
-            reseed(agents[-1], seed)
+        agents.append(block.agents[number].build(seed))
 
     tables = Tables(len(slots), block.rules, block.backend, threads=1)
     tables.start(block.seed, block.game_numbers())
@@ -103,7 +112,11 @@ def play_block(
         hands.titles,
     )
     sums = (x.reshape(-1, players, *x.shape[1:]).sum(axis=1).astype(np.float32) for x in by_match)
-    return Tally(*sums), chosen
+    numbers, records = block.game_numbers().tolist(), []
+    for g, actions_chosen in enumerate(chosen):
+        game = new_game(block.rules, block.seed, Position(), block.backend, numbers[g])
+        records.append(record_choices(game, actions_chosen, [names[n] for n in who[g]]))
+    return Tally(*sums), records
 
 
 class _HandCounter:

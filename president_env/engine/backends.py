@@ -16,7 +16,7 @@ import numpy as np
 from president_env.engine.legal import is_legal, write_mask
 from president_env.engine.observation import Layout, write_observation
 from president_env.engine.ops import Games
-from president_env.engine.state import GAME, PLAYER, SEAT, SETUP, State, columns, field_names, separate_arrays
+from president_env.engine.state import GAME, PLAYER, PUBLIC_BYTES, SEAT, SETUP, State, columns, field_names, separate_arrays
 from president_env.engine.turn import begin, play_to_choice, take_turn, turn_and_look
 
 FEW = 8  # up to this many games, plain Python beats numpy's cost for each call
@@ -117,6 +117,7 @@ class NumbaBackend:
         chairs = size * layout.players
         self.records = _aligned(size, GAME), _aligned(chairs, SEAT), _aligned(chairs, PLAYER)
         self.s = State(*(SimpleNamespace(**columns(records)) for records in self.records))
+        self.s.seat.public = self.records[1].view(np.int8).reshape(chairs, -1)[:, :PUBLIC_BYTES]
 
     def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
         self.tables, self.deals = (*self.records, setup), deals

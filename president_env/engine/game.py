@@ -1,5 +1,6 @@
 """`Game`: one match, in the words of the game."""
 
+import dataclasses
 import operator
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ CUP = 10  # D9: sips in a cup
 class FinishedHand(NamedTuple):
     order: list[int]  # players by place
     sips: list[int]  # by player, in the match so far
+    given: int = 0  # how many of its first moves gave cards back
 
 
 class Game:
@@ -41,9 +43,12 @@ class Game:
 
     def _follow(self, position: Position) -> None:
         """Take up the match that the tables have just started."""
+        self._player, self._over = int(self._tables.s.game.actor[0]), self.phase == "over"
+        if self.rules.opening == "draw" and not position.titles:
+            position = dataclasses.replace(position, leader=self._player)  # as the draw fell
         self._position = position
-        self._player, self._over = int(self._tables.s.game.actor[0]), False
-        self._actions: list[int] = []
+        self._actions: list[list[int]] = [[]]  # by hand
+        self._owed = int(self._tables.s.seat.owed.sum())
         self._deals: list[tuple[int, ...]] = [tuple(self._tables.s.player.dealt.tolist())]
         self._finished: list[FinishedHand] = []
         self._next_look: tuple[np.ndarray, np.ndarray] | None = None
@@ -58,14 +63,19 @@ class Game:
         if code < 0:
             raise IllegalMoveError(refusal(self._tables, 0, action))
         self._player, self._next_look = code >> 2, (view, mask)
-        self._actions.append(action)
+        self._actions[-1].append(action)
         return self._end_hand(code & 3 == MATCH_ENDED) if code & 3 else None
+
+    def _check(self, action: int) -> None:
+        self._tables.checked(self._tables.everyone, [action])
 
     def _end_hand(self, over: bool) -> list[float]:
         players = self._tables.s.player
         self._over = over
-        self._finished.append(FinishedHand(players.order.tolist(), players.sips.tolist()))
+        self._finished.append(FinishedHand(players.order.tolist(), players.sips.tolist(), self._owed))
         if not over:
+            self._actions.append([])
+            self._owed = int(self._tables.s.seat.owed.sum())
             self._deals.append(tuple(players.dealt.tolist()))
         rewards: list[float] = self._rewards.tolist()
         self._rewards[:] = 0

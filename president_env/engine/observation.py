@@ -1,7 +1,7 @@
 """What a seat knows, as a vector: the layout, and the code that fills it."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from president_env.engine.ops import (
 from president_env.engine.play_rules import DECREES, SETTINGS
 from president_env.engine.rules import Rules, suits_matter
 from president_env.engine.state import MAX_SHOWN, OVER, PHASES, PUBLIC, Setup, State, field_names
+from president_env.errors import PresidentError
 
 _PHASES, _SETTINGS = len(PHASES), len(SETTINGS)
 
@@ -95,6 +96,18 @@ _layout = functools.cache(Layout)
 
 def layout_of(rules: Rules) -> Layout:
     return _layout(rules.players, suits_matter(rules), rules.decrees)
+
+
+def check_rows(name: str, rows: Any, width: int) -> np.ndarray:
+    """`rows` as contiguous int8, if they are a batch of this table's observations or masks."""
+    rows = np.asarray(rows)
+    if rows.ndim != 2 or rows.shape[1] != width or rows.dtype.kind not in "biuf":
+        hint = f" For a single one, pass {name}[None]." if rows.shape == (width,) else ""
+        raise PresidentError(
+            f"Under these rules {name} are numbers of shape (N, {width}), "
+            f"not {rows.dtype} of shape {rows.shape}.{hint}"
+        )
+    return np.ascontiguousarray(rows, np.int8)
 
 
 @portable

@@ -82,6 +82,7 @@ SEAT = np.dtype(
     ],
     align=True,
 )
+PRIVATE = tuple(name for name in SEAT.names or () if name not in (PUBLIC.names or ()))
 
 PLAYER = np.dtype(
     [
@@ -136,12 +137,14 @@ def field_names(dtype: np.dtype[Any]) -> tuple[str, ...]:
 def separate_arrays(games: int, players: int) -> State:
     """A state for numpy, which is fastest on contiguous int64. numba gets arrays of records."""
 
-    def arrays(dtype: np.dtype[Any], rows: int) -> SimpleNamespace:
-        private = (name for name in field_names(dtype) if dtype != SEAT or name not in PUBLIC.fields)
-        return SimpleNamespace(**{name: np.zeros(rows, np.int64) for name in private})
+    def arrays(names: tuple[str, ...], rows: int) -> SimpleNamespace:
+        return SimpleNamespace(**{name: np.zeros(rows, np.int64) for name in names})
 
-    s = State(arrays(GAME, games), arrays(SEAT, games * players), arrays(PLAYER, games * players))
-    s.seat.public = np.zeros((games * players, PUBLIC_BYTES), np.int8)
+    chairs = games * players
+    s = State(
+        arrays(field_names(GAME), games), arrays(PRIVATE, chairs), arrays(field_names(PLAYER), chairs)
+    )
+    s.seat.public = np.zeros((chairs, PUBLIC_BYTES), np.int8)
     flat = s.seat.public.reshape(-1)
     for name in field_names(PUBLIC):
         start = PUBLIC.fields[name][1]

@@ -14,7 +14,7 @@ from president_env.engine.refusal import refusal
 from president_env.engine.rules import Rules
 from president_env.engine.setup import Position, make_setup, with_position
 from president_env.engine.shuffle import game_keys
-from president_env.engine.state import GAME, PLAYER, SEAT, field_names
+from president_env.engine.state import GAME, PLAYER, PRIVATE, SEAT, field_names
 from president_env.errors import IllegalMoveError, PresidentError, brief, whole_number
 
 
@@ -129,25 +129,34 @@ class Tables:
             raise IllegalMoveError(f"Game {g}: {reason}" if self.size > 1 else reason)
         return actions  # type: ignore[no-any-return]
 
-    def copy_of(self, games: np.ndarray) -> "Tables":
+    def pay_by_place(self, values: np.ndarray) -> None:
+        """Replace the reward that each place gets."""
+        self.setup["place_rewards"][0, : self.rules.players] = values
+        self.backend.configure(self.setup, self.deals)
+
+    def copy_of(self, games: np.ndarray, backend: str | None = None) -> "Tables":
         """New tables in the positions of these games, which may repeat."""
         chairs = (games[:, None] * self.rules.players + np.arange(self.rules.players)).ravel()
-        fields = self._fields((games, chairs, chairs))
+        state = self._settings() | {"size": len(games), "fields": self._fields(games, chairs)}
+        if backend is not None:
+            state["backend_name"] = choose_backend(backend)
         copy = Tables.__new__(Tables)
-        copy.__setstate__(self._settings() | {"size": len(games), "fields": fields})
+        copy.__setstate__(state)
         return copy
 
-    def _fields(self, rows: tuple[Any, ...]) -> list[dict[str, np.ndarray]]:
+    def _fields(self, games: Any, chairs: Any) -> list[dict[str, np.ndarray]]:
+        """The state in a form that both back ends take."""
+        names = field_names(GAME), ("public", *PRIVATE), field_names(PLAYER)
         return [
-            {name: getattr(part, name)[index] for name in field_names(dtype)}
-            for part, dtype, index in zip(self.s, (GAME, SEAT, PLAYER), rows, strict=True)
+            {name: getattr(part, name)[rows] for name in part_names}
+            for part, part_names, rows in zip(self.s, names, (games, chairs, chairs), strict=True)
         ]
 
     def _settings(self) -> dict[str, Any]:
         return {k: vars(self)[k] for k in ("size", "rules", "setup", "deals", "threads", "backend_name")}
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._settings() | {"fields": self._fields((slice(None),) * 3)}
+        return self._settings() | {"fields": self._fields(slice(None), slice(None))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({k: v for k, v in state.items() if k != "fields"})

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.registry import AgentLike, agent_name, make_agent, reseed
+from president_env.agents.base import reseed
+from president_env.agents.registry import AgentLike, entrant
 from president_env.agents.seated import ask_each
 from president_env.engine.game import Game
 from president_env.engine.rules import RulesLike, make_rules
@@ -47,8 +48,8 @@ class OneSeat:
             raise PresidentError(
                 f"Name one opponent, or one for each of the {n - 1} other seats, not {len(listed)}."
             )
-        self._agents = [make_agent(agent, self.rules, 0, backend=backend) for agent in listed]
-        self._names = [agent_name(agent) for agent in listed]
+        entrants = [entrant(agent, self.rules, backend) for agent in listed]
+        self._agents, self._names = [e.build(0) for e in entrants], [e.name for e in entrants]
         self._seed, self._started = check_seed(None), False
         self._position = Position()
         self.learner = np.zeros(size, np.int64)  # the learner's player number at each table
@@ -68,8 +69,9 @@ class OneSeat:
         self._sit_down(self.tables.everyone)
 
     def next_match(self, games: np.ndarray) -> None:
-        self.tables.next_match(games)
-        self._sit_down(games)
+        if len(games):
+            self.tables.next_match(games)
+            self._sit_down(games)
 
     def _sit_down(self, games: np.ndarray) -> None:
         s = self.tables.s.game

@@ -11,30 +11,27 @@ from president_env.errors import PresidentError
 
 
 class Network(nn.Module):
-    """A policy, and two heads that exist only to train it.
+    """A policy, and a critic that exists only to train it.
 
-    The critic also sees the other hands, which takes much of the luck out of the advantages. The
-    guess at those hands makes the trunk read the play so far.
+    The critic also sees the other hands, which takes much of the luck out of the advantages.
     """
 
     def __init__(self, inputs: int, widths: tuple[int, ...], actions: int, hidden: int) -> None:
         super().__init__()
         self.trunk = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise((inputs, *widths)))
         self.policy = nn.Linear(widths[-1], actions)
-        self.critic = nn.Sequential(nn.Linear(widths[-1] + hidden, 128), nn.ReLU())
-        self.value = nn.Linear(128, 1)
-        self.guess = nn.Linear(widths[-1], hidden)
+        width = max(widths[-1] // 2, 1)
+        self.critic = nn.Sequential(nn.Linear(widths[-1] + hidden, width), nn.ReLU(True), nn.Linear(width, 1))
         with torch.no_grad():
             self.policy.weight *= 0.05
 
-    def forward(self, inputs: Tensor, masks: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Log-probabilities, values, and the trunk's output."""
+    def forward(self, inputs: Tensor, masks: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits and values."""
         x = inputs
         for layer in self.trunk:
             x = layer(x).relu_()
-        values = self.value(self.critic(torch.cat([x, hidden], dim=1)))[:, 0].float()
-        logits = torch.where(masks, self.policy(x).float(), -1e4)
-        return logits.log_softmax(dim=1), values, x
+        values = self.critic(torch.cat([x, hidden], dim=1))[:, 0].float()
+        return torch.where(masks, self.policy(x).float(), -1e4), values
 
     def policy_layers(self) -> list[nn.Module]:
         return [*self.trunk, self.policy]
@@ -45,29 +42,24 @@ def export_layers(layers: Iterable[nn.Module]) -> list[tuple[np.ndarray, np.ndar
     return [(_array(layer.weight), _array(layer.bias)) for layer in dense]
 
 
-def export_state(network: nn.Module, optimizers: list[torch.optim.Optimizer]) -> dict[str, np.ndarray]:
+def export_state(network: nn.Module, optimizer: torch.optim.Optimizer) -> dict[str, np.ndarray]:
     state = {f"network.{name}": _array(tensor) for name, tensor in network.state_dict().items()}
-    for number, optimizer in enumerate(optimizers):
-        for parameter, moments in optimizer.state_dict()["state"].items():
-            state |= {f"{number}.{parameter}.{k}": _array(v) for k, v in moments.items()}
+    for parameter, moments in optimizer.state_dict()["state"].items():
+        state |= {f"{parameter}.{name}": _array(tensor) for name, tensor in moments.items()}
     return state
 
 
 def restore_state(
-    state: dict[str, np.ndarray], network: nn.Module, optimizers: list[torch.optim.Optimizer]
+    state: dict[str, np.ndarray], network: nn.Module, optimizer: torch.optim.Optimizer
 ) -> None:
     weights: dict[str, Tensor] = {}
-    saved = [{**optimizer.state_dict(), "state": {}} for optimizer in optimizers]
+    moments: dict[int, dict[str, Tensor]] = {}
     for key, array in state.items():
         owner, _, name = key.partition(".")
-        if owner == "network":
-            weights[name] = torch.tensor(array)
-        else:
-            parameter, _, moment = name.partition(".")
-            saved[int(owner)]["state"].setdefault(int(parameter), {})[moment] = torch.tensor(array)
+        kept = weights if owner == "network" else moments.setdefault(int(owner), {})
+        kept[name] = torch.tensor(array)
     network.load_state_dict(weights)
-    for optimizer, its_state in zip(optimizers, saved, strict=True):
-        optimizer.load_state_dict(its_state)
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
 
 
 def choose_device(name: str) -> torch.device:

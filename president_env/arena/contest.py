@@ -1,0 +1,101 @@
+"""`run_arena`: choosing the line-ups, and how many matches they play."""
+
+import contextlib
+import itertools
+import numbers
+from collections.abc import Sequence
+
+from president_env.agents.registry import AgentLike, entrant
+from president_env.arena.matches import SETS_PER_BLOCK, Block, alone_against
+from president_env.arena.records import record_writer
+from president_env.arena.results import ArenaResult
+from president_env.arena.schedule import MAX_MATCHES, Schedule, joined, sets_for
+from president_env.arena.standings import Standings
+from president_env.engine.jit import choose_backend
+from president_env.engine.rules import RulesLike, make_rules
+from president_env.engine.shuffle import check_seed
+from president_env.errors import PresidentError, brief
+from president_env.files import PathLike
+
+DEFAULT_MATCHES = 2000
+MAX_AGENTS = 32
+
+
+def run_arena(
+    agents: Sequence[AgentLike],
+    rules: RulesLike = "classic",
+    matches: int | None = None,
+    seed: int | None = 0,
+    *,
+    table: bool = False,
+    precision: float | None = None,
+    duplicate: bool = True,
+    record: PathLike | None = None,
+    jobs: int = 1,
+    ray: str | None = None,
+    backend: str = "auto",
+    progress: bool = False,
+) -> ArenaResult:
+    """Measure agents against each other.
+
+    Args:
+        agents: two seat the first alone against a table of the second. More play a round robin
+            of such tables. Each is anything that `make_agent` takes.
+        matches: for each line-up, rounded up to whole sets. By default 2,000.
+        table: seat exactly these agents, one for each player.
+        precision: instead of `matches`, play until every win rate is known to within this.
+        duplicate: replay each set of deals with the line-up rotated through the seats.
+        record: a JSON Lines file for all the matches.
+        jobs: processes. The result does not depend on it, nor on `ray` or `backend`.
+        ray: the address of a Ray cluster to play on.
+    """
+    rules, seed, backend = make_rules(rules), check_seed(seed), choose_backend(backend)
+    if isinstance(agents, str) or not 2 <= len(agents) <= MAX_AGENTS:
+        raise PresidentError(f"Name 2 to {MAX_AGENTS} agents, as in: tips greedy.")
+    mode, lineups = _lineups(len(agents), rules.players, table)
+    entrants = tuple(entrant(agent, rules, backend) for agent in agents)
+    schedule = Schedule(jobs, ray, progress)
+    if precision is None:
+        wanted = DEFAULT_MATCHES if matches is None else matches
+        sets = range(sets_for(wanted, rules.players, len(lineups)))
+    else:
+        _check_precision(precision, matches, len(lineups))
+        sets = range(SETS_PER_BLOCK)
+
+    tallies = None
+    with contextlib.nullcontext(bool) if record is None else record_writer(record) as write:
+        while True:
+            fixtures = [
+                Block(rules, entrants, lineup, seed, sets, duplicate, backend, record is not None)
+                for lineup in lineups
+            ]
+            new = schedule.play(fixtures, write)
+            tallies = new if tallies is None else list(map(joined, zip(tallies, new, strict=True)))
+            standings = Standings(rules, mode, lineups, tallies)
+            if precision is None or (widest := standings.widest_half_interval()) <= precision:
+                return standings.result([agent.name for agent in entrants], seed, duplicate)
+            # Whole blocks, so that asking for the final number of matches repeats the result.
+            blocks = int(sets.stop * (widest / precision) ** 2 / SETS_PER_BLOCK) + 1
+            sets = range(sets.stop, min(blocks * SETS_PER_BLOCK, 8 * sets.stop))
+
+
+def _lineups(agents: int, players: int, table: bool) -> tuple[str, list[tuple[int, ...]]]:
+    if table:
+        if agents != players:
+            raise PresidentError(f"This table has {players} seats, but {agents} agents are named.")
+        return "table", [tuple(range(players))]
+    if agents == 2:
+        return "duel", [alone_against(0, 1, players)]
+    pairs = itertools.permutations(range(agents), 2)
+    return "round_robin", [alone_against(one, field, players) for one, field in pairs]
+
+
+def _check_precision(precision: object, matches: int | None, lineups: int) -> None:
+    if matches is not None:
+        raise PresidentError("Give matches or precision, not both.")
+    finest = (lineups / MAX_MATCHES) ** 0.5  # a share near a half needs 1 / precision² matches
+    if not isinstance(precision, numbers.Real) or not finest <= float(precision) < 0.5:
+        raise PresidentError(
+            f"precision is a fraction from {finest:.2g} to 0.5, such as 0.01 for one point "
+            f"either way, not {brief(precision)}."
+        )

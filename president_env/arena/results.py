@@ -1,0 +1,134 @@
+"""What the arena found, and its stored forms: JSON and CSV."""
+
+import csv
+import dataclasses
+import io
+import json
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from president_env.arena.tables import arena_sections, as_text
+from president_env.engine.rules import Rules, rules_from_json
+from president_env.errors import PresidentError
+from president_env.files import PathLike, read_text
+from president_env.version import ENVIRONMENT_VERSION, __version__, check_versions
+
+FORMAT_VERSION = 1
+
+Interval: TypeAlias = tuple[float, float]  # 95%
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One agent's figures, for one seat. Rates are fractions."""
+
+    name: str
+    win_rate: float
+    win_rate_ci: Interval
+    points_per_hand: float
+    points_per_hand_ci: Interval
+    places: list[float]  # the share of hands finished in each place
+    places_ci: list[Interval]
+    rating: float
+    rating_ci: Interval
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """One agent compared with another. Both are indices into the list of agents."""
+
+    agent: int
+    other: int
+    ahead: float  # how often it ended a match with the higher score; ties count half
+    ahead_ci: Interval
+    win_rate_difference: float  # paired
+    win_rate_difference_ci: Interval
+    win_rate_alone: float | None  # against a table of the other, if that was played
+    win_rate_alone_ci: Interval | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """What every stored result has."""
+
+    rules: Rules
+    seed: int
+    matches: int  # for each line-up
+    format_version: int = FORMAT_VERSION
+    environment_version: int = ENVIRONMENT_VERSION
+    package_version: str = __version__
+
+    def to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self), indent=2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArenaResult(Result):
+    """Print it for the tables."""
+
+    mode: str  # "duel", "round_robin" or "table"
+    duplicate: bool
+    plain_matches: int  # what `matches` is worth, for the first agent's win rate
+    agents: list[Standing]  # in the order given
+    pairings: list[Pairing]
+
+    def __str__(self) -> str:
+        return as_text(arena_sections(self))
+
+    def to_csv(self) -> str:
+        """One row for each agent."""
+        rows = []
+        for agent in self.agents:
+            row: dict[str, Any] = {"name": agent.name}
+            for name in ("win_rate", "points_per_hand", "rating"):
+                row |= _with_interval(name, getattr(agent, name), getattr(agent, f"{name}_ci"))
+            for place, figures in enumerate(zip(agent.places, agent.places_ci, strict=True), 1):
+                row |= _with_interval(f"place_{place}", *figures)
+            about = ("mode", "matches", "seed", "duplicate", "package_version", "format_version")
+            row |= {name: getattr(self, name) for name in about}
+            rows.append(row | {"rules": json.dumps(dataclasses.asdict(self.rules))})
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(rows[0]))
+        writer.writeheader()
+        writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
+        return text.getvalue()
+
+    def to_html(self) -> str:
+        """One self-contained page with charts. Needs the `plot` extra."""
+        from president_env.arena.report import report_page
+
+        return report_page(self)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "ArenaResult":
+        """Read what `to_json` or `president arena --json` wrote."""
+        text = read_text(path, limit=10_000_000)
+        try:
+            stored = json.loads(text)
+            check_versions(stored, FORMAT_VERSION)
+            stored["rules"] = rules_from_json(stored["rules"])
+            stored["agents"] = [Standing(**_intervals(agent)) for agent in stored["agents"]]
+            stored["pairings"] = [Pairing(**_intervals(pair)) for pair in stored["pairings"]]
+            return cls(**stored)
+        except PresidentError as error:
+            raise PresidentError(f"{path}: {error}") from None
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+            raise PresidentError(f"{path} is damaged or not an arena result: {error}.") from None
+
+
+def _intervals(stored: dict[str, Any]) -> dict[str, Any]:
+    """JSON has turned them into lists."""
+    tuples = {key: tuple(value) for key, value in stored.items() if key.endswith("_ci") and value}
+    if "places_ci" in stored:
+        return stored | tuples | {"places_ci": list(map(tuple, stored["places_ci"]))}
+    return stored | tuples
+
+
+def _with_interval(name: str, value: float, interval: Interval) -> dict[str, float]:
+    return {name: value, f"{name}_low": interval[0], f"{name}_high": interval[1]}
+
+
+def _inert(value: object) -> object:
+    """Spreadsheets run a cell that starts like a formula."""
+    risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if risky else value

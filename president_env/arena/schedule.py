@@ -1,0 +1,78 @@
+"""Spreading line-ups over blocks, and blocks over processes or machines."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import joblib
+import numpy as np
+
+from president_env.arena.matches import SETS_PER_BLOCK, Block, Tally, play_block
+from president_env.arena.records import Record
+from president_env.errors import whole_number
+from president_env.progress import progress_bar
+
+MAX_MATCHES = 10_000_000
+
+
+def sets_for(matches: int, players: int, lineups: int = 1) -> int:
+    """Whole sets that hold at least so many matches. An interval needs two."""
+    return max(2, -(-whole_number("matches", matches, 1, MAX_MATCHES // lineups) // players))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    jobs: int = 1
+    ray: str | None = None
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        whole_number("jobs", self.jobs, 1, 512)
+
+    def play(
+        self, fixtures: Sequence[Block], on_record: Callable[[Record], object] = lambda _: None
+    ) -> list[Tally]:
+        """The tally of each fixture: a `Block` of any size that starts at a whole block."""
+        owners, blocks = [], []
+        for number, fixture in enumerate(fixtures):
+            for agent in set(fixture.lineup):
+                fixture.agents[agent].build(0)  # a bad agent fails before any match is played
+            for start in range(0, len(fixture.sets), SETS_PER_BLOCK):
+                sets = fixture.sets[start : start + SETS_PER_BLOCK]
+                owners.append(number)
+                blocks.append(dataclasses.replace(fixture, sets=sets))
+        total, done = sum(block.matches for block in blocks), 0
+        tallies: list[list[Tally]] = [[] for _ in fixtures]
+        with progress_bar(self.progress) as update:
+
+            def count(matches: int) -> None:
+                nonlocal done
+                done += matches
+                update(done / total, f"{done:,} of {total:,} matches")
+
+            for (tally, records), owner in zip(self._run(blocks, count), owners, strict=True):
+                tallies[owner].append(tally)
+                for record in records:
+                    on_record(record)
+        return [joined(parts) for parts in tallies]
+
+    def _run(
+        self, blocks: list[Block], count: Callable[[int], None]
+    ) -> Iterator[tuple[Tally, list[Record]]]:
+        if self.ray is not None:
+            from president_env.arena.cluster import play_on_ray
+
+            outcomes = play_on_ray(blocks, self.ray)
+        elif min(self.jobs, len(blocks)) > 1:
+            pool = joblib.Parallel(min(self.jobs, len(blocks)), return_as="generator", batch_size=1)
+            outcomes = pool(joblib.delayed(play_block)(block) for block in blocks)
+        else:
+            yield from (play_block(block, count) for block in blocks)
+            return
+        for outcome, block in zip(outcomes, blocks, strict=True):
+            count(block.matches)
+            yield outcome
+
+
+def joined(tallies: Sequence[Tally]) -> Tally:
+    return Tally(*map(np.concatenate, zip(*tallies, strict=True)))

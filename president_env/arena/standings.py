@@ -1,0 +1,77 @@
+"""From the tallies of some line-ups to each agent's figures."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from president_env.arena import statistics
+from president_env.arena.matches import Tally
+from president_env.arena.results import ArenaResult, Pairing, Standing
+from president_env.engine.rules import Rules
+
+
+class Standings:
+    """Arrays by agent and set. All line-ups played the same deals, so comparisons are paired."""
+
+    def __init__(
+        self, rules: Rules, mode: str, lineups: Sequence[tuple[int, ...]], tallies: Sequence[Tally]
+    ) -> None:
+        self.rules, self.mode = rules, mode
+        agents, self.sets, n = max(map(max, lineups)) + 1, len(tallies[0].wins), rules.players
+        self.wins, self.points = np.zeros((2, agents, self.sets))
+        self.places = np.zeros((agents, self.sets, n))
+        self.ahead = np.zeros((self.sets, agents, agents))
+        self.alone: dict[tuple[int, int], np.ndarray] = {}
+        self.seats = np.zeros(agents, int)
+        for lineup, tally in zip(lineups, tallies, strict=True):
+            # In a round robin an agent's figures are those that it earned sitting alone.
+            for slot, agent in enumerate(lineup[:1] if mode == "round_robin" else lineup):
+                self.seats[agent] += 1
+                self.wins[agent] += tally.wins[:, slot]
+                self.points[agent] += tally.points[:, slot]
+                self.places[agent] += tally.places[:, slot]
+            for (slot, agent), (other_slot, other) in itertools.permutations(enumerate(lineup), 2):
+                self.ahead[:, agent, other] += tally.ahead[:, slot, other_slot]
+            if mode != "table":
+                self.alone[lineup[0], lineup[1]] = tally.wins[:, 0] / n
+        self.wins /= n * self.seats[:, None]
+
+    def _win_rate(self, agent: int) -> statistics.Estimate:
+        return statistics.share(self.wins[agent], self.rules.players * int(self.seats[agent]))
+
+    def widest_half_interval(self) -> float:
+        intervals = [self._win_rate(agent).interval for agent in range(len(self.wins))]
+        return max(high - low for low, high in intervals) / 2
+
+    def result(self, names: Sequence[str], seed: int, duplicate: bool) -> ArenaResult:
+        n = self.rules.players
+        ratings = statistics.ratings(self.ahead)
+        pairs = itertools.permutations(range(len(names)), 2)
+        worth = statistics.plain_matches(self.wins[0], n * int(self.seats[0])) / self.seats[0]
+        return ArenaResult(
+            agents=[self._standing(i, name, ratings[i]) for i, name in enumerate(names)],
+            pairings=[self._pairing(agent, other) for agent, other in pairs],
+            rules=self.rules,
+            mode=self.mode,
+            seed=seed,
+            duplicate=duplicate,
+            matches=self.sets * n,
+            plain_matches=round(worth),
+        )
+
+    def _standing(self, agent: int, name: str, rating: statistics.Estimate) -> Standing:
+        hands = self.places[agent].sum(axis=1)
+        points = statistics.ratio(self.points[agent], hands, max(self.rules.points))
+        places = [statistics.ratio(counts, hands, 1.0) for counts in self.places[agent].T]
+        values, intervals = map(list, zip(*places, strict=True))
+        return Standing(name, *self._win_rate(agent), *points, values, intervals, *rating)
+
+    def _pairing(self, agent: int, other: int) -> Pairing:
+        n = self.rules.players
+        meetings = self.ahead[:, agent, other] + self.ahead[:, other, agent]
+        ahead = statistics.share(self.ahead[:, agent, other] / meetings, int(meetings[0]))
+        gap = statistics.difference(self.wins[agent], self.wins[other], n)
+        alone = self.alone.get((agent, other))
+        wins = (None, None) if alone is None else statistics.share(alone, n)
+        return Pairing(agent, other, *ahead, *gap, *wins)

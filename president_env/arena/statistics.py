@@ -1,0 +1,80 @@
+"""95% intervals. Every function takes one value for each set of deals: the sets are independent."""
+
+import math
+from typing import NamedTuple
+
+import choix
+import numpy as np
+from scipy import special
+
+RESAMPLES, MAX_GROUPS = 400, 500
+ELO = 400 / math.log(10)
+
+
+class Estimate(NamedTuple):
+    value: float
+    interval: tuple[float, float]
+
+
+def _quantile(sets: int) -> float:
+    return float(special.stdtrit(sets - 1, 0.975))
+
+
+def _variance_of_mean(values: np.ndarray, step: float) -> float:
+    # A few sets can all come out alike by luck. Counting one more that is a `step` away keeps
+    # the interval from closing to a point.
+    values = np.asarray(values, float)
+    return float(np.square(values - values.mean()).sum() + step**2) / len(values) / (len(values) - 1)
+
+
+def plain_matches(shares: np.ndarray, matches_in_set: int) -> float:
+    """How many independent matches would measure this share of wins as precisely."""
+    p = float(np.mean(shares, dtype=float))
+    if not 0 < p < 1:
+        return len(shares)
+    return max(p * (1 - p) / _variance_of_mean(shares, 1 / matches_in_set), len(shares) - 1)
+
+
+def share(shares: np.ndarray, matches_in_set: int) -> Estimate:
+    """Wilson's interval, for the number of plain matches that the sets are worth."""
+    p = float(np.mean(shares, dtype=float))
+    k = _quantile(len(shares)) ** 2 / plain_matches(shares, matches_in_set)
+    centre, half = (p + k / 2) / (1 + k), math.sqrt(k * p * (1 - p) + k * k / 4) / (1 + k)
+    return Estimate(p, (min(max(centre - half, 0.0), p), max(min(centre + half, 1.0), p)))
+
+
+def difference(first: np.ndarray, second: np.ndarray, matches_in_set: int) -> Estimate:
+    """Student's interval for the paired difference between two shares on the same deals."""
+    gaps = np.asarray(first, float) - second
+    half = _quantile(len(gaps)) * math.sqrt(_variance_of_mean(gaps, 1 / matches_in_set))
+    return Estimate(float(gaps.mean()), (float(gaps.mean() - half), float(gaps.mean() + half)))
+
+
+def ratio(amounts: np.ndarray, counts: np.ndarray, high: float) -> Estimate:
+    """Total amount over total count, such as points a hand, by the delta method."""
+    amounts, counts = np.asarray(amounts, float), np.asarray(counts, float)
+    if not counts.any():
+        return Estimate(0.0, (0.0, high))
+    value = float(amounts.sum() / counts.sum())
+    error = math.sqrt(_variance_of_mean(amounts - value * counts, 1)) / float(counts.mean())
+    half = _quantile(len(counts)) * error
+    return Estimate(value, (max(value - half, 0.0), min(value + half, high)))
+
+
+def ratings(ahead: np.ndarray) -> list[Estimate]:
+    """Bradley-Terry ratings on Elo's scale, with mean 0 and bootstrap intervals.
+
+    `ahead[set, i, j]` counts the times that agent i ended a match ahead of agent j.
+    """
+
+    def fit(counts: np.ndarray) -> np.ndarray:
+        # Half a win each way keeps the rating of an agent that never wins finite.
+        counts = (counts + 0.5) * (1 - np.eye(len(counts)))
+        return ELO * choix.ilsr_pairwise_dense(counts, max_iter=10_000, tol=1e-6)
+
+    groups = np.stack([part.sum(0) for part in np.array_split(ahead, min(len(ahead), MAX_GROUPS))])
+    draws = np.random.default_rng(0).integers(len(groups), size=(RESAMPLES, len(groups)))
+    errors = np.std([fit(groups[draw].sum(0)) for draw in draws], axis=0, ddof=1)
+    halves = (errors * _quantile(len(groups))).tolist()
+    values = fit(groups.sum(0)).tolist()
+    return [Estimate(v, (v - half, v + half)) for v, half in zip(values, halves, strict=True)]

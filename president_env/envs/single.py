@@ -1,0 +1,81 @@
+"""The Gymnasium environment: one seat at one table."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from president_env.engine.game import Game, as_action
+from president_env.engine.rules import RulesLike
+from president_env.envs.common import (
+    RENDER_FPS,
+    RENDER_MODES,
+    check_render_mode,
+    observation_box,
+    render,
+)
+from president_env.envs.one_seat import OneSeat, Opponents
+from president_env.errors import PresidentError
+
+
+class PresidentEnv(gymnasium.Env):
+    """One seat against agents. An episode is a match, and turns with one legal move are skipped.
+
+    Args:
+        opponents: one agent for all other seats, or one for each by rising player number from
+            the learner's. Anything that `make_agent` takes.
+        rules: a preset's name, a TOML file or a `Rules`.
+        on_illegal: "substitute" a legal move and set `info["illegal_action"]`, or "raise".
+        render_mode: "ansi", "human" or "rgb_array". Only the learner's hand is shown.
+        options: `reward`, `sip_cost`, `backend`, the learner's number as `player` (by default
+            drawn for each match), and any option of the rules.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        opponents: Opponents = "tips",
+        rules: RulesLike = "classic",
+        on_illegal: str = "substitute",
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self.render_mode = check_render_mode(render_mode)
+        self._seat = OneSeat(1, opponents, rules, on_illegal, **options)
+        self.rules, self._over = self._seat.rules, False
+        self.observation_space = observation_box(self._seat.tables.layout)
+        self.action_space = gymnasium.spaces.Discrete(self._seat.tables.layout.actions)
+
+    @property
+    def game(self) -> Game:
+        """A readable copy of the position."""
+        return self._seat.game(0)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        self._seat.reset(seed, options)
+        super().reset(seed=None if seed is None else int(seed))
+        self._over = False
+        return self._look(False)
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if self._over:
+            raise PresidentError("The match is over. Call reset().")
+        rewards, over, illegal = self._seat.step([as_action(action)], self._seat.tables.everyone)
+        self._over = bool(over[0])
+        observation, info = self._look(bool(illegal[0]))
+        return observation, float(rewards[0]), self._over, False, info
+
+    def action_masks(self) -> np.ndarray:
+        return self._seat.masks()[0]
+
+    def render(self) -> Any:
+        return render(self.game, self.render_mode, int(self._seat.learner[0]))
+
+    def _look(self, illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        info = {"action_mask": self.action_masks(), "illegal_action": illegal}
+        return self._seat.observe()[0], info

@@ -1,0 +1,31 @@
+"""Progress on standard error: a bar at a terminal, and now and then a line in a log."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+SECONDS_BETWEEN_LINES = 15
+
+
+@contextlib.contextmanager
+def progress_bar(shown: bool) -> Iterator[Callable[[float, str], None]]:
+    """Yields a function that takes the fraction done and a few words on the work."""
+    console, last_line = Console(stderr=True), time.monotonic()
+    live = console.is_terminal or console.is_jupyter
+    words = TextColumn("{task.description}", markup=False)
+    columns = BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), words
+    bar = Progress(*columns, console=console, transient=True, disable=not (shown and live))
+    task = bar.add_task("", total=1)
+
+    def update(fraction: float, text: str) -> None:
+        nonlocal last_line
+        bar.update(task, completed=min(fraction, 1), description=text)
+        if shown and not live and time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
+            last_line = time.monotonic()
+            console.out(f"{min(fraction, 1):4.0%}  {text}", highlight=False)
+
+    with bar if shown and live else contextlib.nullcontext():
+        yield update

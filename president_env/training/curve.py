@@ -1,0 +1,45 @@
+"""Evaluating a run against the baselines as it goes, and drawing the learning curve."""
+
+from typing import Any
+
+import numpy as np
+
+from president_env.agents.checkpoint import Checkpoint
+from president_env.agents.neural import NeuralAgent
+from president_env.agents.registry import entrant
+from president_env.arena import statistics
+from president_env.arena.matches import Block, alone_against, play_block
+from president_env.engine.rules import Rules
+from president_env.errors import require
+from president_env.files import PathLike, replacing
+
+CURVE_FILE = "learning_curve.png"
+BASELINES = ("greedy", "tips")
+SEED, MATCHES = 999, 600
+
+
+def evaluate(checkpoint: Checkpoint) -> dict[str, list[float]]:
+    """The share of matches won against a table of each baseline: value, low and high."""
+    rules, wins = checkpoint.rules, {}
+    learner, n = entrant(NeuralAgent(checkpoint, rules, SEED), rules), rules.players
+    for name in BASELINES:
+        agents = learner, entrant(name, rules)
+        tally, _ = play_block(Block(rules, agents, alone_against(0, 1, n), SEED, range(MATCHES // n)))
+        value, interval = statistics.share(tally.wins[:, 0] / n, n)
+        wins[name] = [value, *interval]
+    return wins
+
+
+def draw_curve(path: PathLike, evaluations: list[dict[str, Any]], rules: Rules) -> None:
+    figure = require("matplotlib.figure", "plot").Figure((7, 4), layout="constrained")
+    axes = figure.subplots()
+    millions = [point["steps"] / 1e6 for point in evaluations]
+    for name in BASELINES:
+        value, low, high = 100 * np.array([point[name] for point in evaluations]).T
+        axes.plot(millions, value, marker="o", label=f"against {name}")
+        axes.fill_between(millions, low, high, alpha=0.2)
+    axes.axhline(100 / rules.players, color="grey", linestyle="--", label="par")
+    axes.set(xlabel="million steps", ylabel="matches won, % (95% interval)", ylim=(0, 100), xlim=0)
+    axes.legend()
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=110)
