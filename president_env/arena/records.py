@@ -61,8 +61,7 @@ class Record:
 
         Every move is checked, and at the end the result.
         """
-        position = read_position(self.start | {"deals": self.deals}, self.rules.players)
-        game = new_game(self.rules, 0, position)
+        game = self._new_game()
         for hand, moves in enumerate(self.moves, 1):
             for number, move in enumerate(moves, 1):
                 try:
@@ -80,6 +79,10 @@ class Record:
             raise PresidentError("the moves stop before the match's end.")
         if self.result != _result(game):
             raise PresidentError(f"the moves lead to another result: {brief(_result(game))}.")
+
+    def _new_game(self) -> Game:
+        position = read_position(self.start | {"deals": self.deals}, self.rules.players)
+        return new_game(self.rules, 0, position)
 
     def to_json(self) -> str:
         versions = {"format_version": FORMAT_VERSION, "environment_version": ENVIRONMENT_VERSION}

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from president_env.engine.cards import card_names
+from president_env.engine.legal import cards_of
 from president_env.engine.notation import move_name, parse_move, set_name
 from president_env.engine.play_rules import play_rules_of
 from president_env.engine.refusal import legal_moves, refusal
@@ -34,12 +35,14 @@ class Game:
         self._action_count = tables.layout.actions
         self._rewards = np.zeros(tables.rules.players, np.float32)
         self._ended = np.zeros(1, np.int8)
+        self._origin: dict[str, Any] | None = None  # what `new_game` needs to start it again
 
     # For the environments and the other faces of the package.
 
     def _start(self, seed: int, match: int, position: Position, number: int = 0) -> None:
         self._tables.start(seed, np.array([number]), match, position)
         self._follow(position)
+        self._origin = {"seed": seed, "position": position, "number": number, "match": match}
 
     def _follow(self, position: Position) -> None:
         """Take up the match that the tables have just started."""
@@ -92,6 +95,17 @@ class Game:
             self._next_look = None
             return look
         return tables.observe(tables.everyone, player)[0], mask
+
+    def _cards_of(self, action: int) -> list[str]:
+        """The cards that a legal action plays or gives."""
+        tables = self._tables
+        if action >= tables.layout.pass_action:
+            return []
+        hand = int(tables.s.seat.hand[tables.s.game.turn[0]])
+        return card_names(cards_of(tables.layout, hand, action)[0])
+
+    def _revolution(self) -> bool:
+        return bool(self._tables.s.game.revolution[0])
 
     def _by_player(self, by_seat: np.ndarray) -> list[Any]:
         return by_seat[self._tables.s.player.seat].tolist()
@@ -182,9 +196,9 @@ def as_action(action: Any) -> int:
 
 
 def new_game(
-    rules: Rules, seed: int, position: Position, backend: str = "numpy", number: int = 0
+    rules: Rules, seed: int, position: Position, backend: str = "numpy", number: int = 0, match: int = 0
 ) -> Game:
     """A game for reading and showing. numpy steps one game quickly, with nothing to compile."""
     game = Game(Tables(1, rules, backend))
-    game._start(seed, 0, position, number)
+    game._start(seed, match, position, number)
     return game

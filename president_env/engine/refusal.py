@@ -10,6 +10,8 @@ from president_env.engine.state import DECREE, EMPTY, GIVE, OPEN, OVER
 if TYPE_CHECKING:
     from president_env.engine.tables import Tables
 
+OPENING_RULE = "the opening set must contain the 3♣ (C3)"
+
 
 def legal_moves(tables: "Tables", g: int) -> dict[str, int]:
     actions = tables.masks(tables.everyone[g : g + 1])[0].nonzero()[0].tolist()
@@ -49,7 +51,7 @@ def broken_rule(tables: "Tables", g: int, action: int) -> str:
     if named_cards(action) & ~hand if layout.suits else not sets_in(hand) >> played & 1:
         return f"those cards are not in the hand ({'C10' if phase == GIVE else 'C4'})"
     if phase == OPEN or s.game.top[g] == EMPTY:
-        return "the opening set must contain the 3♣ (C3)"
+        return OPENING_RULE
     return _does_not_beat(tables, g, played, int(s.game.top[g]))
 
 

@@ -23,7 +23,7 @@ PLAY_RULES: dict[str, tuple[Any, ...]] = {
     "pass_locks": (False, True),
     "quads": ("plain", "clear", "revolution"),
 }
-_CHOICES: dict[str, tuple[Any, ...]] = {
+CHOICES: dict[str, tuple[Any, ...]] = {
     "opening": ("three_of_clubs", "draw"),
     "later_lead": ("president", "scum"),
     "reseat": (False, True),
@@ -107,8 +107,8 @@ def spell(value: object) -> str:
 
 def clean_value(option: str, value: Any) -> Any:
     """The value that an option stores, from a Python value or from text as people type it."""
-    if option in _CHOICES:
-        choices = _CHOICES[option]
+    if option in CHOICES:
+        choices = CHOICES[option]
         word = re.sub(r"[\s-]+", "_", str(value).strip().lower())
         choice = _SWITCH.get(word) if choices == (False, True) else word
         if choice not in choices:

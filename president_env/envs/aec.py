@@ -7,7 +7,6 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from president_env.engine.game import Game
 from president_env.engine.rules import RulesLike, make_rules
 from president_env.engine.setup import read_position
 from president_env.engine.shuffle import check_seed
@@ -21,6 +20,7 @@ from president_env.envs.common import (
     render,
 )
 from president_env.errors import IllegalMoveError, PresidentError, brief, unknown
+from president_env.ui.shown_game import ShownGame
 
 
 class PresidentAEC(AECEnv):
@@ -60,7 +60,7 @@ class PresidentAEC(AECEnv):
         self.render_mode = check_render_mode(render_mode)
         tables = Tables(1, self.rules, backend, reward, sip_cost)
         layout = tables.layout
-        self._game, self._substitute = Game(tables), Substitute(on_illegal, layout)
+        self._game, self._substitute = ShownGame(tables), Substitute(on_illegal, layout)
         self._seed, self._match = check_seed(None), -1  # no match until the first reset
         self.possible_agents = [f"player_{n}" for n in range(self.rules.players)]
         self._numbers = {agent: n for n, agent in enumerate(self.possible_agents)}
@@ -75,7 +75,7 @@ class PresidentAEC(AECEnv):
         self.state_space = observation_box(layout, copies=self.rules.players)
 
     @property
-    def game(self) -> Game:
+    def game(self) -> ShownGame:
         """The match in progress, readable."""
         self._check_started()
         return self._game

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from president_env.engine.game import Game
 from president_env.engine.observation import Layout
 from president_env.errors import one_of, require
-from president_env.ui.text import describe_table
+from president_env.ui.shown_game import ShownGame
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
@@ -29,16 +28,14 @@ def check_render_mode(render_mode: str | None) -> str | None:
     return render_mode
 
 
-def render(game: Game, render_mode: str | None, seer: int | None = None) -> Any:
+def render(game: ShownGame, render_mode: str | None, seer: int | None = None) -> Any:
     """The game as `seer` may see it; by default with all hands open."""
     if render_mode == "rgb_array":
-        from president_env.ui.picture import draw_table
-
-        return np.array(draw_table(game, seer))
+        return np.array(game._picture(seer))
     if render_mode == "ansi":
-        return describe_table(game, seer)
+        return game._text(seer)
     if render_mode == "human":
-        print(describe_table(game, seer), end="\n\n")
+        print(game._text(seer), end="\n\n")
     else:
         warnings.warn("render() does nothing without a render_mode.", stacklevel=3)
     return None

@@ -12,7 +12,6 @@ import numpy as np
 from president_env.agents.base import reseed
 from president_env.agents.registry import AgentLike, entrant
 from president_env.agents.seated import ask_each
-from president_env.engine.game import Game
 from president_env.engine.rules import RulesLike, make_rules
 from president_env.engine.setup import Position, read_position
 from president_env.engine.shuffle import check_seed, mix
@@ -20,6 +19,7 @@ from president_env.engine.state import OVER
 from president_env.engine.tables import Tables, as_actions
 from president_env.envs.common import Substitute
 from president_env.errors import IllegalMoveError, PresidentError, whole_number
+from president_env.ui.shown_game import ShownGame
 
 Opponents = AgentLike | Sequence[AgentLike]
 
@@ -141,10 +141,10 @@ class OneSeat:
         masks[self.tables.s.game.phase == OVER, self.tables.layout.pass_action] = 1
         return masks
 
-    def game(self, g: int) -> Game:
+    def game(self, g: int) -> ShownGame:
         """A readable copy of one table."""
         self.check_started()
-        game = Game(self.tables.copy_of(np.array([g])))
+        game = ShownGame(self.tables.copy_of(np.array([g])))
         game._follow(Position())
         return game
 

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from president_env.engine.game import Game, as_action
+from president_env.engine.game import as_action
 from president_env.engine.rules import RulesLike
 from president_env.envs.common import (
     RENDER_FPS,
@@ -16,6 +16,7 @@ from president_env.envs.common import (
 )
 from president_env.envs.one_seat import OneSeat, Opponents
 from president_env.errors import PresidentError
+from president_env.ui.shown_game import ShownGame
 
 
 class PresidentEnv(gymnasium.Env):
@@ -48,7 +49,7 @@ class PresidentEnv(gymnasium.Env):
         self.action_space = gymnasium.spaces.Discrete(self._seat.tables.layout.actions)
 
     @property
-    def game(self) -> Game:
+    def game(self) -> ShownGame:
         """A readable copy of the position."""
         return self._seat.game(0)
 
