@@ -18,17 +18,17 @@ if TYPE_CHECKING:
     from president_env.arena.benchmark import run_benchmark
     from president_env.arena.contest import run_arena
     from president_env.arena.records import Record, read_records, records_to_arrays, write_records
-    from president_env.arena.results import ArenaResult
+    from president_env.arena.results import read_result
     from president_env.arena.trial import run_tips_trial
     from president_env.envs.sb3 import PresidentVecEnv as PresidentVecEnv
     from president_env.training.run import train
 
 # These load at first use: scipy and torch take seconds to import.
 _LAZY = {
-    "ArenaResult": "arena.results",
     "PresidentVecEnv": "envs.sb3",
     "Record": "arena.records",
     "read_records": "arena.records",
+    "read_result": "arena.results",
     "records_to_arrays": "arena.records",
     "run_arena": "arena.contest",
     "run_benchmark": "arena.benchmark",
@@ -40,7 +40,6 @@ _LAZY = {
 # PresidentVecEnv is public too. Listed here, it would break `import *` without the train extra.
 __all__ = [
     "Agent",
-    "ArenaResult",
     "Engine",
     "IllegalMoveError",
     "PresidentError",
@@ -52,6 +51,7 @@ __all__ = [
     "observation_slices",
     "read_observation",
     "read_records",
+    "read_result",
     "records_to_arrays",
     "run_arena",
     "run_benchmark",

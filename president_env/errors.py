@@ -45,7 +45,7 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
         raise PresidentError(
             f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}."
         )
-    return int(value)  # type: ignore[call-overload, no-any-return]
+    return int(value)  # type: ignore[call-overload]
 
 
 def require(module: str, extra: str) -> ModuleType:

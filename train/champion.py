@@ -12,7 +12,7 @@ from president_env.agents.registry import WEIGHTS
 
 RECIPES = {
     "classic": {
-        "minutes": 95,
+        "minutes": 85,
         "widths": (256, 192, 192),
         "history": True,
         "tables": 2048,

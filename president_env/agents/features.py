@@ -15,7 +15,7 @@ def choose_features(rules: Rules, history: bool) -> np.ndarray:
 
     With `history`, they include what each other seat has played and passed on.
     """
-    layout, rows = layout_of(rules), []
+    layout, rows = layout_of(rules), list[tuple[int, ...]]()
 
     def add(name: str, lows: range = range(1), high: int = 1, bits: int = 127) -> None:
         columns = range(layout.size)[layout.slices[name]]

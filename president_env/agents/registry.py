@@ -20,7 +20,16 @@ from president_env.engine.rules import PRESETS, Rules, RulesLike, make_rules, ru
 from president_env.engine.shuffle import check_seed
 from president_env.errors import PresidentError, brief, one_of, unknown
 
-AgentLike: TypeAlias = str | os.PathLike[str] | Agent
+
+class Entrant(NamedTuple):
+    """An agent whose files have been read. It can be sent to another process and built there."""
+
+    name: str
+    build: Callable[[int], Agent]  # from a seed
+    policy: Checkpoint | None = None  # of a trained agent
+
+
+AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Entrant
 
 BUILT_IN = ("random", "greedy", "tips", "search", "champion")
 WEIGHTS = Path(__file__).parent / "weights"
@@ -51,22 +60,19 @@ def make_agent(
     return entrant(agent, rules, backend, **options).build(check_seed(seed))
 
 
-class Entrant(NamedTuple):
-    """An agent whose files have been read. It can be sent to another process and built there."""
-
-    name: str
-    build: Callable[[int], Agent]  # from a seed
-
-
 def entrant(
     agent: AgentLike, rules: RulesLike | None, backend: str = "auto", /, **options: Any
 ) -> Entrant:
+    if isinstance(agent, Entrant):
+        return agent
     if not isinstance(agent, str | os.PathLike):
         name = str(getattr(agent, "name", type(agent).__name__))
         return Entrant(name, functools.partial(reseed, checked_agent(agent, brief(agent))))
     label = os.fspath(agent).strip()
     name, typed = split_options(label)
     options, table = typed | options, make_rules("classic" if rules is None else rules)
+    if isinstance(agent, str) and name.lower() == "champion":
+        return _neural(label, champion(table), table, options)
     if isinstance(agent, str) and name.lower() in BUILT_IN:
         return Entrant(label, _built_in(name.lower(), table, choose_backend(backend), options))
     if names_a_class(name):
@@ -75,8 +81,18 @@ def entrant(
         raise unknown("agent", name, [*BUILT_IN, "a run's folder", "module:Class", "file.py:Class"])
     if name.endswith(".py"):
         raise PresidentError(f"Name the agent's class too, as in {name}:MyAgent.")
+    if name.lower().endswith(".zip"):
+        raise PresidentError(
+            f"{name} looks like an SB3 model, and loading one runs pickled code. "
+            "If you trust it, seat it through agents/sb3_model.py (see docs/agents.md)."
+        )
     checkpoint = load_checkpoint(name)
-    return Entrant(label, _neural(checkpoint, checkpoint.rules if rules is None else table, options))
+    return _neural(label, checkpoint, checkpoint.rules if rules is None else table, options)
+
+
+def one_or_more(agents: Any) -> list[AgentLike]:
+    several = isinstance(agents, list | tuple) and not isinstance(agents, Entrant)
+    return list(agents) if several else [agents]
 
 
 def split_options(text: str) -> tuple[str, dict[str, Any]]:
@@ -101,9 +117,10 @@ def _only(options: dict[str, Any], *known: str) -> dict[str, Any]:
     return {one_of("option", name, known): value for name, value in options.items()}
 
 
-def _neural(checkpoint: Checkpoint, rules: Rules, options: dict[str, Any]) -> Callable[[int], Agent]:
+def _neural(name: str, checkpoint: Checkpoint, rules: Rules, options: dict[str, Any]) -> Entrant:
     policy = Checkpoint(checkpoint.rules, checkpoint.features, checkpoint.layers)
-    return functools.partial(NeuralAgent, policy, rules, **_only(options, "sample"))
+    build = functools.partial(NeuralAgent, policy, rules, **_only(options, "sample"))
+    return Entrant(name, build, policy)
 
 
 def _built_in(
@@ -111,8 +128,6 @@ def _built_in(
 ) -> Callable[[int], Agent]:
     if name == "tips":
         return lambda seed: TipsAgent(rules, backend, **options)
-    if name == "champion":
-        return _neural(champion(rules), rules, options)
     if name == "search":
         options = _only(options, "playout", "worlds")
         playout = entrant(options.pop("playout", "tips"), rules, backend)

@@ -31,12 +31,18 @@ def ask(tables: Tables, games: np.ndarray, agent: Agent, name: str) -> np.ndarra
     row = tables.backend.first_illegal(games, actions)
     if row >= 0:
         reason = refusal(tables, int(games[row]), int(actions[row]))
-        raise AgentError(f"Agent {name} played illegally. {reason}\n{_position(tables, games[row])}")
+        raise AgentError(
+            f"Agent {name} played illegally. {reason}\n{_position(tables, games[row])}"
+        )
     return actions
 
 
 def ask_each(
-    tables: Tables, games: np.ndarray, who: np.ndarray, agents: Sequence[Agent], names: Sequence[str]
+    tables: Tables,
+    games: np.ndarray,
+    who: np.ndarray,
+    agents: Sequence[Agent],
+    names: Sequence[str],
 ) -> np.ndarray:
     """The move in each game of the agent that `who` numbers for it."""
     if len(agents) == 1:

@@ -74,7 +74,9 @@ def play_block(
     who = who.reshape(slots.shape)
     agents, names = [], [block.agents[number].name for number in used]
     for number in used:
-        seed = np.random.SeedSequence([block.seed, block.sets.start, number]).generate_state(1).item()
+        seed = (
+            np.random.SeedSequence([block.seed, block.sets.start, number]).generate_state(1).item()
+        )
         agents.append(block.agents[number].build(seed))
 
     tables = Tables(len(slots), block.rules, block.backend, threads=1)

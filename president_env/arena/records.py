@@ -1,5 +1,6 @@
 """Game records: one match to a line of JSON, in the game's notation."""
 
+import codecs
 import contextlib
 import dataclasses
 import json
@@ -104,29 +105,44 @@ def record_choices(game: Game, chosen: Iterable[int], players: Sequence[str]) ->
 
 def read_records(path: PathLike, check: bool = True) -> Iterator[Record]:
     """A file's records, one at a time. With `check`, each is replayed first."""
+    for number, line in _lines(path):
+        yield _read_line(path, number, line, check)
+
+
+def read_record(path: PathLike, match: int) -> Record:
+    """One match, from 1, whatever damage the other lines have."""
+    count = 0
+    for count, (number, line) in enumerate(_lines(path), 1):
+        if count == match:
+            return _read_line(path, number, line, check=True)
+    raise PresidentError(f"There is no match {match} in {path}: it holds {count}.")
+
+
+def _lines(path: PathLike) -> Iterator[tuple[int, bytes]]:
     try:
         with open(path, "rb") as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), b""), 1):
-                try:
-                    record = _parse(line)
-                    if record and check:
-                        sum(1 for _ in record.replay())
-                except PresidentError as error:
-                    raise PresidentError(f"{path}, line {number}: {error}") from None
-                if record:
-                    yield record
+                if len(line) > MAX_LINE:
+                    raise PresidentError(f"{path}, line {number}: it is over {MAX_LINE:,} bytes.")
+                if line.removeprefix(codecs.BOM_UTF8).strip():
+                    yield number, line
     except OSError as error:
         raise PresidentError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _parse(line: bytes) -> Record | None:
-    if len(line) > MAX_LINE:
-        raise PresidentError(f"it is longer than the limit of {MAX_LINE:,} bytes.")
+def _read_line(path: PathLike, number: int, line: bytes, check: bool) -> Record:
     try:
-        text = line.decode("utf-8-sig").strip()
-        if not text:
-            return None
-        stored = json.loads(text)
+        record = _parse(line)
+        if check:
+            sum(1 for _ in record.replay())
+    except PresidentError as error:
+        raise PresidentError(f"{path}, line {number}: {error}") from None
+    return record
+
+
+def _parse(line: bytes) -> Record:
+    try:
+        stored = json.loads(line.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise PresidentError(f"it is not JSON in UTF-8: {error}.") from None
     if not isinstance(stored, dict):

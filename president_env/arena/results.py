@@ -1,4 +1,4 @@
-"""What the arena found, and its stored forms: JSON and CSV."""
+"""What the arena, the benchmark and the tips trial found, and its stored forms."""
 
 import csv
 import dataclasses
@@ -7,7 +7,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from president_env.arena.tables import arena_sections, as_text
+from president_env.arena.tables import arena_sections, as_text, benchmark_sections, trial_sections
 from president_env.engine.rules import Rules, rules_from_json
 from president_env.errors import PresidentError
 from president_env.files import PathLike, read_text
@@ -47,10 +47,42 @@ class Pairing:
     win_rate_alone_ci: Interval | None
 
 
+@dataclass(frozen=True)
+class Score:
+    """The benchmark's figure against one opponent, or the "mean" over them."""
+
+    opponent: str
+    win_rate: float
+    win_rate_ci: Interval
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a tip adds to the share of matches won against one field. Differences are paired."""
+
+    tip: str
+    field: str
+    alone: float  # `greedy` with the tip, less `greedy`
+    alone_ci: Interval
+    together: float  # `tips`, less `tips` without the tip
+    together_ci: Interval
+
+
+@dataclass(frozen=True)
+class TitleOdds:
+    """The chance of each place in the next hand, after one place in the last."""
+
+    exchange: bool
+    last_place: int  # 0 for the President
+    places: list[float]
+    places_ci: list[Interval]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """What every stored result has."""
+    """What every stored result has. Print one for its tables."""
 
+    kind: str
     rules: Rules
     seed: int
     matches: int  # for each line-up
@@ -64,11 +96,10 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class ArenaResult(Result):
-    """Print it for the tables."""
-
+    kind: str = "arena"
     mode: str  # "duel", "round_robin" or "table"
     duplicate: bool
-    plain_matches: int  # what `matches` is worth, for the first agent's win rate
+    plain_matches: int  # what `matches` is worth
     agents: list[Standing]  # in the order given
     pairings: list[Pairing]
 
@@ -99,21 +130,52 @@ class ArenaResult(Result):
 
         return report_page(self)
 
-    @classmethod
-    def load(cls, path: PathLike) -> "ArenaResult":
-        """Read what `to_json` or `president arena --json` wrote."""
-        text = read_text(path, limit=10_000_000)
-        try:
-            stored = json.loads(text)
-            check_versions(stored, FORMAT_VERSION)
-            stored["rules"] = rules_from_json(stored["rules"])
-            stored["agents"] = [Standing(**_intervals(agent)) for agent in stored["agents"]]
-            stored["pairings"] = [Pairing(**_intervals(pair)) for pair in stored["pairings"]]
-            return cls(**stored)
-        except PresidentError as error:
-            raise PresidentError(f"{path}: {error}") from None
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-            raise PresidentError(f"{path} is damaged or not an arena result: {error}.") from None
+
+@dataclass(frozen=True, kw_only=True)
+class BenchmarkResult(Result):
+    kind: str = "benchmark"
+    benchmark_version: int
+    agent: str
+    scores: list[Score]
+
+    def __str__(self) -> str:
+        return as_text(benchmark_sections(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialResult(Result):
+    kind: str = "tips_trial"
+    verdicts: list[Verdict]
+    title_odds: list[TitleOdds]
+
+    def __str__(self) -> str:
+        return as_text(trial_sections(self))
+
+
+_KINDS = {result.kind: result for result in (ArenaResult, BenchmarkResult, TrialResult)}
+_ROWS = {
+    "agents": Standing,
+    "pairings": Pairing,
+    "scores": Score,
+    "verdicts": Verdict,
+    "title_odds": TitleOdds,
+}
+
+
+def read_result(path: PathLike) -> ArenaResult | BenchmarkResult | TrialResult:
+    """Read what a result's `to_json`, or a command's `--json`, wrote."""
+    text = read_text(path, limit=10_000_000)
+    try:
+        stored = json.loads(text)
+        check_versions(stored, FORMAT_VERSION)
+        stored["rules"] = rules_from_json(stored["rules"])
+        for name in _ROWS.keys() & stored.keys():
+            stored[name] = [_ROWS[name](**_intervals(row)) for row in stored[name]]
+        return _KINDS[stored["kind"]](**stored)
+    except PresidentError as error:
+        raise PresidentError(f"{path}: {error}") from None
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise PresidentError(f"{path} is damaged or not a result: {error}.") from None
 
 
 def _intervals(stored: dict[str, Any]) -> dict[str, Any]:

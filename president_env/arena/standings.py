@@ -48,7 +48,10 @@ class Standings:
         n = self.rules.players
         ratings = statistics.ratings(self.ahead)
         pairs = itertools.permutations(range(len(names)), 2)
-        worth = statistics.plain_matches(self.wins[0], n * int(self.seats[0])) / self.seats[0]
+        # A win rate near 0 or 1 says little about how much luck was cancelled.
+        telling = 0 if self.mode == "duel" else np.abs(self.wins.mean(axis=1) - 0.5).argmin()
+        seats = int(self.seats[telling])
+        worth = statistics.plain_matches(self.wins[telling], n * seats) / seats
         return ArenaResult(
             agents=[self._standing(i, name, ratings[i]) for i, name in enumerate(names)],
             pairings=[self._pairing(agent, other) for agent, other in pairs],

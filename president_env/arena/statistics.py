@@ -24,7 +24,9 @@ def _variance_of_mean(values: np.ndarray, step: float) -> float:
     # A few sets can all come out alike by luck. Counting one more that is a `step` away keeps
     # the interval from closing to a point.
     values = np.asarray(values, float)
-    return float(np.square(values - values.mean()).sum() + step**2) / len(values) / (len(values) - 1)
+    return (
+        float(np.square(values - values.mean()).sum() + step**2) / len(values) / (len(values) - 1)
+    )
 
 
 def plain_matches(shares: np.ndarray, matches_in_set: int) -> float:

@@ -11,7 +11,7 @@ from president_env.engine.rules import rules_label
 from president_env.engine.titles import title_names
 
 if TYPE_CHECKING:
-    from president_env.arena.results import ArenaResult, Interval
+    from president_env.arena.results import ArenaResult, BenchmarkResult, Interval, TrialResult
 
 
 class Section(NamedTuple):
@@ -93,3 +93,44 @@ def _method(result: "ArenaResult") -> str:
         f"{seating} ({rules_label(result.rules)}; seed {result.seed}).\n{played}.\n"
         f"Figures are for one seat, with 95% intervals. Par is {1 / players:.1%}."
     )
+
+
+def benchmark_sections(result: "BenchmarkResult") -> list[Section]:
+    caption = (
+        f"President benchmark, version {result.benchmark_version}: matches won alone against "
+        f"three of each opponent.\n{result.matches:,} duplicate matches each, with 95% intervals. "
+        "Par is 25.0%."
+    )
+    row = [result.agent, *(percent(score.win_rate, score.win_rate_ci) for score in result.scores)]
+    return [Section(caption, ["agent", *(score.opponent for score in result.scores)], [row])]
+
+
+def trial_sections(result: "TrialResult") -> list[Section]:
+    def word(low: float, high: float) -> str:
+        return "helps" if low > 0 else "hurts" if high < 0 else "unclear"
+
+    verdicts = [
+        [
+            verdict.tip,
+            verdict.field,
+            f"{points_gap(verdict.alone, verdict.alone_ci)} {word(*verdict.alone_ci):7}",
+            f"{points_gap(verdict.together, verdict.together_ci)} {word(*verdict.together_ci):7}",
+        ]
+        for verdict in result.verdicts
+    ]
+    caption = (
+        f"What each tip adds to match wins, in points ({rules_label(result.rules)}; "
+        f"seed {result.seed}).\n{result.matches:,} duplicate matches for each line-up, "
+        "with paired 95% intervals."
+    )
+    header = ["tip", "against", "added alone to greedy", "tips with it, less without"]
+    sections, titles = [Section(caption, header, verdicts)], title_names(result.rules)
+    for exchange in (True, False):
+        rows = [
+            [titles[odds.last_place], *map(give_or_take, odds.places, odds.places_ci)]
+            for odds in result.title_odds
+            if odds.exchange == exchange
+        ]
+        caption = f"The next title at a table of tips, with{'out' * (not exchange)} the exchange:"
+        sections.append(Section(caption, ["last title", *titles], rows))
+    return sections

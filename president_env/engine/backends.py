@@ -16,7 +16,17 @@ import numpy as np
 from president_env.engine.legal import is_legal, write_mask
 from president_env.engine.observation import Layout, write_observation
 from president_env.engine.ops import Games
-from president_env.engine.state import GAME, PLAYER, PUBLIC_BYTES, SEAT, SETUP, State, columns, field_names, separate_arrays
+from president_env.engine.state import (
+    GAME,
+    PLAYER,
+    PUBLIC_BYTES,
+    SEAT,
+    SETUP,
+    State,
+    columns,
+    field_names,
+    separate_arrays,
+)
 from president_env.engine.turn import begin, play_to_choice, take_turn, turn_and_look
 
 FEW = 8  # up to this many games, plain Python beats numpy's cost for each call
@@ -29,7 +39,9 @@ class NumpyBackend:
         self.size, self.layout = size, layout
         self.s = separate_arrays(size, layout.players)
         # The same memory, read as Python ints: several times faster than numpy's scalars.
-        self.scalars = State(*(SimpleNamespace(**{k: v.data for k, v in vars(part).items()}) for part in self.s))
+        self.scalars = State(
+            *(SimpleNamespace(**{k: v.data for k, v in vars(part).items()}) for part in self.s)
+        )
 
     def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
         self.t = SimpleNamespace(**dict(zip(field_names(SETUP), setup[0].item(), strict=True)))
@@ -47,7 +59,9 @@ class NumpyBackend:
         count = self.layout.actions
         if len(games) <= FEW:
             for i, action in enumerate(actions.tolist()):
-                if not (0 <= action < count and is_legal(self.scalars, self.t, games.item(i), action)):
+                if not (
+                    0 <= action < count and is_legal(self.scalars, self.t, games.item(i), action)
+                ):
                     return i
             return -1
         for rows, g in self._chunks(games):
@@ -131,7 +145,7 @@ class NumbaBackend:
             found = self._shared(games, lambda i: check(games[i], actions[i], self.layout.actions))
             if max(found) < 0:
                 return -1
-        return check(games, actions, self.layout.actions)  # type: ignore[no-any-return]
+        return check(games, actions, self.layout.actions)
 
     def step(
         self,
@@ -161,7 +175,9 @@ class NumbaBackend:
         self, action: int, rewards: np.ndarray, ended: np.ndarray
     ) -> tuple[int, np.ndarray, np.ndarray]:
         view, mask = np.empty(self.layout.size, np.int8), np.empty(self.layout.actions, np.int8)
-        code = self.kernels.single_turn(*self.tables, self.deals, action, rewards, ended, view, mask)
+        code = self.kernels.single_turn(
+            *self.tables, self.deals, action, rewards, ended, view, mask
+        )
         return code, view, mask
 
     def _shared(self, games: np.ndarray, work: Callable[[slice], Any]) -> list[Any]:

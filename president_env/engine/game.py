@@ -75,7 +75,9 @@ class Game:
     def _end_hand(self, over: bool) -> list[float]:
         players = self._tables.s.player
         self._over = over
-        self._finished.append(FinishedHand(players.order.tolist(), players.sips.tolist(), self._owed))
+        self._finished.append(
+            FinishedHand(players.order.tolist(), players.sips.tolist(), self._owed)
+        )
         if not over:
             self._actions.append([])
             self._owed = int(self._tables.s.seat.owed.sum())
@@ -176,7 +178,7 @@ class Game:
         refills = [0] * self.rules.players
         first = FinishedHand(np.argsort(self._position.titles).tolist(), list(refills))
         sips_after = [*(hand.sips for hand in self._finished), self.sips()]
-        for (order, before), after in zip([first, *self._finished], sips_after, strict=True):
+        for (order, before, _), after in zip([first, *self._finished], sips_after, strict=True):
             for holder in order[:2]:
                 refills[order[-1]] += after[holder] // CUP - before[holder] // CUP
         return refills
@@ -196,7 +198,12 @@ def as_action(action: Any) -> int:
 
 
 def new_game(
-    rules: Rules, seed: int, position: Position, backend: str = "numpy", number: int = 0, match: int = 0
+    rules: Rules,
+    seed: int,
+    position: Position,
+    backend: str = "numpy",
+    number: int = 0,
+    match: int = 0,
 ) -> Game:
     """A game for reading and showing. numpy steps one game quickly, with nothing to compile."""
     game = Game(Tables(1, rules, backend))

@@ -52,6 +52,6 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     function.__qualname__ = f"{function.__name__}_{digest[:16]}"
     compile_ = functools.partial(numba.njit, nogil=True, _nrt=False, error_model="numpy")
     try:
-        return compile_(cache=True)(function)  # type: ignore[no-any-return]
+        return compile_(cache=True)(function)
     except RuntimeError:  # neither the install nor the user's cache folder can be written
-        return compile_()(function)  # type: ignore[no-any-return]
+        return compile_()(function)

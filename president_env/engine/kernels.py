@@ -59,7 +59,11 @@ def step(
     to_choice: bool,
 ) -> None:
     s, t = unpack(game, seat, player), local_copy(setup[0])
-    if t.players == 4 and t.possible_rules == _CLASSIC and not (t.suits or t.equal_rank or to_choice):
+    if (
+        t.players == 4
+        and t.possible_rules == _CLASSIC
+        and not (t.suits or t.equal_rank or to_choice)
+    ):
         # The same code again, from which LLVM drops every house rule.
         t.players, t.possible_rules, t.suits, t.equal_rank = 4, _CLASSIC, False, False
         _step_all(s, t, deals, games, actions, rewards, ended, restart, False)

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from president_env.engine.cards import CLUBS, DECK, FOUR, SINGLES, TWO, card_count, rank_counts, sets_in
+from president_env.engine.cards import (
+    CLUBS,
+    DECK,
+    FOUR,
+    SINGLES,
+    TWO,
+    card_count,
+    rank_counts,
+    sets_in,
+)
 from president_env.engine.ops import (
     Bools,
     Games,
@@ -87,7 +96,9 @@ def find_legal(s: State, t: Setup, g: Games) -> None:
     """Note who acts next and what they may do. Runs after every change of position."""
     chair, top = acting_chair(s, t, g), s.game.top[g]
     s.game.actor[g] = s.seat.player[chair]
-    allowed = where(top == EMPTY, lookup(_ON_EMPTY_TABLE, s.game.phase[g]), beating_sets(s, t, g, top))
+    allowed = where(
+        top == EMPTY, lookup(_ON_EMPTY_TABLE, s.game.phase[g]), beating_sets(s, t, g, top)
+    )
     s.game.legal[g] = (sets_in(s.seat.hand[chair]) | 1 << PASS) & allowed
     if t.suits:
         # An equal set only counts if some choice of suits makes it legal.

@@ -77,7 +77,9 @@ class Layout:
         }
         for seat in range(players):
             for name in field_names(PUBLIC):
-                self.fields.append(Field(f"{name}_{seat}", at, PUBLIC[name].itemsize, *by_seat[name]))
+                self.fields.append(
+                    Field(f"{name}_{seat}", at, PUBLIC[name].itemsize, *by_seat[name])
+                )
                 at += PUBLIC[name].itemsize
         self.size = at
         self.slices = {f.name: slice(f.start, f.start + f.size) for f in self.fields}

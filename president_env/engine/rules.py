@@ -207,4 +207,5 @@ def rules_label(rules: Rules) -> str:
         changed = (o for o in OPTIONS if getattr(rules, o) != getattr(PRESETS[name], o))
         return [name, *(f"{option}={spell(getattr(rules, option))}" for option in changed)]
 
-    return ", ".join(min(map(label, PRESETS), key=len))
+    nearest = min(map(label, PRESETS), key=len)
+    return ", ".join(nearest)

@@ -46,7 +46,10 @@ def observation_slices(rules: RulesLike = "classic") -> dict[str, slice]:
 def read_observation(observation: Any, mask: Any = None, rules: RulesLike = "classic") -> SeatView:
     """One observation, and optionally its mask, as cards and moves."""
     layout = layout_of(make_rules(rules))
-    for name, row, size in (("observation", observation, layout.size), ("mask", mask, layout.actions)):
+    for name, row, size in (
+        ("observation", observation, layout.size),
+        ("mask", mask, layout.actions),
+    ):
         if row is not None and np.shape(row) != (size,):
             raise PresidentError(
                 f"Under these rules one {name} has shape ({size},), not {np.shape(row)}."

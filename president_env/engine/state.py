@@ -142,12 +142,14 @@ def separate_arrays(games: int, players: int) -> State:
 
     chairs = games * players
     s = State(
-        arrays(field_names(GAME), games), arrays(PRIVATE, chairs), arrays(field_names(PLAYER), chairs)
+        arrays(field_names(GAME), games),
+        arrays(PRIVATE, chairs),
+        arrays(field_names(PLAYER), chairs),
     )
     s.seat.public = np.zeros((chairs, PUBLIC_BYTES), np.int8)
     flat = s.seat.public.reshape(-1)
     for name in field_names(PUBLIC):
-        start = PUBLIC.fields[name][1]
+        start = (PUBLIC.fields or {})[name][1]
         setattr(s.seat, name, flat[start:] if PUBLIC[name].shape else flat[start::PUBLIC_BYTES])
     return s
 

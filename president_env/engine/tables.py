@@ -39,13 +39,16 @@ class Tables:
         self.rules, self.layout = rules, layout_of(rules)
         self.setup = make_setup(rules, reward, sip_cost)
         self.deals = np.zeros((0, rules.players), np.int64)
-        self.threads = whole_number("threads", usable_cores() if threads is None else threads, 1, 4096)
+        self.threads = whole_number(
+            "threads", usable_cores() if threads is None else threads, 1, 4096
+        )
         self._check_memory()
         self.backend_name = choose_backend(backend)
         self._allocate()
 
     def _check_memory(self) -> None:
-        state = 8 * (len(GAME) + self.rules.players * (len(SEAT) + len(PLAYER)))  # at the most
+        by_chair = len(field_names(SEAT)) + len(field_names(PLAYER))
+        state = 8 * (len(field_names(GAME)) + self.rules.players * by_chair)  # at the most
         needed = self.size * (state + 2 * (self.layout.size + self.layout.actions))
         if needed > 2**26 and needed > (free := psutil.virtual_memory().available):
             raise PresidentError(
@@ -127,7 +130,7 @@ class Tables:
             g = int(games[row])
             reason = refusal(self, g, int(actions[row]))
             raise IllegalMoveError(f"Game {g}: {reason}" if self.size > 1 else reason)
-        return actions  # type: ignore[no-any-return]
+        return actions
 
     def pay_by_place(self, values: np.ndarray) -> None:
         """Replace the reward that each place gets."""
@@ -153,7 +156,9 @@ class Tables:
         ]
 
     def _settings(self) -> dict[str, Any]:
-        return {k: vars(self)[k] for k in ("size", "rules", "setup", "deals", "threads", "backend_name")}
+        return {
+            k: vars(self)[k] for k in ("size", "rules", "setup", "deals", "threads", "backend_name")
+        }
 
     def __getstate__(self) -> dict[str, Any]:
         return self._settings() | {"fields": self._fields(slice(None), slice(None))}
@@ -174,9 +179,13 @@ def as_actions(actions: Any, count: int) -> np.ndarray:
     try:
         array = np.asarray(actions)
     except (ValueError, TypeError):
-        raise PresidentError(f"Actions must be an array of integers, not {brief(actions)}.") from None
+        raise PresidentError(
+            f"Actions must be an array of integers, not {brief(actions)}."
+        ) from None
     if array.shape != (count,):
         raise PresidentError(f"Expected one action a game, shape ({count},), not {array.shape}.")
     if array.dtype.kind not in "iu":
         raise PresidentError(f"Actions must be integers, not {array.dtype}.")
-    return np.ascontiguousarray(array, np.int64) if array.flags.writeable else array.astype(np.int64)
+    return (
+        np.ascontiguousarray(array, np.int64) if array.flags.writeable else array.astype(np.int64)
+    )

@@ -124,12 +124,14 @@ class Knowledge:
         held[worlds, partner] |= drawn
         wanted[worlds, partner] = 0
         held |= _draw(pool ^ drawn, wanted, rng)
-        self.require((held.sum(axis=1) == (self.own | self.pinned | self.pool)[rows])[:, None], rows)
+        self.require(
+            (held.sum(axis=1) == (self.own | self.pinned | self.pool)[rows])[:, None], rows
+        )
         return held
 
     def _pairs(self, rows: np.ndarray) -> list[tuple[np.ndarray, ...]]:
         """For each exchange: the two seats, its size, and the cards still owed."""
-        pairs = []
+        pairs: list[tuple[np.ndarray, ...]] = []
         for place, due in enumerate(self.exchange):
             taker = self._titled(place + 1)[rows]
             giver = self._titled(self.layout.players - place)[rows]

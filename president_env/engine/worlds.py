@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from president_env.engine.backends import NumpyBackend
 from president_env.engine.batch import Engine
 from president_env.engine.cards import card_count
 from president_env.engine.legal import face_of, find_legal
@@ -44,6 +45,7 @@ def sample_tables(
 ) -> Tables:
     """The worlds, on the numpy back end."""
     tables = Tables(len(observations) * worlds, rules, "numpy", reward)
+    assert isinstance(tables.backend, NumpyBackend)
     s, t, layout, n = tables.s, tables.backend.t, tables.layout, rules.players
     known = Knowledge(observations, layout, t.exchange)
     rows = np.arange(len(observations)).repeat(worlds)

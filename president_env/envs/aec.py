@@ -175,7 +175,9 @@ class PresidentAEC(AECEnv):
     def state(self) -> np.ndarray:
         """Every player's observation, end to end by player number: the whole position."""
         tables = self.game._tables
-        return np.concatenate([tables.observe(tables.everyone, n)[0] for n in self._numbers.values()])
+        return np.concatenate(
+            [tables.observe(tables.everyone, n)[0] for n in self._numbers.values()]
+        )
 
     def render(self) -> Any:
         return render(self.game, self.render_mode)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from president_env.agents.base import reseed
-from president_env.agents.registry import AgentLike, entrant
+from president_env.agents.registry import AgentLike, entrant, one_or_more
 from president_env.agents.seated import ask_each
 from president_env.engine.rules import RulesLike, make_rules
 from president_env.engine.setup import Position, read_position
@@ -43,7 +43,7 @@ class OneSeat:
         self._substitute = Substitute(on_illegal, self.tables.layout)
         n = self.rules.players
         self._player = player if player is None else whole_number("player", player, 0, n - 1)
-        listed = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
+        listed = one_or_more(opponents)
         if len(listed) not in (1, n - 1):
             raise PresidentError(
                 f"Name one opponent, or one for each of the {n - 1} other seats, not {len(listed)}."
@@ -83,7 +83,9 @@ class OneSeat:
             self.learner[games] = lot % np.uint64(self.rules.players)
         self._play(games, None, first_turn=True)
 
-    def _play(self, games: np.ndarray, actions: np.ndarray | None, first_turn: bool = False) -> None:
+    def _play(
+        self, games: np.ndarray, actions: np.ndarray | None, first_turn: bool = False
+    ) -> None:
         tables, s, n = self.tables, self.tables.s.game, self.rules.players
         while len(games):
             # An episode needs a step, so the learner's first turn is theirs even if it is forced.
@@ -97,7 +99,7 @@ class OneSeat:
     def step(self, actions: Any, games: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Play the learner's actions in `games`; the others' are ignored, and not even checked.
 
-        Returns, for the whole batch: rewards, which matches are over, and which actions were illegal.
+        Returns, for the whole batch: rewards, which matches are over, which actions were illegal.
         """
         self.check_started()
         tables = self.tables

@@ -39,7 +39,7 @@ class PresidentVecEnv(VecEnv):
         layout = self._seat.tables.layout
         super().__init__(self.num_envs, observation_box(layout), spaces.Discrete(layout.actions))
         self.metadata["render_fps"] = RENDER_FPS
-        self._seeds[0] = seed
+        self._seeds = [seed] * self.num_envs
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
 
     def reset(self) -> np.ndarray:

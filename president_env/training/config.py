@@ -38,10 +38,12 @@ class Config:
         return self.rate * max(1 - progress, 0.02), entropy
 
 
+SETTINGS = tuple(field.name for field in dataclasses.fields(Config))
+
+
 def make_config(stored: dict[str, Any], settings: dict[str, Any]) -> Config:
     """A config from Python values or typed text. `settings` override what a run has stored."""
-    names = [field.name for field in dataclasses.fields(Config)]
-    asked = stored | {one_of("setting", name, names): value for name, value in settings.items()}
+    asked = stored | {one_of("setting", name, SETTINGS): value for name, value in settings.items()}
     return Config(**{name: _clean(name, value) for name, value in asked.items()})
 
 

@@ -24,7 +24,9 @@ def evaluate(checkpoint: Checkpoint) -> dict[str, list[float]]:
     learner, n = entrant(NeuralAgent(checkpoint, rules, SEED), rules), rules.players
     for name in BASELINES:
         agents = learner, entrant(name, rules)
-        tally, _ = play_block(Block(rules, agents, alone_against(0, 1, n), SEED, range(MATCHES // n)))
+        tally, _ = play_block(
+            Block(rules, agents, alone_against(0, 1, n), SEED, range(MATCHES // n))
+        )
         value, interval = statistics.share(tally.wins[:, 0] / n, n)
         wins[name] = [value, *interval]
     return wins

@@ -52,7 +52,9 @@ class Trunk(BaseFeaturesExtractor):
     def __init__(self, observation_space: spaces.Box, widths: tuple[int, ...]) -> None:
         super().__init__(observation_space, widths[-1])
         sizes = pairwise((observation_space.shape[0], *widths))
-        self.layers = nn.Sequential(*(m for a, b in sizes for m in (nn.Linear(a, b), nn.ReLU(True))))
+        self.layers = nn.Sequential(
+            *(m for a, b in sizes for m in (nn.Linear(a, b), nn.ReLU(True)))
+        )
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.layers(inputs)

@@ -21,7 +21,9 @@ class Network(nn.Module):
         self.trunk = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise((inputs, *widths)))
         self.policy = nn.Linear(widths[-1], actions)
         width = max(widths[-1] // 2, 1)
-        self.critic = nn.Sequential(nn.Linear(widths[-1] + hidden, width), nn.ReLU(True), nn.Linear(width, 1))
+        self.critic = nn.Sequential(
+            nn.Linear(widths[-1] + hidden, width), nn.ReLU(True), nn.Linear(width, 1)
+        )
         with torch.no_grad():
             self.policy.weight *= 0.05
 

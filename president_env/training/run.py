@@ -14,7 +14,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from president_env.agents.checkpoint import FILE_NAME, Checkpoint, load_checkpoint, save_checkpoint
-from president_env.agents.registry import AgentLike, entrant
+from president_env.agents.registry import AgentLike, entrant, one_or_more
 from president_env.engine.rules import Rules, RulesLike, make_rules, rules_label
 from president_env.engine.shuffle import check_seed
 from president_env.errors import PresidentError, brief, require, whole_number
@@ -86,7 +86,9 @@ class Run:
         self.folder = Path(out)
         self.saved = load_checkpoint(self.folder / FILE_NAME) if resume else None
         if not resume and any((self.folder / name).exists() for name in (FILE_NAME, CURVE_FILE)):
-            raise PresidentError(f"{out} already holds a run. Add --resume, or choose another --out.")
+            raise PresidentError(
+                f"{out} already holds a run. Add --resume, or choose another --out."
+            )
         if self.saved and not self.saved.trainer_state:
             raise PresidentError(f"{out} holds only a policy, and no run to resume.")
         before = self.saved.training if self.saved else {}
@@ -94,7 +96,7 @@ class Run:
         trainer = trainer or before.get("trainer", "maskable_ppo")
         if opponents is None:
             opponents = before.get("opponents", [] if trainer == "self_play" else "tips")
-        self.opponents = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
+        self.opponents = one_or_more(opponents)
         self.config: Config = make_config(before.get("config", {}), settings)
         asked = {
             "trainer": trainer,
@@ -109,7 +111,8 @@ class Run:
             if list(self.config.widths) != before["config"]["widths"]:
                 raise PresidentError(f"The run in {out} has widths {before['config']['widths']}.")
         fresh: dict[str, Any] = {"steps": 0, "seconds": 0.0, "evaluations": []}
-        self.story = fresh | before | asked | {"config": dataclasses.asdict(self.config)}
+        self.story: dict[str, Any] = fresh | before | asked
+        self.story["config"] = dataclasses.asdict(self.config)
         self.start_from: Checkpoint | None = None
 
     def go(self, minutes: float | None, steps: int | None, device: str, progress: bool) -> Path:
@@ -140,7 +143,9 @@ class Run:
         elif minutes is not None or not self.saved:
             minutes = DEFAULT_MINUTES if minutes is None else minutes
             if not isinstance(minutes, numbers.Real) or not 0 < minutes <= 10**6:
-                raise PresidentError(f"minutes must be above 0, up to a million, not {brief(minutes)}.")
+                raise PresidentError(
+                    f"minutes must be above 0, up to a million, not {brief(minutes)}."
+                )
             story["budget"] = ["seconds", story["seconds"] + 60 * float(minutes)]
         elif self._progress() >= 1:
             raise PresidentError("This run has used its budget. Add --minutes or --steps for more.")
@@ -157,7 +162,9 @@ class Run:
         from president_env.training.self_play import SelfPlay
 
         # Hashed, so that training meets neither the arena's deals nor, resumed, its own again.
-        seed = np.random.SeedSequence([self.story["seed"], self.story["steps"], 1]).generate_state(1)
+        seed = np.random.SeedSequence([self.story["seed"], self.story["steps"], 1]).generate_state(
+            1
+        )
         torch.set_flush_denormal(True)  # tiny probabilities otherwise slow every product down
         common = self.rules, self.config, seed.item(), choose_device(device_name)
         if self.story["trainer"] == "maskable_ppo":
@@ -175,7 +182,9 @@ class Run:
             while (before := self._progress()) < 1 and not interrupted.is_set():
                 steps, figures = trainer.learn(before)
                 if not all(map(math.isfinite, figures.values())):
-                    raise PresidentError("Training diverged. The last checkpoint stands; lower the rate.")
+                    raise PresidentError(
+                        "Training diverged. The last checkpoint stands; lower the rate."
+                    )
                 story["steps"] += steps
                 story["seconds"] = time.monotonic() - started
                 due = int(self._progress() * EVALUATIONS) > int(before * EVALUATIONS)

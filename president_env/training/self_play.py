@@ -58,7 +58,9 @@ class SelfPlay:
         self.tables.start(seed)
         self.rng = np.random.default_rng(seed)
         torch.manual_seed(seed)
-        self.features = start_from.features if start_from else choose_features(rules, config.history)
+        self.features = (
+            start_from.features if start_from else choose_features(rules, config.history)
+        )
         actions, hidden = self.tables.layout.actions, 52 * (rules.players - 1)
         self.network = Network(len(self.features), config.widths, actions, hidden)
         if start_from:
@@ -103,7 +105,9 @@ class SelfPlay:
         advantages, returns = credit(turns, rewards.ravel(), self.config.gae_lambda)
         advantages /= advantages.std() + 1e-8
         inputs, masks, hidden, taken, logs = map(torch.cat, zip(*steps, strict=True))
-        return Rollout(inputs, masks, hidden, taken, logs, *map(self._tensor, (advantages, returns)))
+        return Rollout(
+            inputs, masks, hidden, taken, logs, *map(self._tensor, (advantages, returns))
+        )
 
     def _decide(self, games: np.ndarray) -> tuple[Tensor, ...]:
         inputs = self._tensor(extract(self.features, self.tables.observe(games)))
@@ -114,7 +118,9 @@ class SelfPlay:
         # The first action whose running total passes a uniform draw: never a masked one.
         odds = logits.softmax(dim=1)
         totals = odds.cumsum(dim=1)
-        draws = self._tensor(self.rng.random((len(games), 1), np.float32) * 0.99999) * totals[:, -1:]
+        draws = (
+            self._tensor(self.rng.random((len(games), 1), np.float32) * 0.99999) * totals[:, -1:]
+        )
         actions = (totals <= draws).sum(dim=1)
         logs = odds.gather(1, actions[:, None])[:, 0].log()
         self._deciding += time.perf_counter() - started

@@ -1,4 +1,4 @@
-"""SOAP (Vyas et al., 2024, arXiv:2409.11321): Adam along the principal axes of the gradients.
+"""The SOAP optimizer: Adam along the principal axes of the gradients.
 
 The inputs of our networks are strongly correlated, and on so small a network the extra products
 cost far less than the steps that they save. torch ships no such optimizer.
@@ -24,7 +24,9 @@ class Soap(torch.optim.Optimizer):
             for parameter in group["params"]:
                 if parameter.grad is not None:
                     direction = _direction(self.state[parameter], parameter.grad)
-                    parameter.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(direction, alpha=group["lr"])
+                    parameter.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(
+                        direction, alpha=group["lr"]
+                    )
 
 
 def _direction(state: dict[str, Tensor], gradient: Tensor) -> Tensor:

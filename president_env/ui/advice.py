@@ -30,7 +30,7 @@ def advise(
     cards: Sequence[int] | None = None,
     by: int | None = None,
 ) -> Advice:
-    """`cards` are the others' hand sizes in turn order; `by` counts from 1 which of them laid `beat`."""
+    """`cards` are the others' hand sizes in turn order; number `by` of them laid `beat`."""
     own, top, gone = _take_cards(rules, hand, beat, played)
     if not own:
         raise PresidentError("Name the cards in your hand.")
@@ -67,7 +67,7 @@ def advise(
         observation, mask = game._look(0)
         history = game._tables.layout.seats(observation)["played"]
         for card in rng.permutation(gone + spare.tolist()).astype(int):
-            dealt = history.sum(axis=1) + [len(own), *cards]
+            dealt = history.sum(axis=1) + np.array([len(own), *cards])
             history[dealt.argmin(), card >> 2] += 1
         looks.append((observation, mask))
     odds = preferences(agent.build(0), *map(np.array, zip(*looks, strict=True))).mean(axis=0)
@@ -87,7 +87,9 @@ def _take_cards(rules: Rules, *texts: str) -> list[list[int]]:
         if suit is not None:
             return 4 * rank + suit
         if suits_matter(rules):
-            raise PresidentError(f"Suits matter at this table: write {RANKS[rank]}H, not {RANKS[rank]}.")
+            raise PresidentError(
+                f"Suits matter at this table: write {RANKS[rank]}H, not {RANKS[rank]}."
+            )
         if not free[rank]:
             raise PresidentError(f"More than four cards of rank {RANKS[rank]} are named.")
         return free[rank].pop()

@@ -6,7 +6,10 @@ from president_env.engine.rules import PLAY_RULES, Rules, points_by_place
 from president_env.engine.titles import is_drinking, title_names
 
 SENTENCES: dict[tuple[str, Any], str] = {
-    ("opening", "three_of_clubs"): "Whoever holds the 3♣ opens the match with a set that contains it.",
+    (
+        "opening",
+        "three_of_clubs",
+    ): "Whoever holds the 3♣ opens the match with a set that contains it.",
     ("opening", "draw"): "The lowest card drawn deals first, and the player on their left leads.",
     ("equal_rank", "never"): "A set of the same rank does not beat it.",
     ("equal_rank", "any"): "A set of the same size and rank may be laid on it too.",
@@ -14,14 +17,20 @@ SENTENCES: dict[tuple[str, Any], str] = {
         "A set of the same size and rank goes on it if its best suit is higher (♦ ♣ ♥ ♠)."
     ),
     ("match_skips", False): "Matching a rank skips nobody.",
-    ("match_skips", True): "Matching the rank on top skips a player for each such card lying there.",
+    (
+        "match_skips",
+        True,
+    ): "Matching the rank on top skips a player for each such card lying there.",
     ("bigger_sets", False): "More cards do not beat fewer.",
     ("bigger_sets", True): "More cards beat fewer, whatever the ranks.",
     ("twos", "high"): "2s are the highest rank, and no more.",
     ("twos", "clear"): "A legal set of 2s clears the table, and its player leads again.",
     ("twos", "clear_any"): "Any 2s go on anything and clear the table; their player leads again.",
     ("social_fours", False): "4s are ordinary cards.",
-    ("social_fours", True): "Any 4s go on anything, and the set under them is still the one to beat.",
+    (
+        "social_fours",
+        True,
+    ): "Any 4s go on anything, and the set under them is still the one to beat.",
     ("pass_locks", False): "A player who passes may play later in the trick.",
     ("pass_locks", True): "A player who passes sits out until the table is cleared.",
     ("quads", "plain"): "Four of a kind has no special power.",
@@ -33,7 +42,7 @@ SENTENCES: dict[tuple[str, Any], str] = {
 def explain(rules: Rules) -> list[str]:
     titles, (most, fewer) = title_names(rules), rules.exchange
     lines = [
-        f"{rules.players} players share one deck of 52 cards. Ranks rise 3 4 5 6 7 8 9 10 J Q K A 2.",
+        f"{rules.players} players share 52 cards. Ranks rise 3 4 5 6 7 8 9 10 J Q K A 2.",
         SENTENCES["opening", rules.opening],
         "The leader lays one to four cards of one rank, and cannot pass.",
         "In turn, each player lays as many cards of a higher rank, or passes.",
@@ -57,7 +66,7 @@ def explain(rules: Rules) -> list[str]:
         lines.append("No cards are exchanged.")
     if rules.decrees:
         lines.append(
-            "Before each later hand the President may decree a change to one of the rules on skips, "
+            "Before each later hand the President may decree a change to one rule: on skips, "
             "bigger sets, 2s, 4s, passing and four of a kind. It holds until changed again."
         )
     leader = titles[0 if rules.later_lead == "president" else -1]

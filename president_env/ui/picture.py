@@ -36,7 +36,14 @@ class _Canvas:
         self.draw.rounded_rectangle(corners, radius * FINE, *style)
 
     def text(
-        self, x: float, y: float, text: str, size: int, fill: str, bold: bool = False, room: int = 840
+        self,
+        x: float,
+        y: float,
+        text: str,
+        size: int,
+        fill: str,
+        bold: bool = False,
+        room: int = 840,
     ) -> None:
         font, text = _font(size, bold), " ".join(text[:200].split())
         while font.getlength(text) > room * FINE:
@@ -70,7 +77,9 @@ def draw_scene(scene: Scene, note: str = "") -> Image.Image:
         angle = 2 * math.pi * at / len(seating)
         x, y = -math.sin(angle), math.cos(angle)
         x = math.copysign(min(abs(x) * 1.25, 1), x)
-        _draw_seat(canvas, scene, seating[(bottom + at) % len(seating)], 440 + 290 * x, 300 + 185 * y)
+        _draw_seat(
+            canvas, scene, seating[(bottom + at) % len(seating)], 440 + 290 * x, 300 + 185 * y
+        )
     if top := to_beat(scene):
         canvas.cards(WIDTH / 2, 292, top["cards"], 62, 200)
         canvas.text(WIDTH / 2, 352, scene["players"][top["player"]]["name"], 12, DIM, room=200)
@@ -86,7 +95,11 @@ def _draw_seat(canvas: _Canvas, scene: Scene, number: int, x: float, y: float) -
     canvas.box(x, y + 27, 220, 42, 10, "#0f2b20", GOLD if acting else "#2f5a48", 4)
     name = " · ".join(filter(None, [player["name"], player["title"]]))
     canvas.text(x, y + 18, name, 13, GOLD if acting else PALE, True, 208)
-    facts = [f"{player['score']} points", f"{player['sips']} sips" * scene["drinking"], status(player)]
+    facts = [
+        f"{player['score']} points",
+        f"{player['sips']} sips" * scene["drinking"],
+        status(player),
+    ]
     canvas.text(x, y + 36, " · ".join(filter(None, facts)), 11, DIM, room=208)
     if player["hat"]:
         canvas.box(x - 108, y + 2, 20, 22, 2, "#111111", PALE, 1)

@@ -103,7 +103,10 @@ def make_app(
     @app.post("/api/tables")
     def open_table() -> Any:
         preset = presets[one_of("preset", _field("preset", str), presets)]
-        table_rules, chosen = make_rules(preset, **_field("options", dict)), _field("opponents", list)
+        table_rules, chosen = (
+            make_rules(preset, **_field("options", dict)),
+            _field("opponents", list),
+        )
         if len(chosen) > 7 or any(type(n) is not int or not 0 <= n < len(agents) for n in chosen):
             raise PresidentError("Choose each opponent by its number in the lobby's list.")
         with room.lock:

@@ -65,7 +65,9 @@ class Story:
         else:
             events = [Event("social" if drunk[player] else "play", player, cards)]
             self.pile.append(events[0])
-            events += [Event("skipped", p) for p, count in enumerate(drunk) if count > drunk[player]]
+            events += [
+                Event("skipped", p) for p, count in enumerate(drunk) if count > drunk[player]
+            ]
             if not ended and game._revolution() != upside_down:
                 events.append(Event("revolution", player))
             if len(cards) == len(hand):
@@ -84,7 +86,9 @@ class Story:
         game = self.game
         order, scores = game._finished[-1].order, game.scores()
         gains = [now - then for now, then in zip(scores, before, strict=True)]
-        events = [Event("hand", order[0], detail={"order": order, "gains": gains, "pile": self.pile})]
+        events = [
+            Event("hand", order[0], detail={"order": order, "gains": gains, "pile": self.pile})
+        ]
         self.pile = []
         if game._over:
             return events + [Event("match", p) for p in order if scores[p] == max(scores)]

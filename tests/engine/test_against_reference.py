@@ -69,7 +69,10 @@ def test_batches_follow_the_reference(rules, seed, reward, sip_cost):
             if (step + g) % 3 == 0:
                 assert_sees(observations[g], reference, reference.player, rules)
             moves[g] = names[actions[g]]
-        (rewards, done), (compiled_rewards, compiled_done) = numpy.step(actions), numba.step(actions)
+        (rewards, done), (compiled_rewards, compiled_done) = (
+            numpy.step(actions),
+            numba.step(actions),
+        )
         assert np.array_equal(rewards, compiled_rewards)
         assert np.array_equal(done, compiled_done)
         for g, reference in references.items():

@@ -1,0 +1,92 @@
+"""An arena result as one page with charts. Needs the `plot` extra."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from president_env.arena.results import ArenaResult
+from president_env.arena.tables import arena_sections
+from president_env.engine.titles import title_names
+from president_env.errors import require
+
+GREEN = "#1d6b47"
+PAGE = Path(__file__).with_name("report.html")
+
+
+def report_page(result: ArenaResult) -> str:
+    template = require("jinja2", "plot").Template(PAGE.read_text("utf-8"), autoescape=True)
+    # Agents' names are text, also with a dollar sign in them.
+    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+    with require("matplotlib", "plot").rc_context(style):
+        charts = [_as_uri(draw(result)) for draw in (_standings, _places, _who_beats_whom)]
+    return template.render(sections=arena_sections(result), charts=charts, json=result.to_json())
+
+
+def _figure(result: ArenaResult, row_height: float = 0.35) -> Any:
+    size = 9.5, 1.2 + row_height * len(result.agents)
+    return require("matplotlib.figure", "plot").Figure(size, layout="constrained")
+
+
+def _names(result: ArenaResult) -> list[str]:
+    return [a.name if len(a.name) <= 30 else "…" + a.name[-29:] for a in result.agents]
+
+
+def _label_rows(axes: Any, result: ArenaResult) -> None:
+    axes.set_yticks(range(len(result.agents)), _names(result))
+    axes.set_ylim(len(result.agents) - 0.5, -0.5)
+
+
+def _standings(result: ArenaResult) -> Any:
+    figure = _figure(result)
+    wins, ratings = figure.subplots(1, 2, sharey=True)
+    for axes, name, scale in ((wins, "win_rate", 100), (ratings, "rating", 1)):
+        rows = [(getattr(a, name), *getattr(a, f"{name}_ci")) for a in result.agents]
+        value, low, high = scale * np.array(rows).T
+        axes.errorbar(
+            value, range(len(rows)), xerr=[value - low, high - value], fmt="o", color=GREEN
+        )
+        axes.grid(axis="y", alpha=0.3)
+    wins.axvline(100 / result.rules.players, color="grey", linestyle="--")
+    wins.set(xlabel="matches won, % (dashed: par)", xlim=(-2, 102))
+    ratings.set(xlabel="rating")
+    _label_rows(wins, result)
+    return figure
+
+
+def _places(result: ArenaResult) -> Any:
+    figure, titles = _figure(result), title_names(result.rules)
+    axes, shares = figure.subplots(), 100 * np.array([agent.places for agent in result.agents])
+    colours = require("matplotlib", "plot").colormaps["BrBG_r"](np.linspace(0.1, 0.9, len(titles)))
+    for place, title in enumerate(titles):
+        left = shares[:, :place].sum(axis=1)
+        axes.barh(
+            range(len(shares)), shares[:, place], left=left, color=colours[place], label=title
+        )
+    axes.set(xlabel="hands, %", xlim=(0, 100))
+    figure.legend(loc="outside upper center", ncols=len(titles), frameon=False, fontsize="small")
+    _label_rows(axes, result)
+    return figure
+
+
+def _who_beats_whom(result: ArenaResult) -> Any:
+    figure, names = _figure(result, 0.5), _names(result)
+    axes, alone = figure.subplots(), result.mode == "round_robin"
+    shares = np.full((len(names), len(names)), np.nan)
+    for pair in result.pairings:
+        share = shares[pair.agent, pair.other] = pair.win_rate_alone if alone else pair.ahead
+        axes.text(pair.other, pair.agent, f"{share:.0%}", ha="center", va="center")
+    par = 1 / result.rules.players if alone else 0.5
+    norm = require("matplotlib.colors", "plot").TwoSlopeNorm(par, 0, 1)
+    axes.imshow(shares, cmap="BrBG", norm=norm, alpha=0.6, aspect="auto")
+    axes.set_xticks(range(len(names)), names, rotation=20, ha="right")
+    _label_rows(axes, result)
+    return figure
+
+
+def _as_uri(figure: Any) -> str:
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -1,0 +1,56 @@
+"""The `president` command. Each command imports what it needs itself, so that help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from president_env.cli import checking, learning, measuring, playing
+from president_env.errors import PresidentError
+from president_env.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # agents' options are in square brackets
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    learning.train,
+    learning.exploit,
+    measuring.arena,
+    measuring.benchmark,
+    measuring.tips,
+    playing.serve,
+    playing.play,
+    playing.replay,
+    playing.advise,
+    playing.rules,
+    checking.bench,
+    checking.soak,
+):
+    app.command(short_help=command.__doc__)(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _president(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Train, measure and play agents for the card game President."""
+
+
+def main() -> None:
+    sys.path.append("")  # for "module:Class"; last, so that no user's file shadows a library
+    try:
+        app(prog_name="president")
+    except (PresidentError, MemoryError) as error:
+        sys.exit(f"Error: {error}")

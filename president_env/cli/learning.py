@@ -1,0 +1,123 @@
+"""`president train` and `exploit`."""
+
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import president_env as pe
+from president_env.agents.checkpoint import FILE_NAME, load_checkpoint
+from president_env.cli import options
+from president_env.cli.options import assignments, table_rules
+from president_env.errors import one_of
+
+Minutes = Annotated[float | None, Option(help="How long to train.  [default: 5]")]
+Steps = Annotated[int | None, Option(help="Instead, how many decisions to learn from.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, or any other device of torch.")]
+
+
+def train(
+    out: Annotated[Path, Option(help="The run's folder. It is then an agent.")],
+    opponents: options.Opponents = None,
+    self_play: Annotated[bool, Option("--self-play", help="One policy in all seats.")] = False,
+    minutes: Minutes = None,
+    steps: Steps = None,
+    rules: options.Preset = None,
+    changes: options.Changes = None,
+    seed: Annotated[
+        int | None, Option(help="Fixes the deals and first weights.  [default: 0]")
+    ] = None,
+    device: Device = "auto",
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
+    tune: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SETTING=VALUE", help="Change the trainer, as in widths=256,256. May repeat."
+        ),
+    ] = None,
+) -> None:
+    """Train an agent: MaskablePPO against opponents (by default tips), or self-play."""
+    from president_env.training.config import SETTINGS
+    from president_env.training.curve import CURVE_FILE
+
+    table = table_rules(rules or (load_checkpoint(out).rules if resume else None), changes)
+    settings = {one_of("setting", k, SETTINGS): v for k, v in assignments("--tune", tune).items()}
+    try:
+        pe.train(
+            out,
+            table,
+            opponents=opponents or None,
+            self_play=self_play,
+            minutes=minutes,
+            steps=steps,
+            seed=seed,
+            device=device,
+            resume=resume,
+            progress=True,
+            **settings,
+        )
+    except KeyboardInterrupt:
+        if (out / FILE_NAME).exists():
+            again = shlex.join(["president", "train", "--resume", "--out", str(out)])
+            print(f"Stopped. The checkpoint can play, or go on: {again}", file=sys.stderr)
+        raise
+    story = load_checkpoint(out).training
+    wins = {name: w for name, w in story["evaluations"][-1].items() if name != "steps"}
+    print(f"Trained for {story['steps']:,} steps in {story['seconds'] / 60:.1f} minutes.")
+    print(
+        "Matches won: " + ", ".join(f"{w[0]:.0%} against {name}" for name, w in wins.items()) + "."
+    )
+    print(f"The learning curve is in {out / CURVE_FILE}.")
+    same_rules = ["--rules", rules] if rules else []
+    same_rules += [word for change in changes or [] for word in ("--set", change)]
+    print("For intervals: " + shlex.join(["president", "arena", str(out), "tips", *same_rules]))
+
+
+def exploit(
+    agent: options.Agent,
+    minutes: Minutes = None,
+    steps: Steps = None,
+    own_weights: Annotated[
+        bool, Option("--own-weights", help="Start from the agent's own weights.")
+    ] = False,
+    matches: Annotated[int, Option(help="For measuring the best response.")] = 4000,
+    out: Annotated[Path | None, Option(help="Keep the best response in this folder.")] = None,
+    rules: options.Preset = None,
+    changes: options.Changes = None,
+    seed: options.Seed = 0,
+    device: Device = "auto",
+    as_json: options.Json = False,
+) -> None:
+    """Train a best response to an agent: a lower bound on how beatable it is."""
+    from president_env.agents.registry import entrant
+    from president_env.arena.schedule import sets_for
+    from president_env.training.exploit import train_best_response
+
+    table = table_rules(rules, changes)
+    sets_for(matches, table.players)  # refuse a bad number before the training
+    with tempfile.TemporaryDirectory() as scratch:
+        run = train_best_response(
+            agent,
+            out or scratch,
+            table,
+            own_weights=own_weights,
+            minutes=minutes,
+            steps=steps,
+            seed=seed,
+            device=device,
+            progress=True,
+        )
+        story = load_checkpoint(run).training
+        response = entrant(run, table)._replace(name="best response")
+    result = pe.run_arena([response, agent], table, matches, seed, progress=True)
+    if as_json:
+        print(result.to_json())
+        return
+    print(result)
+    print(
+        f"\nAfter {story['steps']:,} steps in {story['seconds'] / 60:.1f} minutes, one seat wins "
+        f"{result.agents[0].win_rate:.1%} against {agent}. This is a lower bound."
+    )

@@ -1,0 +1,107 @@
+"""`president arena`, `benchmark` and `tips`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import president_env as pe
+from president_env.cli import options
+from president_env.cli.options import table_rules
+from president_env.errors import PresidentError, require
+from president_env.files import check_writable, write_text
+
+
+def arena(
+    agents: Annotated[list[str], Argument(help=f"Two or more of: {options.AGENT}.")],
+    matches: Annotated[int | None, Option(help="For each line-up.  [default: 2000]")] = None,
+    precision: Annotated[
+        float | None, Option(help="Instead, play until win rates are within this, such as 0.01.")
+    ] = None,
+    table: Annotated[bool, Option("--table", help="Seat exactly the named agents.")] = False,
+    duplicate: Annotated[
+        bool, Option("--duplicate/--plain", help="Replay each set of deals in every rotation.")
+    ] = True,
+    rules: options.Preset = None,
+    changes: options.Changes = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+    csv: Annotated[Path | None, Option(help="Write a row for each agent to this file.")] = None,
+    report: Annotated[Path | None, Option(help="Write one HTML page with charts.")] = None,
+    record: Annotated[Path | None, Option(help="Save the matches as JSON Lines.")] = None,
+    jobs: options.Jobs = 1,
+    ray: options.Ray = None,
+    backend: options.Backend = "auto",
+) -> None:
+    """Seat one agent against a table of another; with more, a round robin."""
+    files = [path for path in (csv, report, record) if path is not None]
+    for path in files:
+        check_writable(path)
+    if len({path.resolve() for path in files}) < len(files):
+        raise PresidentError("--csv, --report and --record each need a file of their own.")
+    if report:
+        require("matplotlib", "plot")
+        require("jinja2", "plot")
+    result = pe.run_arena(
+        agents,
+        table_rules(rules, changes),
+        matches,
+        seed,
+        table=table,
+        precision=precision,
+        duplicate=duplicate,
+        record=record,
+        jobs=jobs,
+        ray=ray,
+        backend=backend,
+        progress=True,
+    )
+    print(result.to_json() if as_json else result)
+    if csv:
+        write_text(csv, result.to_csv())
+    if report:
+        write_text(report, result.to_html())
+
+
+def benchmark(
+    agent: options.Agent,
+    as_json: options.Json = False,
+    jobs: options.Jobs = 1,
+    ray: options.Ray = None,
+    backend: options.Backend = "auto",
+) -> None:
+    """Play the fixed benchmark, for one row that papers can compare."""
+    result = pe.run_benchmark(agent, jobs=jobs, ray=ray, backend=backend, progress=True)
+    print(result.to_json() if as_json else result)
+
+
+def tips(
+    matches: Annotated[int, Option(help="For each line-up.")] = 4000,
+    fields: Annotated[
+        list[str] | None,
+        Option(
+            "--field", metavar="AGENT", help="An opponent. May repeat.  [default: greedy, tips]"
+        ),
+    ] = None,
+    rules: options.Preset = None,
+    changes: options.Changes = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+    jobs: options.Jobs = 1,
+    ray: options.Ray = None,
+    backend: options.Backend = "auto",
+) -> None:
+    """Measure each of the six strategy tips, and how sticky titles are."""
+    from president_env.arena.trial import FIELDS
+
+    result = pe.run_tips_trial(
+        table_rules(rules, changes),
+        matches,
+        seed,
+        fields=fields or FIELDS,
+        jobs=jobs,
+        ray=ray,
+        backend=backend,
+        progress=True,
+    )
+    print(result.to_json() if as_json else result)

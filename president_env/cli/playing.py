@@ -1,0 +1,142 @@
+"""`president serve`, `play`, `replay`, `advise` and `rules`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import president_env as pe
+from president_env.agents.registry import BUILT_IN, entrant
+from president_env.cli import options
+from president_env.cli.options import table_rules
+from president_env.engine.rules import rules_label
+from president_env.engine.shuffle import check_seed
+from president_env.errors import PresidentError, brief, require, whole_number
+from president_env.files import check_writable, write_text
+
+
+def serve(
+    agents: Annotated[
+        list[str] | None, Argument(help="More opponents to offer, such as a run's folder.")
+    ] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    rules: options.Preset = None,
+    changes: options.Changes = None,
+    seed: options.AnySeed = None,
+) -> None:
+    """Open a card table in the browser."""
+    waitress, _ = require("waitress", "web"), require("flask", "web")
+    from president_env.ui.seat import best_agent
+    from president_env.ui.server import MAX_REQUEST_BYTES, make_app
+
+    table, named = table_rules(rules, changes), agents or []
+    for agent in named:
+        entrant(agent, table).build(check_seed(seed))
+    offered = dict.fromkeys([*named, best_agent(table).name, *reversed(BUILT_IN)])
+    app = make_app(list(offered), table, host, seed)
+    try:
+        server = waitress.create_server(
+            app, host=host, port=port, max_request_body_size=2 * MAX_REQUEST_BYTES
+        )
+    except (OSError, ValueError) as error:
+        raise PresidentError(f"Cannot listen on {host}, port {port}: {error}.") from None
+    port = getattr(server, "effective_port", port)  # a name with several addresses has none
+    print(f"The table is open at http://{host}:{port}/ (Ctrl-C closes it).", flush=True)
+    server.run()
+
+
+def play(
+    opponents: options.Opponents = None,
+    rules: options.Preset = None,
+    changes: options.Changes = None,
+    seed: options.AnySeed = None,
+    record: Annotated[Path | None, Option(help="Save the finished match as JSON Lines.")] = None,
+) -> None:
+    """Play a match in the terminal, by default against the champion."""
+    from president_env.ui import terminal
+    from president_env.ui.seat import Seat, best_agent
+
+    table = table_rules(rules, changes)
+    if record:
+        check_writable(record)
+    others = [entrant(agent, table) for agent in opponents] if opponents else [best_agent(table)]
+    seat = Seat(table, others, check_seed(seed))
+    if terminal.play(seat) and record:
+        pe.write_records(record, [seat.record()])
+
+
+def replay(
+    file: Annotated[Path, Argument(help="Game records, as JSON Lines.")],
+    match: Annotated[int, Option(help="Which of the file's matches, from 1.")] = 1,
+    hand: Annotated[int | None, Option(help="Show only this hand, from 1.")] = None,
+    player: Annotated[int | None, Option(help="Show only what this player sees, from 0.")] = None,
+    agent: Annotated[str | None, Option(help="Show this agent's preferences at each move.")] = None,
+    html: Annotated[Path | None, Option(help="Write a self-contained page.")] = None,
+    gif: Annotated[Path | None, Option(help="Write an animated picture.")] = None,
+) -> None:
+    """Step through a recorded match, forwards and back."""
+    from president_env.arena.records import read_record
+    from president_env.ui import terminal
+    from president_env.ui.replay import record_scenes, replay_page, write_gif
+
+    for path in filter(None, (html, gif)):
+        check_writable(path)
+        if path.resolve() == file.resolve():
+            raise PresidentError(f"Writing {path} would destroy the records.")
+    record = read_record(file, match)
+    if player is not None:
+        whole_number("--player", player, 0, record.rules.players - 1)
+    scenes = record_scenes(record, player, entrant(agent, record.rules) if agent else None)
+    if hand is not None:
+        whole_number("--hand", hand, 1, len(record.moves))
+        scenes = [scene for scene in scenes if scene["hand"] == hand]
+    if gif:
+        write_gif(gif, scenes)
+    if html:
+        write_text(html, replay_page(scenes))
+    if not (html or gif):
+        terminal.step_through(scenes)
+
+
+def advise(
+    hand: Annotated[list[str], Argument(help="Your cards, such as 3 5 5 10 K 2, or 3C 10♥.")],
+    beat: Annotated[str, Option(help="The set to beat, such as 77. By default you lead.")] = "",
+    played: Annotated[str, Option(help="Cards that were played earlier in the hand.")] = "",
+    cards: Annotated[
+        str | None, Option(help="The others' hand sizes in turn order, such as 5,1,8.")
+    ] = None,
+    by: Annotated[int | None, Option(help="Which of the others laid the set, from 1.")] = None,
+    agent: Annotated[str | None, Option(help="Whom to ask.  [default: champion]")] = None,
+    rules: options.Preset = None,
+    changes: options.Changes = None,
+) -> None:
+    """Print an agent's ranked moves for a position."""
+    from president_env.ui import advice
+    from president_env.ui.seat import best_agent
+
+    table = table_rules(rules, changes)
+    if cards is not None and not re.fullmatch(r"[\s,]*([0-9]{1,2}\b[\s,]*)+", cards):
+        raise PresidentError(f"--cards takes numbers such as 5,1,8, not {brief(cards)}.")
+    sizes = None if cards is None else list(map(int, re.findall("[0-9]+", cards)))
+    adviser = entrant(agent, table) if agent else best_agent(table)
+    moves, assumptions = advice.advise(adviser, table, " ".join(hand), beat, played, sizes, by)
+    print(f"{adviser.name} would play:")
+    for move, odds in moves:
+        print(f"  {move:8} {odds:6.1%}")
+    print("Assumed:", *(f"  {assumption}" for assumption in assumptions), sep="\n")
+
+
+def rules(
+    name: Annotated[str | None, Argument(help="classic, drinking, or a TOML file.")] = None,
+    preset: options.Preset = None,
+    changes: options.Changes = None,
+) -> None:
+    """Explain a table's rules in plain sentences."""
+    from president_env.ui.explain import explain
+
+    if name is not None and preset is not None:
+        raise PresidentError("Name the rules once.")
+    table = table_rules(preset if name is None else name, changes)
+    print(f"President: {rules_label(table)}", *(f"- {line}" for line in explain(table)), sep="\n")

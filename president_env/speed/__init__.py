@@ -1,0 +1,1 @@
+"""`president bench`: our speed, and our peers', measured alike."""

@@ -1,0 +1,129 @@
+"""Who races, who is compared with whom, and the tables and the chart."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+
+import numpy as np
+
+from president_env.arena.tables import Section
+from president_env.engine.jit import choose_backend
+from president_env.engine.tables import usable_cores
+from president_env.errors import PresidentError, require
+from president_env.files import PathLike, replacing
+from president_env.progress import progress_bar
+from president_env.speed import ours, peers
+from president_env.speed.timing import GAMES, Contender, pinned, race, rate
+
+LEDUC, CONNECT_FOUR = "Pgx Leduc hold'em", "PettingZoo Connect Four"
+DUMMY, ONE_THREAD = "one seat, DummyVecEnv", "Engine, numba, 32,768 games"
+TIPS_MATCHES = "tips against tips (whole matches)"
+_large = partial(ours.engine, "numba", games=32_768, turns=200)
+
+# Each row: how to make it, what it needs installed, and the row that it is compared with.
+Row = tuple[Callable[[], Contender], str, str | None]
+OURS: dict[str, Row] = {
+    "Engine, numba": (partial(ours.engine, "numba"), "numba", LEDUC),
+    "Engine, numpy": (partial(ours.engine, "numpy"), "numpy", LEDUC),
+    "Engine, numba, drinking": (
+        partial(ours.engine, "numba", "drinking"),
+        "numba",
+        "Engine, numba",
+    ),
+    "Engine, numpy, drinking": (
+        partial(ours.engine, "numpy", "drinking"),
+        "numpy",
+        "Engine, numpy",
+    ),
+    ONE_THREAD: (_large, "numba", None),
+    f"{ONE_THREAD}, two cores": (partial(_large, cores=2), "numba", ONE_THREAD),
+    "AEC loop, numba": (partial(ours.aec, "numba"), "numba", CONNECT_FOUR),
+    "AEC loop, numpy": (partial(ours.aec, "numpy"), "numpy", CONNECT_FOUR),
+    "one seat, PresidentVecEnv": (partial(ours.one_seat, True), "sb3_contrib", DUMMY),
+    DUMMY: (partial(ours.one_seat, False), "sb3_contrib", None),
+    TIPS_MATCHES: (ours.tips_matches, "numpy", None),
+    "ceiling: only copying the bytes": (ours.copying, "numpy", None),
+}
+PEERS: dict[str, Row] = {
+    LEDUC: (partial(peers.pgx_game, "leduc_holdem"), "pgx", None),
+    "Pgx Kuhn poker": (partial(peers.pgx_game, "kuhn_poker"), "pgx", None),
+    "Pgx Connect Four": (partial(peers.pgx_game, "connect_four"), "pgx", None),
+    "OpenSpiel Dou Dizhu": (peers.open_spiel_dou_dizhu, "pyspiel", None),
+    CONNECT_FOUR: (peers.pettingzoo_connect_four, "pygame", None),
+    "RLCard Dou Dizhu": (peers.rlcard_dou_dizhu, "rlcard", None),
+}
+SIZES = (1, 16, 256, 4096, 65_536, 1_000_000)
+
+
+def compare(with_peers: bool, rounds: int, chart: PathLike | None, progress: bool) -> Section:
+    if with_peers and not all(find_spec(needed) for _, needed, _ in PEERS.values()):
+        raise PresidentError(f"The peers are not all installed: {peers.INSTALL}")
+    rows = OURS | PEERS if with_peers else dict(OURS)
+    if usable_cores() < 2:
+        del rows[f"{ONE_THREAD}, two cores"]
+    missing = sorted({needed for _, needed, _ in rows.values() if not find_spec(needed)})
+    contenders: dict[str, Contender] = {}
+    with progress_bar(progress) as update:
+        for name, (make, needed, _) in rows.items():
+            update(len(contenders) / len(rows), f"recording {name}")
+            if needed not in missing:
+                with pinned(2 if name.endswith("two cores") else 1):
+                    contenders[name] = make()
+    rates = race(contenders, rounds, progress)
+    if chart is not None:
+        _draw(
+            chart, {name: float(np.median(r)) for name, r in rates.items() if name != TIPS_MATCHES}
+        )
+
+    table = []
+    for name, contender in contenders.items():
+        other, ratio = rows[name][2], ["", ""]
+        if other in rates:
+            low, middle, high = np.quantile(rates[name] / rates[other], [0, 0.5, 1])
+            ratio = [f"{middle:.2f} ({low:.2f} to {high:.2f})", other]
+        table.append(
+            [name, _rounded(np.median(rates[name])), str(contender.observation_bytes), *ratio]
+        )
+    caption = (
+        f"Steps a second on one core, with observation and mask; batches of {GAMES:,} games.\n"
+        f"Medians of {rounds} rounds; ratios are within a round, with their range."
+        + with_peers * "\nNo peer has President, so each plays a game of its own."
+        + bool(missing) * f"\nRows are left out for want of {', '.join(missing)}."
+    )
+    return Section(caption, ["what", "steps/s", "observation bytes", "ratio", "to"], table)
+
+
+def scaling(progress: bool) -> Section:
+    backends, table = sorted({"numpy", choose_backend("auto")}), []
+    with progress_bar(progress) as update:
+        for done, games in enumerate(SIZES):
+            update(done / len(SIZES), f"{games:,} games")
+            table.append([f"{games:,}"])
+            for backend in backends:
+                contender = ours.engine(backend, games=games, turns=30)
+                median = np.median([rate(contender) for _ in range(3 if games > GAMES else 15)])
+                del contender
+                table[-1] += [f"{1e9 / median:,.0f}", f"{ours.bytes_a_game(backend, games):,.0f}"]
+    header = [f"{backend} {unit}" for backend in backends for unit in ("ns", "bytes")]
+    caption = "Time for a step and peak memory, for each game, over a match's first 30 turns:"
+    return Section(caption, ["games", *header], table)
+
+
+def _rounded(steps: float) -> str:
+    return f"{float(f'{steps:.3g}'):,.0f}"
+
+
+def _draw(path: PathLike, rates: dict[str, float]) -> None:
+    figure = require("matplotlib.figure", "plot").Figure((8, 5.5), layout="constrained")
+    axes, names = figure.subplots(), sorted(rates, key=rates.__getitem__)
+    colours = [
+        "#9a9a9a" if n in PEERS else "#f2c14e" if "ceiling" in n else "#1d6b47" for n in names
+    ]
+    bars = axes.barh(names, [rates[name] for name in names], color=colours, log=True)
+    axes.bar_label(bars, [_rounded(rates[name]) for name in names], padding=3, fontsize="small")
+    axes.set(
+        xlabel="steps a second (green: President; grey: peers)", xlim=(1e3, 6 * max(rates.values()))
+    )
+    axes.spines[["top", "right"]].set_visible(False)
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=100)

@@ -1,0 +1,116 @@
+"""This package's contenders."""
+
+import tracemalloc
+from typing import Any
+
+import numpy as np
+
+from president_env.agents.registry import entrant
+from president_env.agents.uniform import random_actions
+from president_env.arena.matches import Block, play_block
+from president_env.engine.batch import Engine
+from president_env.engine.observation import layout_of
+from president_env.engine.rules import PRESETS
+from president_env.envs.aec import PresidentAEC
+from president_env.envs.single import PresidentEnv
+from president_env.errors import require
+from president_env.speed.timing import GAMES, Contender, aec_loop
+
+TURNS = 800  # longer than most classic matches, so deals, exchanges and restarts all count
+SEATS = 1024
+CLASSIC = layout_of(PRESETS["classic"])
+
+
+def engine(
+    backend: str, rules: str = "classic", games: int = GAMES, turns: int = TURNS, cores: int = 1
+) -> Contender:
+    batch, rng, recorded = (
+        Engine(games, rules, 0, backend, threads=cores),
+        np.random.default_rng(0),
+        [],
+    )
+    for _ in range(turns):
+        recorded.append(random_actions(batch.action_mask(), rng))
+        batch.step(recorded[-1])
+
+    def replay() -> None:
+        for actions in recorded:
+            batch.observe()
+            batch.action_mask()
+            batch.step(actions)
+
+    return Contender(
+        batch.observe()[0].nbytes, games * turns, replay, lambda: batch.reset(0), cores
+    )
+
+
+def bytes_a_game(backend: str, games: int) -> float:
+    """At the peak of making an engine and stepping it, with an observation and a mask held."""
+    tracemalloc.start()
+    batch = Engine(games, seed=0, backend=backend)
+    _, masks = batch.observe(), batch.action_mask()
+    batch.step(masks.argmax(axis=1))
+    # The engine frees one untouched block at its start, to tune malloc. It is not memory in use.
+    tracemalloc.reset_peak()
+    batch.step(batch.action_mask().argmax(axis=1))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / games
+
+
+def aec(backend: str) -> Contender:
+    return aec_loop(PresidentAEC(backend=backend), 30_000)
+
+
+def one_seat(native: bool) -> Contender:
+    """Against three `tips`, stepped as MaskablePPO steps it."""
+    masks_of = require("sb3_contrib.common.maskable.utils", "train").get_action_masks
+    if native:
+        from president_env.envs.sb3 import PresidentVecEnv
+
+        env: Any = PresidentVecEnv(SEATS)
+    else:
+        env = require("stable_baselines3.common.vec_env", "train").DummyVecEnv(
+            [PresidentEnv] * SEATS
+        )
+
+    def rewind() -> None:
+        env.seed(0)
+        env.reset()
+
+    rewind()
+    rng, recorded = np.random.default_rng(0), []
+    for _ in range(200 if native else 10):
+        recorded.append(random_actions(masks_of(env), rng))
+        env.step(recorded[-1])
+
+    def replay() -> None:
+        for actions in recorded:
+            masks_of(env)
+            env.step(actions)
+
+    return Contender(CLASSIC.size, SEATS * len(recorded), replay, rewind)
+
+
+def tips_matches() -> Contender:
+    """Whole matches as the arena plays them. Here choosing the moves is what is timed."""
+    rules = PRESETS["classic"]
+    agents = entrant("tips", rules), entrant("tips", rules)
+    blocks = [Block(rules, agents, (0, 1, 1, 1), seed, range(128)) for seed in range(4)]
+
+    def replay() -> None:
+        for block in blocks:
+            play_block(block)
+
+    replay()
+    return Contender(CLASSIC.size, sum(block.matches for block in blocks), replay)
+
+
+def copying() -> Contender:
+    rows = np.ones((GAMES, CLASSIC.size + CLASSIC.actions), np.int8)
+
+    def replay() -> None:
+        for _ in range(TURNS):
+            rows.copy()
+
+    return Contender(CLASSIC.size, GAMES * TURNS, replay)

@@ -1,0 +1,86 @@
+"""Other libraries' games as contenders. None of them has President, and none is a dependency."""
+
+import importlib
+import warnings
+from typing import Any
+
+import numpy as np
+
+from president_env.agents.uniform import random_actions
+from president_env.speed.timing import GAMES, Contender, aec_loop
+
+INSTALL = "pip install pgx open-spiel rlcard pygame-ce"
+
+
+def pgx_game(name: str) -> Contender:
+    """Jitted, vectorised and restarting by itself, with its random keys made beforehand."""
+    jax, pgx = map(importlib.import_module, ("jax", "pgx"))
+    jax.config.update("jax_platforms", "cpu")
+    env, auto_reset = pgx.make(name), importlib.import_module("pgx.experimental").auto_reset
+    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+    first_keys, *keys = jax.random.split(jax.random.PRNGKey(0), (201, GAMES))
+    state = first = jax.jit(jax.vmap(env.init))(first_keys)
+    rng, recorded = np.random.default_rng(0), []
+    for key in keys:
+        actions = random_actions(np.asarray(state.legal_action_mask), rng)
+        recorded.append(jax.numpy.asarray(actions, np.int32))
+        state = step(state, recorded[-1], key)
+
+    def replay() -> None:
+        state = first
+        for actions, key in zip(recorded, keys, strict=True):
+            state = step(state, actions, key)
+        jax.block_until_ready(state)
+
+    return Contender(first.observation[0].nbytes, GAMES * len(keys), replay)
+
+
+def pettingzoo_connect_four() -> Contender:
+    with warnings.catch_warnings(action="ignore"):  # of a newer way to make it, which 1.24 lacks
+        env = importlib.import_module("pettingzoo.classic.connect_four_v3").env()
+    return aec_loop(env, 5000)
+
+
+def open_spiel_dou_dizhu() -> Contender:
+    """With its list of legal actions for a mask: a full one has 26,000 entries."""
+    game = importlib.import_module("pyspiel").load_game("dou_dizhu")
+    rng, games = np.random.default_rng(0), list[list[tuple[bool, int]]]()
+    for _ in range(400):
+        state = game.new_initial_state()
+        games.append([])
+        while not state.is_terminal():
+            games[-1].append((not state.is_chance_node(), int(rng.choice(state.legal_actions()))))
+            state.apply_action(games[-1][-1][1])
+
+    def replay() -> None:
+        for actions in games:
+            state = game.new_initial_state()
+            for chosen, action in actions:
+                if chosen:
+                    state.observation_tensor()
+                    state.legal_actions()
+                state.apply_action(action)
+
+    moves = sum(chosen for actions in games for chosen, _ in actions)
+    return Contender(4 * game.observation_tensor_size(), moves, replay)
+
+
+def rlcard_dou_dizhu() -> Contender:
+    env: Any = importlib.import_module("rlcard").make("doudizhu")
+    rng, games = np.random.default_rng(0), list[list[int]]()
+    for seed in range(40):
+        env.seed(seed)
+        state, _ = env.reset()
+        games.append([])
+        while not env.is_over():
+            games[-1].append(int(rng.choice(list(state["legal_actions"]))))
+            state, _ = env.step(games[-1][-1])
+
+    def replay() -> None:
+        for seed, actions in enumerate(games):
+            env.seed(seed)
+            env.reset()
+            for action in actions:
+                env.step(action)
+
+    return Contender(state["obs"].nbytes, sum(map(len, games)), replay)
