@@ -5,6 +5,7 @@ Import this before ray, which reads its environment as it loads.
 
 import contextlib
 import os
+import secrets
 import signal
 import tempfile
 from pathlib import Path
@@ -12,6 +13,7 @@ from unittest import mock
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system: listen on loopback only
+os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
 
 
 @contextlib.contextmanager
@@ -39,5 +41,6 @@ def local_cluster(nodes=2, cpus=1):
 
 if __name__ == "__main__":
     with local_cluster() as cluster, contextlib.suppress(KeyboardInterrupt):
-        print(f"Try: president arena tips greedy --ray {cluster.address}", flush=True)
+        print(f"export RAY_AUTH_MODE=token RAY_AUTH_TOKEN={os.environ['RAY_AUTH_TOKEN']}")
+        print(f"president arena tips greedy --ray {cluster.address}", flush=True)
         signal.pause()

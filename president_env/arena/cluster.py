@@ -59,7 +59,7 @@ def _connected(address: str) -> Iterator[Any]:
         return
     try:
         ray.init(address, logging_level="error", log_to_driver=False)
-    except (ConnectionError, RuntimeError, ValueError) as error:
+    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         raise PresidentError(f"Cannot join the Ray cluster at {address}: {error}") from None
     try:
         yield ray

@@ -38,7 +38,7 @@ class PresidentVecEnv(VecEnv):
         self.render_mode = check_render_mode(render_mode)
         layout = self._seat.tables.layout
         super().__init__(self.num_envs, observation_box(layout), spaces.Discrete(layout.actions))
-        self.metadata["render_fps"] = RENDER_FPS
+        self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
         self._seeds = [seed] * self.num_envs
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
 

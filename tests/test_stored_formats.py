@@ -1,0 +1,48 @@
+"""Files written by earlier releases open whole. Never regenerate a sample: add a new one."""
+
+import json
+import shutil
+
+import pytest
+
+import president_env as pe
+from president_env.agents.checkpoint import FILE_NAME, load_checkpoint
+from president_env.engine.rules import make_rules
+from tests.helpers import SAMPLES
+
+
+@pytest.mark.parametrize("kind", ["arena", "benchmark", "tips"])
+def test_results(kind):
+    path = SAMPLES / f"{kind}-1.json"
+    result = pe.read_result(path)
+    assert json.loads(result.to_json()) == json.loads(path.read_text())
+    assert "95%" in str(result)
+
+
+def test_version_1_of_the_benchmark_still_gives_its_stored_row():
+    stored = pe.read_result(SAMPLES / "benchmark-1.json")
+    for found, score in zip(pe.run_benchmark(stored.agent).scores, stored.scores, strict=True):
+        # The champion's products round differently on some processors, which turns a few matches.
+        slack = 1e-9 if score.opponent in ("greedy", "tips") else 0.002
+        assert found.win_rate == pytest.approx(score.win_rate, abs=slack)
+
+
+def test_records():
+    path = SAMPLES / "records-1.jsonl"
+    assert [record.to_json() for record in pe.read_records(path)] == path.read_text().splitlines()
+
+
+def test_rules_file():
+    expected = make_rules("drinking", players=5, quads="revolution", exchange=(1, 0))
+    assert make_rules(SAMPLES / "house.toml") == expected
+
+
+def test_checkpoint(tmp_path):
+    path = SAMPLES / "checkpoint-1.safetensors"
+    recorded = pe.records_to_arrays(pe.read_records(SAMPLES / "checkpoint-1-games.jsonl"))
+    actions = pe.make_agent(path).act(recorded["observations"], recorded["masks"])
+    assert actions.tolist() == recorded["actions"].tolist()
+    pytest.importorskip("sb3_contrib")
+    shutil.copy(path, tmp_path / FILE_NAME)
+    pe.train(tmp_path, resume=True, steps=100)
+    assert load_checkpoint(tmp_path).training["steps"] > load_checkpoint(path).training["steps"]

@@ -1,0 +1,166 @@
+import errno
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import president_env as pe
+from president_env.agents.checkpoint import FILE_NAME, load_checkpoint
+from president_env.agents.features import extract
+from president_env.agents.neural import NeuralAgent
+from president_env.training import curve, run
+from president_env.training.config import Config
+from tests.helpers import president, some_looks
+
+torch = pytest.importorskip("torch")
+from president_env.training.maskable import MaskableTrainer  # noqa: E402
+from president_env.training.self_play import SelfPlay, credit  # noqa: E402
+
+TINY = {"widths": (16,), "tables": 16, "batch": 128}
+TRAINERS = pytest.mark.parametrize("self_play", [False, True], ids=["maskable_ppo", "self_play"])
+
+
+@pytest.fixture(autouse=True)
+def _brief_evaluations(monkeypatch):
+    monkeypatch.setattr(curve, "MATCHES", 24)
+    monkeypatch.setattr(run, "EVALUATIONS", 1)
+
+
+@TRAINERS
+def test_learning_really_happens(self_play, tmp_path):
+    pe.train(tmp_path, self_play=self_play, steps=300_000, widths=(64, 64), tables=256, batch=1024)
+    assert load_checkpoint(tmp_path).training["evaluations"][0]["greedy"][0] < 0.1
+    assert (
+        pe.run_arena([tmp_path, "greedy"], matches=400, seed=7005).agents[0].win_rate_ci[0] > 0.25
+    )
+    assert (tmp_path / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
+    assert b"wins/tips" in next(tmp_path.glob("tensorboard/*")).read_bytes()
+
+
+@pytest.mark.parametrize("rules", ["classic", "drinking"])
+def test_numpy_chooses_as_torch_does(rules):
+    observations, masks = some_looks(rules)
+    common = pe.env(rules).rules, Config(**TINY), 0, torch.device("cpu")
+    sb3, own = MaskableTrainer(*common, ["tips"], None), SelfPlay(*common, None, None)
+    inputs = extract(sb3.features, observations)
+    for trainer in (sb3, own):
+        trainer.learn(0)
+    hidden = torch.zeros(len(inputs), 52 * (common[0].players - 1))
+    logits, _ = own.network(torch.tensor(inputs).float(), torch.tensor(masks != 0), hidden)
+    by_torch = (
+        sb3.model.predict(inputs, action_masks=masks, deterministic=True)[0],
+        logits.argmax(1),
+    )
+    for trainer, expected in zip((sb3, own), by_torch, strict=True):
+        agent = NeuralAgent(trainer.checkpoint(), common[0], 0)
+        assert agent.act(observations, masks).tolist() == expected.tolist()
+
+
+def test_rewards_are_credited_along_each_players_own_turns():
+    turns = [(np.array([p]), np.array([value])) for p, value in [(0, 0.0), (1, 8.0), (0, 2.0)]]
+    advantages, returns = credit(turns, np.array([4.0, -1.0]), 0.5)
+    assert (returns.tolist(), advantages.tolist()) == ([3, -1, 4], [3, -9, 2])
+
+
+@TRAINERS
+def test_a_budget_in_steps_is_repeatable_under_any_rules(self_play, tmp_path):
+    rules = pe.Rules(players=3, equal_rank="higher_suit", decrees=True, target=3)
+    runs = [
+        load_checkpoint(
+            pe.train(tmp_path / str(n), rules, self_play=self_play, steps=900, seed=seed, **TINY)
+        )
+        for n, seed in enumerate((1, 1, 2))
+    ]
+    first, again, other = (checkpoint.layers[0][0] for checkpoint in runs)
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@TRAINERS
+def test_a_run_resumes_and_is_never_overwritten(self_play, tmp_path):
+    pe.train(tmp_path, "drinking", self_play=self_play, steps=500, **TINY)
+    before = load_checkpoint(tmp_path)
+    for options, message in [
+        ({}, "already holds a run"),
+        ({"resume": True}, "used its budget"),
+        ({"resume": True, "steps": 1, "rules": "classic"}, "has rules drinking"),
+        ({"resume": True, "steps": 1, "widths": "8"}, "has widths"),
+    ]:
+        with pytest.raises(pe.PresidentError, match=message):
+            pe.train(tmp_path, **options)
+    assert president("train", "--resume", "--out", tmp_path, "--steps", 1).status == 0
+    after = load_checkpoint(tmp_path)
+    assert after.training["steps"] > before.training["steps"]
+    assert after.trainer_state["0.step"] > before.trainer_state["0.step"]
+    assert 0 < np.abs(after.layers[0][0] - before.layers[0][0]).max() < 0.02
+
+
+def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, monkeypatch):
+    pe.train(tmp_path, steps=300, **TINY)
+    before = (tmp_path / FILE_NAME).read_bytes()
+
+    def half_written(path, data):
+        with open(path, "wb") as file:
+            file.write(data[: len(data) // 2])
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr("pathlib.Path.write_bytes", half_written)
+        ran = president("train", "--resume", "--out", tmp_path, "--steps", 300)
+    assert (ran.status, "No space left" in ran.err) == (1, True)
+    assert (tmp_path / FILE_NAME).read_bytes() == before
+    assert not list(tmp_path.glob(".*"))
+    pe.train(tmp_path, resume=True, steps=300)
+
+
+BUSY_SAVING = """
+from president_env.cli import main
+from president_env.training import run
+run.SECONDS_BETWEEN_CHECKPOINTS = 0
+main()
+"""
+
+
+@pytest.mark.parametrize("trainer", ["--self-play", "--opponents=tips"])
+def test_kills_at_random_moments_and_ctrl_c_leave_a_run_that_resumes(trainer, tmp_path):
+    pe.train(tmp_path, self_play=trainer == "--self-play", steps=1, **TINY)
+    moments = random.Random(trainer)
+    for stop in (signal.SIGKILL, signal.SIGKILL, signal.SIGINT):
+        steps = load_checkpoint(tmp_path).training["steps"]
+        words = ["train", trainer, "--resume", "--minutes", "60", "--out", tmp_path]
+        with subprocess.Popen(
+            [sys.executable, "-c", BUSY_SAVING, *words],
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # ignored under `&`
+        ) as process:
+            try:
+                while (
+                    process.poll() is None and load_checkpoint(tmp_path).training["steps"] == steps
+                ):
+                    time.sleep(0.02)
+                time.sleep(moments.random() / 3)
+            finally:
+                process.send_signal(stop)
+            said = process.stderr.read()
+        assert load_checkpoint(tmp_path).training["steps"] > steps
+        assert "Traceback" not in said
+    assert "--resume" in said
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_a_best_response_can_start_from_the_agents_own_weights(tmp_path):
+    ran = president(
+        "exploit", "champion", "--own-weights", "--steps=1", "--matches=8", "--out", tmp_path
+    )
+    assert "lower bound" in ran.out
+    looks = some_looks("classic")
+    assert (
+        np.mean(pe.make_agent(tmp_path).act(*looks) == pe.make_agent("champion").act(*looks)) > 0.8
+    )
+    assert "no weights" in president("exploit", "tips", "--own-weights").err
