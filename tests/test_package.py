@@ -52,11 +52,11 @@ def test_importing_loads_nothing_heavy_and_a_missing_extra_is_one_line():
     assert python(f"import sys, president_env; print({heavy})") == "set()"
     said = python(
         "import sys; sys.modules.update(dict.fromkeys(['numba', 'stable_baselines3', 'torch']))\n"
-        "import president_env as pe; print(pe.Engine(1).backend, pe.make_agent('champion').sample)\n"
+        "import president_env as pe; print(pe.Engine(1).backend)\n"
         "try: pe.PresidentVecEnv\nexcept ImportError as error: print(error)"
     )
     assert said.startswith(
-        'numpy False\nThis needs stable_baselines3: pip install "president-env[train]"'
+        'numpy\nThis needs stable_baselines3: pip install "president-env[train]"'
     )
 
 

@@ -1,6 +1,7 @@
 """The self-play network, and moving torch's tensors in and out of checkpoints."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -82,6 +83,16 @@ def has_bfloat16(device: torch.device) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     check = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
     return device.type == "cpu" and check is not None and check()
+
+
+@contextlib.contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Tiny probabilities otherwise slow every product down. The caller's arithmetic is restored."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _array(tensor: Tensor) -> np.ndarray:

@@ -120,6 +120,8 @@ class Run:
         require("sb3_contrib", "train")
         from torch.utils.tensorboard import SummaryWriter
 
+        from president_env.training.network import flushing_denormals
+
         trainer = self._trainer(device)
         if self.saved:
             trainer.restore(self.saved)
@@ -129,7 +131,8 @@ class Run:
                 left_by_a_kill.unlink()
             self._save(trainer)
             with SummaryWriter(self.folder / "tensorboard") as log, progress_bar(progress) as show:
-                self._loop(trainer, log, show)
+                with flushing_denormals():
+                    self._loop(trainer, log, show)
         except OSError as error:
             raise PresidentError(f"Cannot write in {self.folder}: {error.strerror}.") from error
         return self.folder
@@ -155,8 +158,6 @@ class Run:
         return self.story[unit] / total
 
     def _trainer(self, device_name: str) -> Trainer:
-        import torch
-
         from president_env.training.maskable import MaskableTrainer
         from president_env.training.network import choose_device
         from president_env.training.self_play import SelfPlay
@@ -165,7 +166,6 @@ class Run:
         seed = np.random.SeedSequence([self.story["seed"], self.story["steps"], 1]).generate_state(
             1
         )
-        torch.set_flush_denormal(True)  # tiny probabilities otherwise slow every product down
         common = self.rules, self.config, seed.item(), choose_device(device_name)
         if self.story["trainer"] == "maskable_ppo":
             return MaskableTrainer(*common, self.opponents, self.saved)

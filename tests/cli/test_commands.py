@@ -119,7 +119,7 @@ def test_a_match_in_the_terminal_is_played_by_typing_and_saved(tmp_path):
 
 
 def test_a_replay_steps_both_ways_and_hides_what_a_player_cannot_see():
-    out = president("replay", RECORDS, "--player", 1, "--agent", "tips", typed="\n\nb\n5\nq\n").out
+    out = president("replay", RECORDS, "--player", 0, "--agent", "tips", typed="\n\nb\n5\nq\n").out
     steps = out.split("\nStep ")[1:]
     assert [step.split()[0] for step in steps] == ["0", "1", "2", "1", "5"]
     assert steps[0].count("13 cards") == 3

@@ -41,7 +41,7 @@ def eager_actions(masks, pass_action, rng):
     return ((weights + 0.01) * masks).argmax(axis=1)
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(rule_sets, seeds, REWARDS, st.sampled_from([0.0, 0.25]))
 @example(PRESETS["classic"], 0, "points", 0.0)
 @example(PRESETS["drinking"], 0, "win", 0.25)

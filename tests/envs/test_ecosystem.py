@@ -194,7 +194,7 @@ def test_10_the_vector_environment_resets_on_the_next_step_and_ignores_that_acti
     for _ in range(60):
         restarting, actions = over, np.where(over, 999, info["action_mask"].argmax(axis=1))
         _, rewards, over, _, info = env.step(actions)
-        assert not (rewards[restarting].any() or over[restarting].any())
+        assert not (rewards + over)[restarting].any()
     assert env.episode_count > 8
 
 

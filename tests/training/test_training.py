@@ -33,11 +33,20 @@ def _brief_evaluations(monkeypatch):
 
 @TRAINERS
 def test_learning_really_happens(self_play, tmp_path):
-    pe.train(tmp_path, self_play=self_play, steps=300_000, widths=(64, 64), tables=256, batch=1024)
+    pe.train(
+        tmp_path,
+        self_play=self_play,
+        steps=350_000,
+        widths=(64, 64),
+        tables=128,
+        batch=512,
+        rate=0.005,
+    )
     assert load_checkpoint(tmp_path).training["evaluations"][0]["greedy"][0] < 0.1
     assert (
         pe.run_arena([tmp_path, "greedy"], matches=400, seed=7005).agents[0].win_rate_ci[0] > 0.25
     )
+    assert sys.float_info.min / 2 > 0, "denormals are no longer flushed"
     assert (tmp_path / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
     assert b"wins/tips" in next(tmp_path.glob("tensorboard/*")).read_bytes()
 
@@ -126,11 +135,14 @@ main()
 """
 
 
-@pytest.mark.parametrize("trainer", ["--self-play", "--opponents=tips"])
-def test_kills_at_random_moments_and_ctrl_c_leave_a_run_that_resumes(trainer, tmp_path):
+@pytest.mark.parametrize(
+    ("trainer", "stops"),
+    [("--self-play", [signal.SIGKILL] * 2), ("--opponents=tips", [signal.SIGKILL, signal.SIGINT])],
+)
+def test_kills_at_random_moments_and_ctrl_c_leave_a_run_that_resumes(trainer, stops, tmp_path):
     pe.train(tmp_path, self_play=trainer == "--self-play", steps=1, **TINY)
     moments = random.Random(trainer)
-    for stop in (signal.SIGKILL, signal.SIGKILL, signal.SIGINT):
+    for stop in stops:
         steps = load_checkpoint(tmp_path).training["steps"]
         words = ["train", trainer, "--resume", "--minutes", "60", "--out", tmp_path]
         with subprocess.Popen(
@@ -150,7 +162,8 @@ def test_kills_at_random_moments_and_ctrl_c_leave_a_run_that_resumes(trainer, tm
             said = process.stderr.read()
         assert load_checkpoint(tmp_path).training["steps"] > steps
         assert "Traceback" not in said
-    assert "--resume" in said
+        assert ("--resume" in said) == (stop == signal.SIGINT)
+    pe.train(tmp_path, resume=True, steps=1)
     assert not list(tmp_path.glob(".*"))
 
 

@@ -114,7 +114,7 @@ def test_a_match_with_the_exchange_by_clicks_and_its_record(page, url):
 
 
 def test_a_drinking_match_with_a_decree(page, url):
-    sit_down(page, url, "drinking", "random", max_hands=2)
+    sit_down(page, url, "drinking", "random", target=2, points="1")
     seen = play_to_the_end(page)
     assert any("Sips" in shown and "New seating" in shown for shown in seen)
     assert "decree" in seen

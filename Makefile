@@ -1,0 +1,55 @@
+# Every target installs what it needs, into a .venv folder of its own. Needs Python 3.11 or later.
+PYTHON ?= python3
+MINUTES ?= 2
+RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+PIP := -m pip install --quiet --disable-pip-version-check
+PINNED := $(PIP) -c requirements/dev.txt
+
+.PHONY: demo test test-stack test-install browser bench notebooks
+
+demo: .venv/train.done
+	.venv/bin/president train --opponents tips --minutes $(MINUTES) --out $(RUN)
+	.venv/bin/president arena $(RUN) tips greedy random --matches 1000
+
+test: .venv/dev.done
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/pytest -q -n 2 --dist worksteal
+
+test-stack: .venv-stack/done
+	.venv-stack/bin/pytest -q tests/stack/test_frameworks.py tests/stack/test_cluster.py \
+		tests/envs tests/engine/test_golden.py
+
+test-install: .venv/dev.done
+	.venv/bin/pytest -q tests/stack/test_installed.py
+
+# Debian's Chromium, for the browser tests. Needs root.
+browser:
+	command -v chromium || (apt-get update -qq && apt-get install -y -qq chromium fonts-dejavu-core)
+
+bench: .venv-peers/done
+	.venv-peers/bin/president bench --peers --chart docs/speed.png
+
+notebooks: .venv/dev.done
+	PATH="$(CURDIR)/.venv/bin:$$PATH" jupyter execute --inplace notebooks/*.ipynb
+
+.venv/train.done: pyproject.toml requirements/dev.txt
+	@echo "Installing into .venv. The first time takes a few minutes."
+	$(PYTHON) -m venv .venv
+	.venv/bin/python $(PINNED) -e ".[train,fast,web]"
+	@touch $@
+
+.venv/dev.done: .venv/train.done
+	.venv/bin/python $(PINNED) -e ".[dev]"
+	@touch $@
+
+.venv-stack/done: pyproject.toml requirements/stack.txt
+	$(PYTHON) -m venv .venv-stack
+	.venv-stack/bin/python $(PIP) -r requirements/stack.txt -e .
+	@touch $@
+
+.venv-peers/done: pyproject.toml requirements/dev.txt requirements/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python $(PINNED) -r requirements/peers.txt -e ".[train,fast]"
+	@touch $@

@@ -1,0 +1,64 @@
+"""A cluster of two nodes gives the numbers of a local run: `make test-stack`."""
+
+import shutil
+
+import pytest
+
+import president_env as pe
+from tests.helpers import SAMPLES, president
+from train.local_ray import local_cluster
+
+AGENT = """
+import os, pathlib, signal
+import numpy as np
+
+class Doomed:
+    "Kills the first worker that has played half of a block with it."
+    def __init__(self, seed, folder):
+        self.rng, self.folder, self.calls = np.random.default_rng(seed), pathlib.Path(folder), 0
+    def act(self, observations, masks):
+        self.calls += 1
+        if "RAY_RAYLET_PID" in os.environ:
+            (self.folder / f"node-{os.environ['RAY_RAYLET_PID']}").touch()
+            if self.calls == 30 and not (self.folder / "killed").exists():
+                (self.folder / "killed").touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+        return (masks * self.rng.uniform(1, 2, masks.shape)).argmax(axis=1)
+
+class Cheat:
+    def act(self, observations, masks):
+        return masks.argmin(axis=1)
+"""
+
+
+@pytest.fixture(scope="module")
+def address():
+    with local_cluster(nodes=2) as cluster:
+        yield cluster.address
+
+
+def test_a_killed_worker_loses_no_match_and_repeats_none(address, tmp_path):
+    (tmp_path / "mine.py").write_text(AGENT)
+    checkpoint = shutil.copy(SAMPLES / "checkpoint-1.safetensors", tmp_path)
+    agents = [f"{tmp_path}/mine.py:Doomed[folder={tmp_path}]", checkpoint]
+    local, remote = (
+        pe.run_arena(agents, pe.Rules(target=3), 4096, record=tmp_path / name, ray=ray)
+        for name, ray in (("local", None), ("remote", address))
+    )
+    assert remote == local
+    assert (tmp_path / "remote").read_text() == (tmp_path / "local").read_text()
+    assert (tmp_path / "killed").exists()
+    assert len(list(tmp_path.glob("node-*"))) == 2
+
+
+@pytest.mark.parametrize("line", ["benchmark greedy --json", "tips --matches 40 --json"])
+def test_the_benchmark_and_the_trial_give_the_same_numbers(address, line):
+    remote = president(*line.split(), "--ray", address)
+    assert (remote.status, remote.out) == (0, president(*line.split()).out)
+
+
+def test_an_agents_fault_on_a_worker_is_reported_plainly(address, tmp_path):
+    (tmp_path / "mine.py").write_text(AGENT)
+    ran = president("arena", f"{tmp_path}/mine.py:Cheat", "tips", "--ray", address)
+    assert "Cheat played illegally" in ran.err
+    assert "Traceback" not in ran.err

@@ -1,0 +1,79 @@
+"""The manual's examples run, its tables match the code, and the notebooks execute."""
+
+import dataclasses
+import re
+import shlex
+
+import pytest
+import typer
+
+import president_env as pe
+from president_env.cli import app
+from president_env.engine.observation import layout_of
+from president_env.engine.rules import PRESETS, spell
+from president_env.training.config import Config
+from tests.helpers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ALL_PAGES = [*PAGES, *sorted(ROOT.glob("agents/*.md")), *sorted(ROOT.glob("seeds/*.md"))]
+
+
+def name(path):
+    return str(path.relative_to(ROOT))
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=name)
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks(page, "python")), {})
+
+
+@pytest.mark.parametrize("page", ALL_PAGES, ids=name)
+def test_commands_parse_and_links_lead_somewhere(page):
+    commands = typer.main.get_command(app).commands
+    for line in "".join(blocks(page, "sh")).splitlines():
+        program, *words = shlex.split(line, comments=True) or [""]
+        if program == "president":
+            commands[words[0]].make_context(words[0], words[1:])
+        elif program == "make":
+            assert f"\n{words[0]}:" in (ROOT / "Makefile").read_text()
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_tables_of_spaces_match_the_code():
+    page = (ROOT / "docs" / "environment.md").read_text("utf-8")
+    layout = layout_of(PRESETS["classic"])
+    for field in layout.fields[: [f.name for f in layout.fields].index("played_1")]:
+        assert (
+            f"| `{field.name}` | {field.start} | {field.size} | {field.high} | {field.meaning} |"
+            in page
+        )
+    for label, rules in (
+        PRESETS | {"classic, `higher_suit`": pe.Rules(equal_rank="higher_suit")}
+    ).items():
+        layout = layout_of(rules)
+        assert f"| {label} | {layout.size} | {layout.actions} | {layout.pass_action} |" in page
+
+
+def test_the_tables_of_options_match_the_code():
+    page = (ROOT / "docs" / "rules.md").read_text("utf-8")
+    for option in dataclasses.asdict(pe.Rules()):
+        values = " | ".join(spell(getattr(rules, option)) for rules in PRESETS.values())
+        assert re.search(rf"\| `{option}`( \*)? \| {re.escape(values)} \|", page), option
+    page = (ROOT / "docs" / "training.md").read_text("utf-8")
+    for setting, default in dataclasses.asdict(Config()).items():
+        assert f"| `{setting}` | {spell(default)} |" in page
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=name)
+def test_notebooks_execute_and_are_committed_with_their_plots(path, tmp_path, monkeypatch):
+    nbformat, nbclient = map(pytest.importorskip, ("nbformat", "nbclient"))
+    monkeypatch.setenv("PRESIDENT_SMALL", "1")
+    assert "image/png" in path.read_text("utf-8")
+    done = nbclient.execute(nbformat.read(path, 4), cwd=tmp_path)
+    assert "image/png" in nbformat.writes(done)
