@@ -1,5 +1,6 @@
 """`president serve`, `play`, `replay`, `advise` and `rules`."""
 
+import logging
 import re
 from pathlib import Path
 from typing import Annotated
@@ -44,6 +45,7 @@ def serve(
         raise PresidentError(f"Cannot listen on {host}, port {port}: {error}.") from None
     port = getattr(server, "effective_port", port)  # a name with several addresses has none
     print(f"The table is open at http://{host}:{port}/ (Ctrl-C closes it).", flush=True)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of any short wait
     server.run()
 
 

@@ -130,9 +130,9 @@ class Run:
             for left_by_a_kill in self.folder.glob(".*.partial.*"):
                 left_by_a_kill.unlink()
             self._save(trainer)
-            with SummaryWriter(self.folder / "tensorboard") as log, progress_bar(progress) as show:
-                with flushing_denormals():
-                    self._loop(trainer, log, show)
+            log = SummaryWriter(self.folder / "tensorboard")
+            with log, progress_bar(progress) as show, flushing_denormals():
+                self._loop(trainer, log, show)
         except OSError as error:
             raise PresidentError(f"Cannot write in {self.folder}: {error.strerror}.") from error
         return self.folder

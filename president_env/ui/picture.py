@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from president_env.ui.scene import Scene, to_beat
 from president_env.ui.story import pretty
-from president_env.ui.text import status
+from president_env.ui.text import counted, status
 
 WIDTH, HEIGHT = 880, 608  # multiples of 16, as video codecs like
 FINE = 2  # drawn this much larger and then reduced, for smooth edges
@@ -62,9 +62,12 @@ class _Canvas:
             self.box(centre, y, width, height, 4, "#fffdf7", "#77736a", 2)
             face, ink = pretty([card]), "#c62828" if card[1] in "DH" else "#1b1b1f"
             left, top = centre - width * 0.27, y - height * 0.34
-            self.text(left, top, face[:-1], size - 2 * (card[0] == "T"), ink, len(face) == 2)
+            self.text(left, top, face[:-1], size - 2 * (card[0] == "T"), ink, True)
             self.text(left, top + size * 1.1, face[-1], size, ink)
-            self.text(centre + width * 0.16, y + height * 0.22, face[-1], int(width * 0.55), ink)
+            if at == len(cards) - 1:
+                self.text(
+                    centre + width * 0.16, y + height * 0.22, face[-1], int(width * 0.55), ink
+                )
 
 
 def draw_scene(scene: Scene, note: str = "") -> Image.Image:
@@ -96,8 +99,8 @@ def _draw_seat(canvas: _Canvas, scene: Scene, number: int, x: float, y: float) -
     name = " · ".join(filter(None, [player["name"], player["title"]]))
     canvas.text(x, y + 18, name, 13, GOLD if acting else PALE, True, 208)
     facts = [
-        f"{player['score']} points",
-        f"{player['sips']} sips" * scene["drinking"],
+        counted(player["score"], "point"),
+        counted(player["sips"], "sip") * scene["drinking"],
         status(player),
     ]
     canvas.text(x, y + 36, " · ".join(filter(None, facts)), 11, DIM, room=208)

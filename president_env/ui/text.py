@@ -32,6 +32,10 @@ def describe_scene(scene: Scene, events: bool = True) -> str:
     return "\n".join(lines)
 
 
+def counted(count: int, word: str) -> str:
+    return f"{count} {word}{'s' * (count != 1)}"
+
+
 def status(player: dict[str, Any]) -> str:
     if player["finished"]:
         return f"out: {player['finished']}"
@@ -39,13 +43,12 @@ def status(player: dict[str, Any]) -> str:
 
 
 def _row(scene: Scene, number: int, player: dict[str, Any]) -> list[str]:
-    drinks = f"{player['sips']} sips, {player['refills']} refills" if scene["drinking"] else ""
-    cards = f"{player['cards']} card{'s' * (player['cards'] != 1)}"
+    drinks = counted(player["sips"], "sip") + ", " + counted(player["refills"], "refill")
     return [
         (">" if number == scene["turn"] else " ") + " " + player["name"],
         (player["title"] or "") + " (hat)" * player["hat"],
-        f"{player['score']} points",
-        drinks,
+        counted(player["score"], "point"),
+        drinks if scene["drinking"] else "",
         status(player),
-        cards if player["hand"] is None else pretty(player["hand"]),
+        counted(player["cards"], "card") if player["hand"] is None else pretty(player["hand"]),
     ]

@@ -93,7 +93,7 @@ def test_text_shows_the_drinking_table(capsys):
     env = table("K 3", "K 3", "5 6", rules="drinking", titles=[0, 1, 2], render_mode="human")
     play(env, "decree pass_locks=on, K, K")
     shown = capsys.readouterr().out.split("\n\n")[-2]
-    for words in ("President", "Asshole (hat)", "1 sips", "player_2 is skipped", "pass_locks=on"):
+    for words in ("President", "Asshole (hat)", "1 sip,", "player_2 is skipped", "pass_locks=on"):
         assert words in shown
 
 

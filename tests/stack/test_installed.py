@@ -1,4 +1,4 @@
-"""The package as users install it, in new environments outside the checkout: `make test-install`."""
+"""The package as users install it, outside the checkout: `make test-install`."""
 
 import json
 import os
