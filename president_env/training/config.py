@@ -5,6 +5,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from president_env.agents.places import place_values
+from president_env.engine.rules import Rules
 from president_env.errors import PresidentError, brief, one_of, whole_number
 
 
@@ -17,25 +21,34 @@ class Config:
         tables: games played side by side. Each round learns from about a hand at each.
         batch: decisions in one update.
         rate: the learning rate at the start. It falls in a straight line.
+        final_rate: that rate at the end.
         entropy: the weight of the entropy bonus at the start. It falls likewise.
         final_entropy: that weight at the end.
         gae_lambda: how far advantages trust the hand's outcome over the critic.
         history: also show the network what each seat has played and passed on.
+        rewards: what each place in a hand is worth. By default it follows from the rules.
     """
 
     widths: tuple[int, ...] = (128, 128, 128)
     tables: int = 512
     batch: int = 2048
     rate: float = 3e-3
+    final_rate: float = 0.0
     entropy: float = 0.05
     final_entropy: float = 0.005
     gae_lambda: float = 0.65
     history: bool = False
+    rewards: tuple[float, ...] = ()
+
+    def place_rewards(self, rules: Rules) -> np.ndarray:
+        if len(self.rewards) not in (0, rules.players):
+            raise PresidentError(f"rewards needs a number for each of the {rules.players} places.")
+        return np.array(self.rewards) if self.rewards else place_values(rules)
 
     def schedule(self, progress: float) -> tuple[float, float]:
         """The learning rate and the entropy weight at this fraction of the run."""
         entropy = self.entropy + progress * (self.final_entropy - self.entropy)
-        return self.rate * max(1 - progress, 0.02), entropy
+        return max(self.rate + progress * (self.final_rate - self.rate), self.rate / 50), entropy
 
 
 SETTINGS = tuple(field.name for field in dataclasses.fields(Config))
@@ -49,8 +62,10 @@ def make_config(stored: dict[str, Any], settings: dict[str, Any]) -> Config:
 
 def _clean(name: str, value: Any) -> Any:
     try:
+        listed = re.findall(r"[^\s,()\[\]]+", value) if isinstance(value, str) else value
+        if name == "rewards":
+            return tuple(map(float, np.asarray_chkfinite(listed, float)))
         if name == "widths":
-            listed = re.findall(r"[^\s,()\[\]]+", value) if isinstance(value, str) else value
             whole_number("The number of widths", len(listed), 1, 16)
             return tuple(whole_number("A width", int(width), 1, 4096) for width in listed)
         if name in ("tables", "batch"):
@@ -64,5 +79,6 @@ def _clean(name: str, value: Any) -> Any:
     except (ValueError, TypeError, KeyError, OverflowError):
         pass
     wanted = {"widths": "whole numbers such as 256,256", "history": "on or off"}
+    wanted["rewards"] = "numbers such as 1,0.4,0,0"
     wanted |= dict.fromkeys(("tables", "batch"), "a whole number")
     raise PresidentError(f"{name} must be {wanted.get(name, 'from 0 to 1')}, not {brief(value)}.")

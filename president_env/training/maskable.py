@@ -16,7 +16,6 @@ from torch import Tensor, nn
 
 from president_env.agents.checkpoint import Checkpoint
 from president_env.agents.features import choose_features, extract
-from president_env.agents.places import place_values
 from president_env.agents.registry import AgentLike
 from president_env.engine.rules import Rules
 from president_env.envs.sb3 import PresidentVecEnv
@@ -33,7 +32,6 @@ class HandEpisodes(VecEnvWrapper):
     def __init__(self, tables: PresidentVecEnv, features: np.ndarray) -> None:
         super().__init__(tables, spaces.Box(0, 4, (len(features),), np.int8))
         self.features, self.seat, self.seconds = features, tables._seat, 0.0
-        self.seat.tables.pay_by_place(place_values(tables.rules))
 
     def reset(self) -> np.ndarray:
         return extract(self.features, np.asarray(self.venv.reset()))
@@ -73,6 +71,7 @@ class MaskableTrainer:
         self.rules, self.config = rules, config
         self.features = saved.features if saved else choose_features(rules, config.history)
         self.env = HandEpisodes(PresidentVecEnv(config.tables, opponents, rules), self.features)
+        self.env.seat.tables.pay_by_place(config.place_rewards(rules))
         self.model = MaskablePPO(
             "MlpPolicy",
             self.env,

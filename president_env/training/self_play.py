@@ -13,7 +13,6 @@ from torch import Tensor
 
 from president_env.agents.checkpoint import Checkpoint
 from president_env.agents.features import choose_features, extract
-from president_env.agents.places import place_values
 from president_env.agents.registry import Entrant
 from president_env.agents.seated import ask
 from president_env.engine.rules import Rules
@@ -54,7 +53,7 @@ class SelfPlay:
         self.rules, self.config, self.device = rules, config, device
         self.opponent = (opponent.build(seed), opponent.name) if opponent else None
         self.tables = Tables(config.tables * (rules.players if opponent else 1), rules, threads=1)
-        self.tables.pay_by_place(place_values(rules))
+        self.tables.pay_by_place(config.place_rewards(rules))
         self.tables.start(seed)
         self.rng = np.random.default_rng(seed)
         torch.manual_seed(seed)
