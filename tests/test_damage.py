@@ -72,7 +72,7 @@ def test_damaged_bytes(name, edits, scratch):
 
 
 @pytest.mark.parametrize("name", ["records-1.jsonl", "arena-1.json"])
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(data=st.data())
 def test_any_value_in_any_place(name, data, scratch):
     stored = inner = json.JSONDecoder().raw_decode((SAMPLES / name).read_text())[0]

@@ -171,10 +171,19 @@ def read_result(path: PathLike) -> ArenaResult | BenchmarkResult | TrialResult:
         stored["rules"] = rules_from_json(stored["rules"])
         for name in _ROWS.keys() & stored.keys():
             stored[name] = [_ROWS[name](**_intervals(row)) for row in stored[name]]
-        return _KINDS[stored["kind"]](**stored)
+        result = _KINDS[stored["kind"]](**stored)
+        str(result)  # shows every figure, and so finds any that is not one
+        return result
     except PresidentError as error:
         raise PresidentError(f"{path}: {error}") from None
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise PresidentError(f"{path} is damaged or not a result: {error}.") from None
 
 

@@ -36,10 +36,12 @@ def as_text(sections: list[Section]) -> str:
     text = io.StringIO()
     console = Console(file=text, width=10_000, markup=False, emoji=False, force_jupyter=False)
     for caption, header, rows in sections:
-        columns = (Column(name, justify="right" if n else "left") for n, name in enumerate(header))
+        columns = (
+            Column(str(name), justify="right" if n else "left") for n, name in enumerate(header)
+        )
         table = Table(*columns, box=box.MARKDOWN)
         for row in rows:
-            table.add_row(*row)
+            table.add_row(*map(str, row))
         console.out(caption, highlight=False)
         console.print(table)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines()).strip()

@@ -67,6 +67,8 @@ def play(
     seat = Seat(table, others, check_seed(seed))
     if terminal.play(seat) and record:
         pe.write_records(record, [seat.record()])
+    elif record:
+        print(f"Only a finished match has a record, so {record} was not written.")
 
 
 def replay(

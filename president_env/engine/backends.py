@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from president_env.engine.jit import compiled_for
 from president_env.engine.legal import is_legal, write_mask
 from president_env.engine.observation import Layout, write_observation
 from president_env.engine.ops import Games
@@ -32,6 +33,7 @@ from president_env.engine.turn import begin, play_to_choice, take_turn, turn_and
 FEW = 8  # up to this many games, plain Python beats numpy's cost for each call
 CHUNK = 8192  # numpy's temporaries for this many games stay in the cache
 PER_THREAD = 8192  # fewer games do not repay waking a thread
+_INT8 = np.dtype(np.int8)
 
 
 class NumpyBackend:
@@ -128,6 +130,7 @@ class NumbaBackend:
         from president_env.engine import kernels
 
         self.kernels, self.layout, self.threads = kernels, layout, threads
+        self._single_turn: Callable[..., int] | None = None
         chairs = size * layout.players
         self.records = _aligned(size, GAME), _aligned(chairs, SEAT), _aligned(chairs, PLAYER)
         self.s = State(*(SimpleNamespace(**columns(records)) for records in self.records))
@@ -174,11 +177,12 @@ class NumbaBackend:
     def single_turn(
         self, action: int, rewards: np.ndarray, ended: np.ndarray
     ) -> tuple[int, np.ndarray, np.ndarray]:
-        view, mask = np.empty(self.layout.size, np.int8), np.empty(self.layout.actions, np.int8)
-        code = self.kernels.single_turn(
-            *self.tables, self.deals, action, rewards, ended, view, mask
-        )
-        return code, view, mask
+        view, mask = np.empty(self.layout.size, _INT8), np.empty(self.layout.actions, _INT8)
+        arguments = *self.tables, self.deals, action, rewards, ended, view, mask
+        if self._single_turn is None:
+            # The types never change, and finding them anew costs more than the turn.
+            self._single_turn = compiled_for(self.kernels.single_turn, arguments)
+        return self._single_turn(*arguments), view, mask
 
     def _shared(self, games: np.ndarray, work: Callable[[slice], Any]) -> list[Any]:
         """Split the rows among threads. Games are independent, so the result is the same."""

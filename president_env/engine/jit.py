@@ -55,3 +55,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return compile_(cache=True)(function)
     except RuntimeError:  # neither the install nor the user's cache folder can be written
         return compile_()(function)
+
+
+def compiled_for(compiled: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    """A kernel's machine code for arguments of these types. It does not check them again."""
+    return compiled.compile(tuple(map(compiled.typeof_pyval, arguments)))

@@ -173,6 +173,8 @@ def _named_rules(name: object) -> Rules:
     text = read_text(name, limit=100_000)
     try:
         options = _by_option(tomllib.loads(text), ("preset", *OPTIONS))
+        if not options:
+            raise PresidentError("it sets no option.")
         preset = one_of("preset", options.pop("preset", "classic"), PRESETS)
         return make_rules(preset, **options)
     except PresidentError as error:

@@ -149,7 +149,7 @@ def separate_arrays(games: int, players: int) -> State:
     s.seat.public = np.zeros((chairs, PUBLIC_BYTES), np.int8)
     flat = s.seat.public.reshape(-1)
     for name in field_names(PUBLIC):
-        start = (PUBLIC.fields or {})[name][1]
+        start = PUBLIC.fields[name][1]  # type: ignore[index]
         setattr(s.seat, name, flat[start:] if PUBLIC[name].shape else flat[start::PUBLIC_BYTES])
     return s
 
