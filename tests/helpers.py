@@ -2,6 +2,7 @@
 
 import io
 import sys
+import threading
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
@@ -75,6 +76,7 @@ def president(*words, typed=""):
     out, err = io.StringIO(), io.StringIO()
     with (
         mock.patch.multiple(sys, argv=["president", *map(str, words)], stdin=io.StringIO(typed)),
+        mock.patch("threading.excepthook", threading.__excepthook__),
         redirect_stdout(out),
         redirect_stderr(err),
     ):

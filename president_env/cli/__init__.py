@@ -1,6 +1,7 @@
 """The `president` command. Each command imports what it needs itself, so that help is quick."""
 
 import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -48,7 +49,14 @@ def _president(
     """Train, measure and play agents for the card game President."""
 
 
+def _report_thread(failure: threading.ExceptHookArgs) -> None:
+    """TensorBoard's writer hands a failed write on to the main thread, which words the error."""
+    if not issubclass(failure.exc_type, OSError):
+        threading.__excepthook__(failure)
+
+
 def main() -> None:
+    threading.excepthook = _report_thread
     sys.path.append("")  # for "module:Class"; last, so that no user's file shadows a library
     try:
         app(prog_name="president")

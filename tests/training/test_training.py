@@ -127,6 +127,16 @@ def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, monkeypatch):
     pe.train(tmp_path, resume=True, steps=300)
 
 
+def test_a_log_that_cannot_be_written_is_one_plain_error(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    pe.train(tmp_path, steps=1, **TINY)
+    monkeypatch.setattr("tensorboard.summary.writer.record_writer.RecordWriter.write", full)
+    ran = president("train", "--resume", "--out", tmp_path, "--steps", 2000)
+    assert ran.err == f"Error: Cannot write in {tmp_path}: No space left on device."
+
+
 BUSY_SAVING = """
 from president_env.cli import main
 from president_env.training import run
