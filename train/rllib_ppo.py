@@ -37,7 +37,7 @@ class Policy:
         return np.where(masks, x, -np.inf).argmax(axis=1)
 
 
-def train(out, rounds=40, runners=2):
+def train(out, rounds=25, runners=2):
     """Needs a running Ray."""
     import torch
     from ray.rllib.algorithms.ppo import PPOConfig
