@@ -32,7 +32,7 @@ from president_env.engine.turn import begin, play_to_choice, take_turn, turn_and
 
 FEW = 8  # up to this many games, plain Python beats numpy's cost for each call
 CHUNK = 8192  # numpy's temporaries for this many games stay in the cache
-PER_THREAD = 8192  # fewer games do not repay waking a thread
+PER_THREAD = 16_384  # fewer games do not repay waking a thread
 _INT8 = np.dtype(np.int8)
 
 

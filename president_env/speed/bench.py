@@ -16,9 +16,9 @@ from president_env.speed import ours, peers
 from president_env.speed.timing import GAMES, Contender, pinned, race, rate
 
 LEDUC, CONNECT_FOUR = "Pgx Leduc hold'em", "PettingZoo Connect Four"
-DUMMY, ONE_THREAD = "one seat, DummyVecEnv", "Engine, numba, 32,768 games"
+DUMMY, ONE_THREAD = "one seat, DummyVecEnv", "Engine, numba, 65,536 games"
 TIPS_MATCHES = "tips against tips (whole matches)"
-_large = partial(ours.engine, "numba", games=32_768, turns=200)
+_large = partial(ours.engine, "numba", games=65_536, turns=150)
 
 # Each row: how to make it, what it needs installed, and the row that it is compared with.
 Row = tuple[Callable[[], Contender], str, str | None]
