@@ -6,6 +6,7 @@ game `games[i]`, except in `rewards` and `ended`, which cover the whole batch.
 
 import functools
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -185,14 +186,31 @@ class NumbaBackend:
         return self._single_turn(*arguments), view, mask
 
     def _shared(self, games: np.ndarray, work: Callable[[slice], Any]) -> list[Any]:
-        """Split the rows among threads. Games are independent, so the result is the same."""
-        parts = min(self.threads, len(games) // PER_THREAD)
-        if parts < 2:
+        """Share the rows among threads. Games are independent, so the result is the same."""
+        threads = min(self.threads, len(games) // PER_THREAD)
+        if threads < 2:
             return [work(slice(None))]
-        size = -(-len(games) // parts)
-        pool = _pool(os.getpid())
-        others = [pool.submit(work, slice(at, at + size)) for at in range(size, len(games), size)]
-        return [work(slice(size)), *(other.result() for other in others)]
+        # In pieces, so that a busy or late core holds nobody up; from both ends, so that two
+        # cores mostly meet the games that are still in their own caches.
+        size = PER_THREAD // 4
+        pieces = deque(slice(at, at + size) for at in range(0, len(games), size))
+        results = []
+
+        def take(next_piece: Callable[[], slice]) -> None:
+            while True:
+                try:
+                    rows = next_piece()
+                except IndexError:
+                    return
+                results.append(work(rows))
+
+        pool, ends = _pool(os.getpid()), (pieces.popleft, pieces.pop)
+        helpers = [pool.submit(take, ends[thread % 2]) for thread in range(1, threads)]
+        take(ends[0])
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return results
 
 
 def _aligned(rows: int, dtype: np.dtype) -> np.ndarray:
