@@ -5,6 +5,7 @@ import numpy as np
 from president_env.agents.base import Agent, check_batch, check_chosen, reseed
 from president_env.agents.places import place_values
 from president_env.agents.seated import ask
+from president_env.agents.suspicion import likely_deals
 from president_env.engine.observation import layout_of
 from president_env.engine.rules import Rules
 from president_env.engine.tables import Tables
@@ -13,11 +14,12 @@ from president_env.errors import whole_number
 
 PLAYOUTS_AT_ONCE = 8192  # their state stays in the cache
 DOUBT = 0.5  # standard errors by which a move must beat the playout policy's own
+AMBITION = 1.6  # only the leader wins a match, so the top places count for more than their points
 
 
 class SearchAgent:
     def __init__(
-        self, rules: Rules, playout: Agent, seed: int, backend: str, worlds: int = 128
+        self, rules: Rules, playout: Agent, seed: int, backend: str, worlds: int = 192
     ) -> None:
         self.rules, self.playout, self.backend = rules, playout, backend
         self.worlds = whole_number("worlds", worlds, 1, 20_000)
@@ -39,8 +41,11 @@ class SearchAgent:
         return actions
 
     def _choose(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        worlds = sample_tables(observations, self.worlds, self.rules, self._rng, "points")
-        worlds.pay_by_place(place_values(self.rules))
+        worlds = sample_tables(
+            observations, self.worlds, self.rules, self._rng, "points", likely_deals
+        )
+        stakes = place_values(self.rules)
+        worlds.pay_by_place((stakes - stakes.min()) ** AMBITION)
         instinct = ask(worlds, worlds.everyone[:: self.worlds], self.playout, "playout")
 
         # Every move of a position meets the same worlds, so their luck cancels.

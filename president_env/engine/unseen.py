@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from president_env.engine.cards import CLUBS, THREE_OF_CLUBS, rank_counts
+from president_env.engine.cards import CLUBS, THREE_OF_CLUBS, card_count, rank_counts
 from president_env.engine.observation import Layout
 from president_env.engine.ops import bit_length, highest_bit, lowest_bit
 from president_env.engine.state import OPEN, OVER
@@ -21,7 +21,8 @@ def word(bits: np.ndarray) -> np.ndarray:
 
 
 def _bits(words: np.ndarray) -> np.ndarray:
-    return (words[..., None] >> _CARDS & 1).astype(bool)
+    octets = words.astype("<i8", order="C")[..., None].view(np.uint8)
+    return np.unpackbits(octets, axis=-1, count=52, bitorder="little").view(bool)
 
 
 def _first_cards(counts: np.ndarray) -> np.ndarray:
@@ -116,7 +117,7 @@ class Knowledge:
         held = np.zeros((len(rows), self.layout.players), np.int64)
         held[worlds, partner] = self.pinned[rows]
         held[:, 0] = self.own[rows]
-        wanted = self.seats["cards"][rows] - _bits(held).sum(axis=2)
+        wanted = self.seats["cards"][rows] - card_count(held)
 
         # The partner draws first. Each draw leaves as many ways to go on, so all stay as likely.
         allowed = pool & (2 << self.ceiling[rows]) - 1
@@ -129,7 +130,7 @@ class Knowledge:
         )
         return held
 
-    def _pairs(self, rows: np.ndarray) -> list[tuple[np.ndarray, ...]]:
+    def pairs(self, rows: np.ndarray) -> list[tuple[np.ndarray, ...]]:
         """For each exchange: the two seats, its size, and the cards still owed."""
         pairs: list[tuple[np.ndarray, ...]] = []
         for place, due in enumerate(self.exchange):
@@ -142,7 +143,7 @@ class Knowledge:
     def _tributes_fit(self, rows: np.ndarray, held: np.ndarray) -> np.ndarray:
         """Whoever still owes cards holds as many that are above all that the giver kept."""
         worlds, fit = np.arange(len(rows)), np.ones(len(rows), bool)
-        for taker, giver, due, owed in self._pairs(rows):
+        for taker, giver, due, owed in self.pairs(rows):
             tribute = bit_length(lowest_bit(_highest(held[worlds, taker], owed))) - 1
             kept = held[worlds, giver] ^ _highest(held[worlds, giver], due - owed)
             ceiling = tribute if self.layout.suits else tribute | 3
@@ -159,7 +160,7 @@ class Knowledge:
             counts = _bits(held).reshape(*held.shape, 13, 4).sum(axis=3)
             had = _first_cards(counts + self.seats["played"][rows])
         gave, got = np.zeros((2, *held.shape), np.int64)
-        for taker, giver, due, owed in self._pairs(rows):
+        for taker, giver, due, owed in self.pairs(rows):
             up, down = _highest(had[worlds, taker], due), _lowest(had[worlds, giver], due - owed)
             if not self.layout.suits:
                 up, down = rank_counts(up), rank_counts(down)
@@ -176,7 +177,7 @@ class Knowledge:
 def _draw(pool: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Shuffle each pool, and cut piles of the wanted sizes from it."""
     keys = rng.integers(2**25, size=(len(pool), 52), dtype=np.int32) << 6 | _CARDS.astype(np.int32)
-    keys[~_bits(pool)] = np.iinfo(np.int32).max
+    keys |= ~_bits(pool) * np.int32(2**31 - 1)  # the other cards sort last
     keys.sort(axis=1)
     so_far = np.zeros((len(pool), 53), np.int64)
     np.cumsum((1 << (keys & 63).astype(np.int64)) & pool[:, None], axis=1, out=so_far[:, 1:])

@@ -1,5 +1,6 @@
 """Worlds: whole positions that agree with an observation, with the unseen cards dealt at random."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,17 @@ def sample_worlds(
     return Engine._on(tables.copy_of(tables.everyone, backend), seed)
 
 
+def _any_deals(known: Knowledge, worlds: int, rng: np.random.Generator) -> np.ndarray:
+    return known.deal(np.arange(len(known.observations)).repeat(worlds), rng)
+
+
 def sample_tables(
-    observations: np.ndarray, worlds: int, rules: Rules, rng: np.random.Generator, reward: str
+    observations: np.ndarray,
+    worlds: int,
+    rules: Rules,
+    rng: np.random.Generator,
+    reward: str,
+    deals: Callable[[Knowledge, int, np.random.Generator], np.ndarray] = _any_deals,
 ) -> Tables:
     """The worlds, on the numpy back end."""
     tables = Tables(len(observations) * worlds, rules, "numpy", reward)
@@ -49,7 +59,7 @@ def sample_tables(
     s, t, layout, n = tables.s, tables.backend.t, tables.layout, rules.players
     known = Knowledge(observations, layout, t.exchange)
     rows = np.arange(len(observations)).repeat(worlds)
-    held = known.deal(rows, rng)
+    held = deals(known, worlds, rng)
     part, seats = known.part, known.seats
 
     top = known.face(part("to_beat"))

@@ -3,8 +3,11 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
+from president_env.agents.suspicion import likely_deals
+from president_env.engine.cards import RANKS
+from president_env.engine.worlds import sample_tables
 from tests.agents.test_scripted import choice
-from tests.helpers import some_looks, table
+from tests.helpers import play, some_looks, table
 from tests.strategies import rule_sets, seeds
 
 
@@ -30,3 +33,35 @@ def test_it_improves_on_its_playout_policy():
         ["search[playout=greedy,worlds=16]", "greedy"], pe.Rules(target=5), 120, 7002
     )
     assert result.agents[0].win_rate_ci[0] > 0.3
+
+
+def ranks_held(env, seat, deals):
+    """The mean count of each rank in the hand of this seat, counted from whoever acts."""
+    seen = env.last()[0]["observation"][None]
+    tables = sample_tables(seen, 2000, pe.Rules(), np.random.default_rng(0), "points", *deals)
+    hands = tables.s.seat.hand.reshape(-1, 4)[:, seat]
+    return (hands[:, None] >> np.arange(52) & 1).reshape(-1, 13, 4).sum(axis=2).mean(axis=0)
+
+
+def test_it_suspects_that_a_passer_had_no_cheap_answer():
+    env = table("5 9", "3", "K", "4")
+    play(env, "5, pass")
+    assert ranks_held(env, 3, [])[RANKS.index("9")] == pytest.approx(1 / 3, abs=0.04)
+    assert ranks_held(env, 3, [likely_deals])[RANKS.index("9")] == pytest.approx(1 / 11, abs=0.04)
+
+
+def test_it_suspects_that_the_president_has_better_cards_than_the_scum():
+    env, greedy = pe.env(), pe.make_agent("greedy")
+    env.reset(seed=1)
+    while True:
+        seen = env.last()[0]
+        view = pe.read_observation(seen["observation"], seen["action_mask"])
+        if view.phase == "play" and view.titles and view.titles[0] == 2:
+            break
+        env.step(greedy.act(seen["observation"][None], seen["action_mask"][None])[0])
+
+    def lead_in_top_cards(*deals):
+        president, scum = (ranks_held(env, view.titles.index(place), deals) for place in (0, 3))
+        return (president - scum)[-2:].sum()
+
+    assert lead_in_top_cards(likely_deals) > lead_in_top_cards() + 1
