@@ -34,7 +34,9 @@ def give_or_take(value: float, interval: "Interval") -> str:
 
 def as_text(sections: list[Section]) -> str:
     text = io.StringIO()
-    console = Console(file=text, width=10_000, markup=False, emoji=False, force_jupyter=False)
+    console = Console(
+        file=text, width=10_000, markup=False, emoji=False, force_jupyter=False, color_system=None
+    )
     for caption, header, rows in sections:
         columns = (
             Column(str(name), justify="right" if n else "left") for n, name in enumerate(header)

@@ -155,3 +155,10 @@ def test_a_verdict_is_the_paired_gap_between_two_arenas():
     stays = {o.exchange: o.places_ci[0] for o in trial.title_odds if o.last_place == 0}
     assert stays[False][1] < stays[True][0]
     assert all(sum(odds.places) == pytest.approx(1) for odds in trial.title_odds)
+
+
+def test_a_result_is_plain_text_where_colour_is_forced_as_in_jupyter(monkeypatch):
+    result = pe.run_arena(["tips", "greedy"], QUICK, 8)
+    plain = str(result)
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    assert str(result) == plain
