@@ -66,7 +66,7 @@ class Tally(NamedTuple):
 
 
 def play_block(
-    block: Block, on_matches: Callable[[int], object] = lambda _: None
+    block: Block, on_matches: Callable[[int], object] | None = None
 ) -> tuple[Tally, list[Record]]:
     """The block's tally and, if it is recorded, the record of each match."""
     players, slots = block.rules.players, block.slots()
@@ -84,7 +84,7 @@ def play_block(
     rewards, ended = tables.outcomes()
     playing = tables.everyone
     tables.skip_forced(playing, rewards, ended)
-    hands = _HandCounter(tables)
+    hands, reported = _HandCounter(tables), 0
     chosen: list[list[int]] = [[] for _ in playing] if block.record else []
     # One thread: a matrix product's rounding may depend on how it is split.
     with _blas().limit(limits=1, user_api="blas"):
@@ -97,9 +97,10 @@ def play_block(
             tables.step(playing, actions, rewards, ended, to_choice=True)
             if len(finished := ended.nonzero()[0]):
                 hands.count(finished)
-                left = playing[ended[playing] != MATCH_ENDED]
-                on_matches(len(playing) - len(left))
-                playing, ended[:] = left, 0
+                playing, ended[:] = playing[ended[playing] != MATCH_ENDED], 0
+                if on_matches:
+                    before, reported = reported, _matches_worth(tables, playing)
+                    on_matches(reported - before)
 
     def by_slot(by_player: np.ndarray) -> np.ndarray:
         return by_player[tables.everyone[:, None], slots.argsort(axis=1)]
@@ -119,6 +120,12 @@ def play_block(
         game = new_game(block.rules, block.seed, Position(), block.backend, numbers[g])
         records.append(record_choices(game, actions_chosen, [names[n] for n in who[g]]))
     return Tally(*sums), records
+
+
+def _matches_worth(tables: Tables, playing: np.ndarray) -> int:
+    """Unfinished matches count in part, or a slow agent would show no progress for minutes."""
+    best = tables.s.player.score.reshape(tables.size, -1)[playing].max(axis=1)
+    return int(tables.size - len(playing) + np.minimum(best / tables.rules.target, 0.95).sum())
 
 
 class _HandCounter:

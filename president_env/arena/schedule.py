@@ -67,7 +67,7 @@ class Schedule:
             pool = joblib.Parallel(min(self.jobs, len(blocks)), return_as="generator", batch_size=1)
             outcomes = pool(joblib.delayed(play_block)(block) for block in blocks)
         else:
-            yield from (play_block(block, count) for block in blocks)
+            yield from (play_block(block, count if self.progress else None) for block in blocks)
             return
         for outcome, block in zip(outcomes, blocks, strict=True):
             count(block.matches)

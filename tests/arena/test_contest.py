@@ -162,3 +162,10 @@ def test_a_result_is_plain_text_where_colour_is_forced_as_in_jupyter(monkeypatch
     plain = str(result)
     monkeypatch.setenv("FORCE_COLOR", "1")
     assert str(result) == plain
+
+
+def test_progress_moves_long_before_the_first_match_ends():
+    agents, counts = (entrant("tips", pe.Rules()),), []
+    matches.play_block(matches.Block(pe.Rules(), agents, (0, 0, 0, 0), 0, range(8)), counts.append)
+    assert (sum(counts), min(counts)) == (32, 0)
+    assert sum(counts[: len(counts) // 4]) >= 4
