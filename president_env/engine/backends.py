@@ -5,10 +5,7 @@ game `games[i]`, except in `rewards` and `ended`, which cover the whole batch.
 """
 
 import functools
-import os
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from typing import Any
 
@@ -129,8 +126,9 @@ class NumpyBackend:
 class NumbaBackend:
     def __init__(self, size: int, layout: Layout, threads: int) -> None:
         from president_env.engine import kernels
+        from president_env.engine.threads import share
 
-        self.kernels, self.layout, self.threads = kernels, layout, threads
+        self.kernels, self.share, self.layout, self.threads = kernels, share, layout, threads
         self._single_turn: Callable[..., int] | None = None
         chairs = size * layout.players
         self.records = _aligned(size, GAME), _aligned(chairs, SEAT), _aligned(chairs, PLAYER)
@@ -188,38 +186,10 @@ class NumbaBackend:
     def _shared(self, games: np.ndarray, work: Callable[[slice], Any]) -> list[Any]:
         """Share the rows among threads. Games are independent, so the result is the same."""
         threads = min(self.threads, len(games) // PER_THREAD)
-        if threads < 2:
-            return [work(slice(None))]
-        # In pieces, so that a busy or late core holds nobody up; from both ends, so that two
-        # cores mostly meet the games that are still in their own caches.
-        size = PER_THREAD // 4
-        pieces = deque(slice(at, at + size) for at in range(0, len(games), size))
-        results = []
-
-        def take(next_piece: Callable[[], slice]) -> None:
-            while True:
-                try:
-                    rows = next_piece()
-                except IndexError:
-                    return
-                results.append(work(rows))
-
-        pool, ends = _pool(os.getpid()), (pieces.popleft, pieces.pop)
-        helpers = [pool.submit(take, ends[thread % 2]) for thread in range(1, threads)]
-        take(ends[0])
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-        return results
+        return self.share(len(games), threads, work) if threads > 1 else [work(slice(None))]
 
 
 def _aligned(rows: int, dtype: np.dtype) -> np.ndarray:
     """Zeroed records that start on a cache line."""
     raw = np.zeros(rows * dtype.itemsize + 64, np.uint8)
     return raw[-raw.ctypes.data % 64 :][: rows * dtype.itemsize].view(dtype)
-
-
-@functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process: threads do not survive a fork."""
-    return ThreadPoolExecutor(os.cpu_count(), "president")

@@ -140,6 +140,17 @@ def prefetch(_: Any, records: Any, row: Any) -> Any:
 
 
 @intrinsic
+def reread(_: Any, cell: Any) -> Any:
+    """`cell[0]` from memory each time, because another thread writes it."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        data = context.make_array(cell)(context, builder, args[0]).data
+        return builder.load_atomic(data, "acquire", 8)
+
+    return types.int64(cell), generate
+
+
+@intrinsic
 def local_copy(_: Any, record: Any) -> Any:
     """The record on the stack, where LLVM can see that writing the state does not change it."""
 
