@@ -83,4 +83,5 @@ def rlcard_dou_dizhu() -> Contender:
             for action in actions:
                 env.step(action)
 
-    return Contender(state["obs"].nbytes, sum(map(len, games)), replay)
+    # A byte an entry. The peasants, who make most of the moves, see more than the landlord.
+    return Contender(max(env.state_shape)[0], sum(map(len, games)), replay)
