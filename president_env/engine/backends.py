@@ -126,9 +126,8 @@ class NumpyBackend:
 class NumbaBackend:
     def __init__(self, size: int, layout: Layout, threads: int) -> None:
         from president_env.engine import kernels
-        from president_env.engine.threads import share
 
-        self.kernels, self.share, self.layout, self.threads = kernels, share, layout, threads
+        self.kernels, self.layout, self.threads = kernels, layout, threads
         self._single_turn: Callable[..., int] | None = None
         chairs = size * layout.players
         self.records = _aligned(size, GAME), _aligned(chairs, SEAT), _aligned(chairs, PLAYER)
@@ -186,7 +185,11 @@ class NumbaBackend:
     def _shared(self, games: np.ndarray, work: Callable[[slice], Any]) -> list[Any]:
         """Share the rows among threads. Games are independent, so the result is the same."""
         threads = min(self.threads, len(games) // PER_THREAD)
-        return self.share(len(games), threads, work) if threads > 1 else [work(slice(None))]
+        if threads < 2:
+            return [work(slice(None))]
+        from president_env.engine.threads import share
+
+        return share(len(games), threads, work)
 
 
 def _aligned(rows: int, dtype: np.dtype) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from president_env.engine.cards import card_flags
 from president_env.engine.rules import Rules, RulesLike, make_rules
 from president_env.engine.setup import read_position
 from president_env.engine.shuffle import check_seed
@@ -89,7 +90,7 @@ class Engine:
         s = self._tables.s
         shape = self.num_games, self.rules.players
         words = np.take_along_axis(s.seat.hand.reshape(shape), s.player.seat.reshape(shape), axis=1)
-        return np.asarray(words[..., None] >> np.arange(52) & 1, np.int8)
+        return card_flags(words).view(np.int8)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray]:
         """Make one move in every game. Returns rewards (N, players) and which matches ended (N,).

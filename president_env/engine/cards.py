@@ -7,6 +7,8 @@ numbering serves for sets: bit `4 * rank + size - 1` stands for `size` cards of 
 import re
 from collections.abc import Iterable
 
+import numpy as np
+
 from president_env.engine.ops import Ints, portable
 from president_env.errors import PresidentError, brief
 
@@ -45,6 +47,12 @@ def sets_in(cards: Ints) -> Ints:
 def card_count(cards: Ints) -> Ints:
     counts = rank_counts(cards)
     return (counts + (counts >> 4) & 0x0F0F0F0F0F0F0F) % 255
+
+
+def card_flags(words: np.ndarray) -> np.ndarray:
+    """The 52 bits of each word, as booleans along a new last axis."""
+    octets = words.astype("<i8", order="C")[..., None].view(np.uint8)
+    return np.unpackbits(octets, axis=-1, count=52, bitorder="little").view(bool)
 
 
 def card_name(card: int) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import psutil
 
 from president_env.engine.backends import NumbaBackend, NumpyBackend
-from president_env.engine.cards import sets_in
+from president_env.engine.cards import card_flags, sets_in
 from president_env.engine.jit import choose_backend
 from president_env.engine.observation import layout_of
 from president_env.engine.refusal import refusal
@@ -100,8 +100,7 @@ class Tables:
         n = self.rules.players
         seats = (self.s.game.turn[games, None] + np.arange(1, n)) % n
         sets = sets_in(self.s.seat.hand[games[:, None] * n + seats])
-        bits = np.unpackbits(sets.view(np.uint8), bitorder="little").reshape(-1, 64)
-        return bits[:, :52].reshape(len(games), -1).view(np.int8)
+        return card_flags(sets).reshape(len(games), -1).view(np.int8)
 
     def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
         """Fresh `rewards` and `ended` for `step` to fill."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from president_env.engine.cards import CLUBS, THREE_OF_CLUBS, card_count, rank_counts
+from president_env.engine.cards import CLUBS, THREE_OF_CLUBS, card_count, card_flags, rank_counts
 from president_env.engine.observation import Layout
 from president_env.engine.ops import bit_length, highest_bit, lowest_bit
 from president_env.engine.state import OPEN, OVER
@@ -18,11 +18,6 @@ MAX_REDEALS = 10_000
 def word(bits: np.ndarray) -> np.ndarray:
     """The last axis as the bits of a word."""
     return bits @ (1 << _CARDS[: bits.shape[-1]])
-
-
-def _bits(words: np.ndarray) -> np.ndarray:
-    octets = words.astype("<i8", order="C")[..., None].view(np.uint8)
-    return np.unpackbits(octets, axis=-1, count=52, bitorder="little").view(bool)
 
 
 def _first_cards(counts: np.ndarray) -> np.ndarray:
@@ -157,7 +152,7 @@ class Knowledge:
         """
         worlds, had = np.arange(len(rows)), held
         if not self.layout.suits:
-            counts = _bits(held).reshape(*held.shape, 13, 4).sum(axis=3)
+            counts = card_flags(held).reshape(*held.shape, 13, 4).sum(axis=3)
             had = _first_cards(counts + self.seats["played"][rows])
         gave, got = np.zeros((2, *held.shape), np.int64)
         for taker, giver, due, owed in self.pairs(rows):
@@ -177,7 +172,7 @@ class Knowledge:
 def _draw(pool: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Shuffle each pool, and cut piles of the wanted sizes from it."""
     keys = rng.integers(2**25, size=(len(pool), 52), dtype=np.int32) << 6 | _CARDS.astype(np.int32)
-    keys |= ~_bits(pool) * np.int32(2**31 - 1)  # the other cards sort last
+    keys |= ~card_flags(pool) * np.int32(2**31 - 1)  # the other cards sort last
     keys.sort(axis=1)
     so_far = np.zeros((len(pool), 53), np.int64)
     np.cumsum((1 << (keys & 63).astype(np.int64)) & pool[:, None], axis=1, out=so_far[:, 1:])
