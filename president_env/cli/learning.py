@@ -12,6 +12,7 @@ import president_env as pe
 from president_env.agents.checkpoint import FILE_NAME, load_checkpoint
 from president_env.cli import options
 from president_env.cli.options import assignments, table_rules
+from president_env.engine.rules import preset_and_changes
 from president_env.errors import one_of
 
 Minutes = Annotated[float | None, Option(help="How long to train.  [default: 5]")]
@@ -71,8 +72,9 @@ def train(
         "Matches won: " + ", ".join(f"{w[0]:.0%} against {name}" for name, w in wins.items()) + "."
     )
     print(f"The learning curve is in {out / CURVE_FILE}.")
-    same_rules = ["--rules", rules] if rules else []
-    same_rules += [word for change in changes or [] for word in ("--set", change)]
+    preset, *differences = preset_and_changes(table)
+    same_rules = [] if preset == "classic" else ["--rules", preset]
+    same_rules += [word for change in differences for word in ("--set", change)]
     print("For intervals: " + shlex.join(["president", "arena", str(out), "tips", *same_rules]))
 
 

@@ -202,12 +202,15 @@ def rules_from_json(stored: object) -> Rules:
     return make_rules("classic", **stored)
 
 
-def rules_label(rules: Rules) -> str:
-    """The nearest preset and what differs from it, as in "classic, players=5"."""
+def preset_and_changes(rules: Rules) -> list[str]:
+    """The nearest preset and what differs from it, as in ["classic", "players=5"]."""
 
     def label(name: str) -> list[str]:
         changed = (o for o in OPTIONS if getattr(rules, o) != getattr(PRESETS[name], o))
         return [name, *(f"{option}={spell(getattr(rules, option))}" for option in changed)]
 
-    nearest = min(map(label, PRESETS), key=len)
-    return ", ".join(nearest)
+    return min(map(label, PRESETS), key=len)
+
+
+def rules_label(rules: Rules) -> str:
+    return ", ".join(preset_and_changes(rules))

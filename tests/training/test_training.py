@@ -1,6 +1,7 @@
 import errno
 import os
 import random
+import shlex
 import signal
 import subprocess
 import sys
@@ -107,6 +108,15 @@ def test_a_run_resumes_and_is_never_overwritten(self_play, tmp_path):
     assert after.training["steps"] > before.training["steps"]
     assert after.trainer_state["0.step"] > before.trainer_state["0.step"]
     assert 0 < np.abs(after.layers[0][0] - before.layers[0][0]).max() < 0.02
+
+
+def test_the_arena_command_suggested_after_resuming_has_the_rules_of_the_run(tmp_path):
+    rules = pe.Rules(players=5, points=(3, 1), target=4, pass_locks=True)
+    pe.train(tmp_path, rules, steps=1, **TINY)
+    ran = president("train", "--resume", "--out", tmp_path, "--steps", 1)
+    words = shlex.split(ran.out.partition("For intervals: president")[2])
+    measured = president(*words, "--matches", 10).out
+    assert "classic, players=5, points=3,1, target=4, pass_locks=on;" in measured
 
 
 def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, monkeypatch):
