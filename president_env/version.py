@@ -9,9 +9,10 @@ ENVIRONMENT_VERSION = 0  # rises when observations, actions or rewards change
 
 
 def check_versions(stored: dict[str, Any], format_version: int) -> None:
-    for kind, known in (("format", format_version), ("environment", ENVIRONMENT_VERSION)):
-        if stored[f"{kind}_version"] != known:
+    readable = {"format": range(1, format_version + 1), "environment": [ENVIRONMENT_VERSION]}
+    for kind, known in readable.items():
+        if stored[f"{kind}_version"] not in known:
             raise PresidentError(
                 f"its {kind} version is {brief(stored[f'{kind}_version'])}, and this release "
-                f"reads {known}. Upgrade president-env."
+                f"reads up to {max(known)}. Upgrade president-env."
             )

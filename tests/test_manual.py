@@ -11,7 +11,7 @@ import president_env as pe
 from president_env.cli import app
 from president_env.engine.observation import layout_of
 from president_env.engine.rules import PRESETS, spell
-from president_env.training.config import Config
+from president_env.training.config import SELF_PLAY, Config
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -67,7 +67,9 @@ def test_the_tables_of_options_match_the_code():
         assert re.search(rf"\| `{option}`( \*)? \| {re.escape(values)} \|", page), option
     page = (ROOT / "docs" / "training.md").read_text("utf-8")
     for setting, default in dataclasses.asdict(Config()).items():
-        assert f"| `{setting}` | {spell(default)} |" in page
+        assert (
+            f"| `{setting}` | {spell(default)} | {spell(SELF_PLAY.get(setting, default))} |" in page
+        )
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=name)

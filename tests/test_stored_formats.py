@@ -37,9 +37,10 @@ def test_rules_file():
     assert make_rules(SAMPLES / "house.toml") == expected
 
 
-def test_checkpoint(tmp_path):
-    path = SAMPLES / "checkpoint-1.safetensors"
-    recorded = pe.records_to_arrays(pe.read_records(SAMPLES / "checkpoint-1-games.jsonl"))
+@pytest.mark.parametrize("name", ["checkpoint-1", "checkpoint-1-self-play", "checkpoint-2"])
+def test_checkpoint(name, tmp_path):
+    path = SAMPLES / f"{name}.safetensors"
+    recorded = pe.records_to_arrays(pe.read_records(SAMPLES / f"{name}-games.jsonl"))
     actions = pe.make_agent(path).act(recorded["observations"], recorded["masks"])
     assert actions.tolist() == recorded["actions"].tolist()
     pytest.importorskip("sb3_contrib")

@@ -11,13 +11,14 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from president_env.agents.reader import Reader
 from president_env.engine.observation import layout_of
 from president_env.engine.rules import Rules, rules_from_json
 from president_env.errors import PresidentError
 from president_env.files import PathLike, replacing
 from president_env.version import ENVIRONMENT_VERSION, __version__, check_versions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "checkpoint.safetensors"
 MAX_BYTES = 2**30
 
@@ -29,8 +30,12 @@ class Checkpoint:
     rules: Rules
     features: np.ndarray
     layers: list[tuple[np.ndarray, np.ndarray]]  # weight (outputs, inputs) and bias
+    by_strength: bool = False
     training: dict[str, Any] = field(default_factory=dict)  # how it was trained
     trainer_state: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def reader(self) -> Reader:
+        return Reader(layout_of(self.rules), self.features, self.by_strength)
 
 
 def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
@@ -45,6 +50,7 @@ def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
             "environment_version": ENVIRONMENT_VERSION,
             "package_version": __version__,
             "rules": dataclasses.asdict(checkpoint.rules),
+            "by_strength": checkpoint.by_strength,
             "training": checkpoint.training,
         }
     )
@@ -93,14 +99,16 @@ def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpoin
         raise ValueError("its inputs are outside the observation")
     depth = sum(name.startswith("weight.") for name in arrays)
     layers = [(arrays[f"weight.{n}"], arrays[f"bias.{n}"]) for n in range(max(depth, 1))]
-    width = len(features)
+    by_strength = about["format_version"] > 1 and bool(about["by_strength"])
+    reader = Reader(layout, features, by_strength)
+    width = reader.inputs
     for weight, bias in layers:
         if bias.ndim != 1 or weight.shape != (len(bias), width):
             raise ValueError("its layers do not fit together")
         if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
             raise ValueError("some weights are not finite")
         width = len(bias)
-    if width != layout.actions:
-        raise ValueError(f"it has {width} outputs for {layout.actions} actions")
+    if width != reader.outputs:
+        raise ValueError(f"it has {width} outputs, and its rules need {reader.outputs}")
     state = {k.removeprefix("trainer."): v for k, v in arrays.items() if k.startswith("trainer.")}
-    return Checkpoint(rules, features, layers, dict(about["training"]), state)
+    return Checkpoint(rules, features, layers, by_strength, dict(about["training"]), state)

@@ -4,20 +4,27 @@ Each input is `clip((observation[column] & bits) - low, 0, high)`. A checkpoint 
 these four numbers, so it keeps playing alike when later networks choose other inputs.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from president_env.engine.observation import layout_of
 from president_env.engine.rules import Rules
+from president_env.engine.state import MAX_SHOWN
+
+# Shares of the target at which a score is marked: the last points matter most.
+SCORE_MARKS = np.array([2, 4, 6, 7, 8, 9, 10, 11, 12]) / 11
 
 
-def choose_features(rules: Rules, history: bool) -> np.ndarray:
+def choose_features(rules: Rules, history: bool, scores: bool = False) -> np.ndarray:
     """The inputs for these rules, as rows of (column, bits, low, high).
 
-    With `history`, they include what each other seat has played and passed on.
+    With `history`, they include what each other seat has played and passed on, and with `scores`
+    the state of the match.
     """
     layout, rows = layout_of(rules), list[tuple[int, ...]]()
 
-    def add(name: str, lows: range = range(1), high: int = 1, bits: int = 127) -> None:
+    def add(name: str, lows: Sequence[int] = (0,), high: int = 1, bits: int = 127) -> None:
         columns = range(layout.size)[layout.slices[name]]
         rows.extend((column, bits, low, high) for column in columns for low in lows)
 
@@ -35,10 +42,15 @@ def choose_features(rules: Rules, history: bool) -> np.ndarray:
     for seat in range(rules.players):
         add(f"cards_{seat}", range(-(-52 // rules.players)))
         add(f"title_{seat}", range(rules.players))
+        if scores:
+            marks = np.unique((rules.target * SCORE_MARKS).round().clip(1, MAX_SHOWN)) - 1
+            add(f"score_{seat}", marks.astype(int).tolist())
         if history and seat:
             add(f"played_{seat}", high=4)
             add(f"passed_on_{seat}", bits=1)
             add(f"passed_on_{seat}", bits=2)
+    if scores and rules.max_hands:
+        add("hands_left", range(1, 5))
     return np.array(rows, np.int16)
 
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from president_env.agents.base import check_batch, check_chosen
 from president_env.agents.checkpoint import Checkpoint
-from president_env.agents.features import extract
 from president_env.engine.observation import layout_of
 from president_env.engine.rules import Rules, rules_label
 from president_env.errors import PresidentError, brief
@@ -28,7 +27,7 @@ class NeuralAgent:
         if not isinstance(sample, bool):
             raise PresidentError(f"sample must be on or off, not {brief(sample)}.")
         self.rules, self.sample = rules, sample
-        self._features = checkpoint.features
+        self._reader = checkpoint.reader()
         self._layers = [
             (np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32))
             for weight, bias in checkpoint.layers
@@ -51,8 +50,11 @@ class NeuralAgent:
         return odds / odds.sum(axis=1, keepdims=True)
 
     def _logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        x = extract(self._features, observations).astype(np.float32)
+        reading = self._reader.read(observations, masks)
+        x = reading.inputs.astype(np.float32)
         for number, (weight, bias) in enumerate(self._layers):
             x = (np.maximum(x, 0, out=x) if number else x) @ weight
             x += bias
-        return np.where(masks != 0, x, -np.inf)
+        logits, rows = np.full(masks.shape, -np.inf, np.float32), reading.rows()
+        logits[rows, reading.actions()] = x[rows[:, None], reading.moves].sum(axis=1)
+        return logits

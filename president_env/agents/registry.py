@@ -1,5 +1,6 @@
 """`make_agent`: from a name, a checkpoint or a user's class to an agent."""
 
+import dataclasses
 import functools
 import os
 import re
@@ -118,7 +119,7 @@ def _only(options: dict[str, Any], *known: str) -> dict[str, Any]:
 
 
 def _neural(name: str, checkpoint: Checkpoint, rules: Rules, options: dict[str, Any]) -> Entrant:
-    policy = Checkpoint(checkpoint.rules, checkpoint.features, checkpoint.layers)
+    policy = dataclasses.replace(checkpoint, training={}, trainer_state={})
     build = functools.partial(NeuralAgent, policy, rules, **_only(options, "sample"))
     return Entrant(name, build, policy)
 

@@ -100,7 +100,7 @@ class Tables:
         n = self.rules.players
         seats = (self.s.game.turn[games, None] + np.arange(1, n)) % n
         sets = sets_in(self.s.seat.hand[games[:, None] * n + seats])
-        return card_flags(sets).reshape(len(games), -1).view(np.int8)
+        return card_flags(sets).reshape(len(games), 52 * (n - 1)).view(np.int8)
 
     def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
         """Fresh `rewards` and `ended` for `step` to fill."""

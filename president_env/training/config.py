@@ -14,11 +14,11 @@ from president_env.errors import PresidentError, brief, one_of, whole_number
 
 @dataclass(frozen=True)
 class Config:
-    """The defaults suit a few minutes on two cores.
+    """The defaults suit a few minutes of MaskablePPO on two cores.
 
     Attributes:
         widths: the hidden layers.
-        tables: games played side by side. Each round learns from about a hand at each.
+        tables: games played side by side. Each round learns from 16 decisions at each.
         batch: decisions in one update.
         rate: the learning rate at the start. It falls in a straight line.
         final_rate: that rate at the end.
@@ -27,6 +27,7 @@ class Config:
         gae_lambda: how far advantages trust the hand's outcome over the critic.
         history: also show the network what each seat has played and passed on.
         rewards: what each place in a hand is worth. By default it follows from the rules.
+        match_weight: how much of the reward is the change in the chance of winning the match.
     """
 
     widths: tuple[int, ...] = (128, 128, 128)
@@ -39,6 +40,7 @@ class Config:
     gae_lambda: float = 0.65
     history: bool = False
     rewards: tuple[float, ...] = ()
+    match_weight: float = 0.0
 
     def place_rewards(self, rules: Rules) -> np.ndarray:
         if len(self.rewards) not in (0, rules.players):
@@ -51,11 +53,21 @@ class Config:
         return max(self.rate + progress * (self.final_rate - self.rate), self.rate / 50), entropy
 
 
+# Where self-play's defaults differ. With less entropy it settles early, on a weaker policy.
+SELF_PLAY = {
+    "tables": 2048,
+    "batch": 4096,
+    "rate": 4e-3,
+    "entropy": 0.12,
+    "final_entropy": 0.03,
+    "gae_lambda": 0.7,
+    "match_weight": 0.7,
+}
 SETTINGS = tuple(field.name for field in dataclasses.fields(Config))
 
 
 def make_config(stored: dict[str, Any], settings: dict[str, Any]) -> Config:
-    """A config from Python values or typed text. `settings` override what a run has stored."""
+    """A config from Python values or typed text. `settings` override `stored`."""
     asked = stored | {one_of("setting", name, SETTINGS): value for name, value in settings.items()}
     return Config(**{name: _clean(name, value) for name, value in asked.items()})
 

@@ -1,6 +1,7 @@
 """The self-play network, and moving torch's tensors in and out of checkpoints."""
 
 import contextlib
+import functools
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from president_env.agents.reader import Reading
 from president_env.errors import PresidentError
 
 
@@ -17,10 +19,10 @@ class Network(nn.Module):
     The critic also sees the other hands, which takes much of the luck out of the advantages.
     """
 
-    def __init__(self, inputs: int, widths: tuple[int, ...], actions: int, hidden: int) -> None:
+    def __init__(self, inputs: int, widths: tuple[int, ...], outputs: int, hidden: int) -> None:
         super().__init__()
         self.trunk = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise((inputs, *widths)))
-        self.policy = nn.Linear(widths[-1], actions)
+        self.policy = nn.Linear(widths[-1], outputs)
         width = max(widths[-1] // 2, 1)
         self.critic = nn.Sequential(
             nn.Linear(widths[-1] + hidden, width), nn.ReLU(True), nn.Linear(width, 1)
@@ -28,16 +30,30 @@ class Network(nn.Module):
         with torch.no_grad():
             self.policy.weight *= 0.05
 
-    def forward(self, inputs: Tensor, masks: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits and values."""
-        x = inputs
-        for layer in self.trunk:
-            x = layer(x).relu_()
-        values = self.critic(torch.cat([x, hidden], dim=1))[:, 0].float()
-        return torch.where(masks, self.policy(x).float(), -1e4), values
+    def forward(self, reading: Reading, hidden: np.ndarray) -> tuple[Tensor, Tensor]:
+        """The log-probability of each legal move, and the value of each position."""
+        device, rows = self.policy.weight.device, reading.rows()
+        dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
+        with torch.autocast(device.type, torch.bfloat16, dtype == torch.bfloat16):
+            x, others = (torch.from_numpy(a).to(device).to(dtype) for a in (reading.inputs, hidden))
+            for layer in self.trunk:
+                x = layer(x).relu_()
+            values = self.critic(torch.cat([x, others], dim=1))[:, 0].float()
+            outputs = self.policy(x)
+        picks = torch.from_numpy(reading.moves.T + rows * outputs.shape[1]).to(device)
+        logits = outputs.ravel().index_select(0, picks.ravel()).view(picks.shape).float().sum(dim=0)
+        return _log_softmax(logits, torch.from_numpy(rows).to(device), len(values)), values
 
     def policy_layers(self) -> list[nn.Module]:
         return [*self.trunk, self.policy]
+
+
+def _log_softmax(logits: Tensor, rows: Tensor, count: int) -> Tensor:
+    """Within each row. About one action in twelve is legal, so this beats masking them all."""
+    zeros = logits.new_zeros(count)
+    best = zeros.scatter_reduce(0, rows, logits.detach(), "amax", include_self=False)
+    logits = logits - best.index_select(0, rows)
+    return logits - zeros.index_add(0, rows, logits.exp()).log().index_select(0, rows)
 
 
 def export_layers(layers: Iterable[nn.Module]) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -77,6 +93,7 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+@functools.cache
 def has_bfloat16(device: torch.device) -> bool:
     """Where it is only emulated, bfloat16 is many times slower than float32."""
     if device.type == "cuda":

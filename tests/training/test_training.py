@@ -20,7 +20,7 @@ from tests.helpers import president, some_looks
 
 torch = pytest.importorskip("torch")
 from president_env.training.maskable import MaskableTrainer  # noqa: E402
-from president_env.training.self_play import SelfPlay, credit  # noqa: E402
+from president_env.training.self_play import SelfPlay  # noqa: E402
 
 TINY = {"widths": (16,), "tables": 16, "batch": 128}
 TRAINERS = pytest.mark.parametrize("self_play", [False, True], ids=["maskable_ppo", "self_play"])
@@ -53,28 +53,28 @@ def test_learning_really_happens(self_play, tmp_path):
 
 
 @pytest.mark.parametrize("rules", ["classic", "drinking"])
-def test_numpy_chooses_as_torch_does(rules):
+def test_numpy_chooses_as_torch_does(rules, monkeypatch):
     observations, masks = some_looks(rules)
     common = pe.env(rules).rules, Config(**TINY), 0, torch.device("cpu")
     sb3, own = MaskableTrainer(*common, ["tips"], None), SelfPlay(*common, None, None)
     inputs = extract(sb3.features, observations)
     for trainer in (sb3, own):
         trainer.learn(0)
-    hidden = torch.zeros(len(inputs), 52 * (common[0].players - 1))
-    logits, _ = own.network(torch.tensor(inputs).float(), torch.tensor(masks != 0), hidden)
-    by_torch = (
-        sb3.model.predict(inputs, action_masks=masks, deterministic=True)[0],
-        logits.argmax(1),
+    chosen, _ = sb3.model.predict(inputs, action_masks=masks, deterministic=True)
+    assert np.array_equal(
+        NeuralAgent(sb3.checkpoint(), common[0], 0).act(observations, masks), chosen
     )
-    for trainer, expected in zip((sb3, own), by_torch, strict=True):
-        agent = NeuralAgent(trainer.checkpoint(), common[0], 0)
-        assert agent.act(observations, masks).tolist() == expected.tolist()
+    monkeypatch.setattr("president_env.training.network.has_bfloat16", lambda _: False)
+    hidden = np.zeros((len(inputs), 52 * (common[0].players - 1)), np.int8)
+    logs, _ = own.network(own.reader.read(observations, masks), hidden)
+    odds = NeuralAgent(own.checkpoint(), common[0], 0).probabilities(observations, masks)
+    assert odds[masks != 0] == pytest.approx(logs.detach().exp().numpy(), abs=1e-5)
 
 
-def test_rewards_are_credited_along_each_players_own_turns():
-    turns = [(np.array([p]), np.array([value])) for p, value in [(0, 0.0), (1, 8.0), (0, 2.0)]]
-    advantages, returns = credit(turns, np.array([4.0, -1.0]), 0.5)
-    assert (returns.tolist(), advantages.tolist()) == ([3, -1, 4], [3, -9, 2])
+def test_maskable_ppo_refuses_a_setting_that_it_would_ignore(tmp_path):
+    assert (
+        "--self-play only" in president("train", "--out", tmp_path, "--tune", "match_weight=1").err
+    )
 
 
 @TRAINERS

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+import president_env as pe
+from president_env.agents.registry import entrant
+from president_env.engine.rules import make_rules
+from president_env.training.config import Config
+
+torch = pytest.importorskip("torch")
+from president_env.training.rollout import STEPS_IN_ROUND, credit, join  # noqa: E402
+from president_env.training.self_play import SelfPlay  # noqa: E402
+from president_env.training.standings import Chances, Standing  # noqa: E402
+
+
+def trainer(rules, opponent=None, tables=16, **settings):
+    config = Config(widths=(8,), tables=tables, batch=128, **settings)
+    return SelfPlay(
+        rules, config, 0, torch.device("cpu"), opponent and entrant(opponent, rules), None
+    )
+
+
+def rounds(learner, count):
+    room = learner.rooms[0]
+    return [room.play(learner.network, learner.reader, learner.chances) for _ in range(count)]
+
+
+def test_rewards_are_credited_along_each_players_own_turns_and_within_the_hand():
+    def turn(player, value, rewards=()):
+        return np.array([player]), np.array([value]), np.arange(len(rewards)), np.array(rewards)
+
+    turns = [turn(0, 0.0), turn(1, 8.0), turn(0, 2.0, (4.0, -1.0)), turn(1, 5.0), turn(1, 7.0)]
+    assert credit(turns, 2, 0.5) == pytest.approx([3, -1, 4, 7, np.nan], nan_ok=True)
+
+
+def test_a_decision_that_waits_for_its_return_is_learnt_from_once():
+    played = rounds(trainer(pe.Rules()), 12)
+    ready = sum(np.isfinite(rollout.returns).sum() for rollout in played)
+    waiting = played[-1].decisions.who[np.isnan(played[-1].returns)]
+    tables = len(set(played[0].decisions.who // 4))
+    assert len(set(waiting)) == len(waiting) > 0
+    assert ready + len(waiting) == 12 * STEPS_IN_ROUND * tables
+
+
+@pytest.mark.parametrize(
+    "rules", [pe.Rules(target=4), make_rules("drinking", max_hands=2)], ids=["classic", "drinking"]
+)
+def test_the_standings_follow_the_engine(rules):
+    learner = trainer(rules)
+    room, matches = learner.rooms[0], 0
+    for _ in range(40):
+        matches += rounds(learner, 1)[0].hands.over.sum()
+        assert room.standing.scores.ravel().tolist() == room.tables.s.player.score.tolist()
+        assert room.standing.hands.tolist() == room.tables.s.game.hand.tolist()
+    assert matches == room.tables.s.game.match.sum() > 0
+
+
+def test_a_best_response_learns_only_from_its_own_seat():
+    who = join(rounds(trainer(pe.Rules(), "tips", tables=2), 30)).decisions.who
+    assert set(who) == {4 * table + table % 4 for table in range(8)}
+
+
+def test_moves_are_drawn_as_likely_as_the_network_says():
+    learner = trainer(pe.Rules(), tables=512)
+    learner.network.policy.weight.data *= 100
+    drawn = rounds(learner, 1)[0].decisions
+    logs, _ = learner.network(drawn.reading, drawn.hidden)
+    odds = logs.detach().exp().numpy()
+    assert np.exp(drawn.log_probabilities).mean() == pytest.approx(
+        (odds**2).sum() / len(drawn.who), abs=0.015
+    )
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_one_thread_or_two_repeat_themselves_and_leave_torch_as_it_was(threads):
+    before, weights = torch.get_num_threads(), []
+    torch.set_num_threads(threads)
+    try:
+        for _ in range(2):
+            learner = trainer(pe.Rules(), match_weight=0.5)
+            for _ in range(6):
+                learner.learn(0)
+            weights.append(learner.checkpoint().layers[0][0])
+        assert torch.get_num_threads() == len(learner.rooms) == threads
+    finally:
+        torch.set_num_threads(before)
+    assert np.array_equal(*weights)
+
+
+def test_the_chance_of_winning_the_match_is_learnt():
+    """Places are drawn by lot, and the first to take two hands wins."""
+    torch.manual_seed(0)
+    rng, chances = np.random.default_rng(0), Chances(pe.Rules(players=3, points=(1,), target=2))
+
+    def standing(scores):
+        places = rng.permuted(np.tile(np.arange(3), (len(scores), 1)), axis=1)
+        return Standing(scores, places, np.ones_like(scores), scores.sum(axis=1))
+
+    for _ in range(400):
+        before = standing(rng.integers(0, 2, (256, 3)))
+        after = standing(before.scores)
+        after = after._replace(scores=after.scores + (after.places == 0), hands=after.hands + 1)
+        over = after.scores.max(axis=1) == 2
+        chances.learn(before, after, over)
+    found = chances(standing(np.array([[1, 0, 0], [1, 1, 0]]))).exp().detach().numpy()
+    assert found == pytest.approx(np.array([[17, 5, 5], [12, 12, 3]]) / 27, abs=0.04)
+    assert np.array_equal(chances.rewards(before, after, over)[over] > 0, after.places[over] == 0)
