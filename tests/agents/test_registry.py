@@ -65,7 +65,7 @@ def test_a_bad_agent_is_named(name, rules, message):
         pe.make_agent(name, rules)
 
 
-@pytest.mark.parametrize(("rules", "floor"), [("classic", 0.4), ("drinking", 0.3)])
+@pytest.mark.parametrize(("rules", "floor"), [("classic", 0.44), ("drinking", 0.3)])
 def test_each_champion_is_small_and_beats_tips(rules, floor):
     assert (WEIGHTS / f"{rules}.safetensors").stat().st_size < 5e6
     assert pe.run_arena([" Champion", "tips"], rules, 400, 7004).agents[0].win_rate_ci[0] > floor
