@@ -11,6 +11,8 @@ from president_env.agents.places import place_values
 from president_env.engine.rules import Rules
 from president_env.errors import PresidentError, brief, one_of, whole_number
 
+STEPS_IN_ROUND = 16  # at each table
+
 
 @dataclass(frozen=True)
 class Config:
@@ -18,7 +20,7 @@ class Config:
 
     Attributes:
         widths: the hidden layers.
-        tables: games played side by side. Each round learns from 16 decisions at each.
+        tables: games played side by side. Each round learns from `STEPS_IN_ROUND` at each.
         batch: decisions in one update.
         rate: the learning rate at the start. It falls in a straight line.
         final_rate: that rate at the end.

@@ -19,11 +19,9 @@ from president_env.agents.features import choose_features, extract
 from president_env.agents.registry import AgentLike
 from president_env.engine.rules import Rules
 from president_env.envs.sb3 import PresidentVecEnv
-from president_env.training.config import Config
+from president_env.training.config import STEPS_IN_ROUND, Config
 from president_env.training.network import export_layers, export_state, restore_state
 from president_env.training.soap import Soap
-
-STEPS_IN_ROUND = 16  # at each table: about two hands
 
 
 class HandEpisodes(VecEnvWrapper):

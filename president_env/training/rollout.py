@@ -13,11 +13,9 @@ from president_env.agents.seated import ask
 from president_env.engine.rules import Rules, points_by_place
 from president_env.engine.tables import Tables
 from president_env.engine.turn import HAND_ENDED
-from president_env.training.config import Config
+from president_env.training.config import STEPS_IN_ROUND, Config
 from president_env.training.network import Network
 from president_env.training.standings import Chances, Standing
-
-STEPS_IN_ROUND = 16
 
 
 class Decisions(NamedTuple):

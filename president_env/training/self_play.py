@@ -151,8 +151,7 @@ class SelfPlay:
     def restore(self, checkpoint: Checkpoint) -> None:
         state = dict(checkpoint.trainer_state)
         keys = [key for key in state if key.startswith(CHANCES)]
-        if chances := {
-            key.removeprefix(CHANCES): state.pop(key) for key in keys
-        }:  # not in format 1
+        chances = {key.removeprefix(CHANCES): state.pop(key) for key in keys}
+        if chances:  # format 1 has none
             restore_state(chances, self.chances, self.chances.optimizer)
         restore_state(state, self.network, self.optimizer)

@@ -1,4 +1,4 @@
-"""What a hand is worth: its place, and what it did to the chance of winning the match."""
+"""What a hand did to each player's chance of winning the match."""
 
 from typing import NamedTuple
 

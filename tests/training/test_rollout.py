@@ -4,10 +4,10 @@ import pytest
 import president_env as pe
 from president_env.agents.registry import entrant
 from president_env.engine.rules import make_rules
-from president_env.training.config import Config
+from president_env.training.config import STEPS_IN_ROUND, Config
 
 torch = pytest.importorskip("torch")
-from president_env.training.rollout import STEPS_IN_ROUND, credit, join  # noqa: E402
+from president_env.training.rollout import credit, join  # noqa: E402
 from president_env.training.self_play import SelfPlay  # noqa: E402
 from president_env.training.standings import Chances, Standing  # noqa: E402
 
