@@ -7,7 +7,7 @@ from president_env.engine.rules import make_rules
 from president_env.training.config import STEPS_IN_ROUND, Config
 
 torch = pytest.importorskip("torch")
-from president_env.training.rollout import credit, join  # noqa: E402
+from president_env.training.rollout import Decisions, Step, credit, join  # noqa: E402
 from president_env.training.self_play import SelfPlay  # noqa: E402
 from president_env.training.standings import Chances, Standing  # noqa: E402
 
@@ -26,7 +26,8 @@ def rounds(learner, count):
 
 def test_rewards_are_credited_along_each_players_own_turns_and_within_the_hand():
     def turn(player, value, rewards=()):
-        return np.array([player]), np.array([value]), np.arange(len(rewards)), np.array(rewards)
+        decisions = Decisions(None, None, np.array([player]), None, None, np.array([value]))
+        return Step(decisions, np.arange(len(rewards)), np.array(rewards))
 
     turns = [turn(0, 0.0), turn(1, 8.0), turn(0, 2.0, (4.0, -1.0)), turn(1, 5.0), turn(1, 7.0)]
     assert credit(turns, 2, 0.5) == pytest.approx([3, -1, 4, 7, np.nan], nan_ok=True)
@@ -48,7 +49,10 @@ def test_the_standings_follow_the_engine(rules):
     learner = trainer(rules)
     room, matches = learner.rooms[0], 0
     for _ in range(40):
-        matches += rounds(learner, 1)[0].hands.over.sum()
+        before, after, over = rounds(learner, 1)[0].hands
+        matches += over.sum()
+        assert np.array_equal(after.scores - before.scores, np.maximum(2 - after.places, 0))
+        assert np.array_equal(after.hands, before.hands + 1)
         assert room.standing.scores.ravel().tolist() == room.tables.s.player.score.tolist()
         assert room.standing.hands.tolist() == room.tables.s.game.hand.tolist()
     assert matches == room.tables.s.game.match.sum() > 0
