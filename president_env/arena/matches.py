@@ -18,6 +18,7 @@ from president_env.agents.seated import ask_each
 from president_env.arena.records import Record, record_choices
 from president_env.engine.game import new_game
 from president_env.engine.rules import Rules
+from president_env.engine.scoring import win_shares
 from president_env.engine.setup import Position
 from president_env.engine.tables import Tables
 from president_env.engine.turn import MATCH_ENDED
@@ -106,9 +107,8 @@ def play_block(
         return by_player[tables.everyone[:, None], slots.argsort(axis=1)]
 
     scores = by_slot(tables.s.player.score.reshape(-1, players)).astype(np.int64)
-    best = scores == scores.max(axis=1, keepdims=True)
     by_match = (
-        best / best.sum(axis=1, keepdims=True),
+        win_shares(scores),
         scores,
         by_slot(hands.places),
         (np.sign(scores[:, :, None] - scores[:, None]) + 1) / 2,

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from president_env.engine.ops import (
     Games,
     Ints,
@@ -60,6 +63,12 @@ def end_match(s: State, t: Setup, g: Games, best: Ints, leaders: Ints, rewards: 
         if t.win_reward:
             share = (s.player.score[row] == best) / leaders
             rewards[row] += share - (1 - share) / (t.players - 1)
+
+
+def win_shares(scores: ArrayLike) -> np.ndarray:
+    """Each player's share of the win, from final scores with the players on the last axis."""
+    leading = np.equal(scores, np.max(scores, axis=-1, keepdims=True))
+    return leading / leading.sum(axis=-1, keepdims=True)
 
 
 @portable

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from president_env.engine.rules import Rules
+from president_env.engine.scoring import win_shares
 
 MARKS = 13  # inputs for one score
 RATE, FINAL_RATE, SETTLED_AFTER = 1e-2, 1e-3, 200  # updates, after which the chances are trusted
@@ -65,5 +66,4 @@ class Chances(nn.Module):
 
     @torch.no_grad()
     def _outcome(self, after: Standing, over: np.ndarray) -> np.ndarray:
-        won = after.scores == after.scores.max(axis=1, keepdims=True)
-        return np.where(over[:, None], won / won.sum(axis=1, keepdims=True), self(after).exp())
+        return np.where(over[:, None], win_shares(after.scores), self(after).exp())

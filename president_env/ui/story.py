@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from president_env.engine.cards import SUIT_SIGNS, SUITS, card_names
 from president_env.engine.game import Game, new_game
+from president_env.engine.scoring import win_shares
 
 
 class Event(NamedTuple):
@@ -91,7 +92,7 @@ class Story:
         ]
         self.pile = []
         if game._over:
-            return events + [Event("match", p) for p in order if scores[p] == max(scores)]
+            return events + [Event("match", p) for p in order if win_shares(scores)[p]]
         self._faces = {}
         return events + self._deal()
 
