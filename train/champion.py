@@ -12,7 +12,7 @@ from president_env.agents.registry import WEIGHTS
 
 RECIPES = {
     "classic": {
-        "minutes": 66,
+        "minutes": 118,
         "widths": (256, 160, 128),
         "history": True,
         "tables": 4096,
