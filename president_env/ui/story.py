@@ -92,7 +92,8 @@ class Story:
         ]
         self.pile = []
         if game._over:
-            return events + [Event("match", p) for p in order if win_shares(scores)[p]]
+            shares = win_shares(scores)
+            return events + [Event("match", p) for p in order if shares[p]]
         self._faces = {}
         return events + self._deal()
 
