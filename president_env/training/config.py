@@ -30,6 +30,8 @@ class Config:
         history: also show the network what each seat has played and passed on.
         rewards: what each place in a hand is worth. By default it follows from the rules.
         match_weight: how much of the reward is the change in the chance of winning the match.
+        keep: the share of decisions that are learnt from. The most telling ones are favoured.
+        temperature: above 1, the moves of training are drawn more at random than the policy says.
     """
 
     widths: tuple[int, ...] = (128, 128, 128)
@@ -43,6 +45,8 @@ class Config:
     history: bool = False
     rewards: tuple[float, ...] = ()
     match_weight: float = 0.0
+    keep: float = 1.0
+    temperature: float = 1.0
 
     def place_rewards(self, rules: Rules) -> np.ndarray:
         if len(self.rewards) not in (0, rules.players):
@@ -65,6 +69,8 @@ SELF_PLAY = {
     "gae_lambda": 0.7,
     "match_weight": 0.7,
 }
+SELF_PLAY_ONLY = ("match_weight", "keep", "temperature")
+RANGES = {"keep": (0.01, 1), "temperature": (1, 100)}  # other fractions go from 0 to 1
 SETTINGS = tuple(field.name for field in dataclasses.fields(Config))
 
 
@@ -75,6 +81,7 @@ def make_config(stored: dict[str, Any], settings: dict[str, Any]) -> Config:
 
 
 def _clean(name: str, value: Any) -> Any:
+    low, high = RANGES.get(name, (0, 1))
     try:
         listed = re.findall(r"[^\s,()\[\]]+", value) if isinstance(value, str) else value
         if name == "rewards":
@@ -86,7 +93,7 @@ def _clean(name: str, value: Any) -> Any:
             return whole_number(name, int(value), 2, 2**20)
         if name == "history":
             return {"on": True, "true": True, "off": False, "false": False}[str(value).lower()]
-        if 0 <= float(value) <= 1:
+        if low <= float(value) <= high:
             return float(value)
     except PresidentError:
         raise
@@ -95,4 +102,5 @@ def _clean(name: str, value: Any) -> Any:
     wanted = {"widths": "whole numbers such as 256,256", "history": "on or off"}
     wanted["rewards"] = "numbers such as 1,0.4,0,0"
     wanted |= dict.fromkeys(("tables", "batch"), "a whole number")
-    raise PresidentError(f"{name} must be {wanted.get(name, 'from 0 to 1')}, not {brief(value)}.")
+    wanted.setdefault(name, f"from {low} to {high}")
+    raise PresidentError(f"{name} must be {wanted[name]}, not {brief(value)}.")

@@ -26,6 +26,7 @@ class Decisions(NamedTuple):
     choices: np.ndarray  # among the position's legal moves
     log_probabilities: np.ndarray
     values: np.ndarray
+    ratios: np.ndarray  # the policy's probability of the move, over the one that it was drawn with
 
     def take(self, rows: np.ndarray) -> "Decisions":
         return Decisions(self.reading.take(rows), *(column.take(rows, 0) for column in self[1:]))
@@ -49,6 +50,12 @@ class Rollout(NamedTuple):
     decisions: Decisions
     returns: np.ndarray  # NaN until the player has decided again, or the hand has ended
     hands: Hands
+
+    def ready(self) -> np.ndarray:
+        return np.isfinite(self.returns).nonzero()[0]
+
+    def advantages(self) -> np.ndarray:
+        return self.returns - self.decisions.values
 
 
 class Room:
@@ -95,12 +102,10 @@ class Room:
             reading = reader.read(tables.observe(games), tables.masks(games))
             hidden = tables.other_hands(games)
         logs, values = (tensor.cpu().numpy() for tensor in network(reading, hidden))
-        # The first move whose running total of probability passes a uniform draw.
-        totals, starts = np.r_[0, np.exp(logs).cumsum(dtype=np.float64)], reading.starts()
-        drawn = totals.searchsorted(totals[starts] + self.rng.random(len(games)), "right") - 1
-        choices = np.minimum(drawn - starts, reading.counts - 1)
+        drawn, ratios = draw(reading, logs, self.config.temperature, self.rng)
         who = self.who[games, tables.s.game.actor[games]]
-        return Decisions(reading, hidden, who, choices, logs[starts + choices], values)
+        choices = drawn - reading.starts()
+        return Decisions(reading, hidden, who, choices, logs[drawn], values, ratios)
 
     def _move(self, decisions: Decisions) -> tuple[np.ndarray, Hands]:
         """Play on to the next choice at every table. Returns the tables whose hands ended."""
@@ -140,14 +145,32 @@ class Room:
         self.environment_seconds += time.perf_counter() - started
 
 
+def draw(
+    reading: Reading, logs: np.ndarray, temperature: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """One of `reading.moves` for each position, and its entry in `Decisions.ratios`."""
+    starts, odds = reading.starts(), np.exp(logs / temperature)
+    odds /= np.add.reduceat(odds, starts).repeat(reading.counts)
+    # The first move whose running total of probability passes a uniform draw.
+    totals = np.r_[0, odds.cumsum(dtype=np.float64)]
+    drawn = totals.searchsorted(totals[starts] + rng.random(len(starts)), "right") - 1
+    drawn = np.minimum(drawn, starts + reading.counts - 1)
+    return drawn, np.exp(logs[drawn]) / odds[drawn].clip(1e-30, None)
+
+
 def credit(steps: Sequence[Step], players: int, gae_lambda: float) -> np.ndarray:
-    """λ-returns along each player's own turns; NaN for a turn that nothing has followed yet."""
+    """λ-returns along each player's own turns; NaN for a turn that nothing has followed yet.
+
+    What follows a move that the policy would seldom make counts less for the player's earlier turns
+    (as in Retrace). So at a high temperature it expects the others to slip, but not itself.
+    """
     ahead, returns = np.full(players, np.nan, np.float32), []
     for decisions, paid, rewards in reversed(steps):
         ahead[paid] = rewards
         later, values = ahead[decisions.who], decisions.values
         returns.append(later)
-        ahead[decisions.who] = values + gae_lambda * np.nan_to_num(later - values)
+        trust = gae_lambda * np.minimum(decisions.ratios, 1)
+        ahead[decisions.who] = values + trust * np.nan_to_num(later - values)
     return np.concatenate(returns[::-1])
 
 

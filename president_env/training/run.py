@@ -20,7 +20,7 @@ from president_env.engine.shuffle import check_seed
 from president_env.errors import PresidentError, brief, require, whole_number
 from president_env.files import PathLike
 from president_env.progress import progress_bar
-from president_env.training.config import SELF_PLAY, Config, make_config
+from president_env.training.config import SELF_PLAY, SELF_PLAY_ONLY, Config, make_config
 from president_env.training.curve import CURVE_FILE, draw_curve, evaluate
 
 DEFAULT_MINUTES = 5.0
@@ -99,8 +99,9 @@ class Run:
         self.opponents = one_or_more(opponents)
         defaults = {} if trainer == "maskable_ppo" else SELF_PLAY
         self.config: Config = make_config(before.get("config", defaults), settings)
-        if trainer == "maskable_ppo" and self.config.match_weight:
-            raise PresidentError("match_weight is a setting of --self-play only.")
+        for name in SELF_PLAY_ONLY if trainer == "maskable_ppo" else ():
+            if getattr(self.config, name) != getattr(Config, name):
+                raise PresidentError(f"{name} is a setting of --self-play only.")
         asked = {
             "trainer": trainer,
             "opponents": [entrant(agent, self.rules).name for agent in self.opponents],

@@ -20,6 +20,7 @@ from president_env.engine.rules import Rules
 from president_env.training.config import Config
 from president_env.training.network import Network, export_layers, export_state, restore_state
 from president_env.training.rollout import Rollout, Room, join
+from president_env.training.sifting import Batch, batches
 from president_env.training.soap import Soap
 from president_env.training.standings import Chances
 
@@ -91,43 +92,47 @@ class SelfPlay:
 
     def _update(self, rollouts: list[Rollout], progress: float) -> tuple[int, dict[str, float]]:
         self.optimizer.param_groups[0]["lr"], entropy_weight = self.config.schedule(progress)
-        ready = [np.isfinite(rollout.returns).nonzero()[0] for rollout in rollouts]
-        steps = sum(map(len, ready))
-        spread = np.nanstd(join([r.returns - r.decisions.values for r in rollouts])) + 1e-8
+        steps = sum(len(rollout.ready()) for rollout in rollouts)
+        spread = (
+            np.nanstd(join([r.advantages() * r.decisions.ratios**0.5 for r in rollouts])) + 1e-8
+        )
         # All batches have one size, because each new size costs torch a compilation.
-        size = min(self.config.batch, steps) // len(ready)
-        count = max(1, round(steps / self.config.batch))
-        orders = [
-            np.resize(room.rng.permutation(rows), (count, size))
-            for room, rows in zip(self.rooms, ready, strict=True)
-        ]
+        kept, batch = round(steps * self.config.keep), self.config.batch
+        shape = max(round(kept / batch), 1), max(min(batch, kept) // len(rollouts), 1)
+        lessons = self.each(
+            lambda rollout, room: batches(rollout, spread, self.config.keep, shape, room.rng),
+            rollouts,
+            self.rooms,
+        )
         gradients = functools.partial(self._gradients, spread=spread, entropy_weight=entropy_weight)
-        for rows in zip(*orders, strict=True):
-            parts, figures = zip(*self.each(gradients, rollouts, rows), strict=True)
+        for lesson in zip(*lessons, strict=True):
+            parts, figures = zip(*self.each(gradients, rollouts, lesson), strict=True)
             self._step(
                 [functools.reduce(Tensor.add_, halves) for halves in zip(*parts, strict=True)]
             )
         return steps, {name: figure.item() for name, figure in figures[0].items()}
 
     def _gradients(
-        self, rollout: Rollout, rows: np.ndarray, spread: float, entropy_weight: float
+        self, rollout: Rollout, chosen: Batch, spread: float, entropy_weight: float
     ) -> tuple[Sequence[Tensor], dict[str, Tensor]]:
-        batch, targets = rollout.decisions.take(rows), rollout.returns.take(rows)
-        taken, logs_then, returns, advantages = (
+        batch, targets = rollout.decisions.take(chosen.rows), rollout.returns.take(chosen.rows)
+        taken, logs_then, returns, advantages, shares, move_shares = (
             torch.from_numpy(column).to(self.device)
             for column in (
                 batch.reading.starts() + batch.choices,
                 batch.log_probabilities,
                 targets,
                 (targets - batch.values) / spread,
+                chosen.shares * batch.ratios,
+                chosen.shares.repeat(batch.reading.counts),  # entropy is of all moves, drawn or not
             )
         )
         logs, values = self.network(batch.reading, batch.hidden)
         ratio = (logs.index_select(0, taken) - logs_then).exp()
         clipped = ratio.clamp(1 - CLIP, 1 + CLIP)
-        gain = torch.minimum(ratio * advantages, clipped * advantages).mean()
-        entropy = -logs.exp().dot(logs) / len(rows)
-        value_loss = (values - returns).square().mean()
+        gain = torch.minimum(ratio * advantages, clipped * advantages).dot(shares)
+        entropy = -(logs.exp() * logs).dot(move_shares)
+        value_loss = (values - returns).square().dot(shares)
         loss = (value_loss - gain - entropy_weight * entropy) / len(self.rooms)
         return torch.autograd.grad(loss, self.weights), {
             "train/entropy": entropy,

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 import president_env as pe
+from president_env.agents.reader import Reading
 from president_env.agents.registry import entrant
 from president_env.engine.rules import make_rules
 from president_env.training.config import STEPS_IN_ROUND, Config
 
 torch = pytest.importorskip("torch")
-from president_env.training.rollout import Decisions, Step, credit, join  # noqa: E402
+from president_env.training.rollout import Decisions, Step, credit, draw, join  # noqa: E402
 from president_env.training.self_play import SelfPlay  # noqa: E402
 from president_env.training.standings import Chances, Standing  # noqa: E402
 
@@ -24,13 +25,28 @@ def rounds(learner, count):
     return [room.play(learner.network, learner.reader, learner.chances) for _ in range(count)]
 
 
-def test_rewards_are_credited_along_each_players_own_turns_and_within_the_hand():
-    def turn(player, value, rewards=()):
-        decisions = Decisions(None, None, np.array([player]), None, None, np.array([value]))
-        return Step(decisions, np.arange(len(rewards)), np.array(rewards))
+def turn(player, value, rewards=(), ratio=1):
+    decisions = Decisions(None, None, np.array([player]), None, None, np.array([value]), ratio)
+    return Step(decisions, np.arange(len(rewards)), np.array(rewards))
 
+
+def test_rewards_are_credited_along_each_players_own_turns_and_within_the_hand():
     turns = [turn(0, 0.0), turn(1, 8.0), turn(0, 2.0, (4.0, -1.0)), turn(1, 5.0), turn(1, 7.0)]
     assert credit(turns, 2, 0.5) == pytest.approx([3, -1, 4, 7, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize(("ratio", "earlier"), [(0, 2), (0.5, 0), (1, -2), (3, -2)])
+def test_a_slip_is_not_held_against_the_players_earlier_turns(ratio, earlier):
+    assert credit([turn(0, 1.0), turn(0, 2.0, (-6.0,), ratio)], 1, 0.5).tolist() == [earlier, -6]
+
+
+@pytest.mark.parametrize(("temperature", "rate"), [(1, 0.1), (2, 0.25)])
+def test_a_temperature_evens_the_draws_and_the_ratios_undo_it(temperature, rate):
+    reading, logs = Reading(None, np.full(20_000, 2), None), np.log([0.9, 0.1] * 20_000)
+    drawn, ratios = draw(reading, logs, temperature, np.random.default_rng(0))
+    assert np.array_equal(drawn // 2, np.arange(20_000))
+    assert (drawn % 2).mean() == pytest.approx(rate, abs=0.01)
+    assert (drawn % 2 * ratios).mean() == pytest.approx(0.1, abs=0.006)
 
 
 def test_a_decision_that_waits_for_its_return_is_learnt_from_once():
@@ -80,7 +96,7 @@ def test_one_thread_or_two_repeat_themselves_and_leave_torch_as_it_was(threads):
     torch.set_num_threads(threads)
     try:
         for _ in range(2):
-            learner = trainer(pe.Rules(), match_weight=0.5)
+            learner = trainer(pe.Rules(), match_weight=0.5, keep=0.5, temperature=2)
             for _ in range(6):
                 learner.learn(0)
             weights.append(learner.checkpoint().layers[0][0])

@@ -71,10 +71,15 @@ def test_numpy_chooses_as_torch_does(rules, monkeypatch):
     assert odds[masks != 0] == pytest.approx(logs.detach().exp().numpy(), abs=1e-5)
 
 
-def test_maskable_ppo_refuses_a_setting_that_it_would_ignore(tmp_path):
-    assert (
-        "--self-play only" in president("train", "--out", tmp_path, "--tune", "match_weight=1").err
-    )
+@pytest.mark.parametrize("setting", ["match_weight=1", "keep=0.5", "temperature=2"])
+def test_maskable_ppo_refuses_a_setting_that_it_would_ignore(setting, tmp_path):
+    assert "--self-play only" in president("train", "--out", tmp_path, "--tune", setting).err
+
+
+@pytest.mark.parametrize("setting", ["keep=0", "keep=1.5", "temperature=0", "temperature=nan"])
+def test_a_setting_out_of_range_is_refused(setting, tmp_path):
+    refusal = president("train", "--self-play", "--out", tmp_path, "--tune", setting).err
+    assert f"{setting.split('=')[0]} must be from" in refusal
 
 
 @TRAINERS
