@@ -5,8 +5,9 @@ The policy alone is then copied into the package. The cards in agents/ give cost
 
 import dataclasses
 import sys
+from pathlib import Path
 
-from president_env.agents.checkpoint import load_checkpoint, save_checkpoint
+from president_env.agents.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from president_env.agents.registry import WEIGHTS
 from president_env.training.run import Run
 
@@ -29,24 +30,24 @@ CARELESS = {
     "entropy": 0.04,
     "gae_lambda": 0.8,
 }
-# The minutes and settings of each stage. A stage starts from the last one's policy.
+# Each stage's minutes and settings. A stage starts from the last one's policy, with a new critic.
 RECIPES = {
     "classic": [(66, CLASSIC | CAREFUL), (53.5, CLASSIC | CARELESS)],
     "drinking": [(6, {})],
 }
 
 
-def train_stage(rules, stage, policy):
-    minutes, settings = RECIPES[rules][stage]
-    out = f"runs/champion-{rules}-{stage + 1}"
-    run = Run(out, rules, "self_play", opponents=None, seed=stage, settings=settings, resume=False)
-    run.start_from = policy
-    run.go(minutes, None, "auto", progress=True)
-    return dataclasses.replace(load_checkpoint(out), trainer_state={})
+def train(rules: str, runs: Path) -> Checkpoint:
+    policy = None
+    for seed, (minutes, settings) in enumerate(RECIPES[rules]):
+        out = runs / f"champion-{rules}-{seed + 1}"
+        run = Run(out, rules, "self_play", None, seed, settings, resume=False)
+        run.start_from = policy
+        run.go(minutes, None, "auto", progress=True)
+        policy = dataclasses.replace(load_checkpoint(out), trainer_state={})
+    return policy
 
 
 if __name__ == "__main__":
-    rules, policy = sys.argv[1], None
-    for stage in range(len(RECIPES[rules])):
-        policy = train_stage(rules, stage, policy)
-    save_checkpoint(WEIGHTS / f"{rules}.safetensors", policy)
+    rules = sys.argv[1]
+    save_checkpoint(WEIGHTS / f"{rules}.safetensors", train(rules, Path("runs")))

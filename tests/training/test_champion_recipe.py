@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from president_env.agents.checkpoint import load_checkpoint
+from president_env.agents.registry import WEIGHTS
+from president_env.training import curve
+from president_env.training.config import SELF_PLAY, make_config
+from train import champion
+
+
+@pytest.mark.parametrize("rules", champion.RECIPES)
+def test_the_shipped_weights_are_from_the_recipes_last_stage(rules):
+    stages = champion.RECIPES[rules]
+    minutes, settings = stages[-1]
+    story = load_checkpoint(WEIGHTS / f"{rules}.safetensors").training
+    assert make_config(story["config"], {}) == make_config(SELF_PLAY, settings)
+    assert story["budget"] == ["seconds", 60 * minutes]
+    assert (story["seed"], story["opponents"]) == (len(stages) - 1, [])
+
+
+def test_a_stage_starts_from_the_last_ones_policy(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    tiny = {"widths": (16,), "tables": 16, "batch": 128}
+    one_round = 1e-9
+    stages = [(one_round, tiny), (one_round, tiny | {"rate": 0, "temperature": 3})]
+    monkeypatch.setitem(champion.RECIPES, "classic", stages)
+    monkeypatch.setattr(curve, "MATCHES", 8)
+    policy = champion.train("classic", tmp_path)
+    assert policy.training["config"]["temperature"] == 3
+    assert not policy.trainer_state
+    first = load_checkpoint(tmp_path / "champion-classic-1")
+    for (weight, _), (before, _) in zip(policy.layers, first.layers, strict=True):
+        np.testing.assert_array_equal(weight, before)
