@@ -119,7 +119,7 @@ def _only(options: dict[str, Any], *known: str) -> dict[str, Any]:
 
 
 def _neural(name: str, checkpoint: Checkpoint, rules: Rules, options: dict[str, Any]) -> Entrant:
-    policy = dataclasses.replace(checkpoint, training={}, trainer_state={})
+    policy = dataclasses.replace(checkpoint, trainer_state={})
     build = functools.partial(NeuralAgent, policy, rules, **_only(options, "sample"))
     return Entrant(name, build, policy)
 

@@ -201,4 +201,5 @@ def test_a_best_response_can_start_from_the_agents_own_weights(tmp_path):
     assert (
         np.mean(pe.make_agent(tmp_path).act(*looks) == pe.make_agent("champion").act(*looks)) > 0.8
     )
+    assert load_checkpoint(tmp_path).training["config"]["rewards"] == [1.15, 0.1, -0.6, -0.65]
     assert "no weights" in president("exploit", "tips", "--own-weights").err
