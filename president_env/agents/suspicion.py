@@ -35,10 +35,12 @@ def _of_tributes(known: Knowledge, counts: np.ndarray) -> np.ndarray:
     rows, dealt = np.arange(len(counts)), counts + known.seats["played"][:, None]
     ways = np.ones(counts.shape[:2])
     for taker, giver, due, owed in known.pairs(rows):
+        hidden = (taker != 0) & (giver != 0) & (owed == 0)
+        if not hidden.any():
+            continue
         kept, taken = dealt[rows, :, giver], dealt[rows, :, taker]
         best = 12 - (kept[..., ::-1] > 0).argmax(axis=2)[..., None]
         above = (taken * (np.sign(np.arange(13) - best) + 1)).sum(axis=2) / 2  # a tie counts half
-        hidden = (taker != 0) & (giver != 0) & (owed == 0)
         for card in range(due.max()):
             ways *= np.where((hidden & (card < due))[:, None], np.maximum(above - card, 0.05), 1)
     return ways

@@ -138,6 +138,8 @@ class Knowledge:
     def _tributes_fit(self, rows: np.ndarray, held: np.ndarray) -> np.ndarray:
         """Whoever still owes cards holds as many that are above all that the giver kept."""
         worlds, fit = np.arange(len(rows)), np.ones(len(rows), bool)
+        if not self.seats["owed"].any():
+            return fit
         for taker, giver, due, owed in self.pairs(rows):
             tribute = bit_length(lowest_bit(_highest(held[worlds, taker], owed))) - 1
             kept = held[worlds, giver] ^ _highest(held[worlds, giver], due - owed)
@@ -171,10 +173,13 @@ class Knowledge:
 
 def _draw(pool: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Shuffle each pool, and cut piles of the wanted sizes from it."""
-    keys = rng.integers(2**25, size=(len(pool), 52), dtype=np.int32) << 6 | _CARDS.astype(np.int32)
-    keys |= ~card_flags(pool) * np.int32(2**31 - 1)  # the other cards sort last
-    keys.sort(axis=1)
-    so_far = np.zeros((len(pool), 53), np.int64)
-    np.cumsum((1 << (keys & 63).astype(np.int64)) & pool[:, None], axis=1, out=so_far[:, 1:])
-    ends = np.take_along_axis(so_far, wanted.cumsum(axis=1).clip(0, 52), axis=1)
-    return np.diff(ends, axis=1, prepend=0)
+    # A row of 64 packs into a word. Work is in place, since fresh memory is what costs most.
+    keys = np.full((len(pool), 64), -1, np.int32)  # as unsigned, the other cards sort last
+    cards = keys[:, :52]
+    np.left_shift(rng.integers(2**25, size=cards.shape, dtype=np.int32), 6, out=cards)
+    cards |= _CARDS.astype(np.int32)
+    cards |= card_flags(pool) - np.int8(1)
+    order = keys.view(np.uint32)
+    cuts = np.take_along_axis(np.sort(order, axis=1), wanted.cumsum(axis=1).clip(0, 52), axis=1)
+    before_cuts = np.packbits(order[:, None] < cuts[..., None], bitorder="little").view("<i8")
+    return np.diff(before_cuts.reshape(wanted.shape), axis=1, prepend=0)
