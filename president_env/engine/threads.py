@@ -49,6 +49,10 @@ class _Crew:
         self.jobs: SimpleQueue[tuple[Job, Future[None], np.ndarray] | None] = SimpleQueue()
         self.calls = np.zeros(1, np.int64)
         self.helpers: list[threading.Thread] = []
+        # Load both kernels now. A helper would do it after its job, and a fork in that moment
+        # would leave the child with a compiler lock that nobody lets go of.
+        _spin_while(self.calls, 0, 0)
+        _report_and_linger(np.zeros(1, np.int64), self.calls, -1)
         atexit.register(self._dismiss)  # Python must not unload the code that they spin in
 
     def run(self, own: Job, others: Sequence[Job]) -> None:
