@@ -173,7 +173,7 @@ class Knowledge:
 
 def _draw(pool: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Shuffle each pool, and cut piles of the wanted sizes from it."""
-    # A row of 64 packs into a word. Work is in place, since fresh memory is what costs most.
+    # A pile is the cards whose keys lie between two cuts. A row of 64 flags packs into a word.
     keys = np.full((len(pool), 64), -1, np.int32)  # as unsigned, the other cards sort last
     cards = keys[:, :52]
     np.left_shift(rng.integers(2**25, size=cards.shape, dtype=np.int32), 6, out=cards)
