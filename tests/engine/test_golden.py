@@ -8,11 +8,15 @@ import pytest
 import president_env as pe
 from tests.helpers import ROOT
 
-PRESETS = ("classic", "drinking")
+TABLES = {
+    "classic": {},
+    "drinking": {"rules": "drinking"},
+    "higher_suit": {"equal_rank": "higher_suit", "decrees": True, "quads": "revolution"},
+}
 
 
 def playthrough(rules, backend):
-    env, chooser = pe.env(rules, backend=backend, max_hands=3), random.Random(0)
+    env, chooser = pe.env(**TABLES[rules], backend=backend, max_hands=3), random.Random(0)
     env.reset(seed=0)
     game, lines = env.game, ["# player, move (action), legal moves, CRC-32 of all that is seen"]
     while game.phase != "over":
@@ -35,11 +39,11 @@ def golden_file(rules):
 
 
 @pytest.mark.parametrize("backend", ["numpy", "numba"])
-@pytest.mark.parametrize("rules", PRESETS)
+@pytest.mark.parametrize("rules", TABLES)
 def test_version_0_plays_as_it_always_has(rules, backend):
     assert playthrough(rules, backend) == golden_file(rules).read_text()
 
 
 if __name__ == "__main__":
-    for preset in PRESETS:
-        golden_file(preset).write_text(playthrough(preset, "numpy"))
+    for name in TABLES:
+        golden_file(name).write_text(playthrough(name, "numpy"))
