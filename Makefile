@@ -19,7 +19,7 @@ test: .venv/dev.done
 
 test-stack: .venv-stack/done
 	.venv-stack/bin/pytest -q tests/stack/test_frameworks.py tests/stack/test_cluster.py \
-		tests/envs tests/engine/test_golden.py
+		tests/envs tests/encoding/test_golden.py
 
 test-install: .venv/dev.done
 	.venv/bin/pytest -q tests/stack/test_installed.py

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from president_env.agents.base import Agent
 from president_env.agents.registry import make_agent
-from president_env.engine.batch import Engine
-from president_env.engine.rules import Rules
-from president_env.engine.seat_view import observation_slices, read_observation
+from president_env.encoding.seat_view import observation_slices, read_observation
+from president_env.engine.engine import Engine
 from president_env.engine.worlds import sample_worlds
 from president_env.envs.aec import PresidentAEC as env
 from president_env.envs.registration import register as _register
 from president_env.errors import IllegalMoveError, PresidentError
+from president_env.options import Rules
 from president_env.version import __version__
 
 if TYPE_CHECKING:

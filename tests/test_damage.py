@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import president_env as pe
-from president_env.agents.checkpoint import load_checkpoint
-from president_env.engine.rules import make_rules
+from president_env.agents.neural.checkpoint import load_checkpoint
+from president_env.options import make_rules
 from tests.helpers import SAMPLES, table
 
 READERS = {

@@ -9,8 +9,8 @@ import typer
 
 import president_env as pe
 from president_env.cli import app
-from president_env.engine.observation import layout_of
-from president_env.engine.rules import PRESETS, spell
+from president_env.encoding.v0 import layout_of
+from president_env.options import PRESETS, spell
 from president_env.training.config import SELF_PLAY, Config
 from tests.helpers import ROOT
 

@@ -68,8 +68,8 @@ def test_every_exported_name_exists_and_is_in_the_manual():
 
 
 COMPILED = """
-from president_env.engine.jit import kernel
-from president_env.engine.cards import card_count
+from president_env.backends.jit import kernel
+from president_env.rules.cards import card_count
 @kernel
 def count(cards): return card_count(cards)
 print(count(7), sum(count.stats.cache_hits.values()))

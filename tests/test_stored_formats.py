@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import president_env as pe
-from president_env.agents.checkpoint import FILE_NAME, load_checkpoint
-from president_env.engine.rules import make_rules
+from president_env.agents.neural.checkpoint import FILE_NAME, load_checkpoint
+from president_env.options import make_rules
 from tests.helpers import SAMPLES
 
 

@@ -7,7 +7,7 @@ import dataclasses
 import sys
 from pathlib import Path
 
-from president_env.agents.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from president_env.agents.neural.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from president_env.agents.registry import WEIGHTS
 from president_env.training.run import Run
 

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from president_env.engine.observation import Layout, check_rows
+from president_env.encoding.v0 import Layout, check_rows
 from president_env.errors import PresidentError
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from president_env.engine.rules import Rules, points_by_place
+from president_env.options import Rules, points_by_place
 
 
 def place_values(rules: Rules) -> np.ndarray:

@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from president_env.agents.base import Agent, reseed
-from president_env.agents.checkpoint import Checkpoint, load_checkpoint
-from president_env.agents.neural import NeuralAgent
-from president_env.agents.scripted import TipsAgent, greedy_agent
-from president_env.agents.search import SearchAgent
-from president_env.agents.uniform import RandomAgent
+from president_env.agents.neural.agent import NeuralAgent
+from president_env.agents.neural.checkpoint import Checkpoint, load_checkpoint
+from president_env.agents.scripted.agent import TipsAgent, greedy_agent
+from president_env.agents.scripted.uniform import RandomAgent
+from president_env.agents.search.agent import SearchAgent
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
-from president_env.engine.jit import choose_backend
-from president_env.engine.observation import layout_of
-from president_env.engine.rules import PRESETS, Rules, RulesLike, make_rules, rules_label
-from president_env.engine.shuffle import check_seed
+from president_env.backends.jit import choose_backend
+from president_env.encoding.v0 import layout_of
 from president_env.errors import PresidentError, brief, one_of, unknown
+from president_env.options import PRESETS, Rules, RulesLike, make_rules, rules_label
+from president_env.rules.shuffle import check_seed
 
 
 class Entrant(NamedTuple):

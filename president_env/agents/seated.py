@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from president_env.agents.base import Agent
+from president_env.encoding.seat_view import describe_view
 from president_env.engine.refusal import legal_moves, refusal
-from president_env.engine.seat_view import describe_view
 from president_env.engine.tables import Tables, as_actions
 from president_env.errors import PresidentError
 

@@ -10,8 +10,8 @@ from types import ModuleType
 from typing import Any
 
 from president_env.agents.base import Agent
-from president_env.engine.rules import Rules
 from president_env.errors import PresidentError
+from president_env.options import Rules
 
 
 def names_a_class(name: str) -> bool:

@@ -7,7 +7,7 @@ from president_env.arena import statistics
 from president_env.arena.matches import Block, alone_against
 from president_env.arena.results import BenchmarkResult, Score
 from president_env.arena.schedule import Schedule
-from president_env.engine.rules import PRESETS
+from president_env.options import PRESETS
 
 VERSION = 1
 SEED, SETS = 5_200_001, 1024

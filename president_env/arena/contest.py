@@ -11,11 +11,11 @@ from president_env.arena.records import record_writer
 from president_env.arena.results import ArenaResult
 from president_env.arena.schedule import MAX_MATCHES, Schedule, joined, sets_for
 from president_env.arena.standings import Standings
-from president_env.engine.jit import choose_backend
-from president_env.engine.rules import RulesLike, make_rules
-from president_env.engine.shuffle import check_seed
+from president_env.backends.jit import choose_backend
 from president_env.errors import PresidentError, brief
 from president_env.files import PathLike
+from president_env.options import RulesLike, make_rules
+from president_env.rules.shuffle import check_seed
 
 DEFAULT_MATCHES = 2000
 MAX_AGENTS = 32

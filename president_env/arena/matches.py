@@ -17,11 +17,11 @@ from president_env.agents.registry import Entrant
 from president_env.agents.seated import ask_each
 from president_env.arena.records import Record, record_choices
 from president_env.engine.game import new_game
-from president_env.engine.rules import Rules
-from president_env.engine.scoring import win_shares
-from president_env.engine.setup import Position
 from president_env.engine.tables import Tables
-from president_env.engine.turn import MATCH_ENDED
+from president_env.options import Rules
+from president_env.rules.scoring import win_shares
+from president_env.rules.setup import Position
+from president_env.rules.turn import MATCH_ENDED
 
 SETS_PER_BLOCK = 128
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from president_env.engine.cards import card_names
+from president_env.encoding.notation import move_name
 from president_env.engine.game import Game, new_game
-from president_env.engine.notation import move_name
-from president_env.engine.rules import Rules, rules_from_json
-from president_env.engine.setup import read_position
 from president_env.errors import PresidentError, brief
 from president_env.files import PathLike, replacing
+from president_env.options import Rules, rules_from_json
+from president_env.rules.cards import card_names
+from president_env.rules.setup import read_position
 from president_env.version import ENVIRONMENT_VERSION, check_versions
 
 FORMAT_VERSION = 1

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from president_env.arena.results import ArenaResult
-from president_env.arena.tables import arena_sections
-from president_env.engine.titles import title_names
+from president_env.arena.text import arena_sections
 from president_env.errors import require
+from president_env.rules.titles import title_names
 
 GREEN = "#1d6b47"
 PAGE = Path(__file__).with_name("report.html")

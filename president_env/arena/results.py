@@ -7,10 +7,10 @@ import json
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from president_env.arena.tables import arena_sections, as_text, benchmark_sections, trial_sections
-from president_env.engine.rules import Rules, rules_from_json
+from president_env.arena.text import arena_sections, as_text, benchmark_sections, trial_sections
 from president_env.errors import PresidentError
 from president_env.files import PathLike, read_text
+from president_env.options import Rules, rules_from_json
 from president_env.version import ENVIRONMENT_VERSION, __version__, check_versions
 
 FORMAT_VERSION = 1

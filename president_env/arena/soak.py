@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from president_env.agents.uniform import random_actions
-from president_env.engine.cards import DECK, card_count
-from president_env.engine.rules import CHOICES, MAX_PLAYERS, Rules, points_by_place
-from president_env.engine.shuffle import check_seed
-from president_env.engine.state import GIVE
+from president_env.agents.scripted.uniform import random_actions
 from president_env.engine.tables import Tables
-from president_env.engine.turn import MATCH_ENDED
 from president_env.errors import PresidentError, whole_number
+from president_env.options import CHOICES, MAX_PLAYERS, Rules, points_by_place
 from president_env.progress import progress_bar
+from president_env.rules.cards import DECK, card_count
+from president_env.rules.shuffle import check_seed
+from president_env.rules.state import GIVE
+from president_env.rules.turn import MATCH_ENDED
 
 GAMES, TURNS = 256, 1000  # under each rule set
 

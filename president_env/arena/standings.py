@@ -8,7 +8,7 @@ import numpy as np
 from president_env.arena import statistics
 from president_env.arena.matches import Tally
 from president_env.arena.results import ArenaResult, Pairing, Standing
-from president_env.engine.rules import Rules
+from president_env.options import Rules
 
 
 class Standings:

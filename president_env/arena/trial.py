@@ -5,15 +5,15 @@ import itertools
 from collections.abc import Sequence
 
 from president_env.agents.registry import AgentLike, entrant
-from president_env.agents.tips import SWITCHES, TIPS
+from president_env.agents.scripted.tips import SWITCHES, TIPS
 from president_env.arena import statistics
 from president_env.arena.contest import MAX_AGENTS
 from president_env.arena.matches import Block, Tally, alone_against
 from president_env.arena.results import TitleOdds, TrialResult, Verdict
 from president_env.arena.schedule import Schedule, sets_for
-from president_env.engine.rules import PRESETS, RulesLike, make_rules
-from president_env.engine.shuffle import check_seed
 from president_env.errors import PresidentError
+from president_env.options import PRESETS, RulesLike, make_rules
+from president_env.rules.shuffle import check_seed
 
 FIELDS = ("greedy", "tips")
 DEFAULT_MATCHES = 4000

@@ -21,7 +21,7 @@ def bench(
     chart: Annotated[Path | None, Option(help="Draw the figures in this picture file.")] = None,
 ) -> None:
     """Measure the environment's speed on one core."""
-    from president_env.arena.tables import as_text
+    from president_env.arena.text import as_text
     from president_env.speed import bench
 
     if chart:

@@ -9,11 +9,11 @@ from typing import Annotated
 from typer import Option
 
 import president_env as pe
-from president_env.agents.checkpoint import FILE_NAME, load_checkpoint
+from president_env.agents.neural.checkpoint import FILE_NAME, load_checkpoint
 from president_env.cli import options
 from president_env.cli.options import assignments, table_rules
-from president_env.engine.rules import preset_and_changes
 from president_env.errors import one_of
+from president_env.options import preset_and_changes
 
 Minutes = Annotated[float | None, Option(help="How long to train.  [default: 5]")]
 Steps = Annotated[int | None, Option(help="Instead, how many decisions to learn from.")]
@@ -65,9 +65,9 @@ def train(
             again = shlex.join(["president", "train", "--resume", "--out", str(out)])
             print(f"Stopped. The checkpoint can play, or go on: {again}", file=sys.stderr)
         raise
-    story = load_checkpoint(out).training
-    wins = {name: w for name, w in story["evaluations"][-1].items() if name != "steps"}
-    print(f"Trained for {story['steps']:,} steps in {story['seconds'] / 60:.1f} minutes.")
+    training = load_checkpoint(out).training
+    wins = {name: w for name, w in training["evaluations"][-1].items() if name != "steps"}
+    print(f"Trained for {training['steps']:,} steps in {training['seconds'] / 60:.1f} minutes.")
     print(
         "Matches won: " + ", ".join(f"{w[0]:.0%} against {name}" for name, w in wins.items()) + "."
     )
@@ -112,7 +112,7 @@ def exploit(
             device=device,
             progress=True,
         )
-        story = load_checkpoint(run).training
+        training = load_checkpoint(run).training
         response = entrant(run, table)._replace(name="best response")
     result = pe.run_arena([response, agent], table, matches, seed, progress=True)
     if as_json:
@@ -120,6 +120,6 @@ def exploit(
         return
     print(result)
     print(
-        f"\nAfter {story['steps']:,} steps in {story['seconds'] / 60:.1f} minutes, one seat wins "
-        f"{result.agents[0].win_rate:.1%} against {agent}. This is a lower bound."
+        f"\nAfter {training['steps']:,} steps in {training['seconds'] / 60:.1f} minutes, "
+        f"one seat wins {result.agents[0].win_rate:.1%} against {agent}. This is a lower bound."
     )

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from president_env.engine.rules import Rules, RulesLike, make_rules
 from president_env.errors import PresidentError, brief
+from president_env.options import Rules, RulesLike, make_rules
 
 AGENT = "random, greedy, tips, search, champion, a run's folder, module:Class or file.py:Class"
 

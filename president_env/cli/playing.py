@@ -11,10 +11,10 @@ import president_env as pe
 from president_env.agents.registry import BUILT_IN, entrant
 from president_env.cli import options
 from president_env.cli.options import table_rules
-from president_env.engine.rules import rules_label
-from president_env.engine.shuffle import check_seed
 from president_env.errors import PresidentError, brief, require, whole_number
 from president_env.files import check_writable, write_text
+from president_env.options import rules_label
+from president_env.rules.shuffle import check_seed
 
 
 def serve(
@@ -29,8 +29,8 @@ def serve(
 ) -> None:
     """Open a card table in the browser."""
     waitress, _ = require("waitress", "web"), require("flask", "web")
-    from president_env.ui.seat import best_agent
-    from president_env.ui.server import MAX_REQUEST_BYTES, make_app
+    from president_env.play.seat import best_agent
+    from president_env.play.server import MAX_REQUEST_BYTES, make_app
 
     table, named = table_rules(rules, changes), agents or []
     for agent in named:
@@ -57,8 +57,8 @@ def play(
     record: Annotated[Path | None, Option(help="Save the finished match as JSON Lines.")] = None,
 ) -> None:
     """Play a match in the terminal, by default against the champion."""
-    from president_env.ui import terminal
-    from president_env.ui.seat import Seat, best_agent
+    from president_env.play import terminal
+    from president_env.play.seat import Seat, best_agent
 
     table = table_rules(rules, changes)
     if record:
@@ -82,8 +82,8 @@ def replay(
 ) -> None:
     """Step through a recorded match, forwards and back."""
     from president_env.arena.records import read_record
-    from president_env.ui import terminal
-    from president_env.ui.replay import record_scenes, replay_page, write_gif
+    from president_env.play import terminal
+    from president_env.play.replay import record_frames, replay_page, write_gif
 
     for path in filter(None, (html, gif)):
         check_writable(path)
@@ -92,16 +92,16 @@ def replay(
     record = read_record(file, match)
     if player is not None:
         whole_number("--player", player, 0, record.rules.players - 1)
-    scenes = record_scenes(record, player, entrant(agent, record.rules) if agent else None)
+    frames = record_frames(record, player, entrant(agent, record.rules) if agent else None)
     if hand is not None:
         whole_number("--hand", hand, 1, len(record.moves))
-        scenes = [scene for scene in scenes if scene["hand"] == hand]
+        frames = [frame for frame in frames if frame["hand"] == hand]
     if gif:
-        write_gif(gif, scenes)
+        write_gif(gif, frames)
     if html:
-        write_text(html, replay_page(scenes))
+        write_text(html, replay_page(frames))
     if not (html or gif):
-        terminal.step_through(scenes)
+        terminal.step_through(frames)
 
 
 def advise(
@@ -117,8 +117,8 @@ def advise(
     changes: options.Changes = None,
 ) -> None:
     """Print an agent's ranked moves for a position."""
-    from president_env.ui import advice
-    from president_env.ui.seat import best_agent
+    from president_env.play import advice
+    from president_env.play.seat import best_agent
 
     table = table_rules(rules, changes)
     if cards is not None and not re.fullmatch(r"[\s,]*([0-9]{1,2}\b[\s,]*)+", cards):
@@ -138,7 +138,7 @@ def rules(
     changes: options.Changes = None,
 ) -> None:
     """Explain a table's rules in plain sentences."""
-    from president_env.ui.explain import explain
+    from president_env.play.explain import explain
 
     if name is not None and preset is not None:
         raise PresidentError("Name the rules once.")

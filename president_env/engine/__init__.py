@@ -1,1 +1,1 @@
-"""Rules, state, legal moves and observations, on numpy and no RL library."""
+"""`Engine`, the readable `Game`, positions and sampled worlds. Input is checked here."""

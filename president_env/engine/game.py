@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from president_env.engine.cards import card_names
-from president_env.engine.legal import cards_of
-from president_env.engine.notation import move_name, parse_move, set_name
-from president_env.engine.play_rules import play_rules_of
+from president_env.encoding.notation import move_name, parse_move, set_name
 from president_env.engine.refusal import legal_moves, refusal
-from president_env.engine.rules import Rules
-from president_env.engine.setup import Position
-from president_env.engine.state import EMPTY, GIVE, PHASES
 from president_env.engine.tables import Tables
-from president_env.engine.turn import MATCH_ENDED
 from president_env.errors import IllegalMoveError, PresidentError, brief
+from president_env.options import Rules
+from president_env.rules.cards import card_names
+from president_env.rules.legal import cards_of
+from president_env.rules.play_rules import play_rules_of
+from president_env.rules.setup import Position
+from president_env.rules.state import EMPTY, GIVE, PHASES
+from president_env.rules.turn import MATCH_ENDED
 
 CUP = 10  # D9: sips in a cup
 

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from president_env.engine.cards import RANKS, sets_in
-from president_env.engine.notation import move_name, named_cards, set_name, set_of
-from president_env.engine.play_rules import BIGGER_SETS
-from president_env.engine.state import DECREE, EMPTY, GIVE, OPEN, OVER
+from president_env.encoding.notation import move_name, named_cards, set_name, set_of
+from president_env.rules.cards import RANKS, sets_in
+from president_env.rules.play_rules import BIGGER_SETS
+from president_env.rules.state import DECREE, EMPTY, GIVE, OPEN, OVER
 
 if TYPE_CHECKING:
     from president_env.engine.tables import Tables

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import psutil
 
-from president_env.engine.backends import NumbaBackend, NumpyBackend
-from president_env.engine.cards import card_flags, sets_in
-from president_env.engine.jit import choose_backend
-from president_env.engine.observation import layout_of
+from president_env.backends.jit import choose_backend
+from president_env.backends.numpy_backend import NumbaBackend, NumpyBackend
+from president_env.encoding.v0 import layout_of
 from president_env.engine.refusal import refusal
-from president_env.engine.rules import Rules
-from president_env.engine.setup import Position, make_setup, with_position
-from president_env.engine.shuffle import game_keys
-from president_env.engine.state import GAME, PLAYER, PRIVATE, SEAT, field_names
 from president_env.errors import IllegalMoveError, PresidentError, brief, whole_number
+from president_env.options import Rules
+from president_env.rules.cards import card_flags, sets_in
+from president_env.rules.setup import Position, make_setup, with_position
+from president_env.rules.shuffle import game_keys
+from president_env.rules.state import GAME, PLAYER, PRIVATE, SEAT, field_names
 
 
 def usable_cores() -> int:

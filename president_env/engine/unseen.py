@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from president_env.engine.cards import CLUBS, THREE_OF_CLUBS, card_count, card_flags, rank_counts
-from president_env.engine.observation import Layout
-from president_env.engine.ops import bit_length, highest_bit, lowest_bit
-from president_env.engine.state import OPEN, OVER
+from president_env.encoding.v0 import Layout
 from president_env.errors import PresidentError
+from president_env.rules.cards import CLUBS, THREE_OF_CLUBS, card_count, card_flags, rank_counts
+from president_env.rules.ops import bit_length, highest_bit, lowest_bit
+from president_env.rules.state import OPEN, OVER
 
 _CARDS = np.arange(52, dtype=np.int64)
 _CLUBS_FIRST = np.argsort(np.argsort(np.arange(4) != CLUBS, kind="stable"))

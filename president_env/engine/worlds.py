@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from president_env.engine.backends import NumpyBackend
-from president_env.engine.batch import Engine
-from president_env.engine.cards import card_count
-from president_env.engine.legal import face_of, find_legal
-from president_env.engine.observation import check_rows, layout_of
-from president_env.engine.ops import bit_length
-from president_env.engine.rules import Rules, RulesLike, make_rules
-from president_env.engine.shuffle import check_seed
-from president_env.engine.state import EMPTY, PUBLIC_BYTES
+from president_env.backends.numpy_backend import NumpyBackend
+from president_env.encoding.v0 import check_rows, layout_of
+from president_env.engine.engine import Engine
 from president_env.engine.tables import Tables
 from president_env.engine.unseen import Knowledge, word
 from president_env.errors import whole_number
+from president_env.options import Rules, RulesLike, make_rules
+from president_env.rules.cards import card_count
+from president_env.rules.legal import face_of, find_legal
+from president_env.rules.ops import bit_length
+from president_env.rules.shuffle import check_seed
+from president_env.rules.state import EMPTY, PUBLIC_BYTES
 
 
 def sample_worlds(

@@ -7,9 +7,6 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from president_env.engine.rules import RulesLike, make_rules
-from president_env.engine.setup import read_position
-from president_env.engine.shuffle import check_seed
 from president_env.engine.tables import Tables
 from president_env.envs.common import (
     RENDER_FPS,
@@ -20,7 +17,10 @@ from president_env.envs.common import (
     render,
 )
 from president_env.errors import IllegalMoveError, PresidentError, brief, unknown
-from president_env.ui.shown_game import ShownGame
+from president_env.options import RulesLike, make_rules
+from president_env.render.shown_game import ShownGame
+from president_env.rules.setup import read_position
+from president_env.rules.shuffle import check_seed
 
 
 class PresidentAEC(AECEnv):

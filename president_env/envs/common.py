@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from president_env.engine.observation import Layout
+from president_env.encoding.v0 import Layout
 from president_env.errors import one_of, require
-from president_env.ui.shown_game import ShownGame
+from president_env.render.shown_game import ShownGame
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2

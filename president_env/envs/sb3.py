@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from president_env.engine.rules import RulesLike
 from president_env.envs.common import RENDER_FPS, check_render_mode, observation_box, render
-from president_env.envs.one_seat import OneSeat, Opponents
+from president_env.envs.learner_seats import LearnerSeats, Opponents
 from president_env.errors import PresidentError, require
+from president_env.options import RulesLike
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
@@ -33,7 +33,7 @@ class PresidentVecEnv(VecEnv):
         seed: int | None = None,
         **options: Any,
     ) -> None:
-        self._seat = OneSeat(num_envs, opponents, rules, on_illegal, **options)
+        self._seat = LearnerSeats(num_envs, opponents, rules, on_illegal, **options)
         self.num_envs, self.rules = self._seat.tables.size, self._seat.rules
         self.render_mode = check_render_mode(render_mode)
         layout = self._seat.tables.layout

@@ -6,7 +6,6 @@ import gymnasium
 import numpy as np
 
 from president_env.engine.game import as_action
-from president_env.engine.rules import RulesLike
 from president_env.envs.common import (
     RENDER_FPS,
     RENDER_MODES,
@@ -14,9 +13,10 @@ from president_env.envs.common import (
     observation_box,
     render,
 )
-from president_env.envs.one_seat import OneSeat, Opponents
+from president_env.envs.learner_seats import LearnerSeats, Opponents
 from president_env.errors import PresidentError
-from president_env.ui.shown_game import ShownGame
+from president_env.options import RulesLike
+from president_env.render.shown_game import ShownGame
 
 
 class PresidentEnv(gymnasium.Env):
@@ -43,7 +43,7 @@ class PresidentEnv(gymnasium.Env):
         **options: Any,
     ) -> None:
         self.render_mode = check_render_mode(render_mode)
-        self._seat = OneSeat(1, opponents, rules, on_illegal, **options)
+        self._seat = LearnerSeats(1, opponents, rules, on_illegal, **options)
         self.rules, self._over = self._seat.rules, False
         self.observation_space = observation_box(self._seat.tables.layout)
         self.action_space = gymnasium.spaces.Discrete(self._seat.tables.layout.actions)

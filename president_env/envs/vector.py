@@ -7,7 +7,6 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from president_env.engine.rules import RulesLike
 from president_env.envs.common import (
     RENDER_FPS,
     RENDER_MODES,
@@ -15,8 +14,9 @@ from president_env.envs.common import (
     observation_box,
     render,
 )
-from president_env.envs.one_seat import OneSeat, Opponents
+from president_env.envs.learner_seats import LearnerSeats, Opponents
 from president_env.errors import PresidentError
+from president_env.options import RulesLike
 
 
 class PresidentVectorEnv(VectorEnv):
@@ -32,7 +32,7 @@ class PresidentVectorEnv(VectorEnv):
         **options: Any,
     ) -> None:
         self.render_mode = check_render_mode(render_mode)
-        self._seat = OneSeat(num_envs, opponents, rules, on_illegal, **options)
+        self._seat = LearnerSeats(num_envs, opponents, rules, on_illegal, **options)
         self.num_envs, self.rules = self._seat.tables.size, self._seat.rules
         self.single_observation_space = observation_box(self._seat.tables.layout)
         self.single_action_space = spaces.Discrete(self._seat.tables.layout.actions)

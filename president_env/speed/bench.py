@@ -6,8 +6,8 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from president_env.arena.tables import Section
-from president_env.engine.jit import choose_backend
+from president_env.arena.text import Section
+from president_env.backends.jit import choose_backend
 from president_env.engine.tables import usable_cores
 from president_env.errors import PresidentError, require
 from president_env.files import PathLike, replacing

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from president_env.agents.registry import entrant
-from president_env.agents.uniform import random_actions
+from president_env.agents.scripted.uniform import random_actions
 from president_env.arena.matches import Block, play_block
-from president_env.engine.batch import Engine
-from president_env.engine.observation import layout_of
-from president_env.engine.rules import PRESETS
+from president_env.encoding.v0 import layout_of
+from president_env.engine.engine import Engine
 from president_env.envs.aec import PresidentAEC
 from president_env.envs.single import PresidentEnv
 from president_env.errors import require
+from president_env.options import PRESETS
 from president_env.speed.timing import GAMES, Contender, aec_loop
 
 TURNS = 800  # longer than most classic matches, so deals, exchanges and restarts all count

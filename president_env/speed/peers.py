@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.uniform import random_actions
+from president_env.agents.scripted.uniform import random_actions
 from president_env.speed.timing import GAMES, Contender, aec_loop
 
 INSTALL = "pip install pgx open-spiel rlcard pygame-ce"

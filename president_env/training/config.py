@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from president_env.agents.places import place_values
-from president_env.engine.rules import Rules
 from president_env.errors import PresidentError, brief, one_of, whole_number
+from president_env.options import Rules
 
 STEPS_IN_ROUND = 16  # at each table
 

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.checkpoint import Checkpoint
-from president_env.agents.neural import NeuralAgent
+from president_env.agents.neural.agent import NeuralAgent
+from president_env.agents.neural.checkpoint import Checkpoint
 from president_env.agents.registry import entrant
 from president_env.arena import statistics
 from president_env.arena.matches import Block, alone_against, play_block
-from president_env.engine.rules import Rules
 from president_env.errors import require
 from president_env.files import PathLike, replacing
+from president_env.options import Rules
 
 CURVE_FILE = "learning_curve.png"
 BASELINES = ("greedy", "tips")

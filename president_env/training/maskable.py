@@ -14,11 +14,11 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from torch import Tensor, nn
 
-from president_env.agents.checkpoint import Checkpoint
-from president_env.agents.features import choose_features, extract
+from president_env.agents.neural.checkpoint import Checkpoint
+from president_env.agents.neural.features import choose_features, extract
 from president_env.agents.registry import AgentLike
-from president_env.engine.rules import Rules
 from president_env.envs.sb3 import PresidentVecEnv
+from president_env.options import Rules
 from president_env.training.config import STEPS_IN_ROUND, Config
 from president_env.training.network import export_layers, export_state, restore_state
 from president_env.training.soap import Soap

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from president_env.agents.reader import Reading
+from president_env.agents.neural.inputs import NetworkInput
 from president_env.errors import PresidentError
 
 
@@ -30,17 +30,17 @@ class Network(nn.Module):
         with torch.no_grad():
             self.policy.weight *= 0.05
 
-    def forward(self, reading: Reading, hidden: np.ndarray) -> tuple[Tensor, Tensor]:
+    def forward(self, encoded: NetworkInput, hidden: np.ndarray) -> tuple[Tensor, Tensor]:
         """The log-probability of each legal move, and the value of each position."""
-        device, rows = self.policy.weight.device, reading.rows()
+        device, rows = self.policy.weight.device, encoded.rows()
         dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
         with torch.autocast(device.type, torch.bfloat16, dtype == torch.bfloat16):
-            x, others = (torch.from_numpy(a).to(device).to(dtype) for a in (reading.inputs, hidden))
+            x, others = (torch.from_numpy(a).to(device).to(dtype) for a in (encoded.inputs, hidden))
             for layer in self.trunk:
                 x = layer(x).relu_()
             values = self.critic(torch.cat([x, others], dim=1))[:, 0].float()
             outputs = self.policy(x)
-        picks = torch.from_numpy(reading.moves.T + rows * outputs.shape[1]).to(device)
+        picks = torch.from_numpy(encoded.moves.T + rows * outputs.shape[1]).to(device)
         logits = outputs.ravel().index_select(0, picks.ravel()).view(picks.shape).float().sum(dim=0)
         return _log_softmax(logits, torch.from_numpy(rows).to(device), len(values)), values
 

@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from president_env.agents.reader import Reader, Reading
+from president_env.agents.neural.inputs import InputMaker, NetworkInput
 from president_env.agents.registry import Entrant
 from president_env.agents.seated import ask
-from president_env.engine.rules import Rules
 from president_env.engine.tables import Tables
-from president_env.engine.turn import MATCH_ENDED
+from president_env.options import Rules
+from president_env.rules.turn import MATCH_ENDED
 from president_env.training.config import STEPS_IN_ROUND, Config
 from president_env.training.network import Network
-from president_env.training.standings import Chances, Standing
+from president_env.training.win_probability import MatchScore, WinProbability
 
 
 class Decisions(NamedTuple):
-    reading: Reading
+    encoded: NetworkInput
     hidden: np.ndarray  # the other hands, for the critic
     who: np.ndarray  # `table * players + player`
     choices: np.ndarray  # among the position's legal moves
@@ -29,12 +29,12 @@ class Decisions(NamedTuple):
     ratios: np.ndarray  # the policy's probability of the move, over the one that it was drawn with
 
     def take(self, rows: np.ndarray) -> "Decisions":
-        return Decisions(self.reading.take(rows), *(column.take(rows, 0) for column in self[1:]))
+        return Decisions(self.encoded.take(rows), *(column.take(rows, 0) for column in self[1:]))
 
 
 class Hands(NamedTuple):
-    before: Standing
-    after: Standing
+    before: MatchScore
+    after: MatchScore
     over: np.ndarray  # whether the hand ended the match
 
 
@@ -58,7 +58,7 @@ class Rollout(NamedTuple):
         return self.returns - self.decisions.values
 
 
-class Room:
+class RolloutWorker:
     """One thread's tables. Their hands go on from round to round, so every batch is full."""
 
     def __init__(
@@ -75,15 +75,17 @@ class Room:
         self.who = games[:, None] * n + np.arange(n)
         self.learners = (games[:, None] % n == np.arange(n)) | (opponent is None)
         self.worth = config.place_rewards(rules)
-        self.standing = self._standing(games, self.who % n)  # before each table's present hand
+        self.match_score = self._match_score(
+            games, self.who % n
+        )  # before each table's present hand
         self.waiting: list[Step] = []  # from the last round, without a return yet
         self.environment_seconds = 0.0  # of the last round
 
     @torch.no_grad()
-    def play(self, network: Network, reader: Reader, chances: Chances) -> Rollout:
+    def play(self, network: Network, input_maker: InputMaker, chances: WinProbability) -> Rollout:
         steps, hands, self.environment_seconds = self.waiting, [], 0.0
         for _ in range(STEPS_IN_ROUND):
-            decisions = self._decide(network, reader)
+            decisions = self._decide(network, input_maker)
             with self._environment_time():
                 done, ended = self._move(decisions)
             steps.append(Step(decisions, self.who[done], self._rewards(ended, chances)))
@@ -96,43 +98,45 @@ class Room:
     def _learners_turn(self) -> np.ndarray:
         return self.learners[self.tables.everyone, self.tables.s.game.actor]
 
-    def _decide(self, network: Network, reader: Reader) -> Decisions:
+    def _decide(self, network: Network, input_maker: InputMaker) -> Decisions:
         tables, games = self.tables, self._learners_turn().nonzero()[0]
         with self._environment_time():
-            reading = reader.read(tables.observe(games), tables.masks(games))
+            encoded = input_maker.read(tables.observe(games), tables.masks(games))
             hidden = tables.other_hands(games)
-        logs, values = (tensor.cpu().numpy() for tensor in network(reading, hidden))
-        drawn, ratios = draw(reading, logs, self.config.temperature, self.rng)
+        logs, values = (tensor.cpu().numpy() for tensor in network(encoded, hidden))
+        drawn, ratios = draw(encoded, logs, self.config.temperature, self.rng)
         who = self.who[games, tables.s.game.actor[games]]
-        choices = drawn - reading.starts()
-        return Decisions(reading, hidden, who, choices, logs[drawn], values, ratios)
+        choices = drawn - encoded.starts()
+        return Decisions(encoded, hidden, who, choices, logs[drawn], values, ratios)
 
     def _move(self, decisions: Decisions) -> tuple[np.ndarray, Hands]:
         """Play on to the next choice at every table. Returns the tables whose hands ended."""
         tables, games, ours = self.tables, self.tables.everyone, self._learners_turn()
-        actions, reading = np.empty(len(games), np.int64), decisions.reading
-        actions[ours] = reading.moves[reading.starts() + decisions.choices, 0]
+        actions, encoded = np.empty(len(games), np.int64), decisions.encoded
+        actions[ours] = encoded.moves[encoded.starts() + decisions.choices, 0]
         if self.opponent and not ours.all():
             actions[~ours] = ask(tables, games[~ours], *self.opponent)
         places, ended = tables.outcomes()
         tables.step(games, actions, places, ended, to_choice=True)
 
         done = ended.nonzero()[0]
-        before = Standing(*(column[done] for column in self.standing))
-        after = self._standing(done, places[done].astype(np.int64))
+        before = MatchScore(*(column[done] for column in self.match_score))
+        after = self._match_score(done, places[done].astype(np.int64))
         over = ended[done] == MATCH_ENDED
         tables.next_match(done[over])  # only now, since it wipes the final scores
         tables.skip_forced(done[over], places, ended)
-        for column, now in zip(self.standing, self._standing(done, after.places), strict=True):
+        for column, now in zip(
+            self.match_score, self._match_score(done, after.places), strict=True
+        ):
             column[done] = now
         return done, Hands(before, after, over)
 
-    def _standing(self, games: np.ndarray, places: np.ndarray) -> Standing:
+    def _match_score(self, games: np.ndarray, places: np.ndarray) -> MatchScore:
         s = self.tables.s
         scores = s.player.score[self.who[games]]
-        return Standing(scores, places, self.learners[games], s.game.hand[games])
+        return MatchScore(scores, places, self.learners[games], s.game.hand[games])
 
-    def _rewards(self, hands: Hands, chances: Chances) -> np.ndarray:
+    def _rewards(self, hands: Hands, chances: WinProbability) -> np.ndarray:
         rewards = self.worth[hands.after.places]
         if (weight := self.config.match_weight * chances.trust()) and len(rewards):
             rewards += weight * (chances.rewards(*hands) - rewards)
@@ -146,15 +150,15 @@ class Room:
 
 
 def draw(
-    reading: Reading, logs: np.ndarray, temperature: float, rng: np.random.Generator
+    encoded: NetworkInput, logs: np.ndarray, temperature: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One of `reading.moves` for each position, and its entry in `Decisions.ratios`."""
-    starts, odds = reading.starts(), np.exp(logs / temperature)
-    odds /= np.add.reduceat(odds, starts).repeat(reading.counts)
+    """One of `encoded.moves` for each position, and its entry in `Decisions.ratios`."""
+    starts, odds = encoded.starts(), np.exp(logs / temperature)
+    odds /= np.add.reduceat(odds, starts).repeat(encoded.counts)
     # The first move whose running total of probability passes a uniform draw.
     totals = np.r_[0, odds.cumsum(dtype=np.float64)]
     drawn = totals.searchsorted(totals[starts] + rng.random(len(starts)), "right") - 1
-    drawn = np.minimum(drawn, starts + reading.counts - 1)
+    drawn = np.minimum(drawn, starts + encoded.counts - 1)
     return drawn, np.exp(logs[drawn]) / odds[drawn].clip(1e-30, None)
 
 

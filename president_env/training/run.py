@@ -13,13 +13,18 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from president_env.agents.checkpoint import FILE_NAME, Checkpoint, load_checkpoint, save_checkpoint
+from president_env.agents.neural.checkpoint import (
+    FILE_NAME,
+    Checkpoint,
+    load_checkpoint,
+    save_checkpoint,
+)
 from president_env.agents.registry import AgentLike, entrant, one_or_more
-from president_env.engine.rules import Rules, RulesLike, make_rules, rules_label
-from president_env.engine.shuffle import check_seed
 from president_env.errors import PresidentError, brief, require, whole_number
 from president_env.files import PathLike
+from president_env.options import Rules, RulesLike, make_rules, rules_label
 from president_env.progress import progress_bar
+from president_env.rules.shuffle import check_seed
 from president_env.training.config import SELF_PLAY, SELF_PLAY_ONLY, Config, make_config
 from president_env.training.curve import CURVE_FILE, draw_curve, evaluate
 
@@ -71,7 +76,7 @@ def train(
 
 
 class Run:
-    """A run's folder and its `story`, which every checkpoint stores as `training`."""
+    """A run's folder and its `training`, which every checkpoint stores as `training`."""
 
     def __init__(
         self,
@@ -115,8 +120,8 @@ class Run:
             if list(self.config.widths) != before["config"]["widths"]:
                 raise PresidentError(f"The run in {out} has widths {before['config']['widths']}.")
         fresh: dict[str, Any] = {"steps": 0, "seconds": 0.0, "evaluations": []}
-        self.story: dict[str, Any] = fresh | before | asked
-        self.story["config"] = dataclasses.asdict(self.config)
+        self.training: dict[str, Any] = fresh | before | asked
+        self.training["config"] = dataclasses.asdict(self.config)
         self.start_from: Checkpoint | None = None
 
     def go(self, minutes: float | None, steps: int | None, device: str, progress: bool) -> Path:
@@ -142,24 +147,27 @@ class Run:
         return self.folder
 
     def _set_budget(self, minutes: float | None, steps: int | None) -> None:
-        story = self.story
+        training = self.training
         if minutes is not None and steps is not None:
             raise PresidentError("Give minutes or steps, not both.")
         if steps is not None:
-            story["budget"] = ["steps", story["steps"] + whole_number("steps", steps, 1, 10**13)]
+            training["budget"] = [
+                "steps",
+                training["steps"] + whole_number("steps", steps, 1, 10**13),
+            ]
         elif minutes is not None or not self.saved:
             minutes = DEFAULT_MINUTES if minutes is None else minutes
             if not isinstance(minutes, numbers.Real) or not 0 < minutes <= 10**6:
                 raise PresidentError(
                     f"minutes must be above 0, up to a million, not {brief(minutes)}."
                 )
-            story["budget"] = ["seconds", story["seconds"] + 60 * float(minutes)]
+            training["budget"] = ["seconds", training["seconds"] + 60 * float(minutes)]
         elif self._progress() >= 1:
             raise PresidentError("This run has used its budget. Add --minutes or --steps for more.")
 
     def _progress(self) -> float:
-        unit, total = self.story["budget"]
-        return self.story[unit] / total
+        unit, total = self.training["budget"]
+        return self.training[unit] / total
 
     def _trainer(self, device_name: str) -> Trainer:
         from president_env.training.maskable import MaskableTrainer
@@ -167,21 +175,21 @@ class Run:
         from president_env.training.self_play import SelfPlay
 
         # Hashed, so that training meets neither the arena's deals nor, resumed, its own again.
-        seed = np.random.SeedSequence([self.story["seed"], self.story["steps"], 1]).generate_state(
-            1
-        )
+        seed = np.random.SeedSequence(
+            [self.training["seed"], self.training["steps"], 1]
+        ).generate_state(1)
         common = self.rules, self.config, seed.item(), choose_device(device_name)
-        if self.story["trainer"] == "maskable_ppo":
+        if self.training["trainer"] == "maskable_ppo":
             return MaskableTrainer(*common, self.opponents, self.saved)
         opponent = entrant(self.opponents[0], self.rules) if self.opponents else None
         return SelfPlay(*common, opponent, self.saved or self.start_from)
 
     def _loop(self, trainer: Trainer, log: Any, show: Callable[[float, str], None]) -> None:
-        story, latest = self.story, ""
-        if not story["evaluations"]:  # also compiles the engine, off the clock
+        training, latest = self.training, ""
+        if not training["evaluations"]:  # also compiles the engine, off the clock
             show(0, "starting")
-            story["evaluations"].append({"steps": 0, **evaluate(trainer.checkpoint())})
-        started, saved_at = time.monotonic() - story["seconds"], story["seconds"]
+            training["evaluations"].append({"steps": 0, **evaluate(trainer.checkpoint())})
+        started, saved_at = time.monotonic() - training["seconds"], training["seconds"]
         with _deferred_interrupt() as interrupted:
             while (before := self._progress()) < 1 and not interrupted.is_set():
                 steps, figures = trainer.learn(before)
@@ -189,26 +197,26 @@ class Run:
                     raise PresidentError(
                         "Training diverged. The last checkpoint stands; lower the rate."
                     )
-                story["steps"] += steps
-                story["seconds"] = time.monotonic() - started
+                training["steps"] += steps
+                training["seconds"] = time.monotonic() - started
                 due = int(self._progress() * EVALUATIONS) > int(before * EVALUATIONS)
                 if due:
                     wins = evaluate(trainer.checkpoint())
-                    story["evaluations"].append({"steps": story["steps"], **wins})
+                    training["evaluations"].append({"steps": training["steps"], **wins})
                     figures |= {f"wins/{name}": estimate[0] for name, estimate in wins.items()}
                     latest = "".join(f", {e[0]:.0%} against {name}" for name, e in wins.items())
-                if due or story["seconds"] > saved_at + SECONDS_BETWEEN_CHECKPOINTS:
-                    saved_at = story["seconds"]
+                if due or training["seconds"] > saved_at + SECONDS_BETWEEN_CHECKPOINTS:
+                    saved_at = training["seconds"]
                     self._save(trainer)
                 if due:
-                    draw_curve(self.folder / CURVE_FILE, story["evaluations"], self.rules)
+                    draw_curve(self.folder / CURVE_FILE, training["evaluations"], self.rules)
                 for name, value in figures.items():
-                    log.add_scalar(name, value, story["steps"])
-                show(self._progress(), f"{story['steps']:,} steps{latest}")
+                    log.add_scalar(name, value, training["steps"])
+                show(self._progress(), f"{training['steps']:,} steps{latest}")
             self._save(trainer)
 
     def _save(self, trainer: Trainer) -> None:
-        checkpoint = dataclasses.replace(trainer.checkpoint(), training=self.story)
+        checkpoint = dataclasses.replace(trainer.checkpoint(), training=self.training)
         save_checkpoint(self.folder / FILE_NAME, checkpoint)
 
 

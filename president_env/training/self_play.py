@@ -13,16 +13,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from president_env.agents.checkpoint import Checkpoint
-from president_env.agents.features import choose_features
+from president_env.agents.neural.checkpoint import Checkpoint
+from president_env.agents.neural.features import choose_features
 from president_env.agents.registry import Entrant
-from president_env.engine.rules import Rules
+from president_env.options import Rules
 from president_env.training.config import Config
+from president_env.training.importance_sampling import Batch, batches
 from president_env.training.network import Network, export_layers, export_state, restore_state
-from president_env.training.rollout import Rollout, Room, join
-from president_env.training.sifting import Batch, batches
+from president_env.training.rollout import Rollout, RolloutWorker, join
 from president_env.training.soap import Soap
-from president_env.training.standings import Chances
+from president_env.training.win_probability import WinProbability
 
 CLIP = 0.2
 CHANCES = "chances."  # begins their keys in a checkpoint
@@ -43,24 +43,26 @@ class SelfPlay:
         self.policy = dataclasses.replace(
             start_from or Checkpoint(rules, features, [], by_strength=True), rules=rules
         )
-        self.reader = self.policy.reader()
+        self.input_maker = self.policy.input_maker()
         torch.manual_seed(seed)
         hidden = 52 * (rules.players - 1)
-        self.network = Network(self.reader.inputs, config.widths, self.reader.outputs, hidden)
+        self.network = Network(
+            self.input_maker.inputs, config.widths, self.input_maker.outputs, hidden
+        )
         if start_from:
             for layer, arrays in zip(self.network.policy_layers(), start_from.layers, strict=True):
                 weight, bias = map(torch.tensor, arrays)
                 layer.load_state_dict({"weight": weight, "bias": bias})
         self.weights = list(self.network.to(device).parameters())
         self.optimizer = Soap(self.weights)
-        self.chances = Chances(rules)
+        self.chances = WinProbability(rules)
 
         # The products are too small for torch to share well, so two threads take half the tables
         # each. An opponent may be the user's own object, which only one thread may call.
         self.cores = torch.get_num_threads()
         halves = 2 if device.type == "cpu" and self.cores > 1 and not opponent else 1
-        self.rooms = [
-            Room(rules, config, config.tables // halves, seed + half, opponent)
+        self.workers = [
+            RolloutWorker(rules, config, config.tables // halves, seed + half, opponent)
             for half in range(halves)
         ]
         self.threads = ThreadPoolExecutor(
@@ -69,7 +71,7 @@ class SelfPlay:
         self.each = self.threads.map if halves > 1 else map
 
     def learn(self, progress: float) -> tuple[int, dict[str, float]]:
-        torch.set_num_threads(self.cores // len(self.rooms))
+        torch.set_num_threads(self.cores // len(self.workers))
         try:
             return self._round(progress)
         finally:
@@ -78,16 +80,19 @@ class SelfPlay:
     def _round(self, progress: float) -> tuple[int, dict[str, float]]:
         started = time.perf_counter()
         play = functools.partial(
-            Room.play, network=self.network, reader=self.reader, chances=self.chances
+            RolloutWorker.play,
+            network=self.network,
+            input_maker=self.input_maker,
+            chances=self.chances,
         )
-        rollouts = list(self.each(play, self.rooms))
+        rollouts = list(self.each(play, self.workers))
         hands = join([rollout.hands for rollout in rollouts])
         if self.config.match_weight and len(hands.over):
             self.chances.learn(*hands)
         steps, figures = self._update(rollouts, progress)
         seconds = time.perf_counter() - started
         return steps, figures | {
-            "time/environment_share": self.rooms[0].environment_seconds / seconds
+            "time/environment_share": self.workers[0].environment_seconds / seconds
         }
 
     def _update(self, rollouts: list[Rollout], progress: float) -> tuple[int, dict[str, float]]:
@@ -100,9 +105,9 @@ class SelfPlay:
         kept, batch = round(steps * self.config.keep), self.config.batch
         shape = max(round(kept / batch), 1), max(min(batch, kept) // len(rollouts), 1)
         lessons = self.each(
-            lambda rollout, room: batches(rollout, spread, self.config.keep, shape, room.rng),
+            lambda rollout, worker: batches(rollout, spread, self.config.keep, shape, worker.rng),
             rollouts,
-            self.rooms,
+            self.workers,
         )
         gradients = functools.partial(self._gradients, spread=spread, entropy_weight=entropy_weight)
         for lesson in zip(*lessons, strict=True):
@@ -119,21 +124,21 @@ class SelfPlay:
         taken, logs_then, returns, advantages, shares, move_shares = (
             torch.from_numpy(column).to(self.device)
             for column in (
-                batch.reading.starts() + batch.choices,
+                batch.encoded.starts() + batch.choices,
                 batch.log_probabilities,
                 targets,
                 (targets - batch.values) / spread,
                 chosen.shares * batch.ratios,
-                chosen.shares.repeat(batch.reading.counts),  # entropy is of all moves, drawn or not
+                chosen.shares.repeat(batch.encoded.counts),  # entropy is of all moves, drawn or not
             )
         )
-        logs, values = self.network(batch.reading, batch.hidden)
+        logs, values = self.network(batch.encoded, batch.hidden)
         ratio = (logs.index_select(0, taken) - logs_then).exp()
         clipped = ratio.clamp(1 - CLIP, 1 + CLIP)
         gain = torch.minimum(ratio * advantages, clipped * advantages).dot(shares)
         entropy = -(logs.exp() * logs).dot(move_shares)
         value_loss = (values - returns).square().dot(shares)
-        loss = (value_loss - gain - entropy_weight * entropy) / len(self.rooms)
+        loss = (value_loss - gain - entropy_weight * entropy) / len(self.workers)
         return torch.autograd.grad(loss, self.weights), {
             "train/entropy": entropy,
             "train/value_loss": value_loss,

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from scipy import stats
 
 import president_env as pe
-from president_env.agents.tips import SWITCHES
+from president_env.agents.scripted.tips import SWITCHES
 from tests.helpers import play, some_looks, table
 from tests.strategies import rule_sets, seeds
 

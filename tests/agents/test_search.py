@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
-from president_env.agents.suspicion import likely_deals
-from president_env.engine.cards import RANKS
+from president_env.agents.search.beliefs import likely_deals
 from president_env.engine.worlds import sample_tables
+from president_env.rules.cards import RANKS
 from tests.agents.test_scripted import choice
 from tests.helpers import play, some_looks, table
 from tests.strategies import rule_sets, seeds

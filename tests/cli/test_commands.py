@@ -4,7 +4,7 @@ import pytest
 
 import president_env as pe
 from president_env.cli import app
-from president_env.engine.rules import CHOICES, spell
+from president_env.options import CHOICES, spell
 from president_env.speed import bench, ours
 from tests.helpers import SAMPLES, president
 

@@ -44,7 +44,7 @@ def test_the_wheel_holds_one_package_with_its_data(wheel):
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"president_env"}
     data = (
         "py.typed",
-        "ui/static/index.html",
+        "play/static/index.html",
         "arena/report.html",
         "agents/weights/drinking.safetensors",
     )

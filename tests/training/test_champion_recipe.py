@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from president_env.agents.checkpoint import load_checkpoint
+from president_env.agents.neural.checkpoint import load_checkpoint
 from president_env.agents.registry import WEIGHTS
 from president_env.training import curve
 from president_env.training.config import SELF_PLAY, make_config
@@ -12,10 +12,10 @@ from train import champion
 def test_the_shipped_weights_are_from_the_recipes_last_stage(rules):
     stages = champion.RECIPES[rules]
     minutes, settings = stages[-1]
-    story = load_checkpoint(WEIGHTS / f"{rules}.safetensors").training
-    assert make_config(story["config"], {}) == make_config(SELF_PLAY, settings)
-    assert story["budget"] == ["seconds", 60 * minutes]
-    assert (story["seed"], story["opponents"]) == (len(stages) - 1, [])
+    training = load_checkpoint(WEIGHTS / f"{rules}.safetensors").training
+    assert make_config(training["config"], {}) == make_config(SELF_PLAY, settings)
+    assert training["budget"] == ["seconds", 60 * minutes]
+    assert (training["seed"], training["opponents"]) == (len(stages) - 1, [])
 
 
 def test_a_stage_starts_from_the_last_ones_policy(tmp_path, monkeypatch):

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 import president_env as pe
-from president_env.agents.reader import Reading
+from president_env.agents.neural.inputs import NetworkInput
 from president_env.agents.registry import entrant
-from president_env.engine.rules import make_rules
+from president_env.options import make_rules
 from president_env.training.config import STEPS_IN_ROUND, Config
 
 torch = pytest.importorskip("torch")
 from president_env.training.rollout import Decisions, Step, credit, draw, join  # noqa: E402
 from president_env.training.self_play import SelfPlay  # noqa: E402
-from president_env.training.standings import Chances, Standing  # noqa: E402
+from president_env.training.win_probability import MatchScore, WinProbability  # noqa: E402
 
 
 def trainer(rules, opponent=None, tables=16, **settings):
@@ -21,8 +21,10 @@ def trainer(rules, opponent=None, tables=16, **settings):
 
 
 def rounds(learner, count):
-    room = learner.rooms[0]
-    return [room.play(learner.network, learner.reader, learner.chances) for _ in range(count)]
+    worker = learner.workers[0]
+    return [
+        worker.play(learner.network, learner.input_maker, learner.chances) for _ in range(count)
+    ]
 
 
 def turn(player, value, rewards=(), ratio=1):
@@ -42,8 +44,8 @@ def test_a_slip_is_not_held_against_the_players_earlier_turns(ratio, earlier):
 
 @pytest.mark.parametrize(("temperature", "rate"), [(1, 0.1), (2, 0.25)])
 def test_a_temperature_evens_the_draws_and_the_ratios_undo_it(temperature, rate):
-    reading, logs = Reading(None, np.full(20_000, 2), None), np.log([0.9, 0.1] * 20_000)
-    drawn, ratios = draw(reading, logs, temperature, np.random.default_rng(0))
+    encoded, logs = NetworkInput(None, np.full(20_000, 2), None), np.log([0.9, 0.1] * 20_000)
+    drawn, ratios = draw(encoded, logs, temperature, np.random.default_rng(0))
     assert np.array_equal(drawn // 2, np.arange(20_000))
     assert (drawn % 2).mean() == pytest.approx(rate, abs=0.01)
     assert (drawn % 2 * ratios).mean() == pytest.approx(0.1, abs=0.006)
@@ -63,15 +65,15 @@ def test_a_decision_that_waits_for_its_return_is_learnt_from_once():
 )
 def test_the_standings_follow_the_engine(rules):
     learner = trainer(rules)
-    room, matches = learner.rooms[0], 0
+    worker, matches = learner.workers[0], 0
     for _ in range(40):
         before, after, over = rounds(learner, 1)[0].hands
         matches += over.sum()
         assert np.array_equal(after.scores - before.scores, np.maximum(2 - after.places, 0))
         assert np.array_equal(after.hands, before.hands + 1)
-        assert room.standing.scores.ravel().tolist() == room.tables.s.player.score.tolist()
-        assert room.standing.hands.tolist() == room.tables.s.game.hand.tolist()
-    assert matches == room.tables.s.game.match.sum() > 0
+        assert worker.match_score.scores.ravel().tolist() == worker.tables.s.player.score.tolist()
+        assert worker.match_score.hands.tolist() == worker.tables.s.game.hand.tolist()
+    assert matches == worker.tables.s.game.match.sum() > 0
 
 
 def test_a_best_response_learns_only_from_its_own_seat():
@@ -83,7 +85,7 @@ def test_moves_are_drawn_as_likely_as_the_network_says():
     learner = trainer(pe.Rules(), tables=512)
     learner.network.policy.weight.data *= 100
     drawn = rounds(learner, 1)[0].decisions
-    logs, _ = learner.network(drawn.reading, drawn.hidden)
+    logs, _ = learner.network(drawn.encoded, drawn.hidden)
     odds = logs.detach().exp().numpy()
     assert np.exp(drawn.log_probabilities).mean() == pytest.approx(
         (odds**2).sum() / len(drawn.who), abs=0.015
@@ -100,7 +102,7 @@ def test_one_thread_or_two_repeat_themselves_and_leave_torch_as_it_was(threads):
             for _ in range(6):
                 learner.learn(0)
             weights.append(learner.checkpoint().layers[0][0])
-        assert torch.get_num_threads() == len(learner.rooms) == threads
+        assert torch.get_num_threads() == len(learner.workers) == threads
     finally:
         torch.set_num_threads(before)
     assert np.array_equal(*weights)
@@ -109,18 +111,21 @@ def test_one_thread_or_two_repeat_themselves_and_leave_torch_as_it_was(threads):
 def test_the_chance_of_winning_the_match_is_learnt():
     """Places are drawn by lot, and the first to take two hands wins."""
     torch.manual_seed(0)
-    rng, chances = np.random.default_rng(0), Chances(pe.Rules(players=3, points=(1,), target=2))
+    rng, chances = (
+        np.random.default_rng(0),
+        WinProbability(pe.Rules(players=3, points=(1,), target=2)),
+    )
 
-    def standing(scores):
+    def match_score(scores):
         places = rng.permuted(np.tile(np.arange(3), (len(scores), 1)), axis=1)
-        return Standing(scores, places, np.ones_like(scores), scores.sum(axis=1))
+        return MatchScore(scores, places, np.ones_like(scores), scores.sum(axis=1))
 
     for _ in range(400):
-        before = standing(rng.integers(0, 2, (256, 3)))
-        after = standing(before.scores)
+        before = match_score(rng.integers(0, 2, (256, 3)))
+        after = match_score(before.scores)
         after = after._replace(scores=after.scores + (after.places == 0), hands=after.hands + 1)
         over = after.scores.max(axis=1) == 2
         chances.learn(before, after, over)
-    found = chances(standing(np.array([[1, 0, 0], [1, 1, 0]]))).exp().detach().numpy()
+    found = chances(match_score(np.array([[1, 0, 0], [1, 1, 0]]))).exp().detach().numpy()
     assert found == pytest.approx(np.array([[17, 5, 5], [12, 12, 3]]) / 27, abs=0.04)
     assert np.array_equal(chances.rewards(before, after, over)[over] > 0, after.places[over] == 0)

@@ -1,0 +1,1 @@
+"""Trained policies, and the files that hold them. They play on numpy alone."""

@@ -1,0 +1,114 @@
+"""The checkpoint format: plain arrays and JSON in one safetensors file. Nothing is unpickled."""
+
+import dataclasses
+import json
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from president_env.agents.neural.inputs import InputMaker
+from president_env.encoding.v0 import layout_of
+from president_env.errors import PresidentError
+from president_env.files import PathLike, replacing
+from president_env.options import Rules, rules_from_json
+from president_env.version import ENVIRONMENT_VERSION, __version__, check_versions
+
+FORMAT_VERSION = 2
+FILE_NAME = "checkpoint.safetensors"
+MAX_BYTES = 2**30
+
+
+@dataclass
+class Checkpoint:
+    """A policy of dense layers with ReLU between them, and what its trainer needs to go on."""
+
+    rules: Rules
+    features: np.ndarray
+    layers: list[tuple[np.ndarray, np.ndarray]]  # weight (outputs, inputs) and bias
+    by_strength: bool = False
+    training: dict[str, Any] = field(default_factory=dict)  # how it was trained
+    trainer_state: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def input_maker(self) -> InputMaker:
+        return InputMaker(layout_of(self.rules), self.features, self.by_strength)
+
+
+def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
+    arrays = {"features": checkpoint.features}
+    for number, (weight, bias) in enumerate(checkpoint.layers):
+        arrays |= {f"weight.{number}": weight, f"bias.{number}": bias}
+    arrays |= {f"trainer.{name}": array for name, array in checkpoint.trainer_state.items()}
+    arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
+    about = json.dumps(
+        {
+            "format_version": FORMAT_VERSION,
+            "environment_version": ENVIRONMENT_VERSION,
+            "package_version": __version__,
+            "rules": dataclasses.asdict(checkpoint.rules),
+            "by_strength": checkpoint.by_strength,
+            "training": checkpoint.training,
+        }
+    )
+    metadata = {"president_env": about, "crc32": _checksum(about, arrays)}
+    with replacing(path) as scratch:
+        scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
+
+
+def load_checkpoint(path: PathLike) -> Checkpoint:
+    """Read a checkpoint file, or the one in a run's folder."""
+    path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
+    if not path.is_file():
+        raise PresidentError(f"There is no checkpoint at {path}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise PresidentError(f"{path} is too large for a checkpoint: the limit is 1 GiB.")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        about = json.loads(metadata["president_env"])
+        check_versions(about, FORMAT_VERSION)
+        if metadata["crc32"] != _checksum(metadata["president_env"], arrays):
+            raise ValueError("its checksum does not match")
+        return _assemble(about, arrays)
+    except PresidentError as error:
+        raise PresidentError(f"{path}: {error}") from None
+    except KeyError as error:
+        raise PresidentError(f"{path} is damaged or not our checkpoint: no {error}.") from None
+    except (safetensors.SafetensorError, OSError, ValueError, TypeError, AttributeError) as error:
+        raise PresidentError(f"{path} is damaged or not our checkpoint: {error}.") from None
+
+
+def _checksum(about: str, arrays: dict[str, np.ndarray]) -> str:
+    crc = zlib.crc32(about.encode())
+    for name, array in sorted(arrays.items()):
+        crc = zlib.crc32(f"{name}{array.dtype.name}{array.shape}".encode() + array.tobytes(), crc)
+    return f"{crc:08x}"
+
+
+def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpoint:
+    rules, features = rules_from_json(about["rules"]), arrays["features"]
+    layout = layout_of(rules)
+    if features.dtype != np.int16 or features.shape[1:] != (4,) or not len(features):
+        raise ValueError("its inputs are not a table of four columns")
+    if features.min() < 0 or features[:, 0].max() >= layout.size:
+        raise ValueError("its inputs are outside the observation")
+    depth = sum(name.startswith("weight.") for name in arrays)
+    layers = [(arrays[f"weight.{n}"], arrays[f"bias.{n}"]) for n in range(max(depth, 1))]
+    by_strength = about["format_version"] > 1 and bool(about["by_strength"])
+    input_maker = InputMaker(layout, features, by_strength)
+    width = input_maker.inputs
+    for weight, bias in layers:
+        if bias.ndim != 1 or weight.shape != (len(bias), width):
+            raise ValueError("its layers do not fit together")
+        if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+            raise ValueError("some weights are not finite")
+        width = len(bias)
+    if width != input_maker.outputs:
+        raise ValueError(f"it has {width} outputs, and its rules need {input_maker.outputs}")
+    state = {k.removeprefix("trainer."): v for k, v in arrays.items() if k.startswith("trainer.")}
+    return Checkpoint(rules, features, layers, by_strength, dict(about["training"]), state)

@@ -1,0 +1,64 @@
+"""A network's inputs: small numbers cut from an observation.
+
+Each input is `clip((observation[column] & bits) - low, 0, high)`. A checkpoint stores the table of
+these four numbers, so it keeps playing alike when later networks choose other inputs.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from president_env.encoding.v0 import layout_of
+from president_env.options import Rules
+from president_env.rules.state import MAX_SHOWN
+
+# Shares of the target at which a score is marked: the last points matter most.
+SCORE_MARKS = np.array([2, 4, 6, 7, 8, 9, 10, 11, 12]) / 11
+
+
+def choose_features(rules: Rules, history: bool, scores: bool = False) -> np.ndarray:
+    """The inputs for these rules, as rows of (column, bits, low, high).
+
+    With `history`, they include what each other seat has played and passed on, and with `scores`
+    the state of the match.
+    """
+    layout, rows = layout_of(rules), list[tuple[int, ...]]()
+
+    def add(name: str, lows: Sequence[int] = (0,), high: int = 1, bits: int = 127) -> None:
+        columns = range(layout.size)[layout.slices[name]]
+        rows.extend((column, bits, low, high) for column in columns for low in lows)
+
+    # "At least k" for each k is much easier to learn from than the count.
+    counts = range(1 if layout.suits else 4)
+    for name in ("hand", "phase", "play_rules", "revolution", "owner", "last", "passed"):
+        add(name)
+    add("to_beat", counts)
+    add("unseen", counts)
+    add("run", range(3))
+    if any(rules.exchange):
+        add("gave", high=3)
+        add("got", high=3)
+        add("owed_0", range(3))
+    for seat in range(rules.players):
+        add(f"cards_{seat}", range(-(-52 // rules.players)))
+        add(f"title_{seat}", range(rules.players))
+        if scores:
+            marks = np.unique((rules.target * SCORE_MARKS).round().clip(1, MAX_SHOWN)) - 1
+            add(f"score_{seat}", marks.astype(int).tolist())
+        if history and seat:
+            add(f"played_{seat}", high=4)
+            add(f"passed_on_{seat}", bits=1)
+            add(f"passed_on_{seat}", bits=2)
+    if scores and rules.max_hands:
+        add("hands_left", range(1, 5))
+    return np.array(rows, np.int16)
+
+
+def extract(features: np.ndarray, observations: np.ndarray) -> np.ndarray:
+    """The inputs of a batch, as int8."""
+    bits, low, high = np.ascontiguousarray(features[:, 1:].T, np.int8)
+    inputs = observations.take(features[:, 0], axis=1)
+    inputs &= bits
+    inputs -= low
+    np.minimum(inputs, high, out=inputs)
+    return np.maximum(inputs, np.zeros_like(low), out=inputs)

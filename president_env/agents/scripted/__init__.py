@@ -1,0 +1,1 @@
+"""Players that follow written advice: `random`, `greedy` and `tips`."""

@@ -1,0 +1,142 @@
+"""An observation as the scripted agents think of it: words of sets, and a few numbers.
+
+Like the rules, this is portable code (see `rules/ops.py`). In a revolution the ranks are
+mirrored, so that a low bit always means a weak set.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from president_env.encoding.v0 import Layout
+from president_env.rules.cards import (
+    FOUR,
+    SINGLES,
+    TWO,
+    card_count,
+    rank_counts,
+    sets_from_counts,
+    sets_in,
+)
+from president_env.rules.ops import (
+    Bools,
+    Games,
+    Ints,
+    get_bits,
+    get_nibbles,
+    get_number,
+    portable,
+    some,
+    where,
+)
+from president_env.rules.play_rules import (
+    BIGGER_SETS,
+    MATCH_SKIPS,
+    SETTINGS,
+    SOCIAL_FOURS,
+    TWOS_CLEAR,
+)
+from president_env.rules.state import GIVE, PUBLIC_BYTES
+
+_SETTINGS = len(SETTINGS)
+_READ = ("phase", "play_rules", "revolution", "passed", "to_beat", "unseen", "cards_0")
+
+
+class HandFacts(NamedTuple):
+    giving: Bools
+    leading: Bools
+    answering: Bools
+    mirrored: Bools
+    first_round: Bools  # we have not passed in this trick
+    held: Ints  # every set that our hand can make
+    whole: Ints  # the sets that use up a rank
+    sure: Ints  # the sets, ours or not, that nobody can beat any more
+    clearing: Ints  # the sets of 2s, if they clear the table
+    social: Ints  # the sets of 4s, if they are social
+    matching: Ints  # the sets that would skip somebody
+    to_beat: Ints  # the sets that the cards on top can make
+    cards: Ints  # in our hand
+    shortest: Ints  # the fewest cards that an opponent who is still in has
+    next_cards: Ints  # the cards of the next such opponent
+    opponents: Ints  # how many are still in
+
+
+def reading_guide(layout: Layout, equal_rank: bool) -> np.ndarray:
+    """What `read_facts` needs to know of the table, as an array of one record."""
+    guide = {name: layout.start(name) for name in _READ}
+    guide |= {"players": layout.players, "suits": layout.suits, "equal_rank": equal_rank}
+    return np.array([tuple(guide.values())], [(name, np.int64) for name in guide])
+
+
+@portable
+def whole_ranks(sets: Ints) -> Ints:
+    """All four bits of each rank that has any."""
+    return ((sets | sets >> 1 | sets >> 2 | sets >> 3) & SINGLES) * 15
+
+
+@portable
+def mirror(sets: Ints, mirrored: Bools) -> Ints:
+    if not some(mirrored):
+        return sets
+    reflection = sets * 0
+    for rank in range(13):
+        reflection |= (sets >> 4 * rank & 15) << 4 * (12 - rank)
+    return where(mirrored, reflection, sets)
+
+
+@portable
+def _read_sets(guide: Any, rows: np.ndarray, i: Games, at: int) -> Ints:
+    if guide.suits:
+        return sets_from_counts(rank_counts(get_bits(rows, i, at, 52)))
+    return sets_from_counts(get_nibbles(rows, i, at))
+
+
+@portable
+def _beatable(unseen: Ints, equal_rank: int, bigger_sets: Bools) -> Ints:
+    """The sets that some of the `unseen` sets could cover."""
+    beatable = unseen if equal_rank else unseen >> 4
+    for ranks in (1, 2, 4, 8):
+        beatable = beatable | beatable >> 4 * ranks
+    smaller = (beatable | unseen) >> 1 & 7  # the lowest rank has gathered every size that is out
+    return beatable | bigger_sets * smaller * SINGLES
+
+
+@portable
+def read_facts(guide: Any, rows: np.ndarray, i: Games) -> HandFacts:
+    rules = get_bits(rows, i, guide.play_rules, _SETTINGS)
+    mirrored = get_number(rows, i, guide.revolution) == 1
+    giving = get_number(rows, i, guide.phase + GIVE) == 1
+    hand = get_bits(rows, i, 0, 52)
+    held = mirror(sets_in(hand) if guide.suits else hand, mirrored)
+    to_beat = mirror(_read_sets(guide, rows, i, guide.to_beat), mirrored)
+    unseen = mirror(_read_sets(guide, rows, i, guide.unseen), mirrored)
+    clearing = mirror((rules & TWOS_CLEAR != 0) * (15 << 4 * TWO), mirrored)
+    social = mirror((rules & SOCIAL_FOURS != 0) * (15 << 4 * FOUR), mirrored)
+
+    shortest, longest, next_cards, opponents = hand * 0 + 52, hand * 0, hand * 0, hand * 0
+    for seat in range(guide.players - 1, 0, -1):
+        cards = get_number(rows, i, guide.cards_0 + seat * PUBLIC_BYTES)
+        shortest = where((cards > 0) & (cards < shortest), cards, shortest)
+        longest = where(cards > longest, cards, longest)
+        next_cards = where(cards > 0, cards, next_cards)
+        opponents += cards > 0
+    unseen &= ((1 << where(longest < 4, longest, 4)) - 1) * SINGLES  # nobody can hold more
+    beatable = _beatable(unseen & ~social, guide.equal_rank, rules & BIGGER_SETS != 0)
+    return HandFacts(
+        giving,
+        (to_beat == 0) & (giving ^ True),
+        to_beat != 0,
+        mirrored,
+        get_number(rows, i, guide.passed) == 0,
+        held,
+        held & ~(held >> 1 & 7 * SINGLES),
+        (15 * SINGLES ^ beatable) & ~social | clearing,
+        clearing,
+        social,
+        (rules & MATCH_SKIPS != 0) * whole_ranks(to_beat),
+        to_beat,
+        card_count(held),
+        shortest,
+        next_cards,
+        opponents,
+    )

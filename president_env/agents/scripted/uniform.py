@@ -1,0 +1,30 @@
+"""`random`: every legal move is equally likely."""
+
+import numpy as np
+
+from president_env.agents.base import check_batch, check_chosen
+from president_env.encoding.v0 import layout_of
+from president_env.options import Rules
+
+
+class RandomAgent:
+    def __init__(self, rules: Rules, seed: int) -> None:
+        self.rules = rules
+        self.seed(seed)
+
+    def seed(self, seed: int) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        _, masks = check_batch(layout_of(self.rules), observations, masks)
+        return check_chosen(random_actions(masks, self._rng), masks)
+
+    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        _, masks = check_batch(layout_of(self.rules), observations, masks)
+        return masks / masks.sum(axis=1, keepdims=True)
+
+
+def random_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    legal_so_far = np.cumsum(masks != 0, axis=1, dtype=np.uint8)
+    chosen = (rng.random(len(masks)) * legal_so_far[:, -1]).astype(np.uint8)
+    return (legal_so_far > chosen[:, None]).argmax(axis=1)

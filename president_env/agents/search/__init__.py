@@ -1,0 +1,1 @@
+"""Players that look ahead in sampled worlds."""

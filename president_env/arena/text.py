@@ -1,0 +1,140 @@
+"""Results as tables of text, for the terminal and the report alike."""
+
+import io
+from typing import TYPE_CHECKING, NamedTuple
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from president_env.options import rules_label
+from president_env.rules.titles import title_names
+
+if TYPE_CHECKING:
+    from president_env.arena.results import ArenaResult, BenchmarkResult, Interval, TrialResult
+
+
+class Section(NamedTuple):
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def percent(value: float, interval: "Interval") -> str:
+    return f"{value:.1%} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
+
+
+def points_gap(value: float, interval: "Interval") -> str:
+    return f"{100 * value:+.1f} ({100 * interval[0]:+.1f} to {100 * interval[1]:+.1f})"
+
+
+def give_or_take(value: float, interval: "Interval") -> str:
+    return f"{value:.1%} ±{100 * max(interval[1] - value, value - interval[0]):.1f}"
+
+
+def as_text(sections: list[Section]) -> str:
+    text = io.StringIO()
+    console = Console(
+        file=text, width=10_000, markup=False, emoji=False, force_jupyter=False, color_system=None
+    )
+    for caption, header, rows in sections:
+        columns = (
+            Column(str(name), justify="right" if n else "left") for n, name in enumerate(header)
+        )
+        table = Table(*columns, box=box.MARKDOWN)
+        for row in rows:
+            table.add_row(*map(str, row))
+        console.out(caption, highlight=False)
+        console.print(table)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines()).strip()
+
+
+def arena_sections(result: "ArenaResult") -> list[Section]:
+    agents, names = result.agents, [agent.name for agent in result.agents]
+    standings = [
+        [
+            agent.name,
+            percent(agent.win_rate, agent.win_rate_ci),
+            "{:.3f} ({:.3f} to {:.3f})".format(agent.points_per_hand, *agent.points_per_hand_ci),
+            "{:+.0f} ({:+.0f} to {:+.0f})".format(agent.rating, *agent.rating_ci),
+        ]
+        for agent in agents
+    ]
+    places = [[agent.name, *map(give_or_take, agent.places, agent.places_ci)] for agent in agents]
+    sections = [
+        Section(_method(result), ["agent", "match wins", "points a hand", "rating"], standings),
+        Section("Places, as shares of hands:", ["agent", *title_names(result.rules)], places),
+    ]
+
+    def matrix(caption: str, figure: str) -> Section:
+        rows = [[name, *[""] * len(names)] for name in names]
+        cell = points_gap if figure == "win_rate_difference" else percent
+        for pair in result.pairings:
+            estimate = getattr(pair, figure), getattr(pair, f"{figure}_ci")
+            rows[pair.agent][1 + pair.other] = cell(*estimate)
+        return Section(caption, ["agent", *names], rows)
+
+    if result.mode == "round_robin":
+        sections.append(matrix("Match wins alone against a table of:", "win_rate_alone"))
+    else:
+        sections.append(matrix("Matches ended with a higher score than:", "ahead"))
+    return [*sections, matrix("Paired lead in match wins, in points, over:", "win_rate_difference")]
+
+
+def _method(result: "ArenaResult") -> str:
+    players = result.rules.players
+    seating = {
+        "duel": f"{result.agents[0].name} against {players - 1} {result.agents[1].name}",
+        "round_robin": "Each agent alone against a table of each other",
+        "table": "One table",
+    }[result.mode]
+    each = " for each line-up" if result.mode == "round_robin" else ""
+    played = f"{result.matches:,} plain matches{each}"
+    if result.duplicate:
+        played = f"{result.matches:,} duplicate matches{each}"
+        played += f", worth {result.plain_matches:,} plain ones"
+    return (
+        f"{seating} ({rules_label(result.rules)}; seed {result.seed}).\n{played}.\n"
+        f"Figures are for one seat, with 95% intervals. Par is {1 / players:.1%}."
+    )
+
+
+def benchmark_sections(result: "BenchmarkResult") -> list[Section]:
+    caption = (
+        f"President benchmark, version {result.benchmark_version}: matches won alone against "
+        f"three of each opponent.\n{result.matches:,} duplicate matches each, with 95% intervals. "
+        "Par is 25.0%."
+    )
+    row = [result.agent, *(percent(score.win_rate, score.win_rate_ci) for score in result.scores)]
+    return [Section(caption, ["agent", *(score.opponent for score in result.scores)], [row])]
+
+
+def trial_sections(result: "TrialResult") -> list[Section]:
+    def word(low: float, high: float) -> str:
+        return "helps" if low > 0 else "hurts" if high < 0 else "unclear"
+
+    verdicts = [
+        [
+            verdict.tip,
+            verdict.field,
+            f"{points_gap(verdict.alone, verdict.alone_ci)} {word(*verdict.alone_ci):7}",
+            f"{points_gap(verdict.together, verdict.together_ci)} {word(*verdict.together_ci):7}",
+        ]
+        for verdict in result.verdicts
+    ]
+    caption = (
+        f"What each tip adds to match wins, in points ({rules_label(result.rules)}; "
+        f"seed {result.seed}).\n{result.matches:,} duplicate matches for each line-up, "
+        "with paired 95% intervals."
+    )
+    header = ["tip", "against", "added alone to greedy", "tips with it, less without"]
+    sections, titles = [Section(caption, header, verdicts)], title_names(result.rules)
+    for exchange in (True, False):
+        rows = [
+            [titles[odds.last_place], *map(give_or_take, odds.places, odds.places_ci)]
+            for odds in result.title_odds
+            if odds.exchange == exchange
+        ]
+        caption = f"The next title at a table of tips, with{'out' * (not exchange)} the exchange:"
+        sections.append(Section(caption, ["last title", *titles], rows))
+    return sections

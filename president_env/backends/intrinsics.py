@@ -1,0 +1,289 @@
+"""The numba version of each operation in `ops.py` and `shuffle.py`. Imports numba.
+
+Moving bits into bytes is written as LLVM vector code, which becomes a handful of instructions on
+any processor; the same as a loop is most of a step's time.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.cpython.unsafe.numbers import leading_zeros
+from numba.extending import intrinsic, overload
+
+from president_env.rules import ops, shuffle
+from president_env.rules.cards import DECK
+from president_env.rules.shuffle import card_hash, mix
+from president_env.rules.state import PUBLIC_BYTES
+
+# With reference counting on, each call that takes an array costs two atomic operations.
+OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+
+_I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_LOW_NIBBLES = 0x0F0F0F0F0F0F0F0F
+
+
+def replaces(function: Callable[..., Any]) -> Callable[[Callable[..., Any]], None]:
+    """Compile the decorated function wherever portable code calls `function`."""
+
+    def register(compiled: Callable[..., Any]) -> None:
+        overload(function, jit_options=OPTIONS, strict=False, prefer_literal=function in _SIZED)(
+            functools.wraps(compiled)(lambda *_: compiled)
+        )
+
+    return register
+
+
+_SIZED = (ops.put_bits, ops.get_bits)
+
+
+def _vector_at(builder: Any, address: Any, width: int) -> Any:
+    return builder.inttoptr(address, ir.VectorType(_I8, width).as_pointer())
+
+
+def _pick(builder: Any, left: Any, right: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(_I32, len(lanes)), lanes))
+
+
+@intrinsic(prefer_literal=True)
+def _store_bits(_: Any, address: Any, word: Any, width: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
+        bits = builder.bitcast(args[1], ir.VectorType(ir.IntType(1), 64))
+        lanes = builder.zext(bits, ir.VectorType(_I8, 64))
+        wanted = _pick(builder, lanes, lanes, list(range(width.literal_value)))
+        builder.store(wanted, _vector_at(builder, args[0], width.literal_value), align=1)
+
+    if isinstance(width, types.IntegerLiteral):
+        return types.void(types.int64, types.int64, width), generate
+    return None
+
+
+@intrinsic(prefer_literal=True)
+def _load_bits(_: Any, address: Any, width: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        n = width.literal_value
+        lanes = builder.load(_vector_at(builder, args[0], n), align=1)
+        padded = _pick(builder, lanes, lanes.type(None), [min(i, n) for i in range(64)])
+        return builder.bitcast(builder.icmp_unsigned("!=", padded, padded.type(None)), _I64)
+
+    if isinstance(width, types.IntegerLiteral):
+        return types.int64(types.int64, width), generate
+    return None
+
+
+@intrinsic
+def _store_nibbles(_: Any, address: Any, word: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
+        even, odd = (
+            builder.bitcast(builder.and_(half, _I64(_LOW_NIBBLES)), ir.VectorType(_I8, 8))
+            for half in (args[1], builder.lshr(args[1], _I64(4)))
+        )
+        woven = _pick(builder, even, odd, [i // 2 + 8 * (i % 2) for i in range(16)])
+        builder.store(woven, _vector_at(builder, args[0], 16), align=1)
+
+    return types.void(types.int64, types.int64), generate
+
+
+@intrinsic
+def _store_byte(_: Any, address: Any, number: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
+        builder.store(builder.trunc(args[1], _I8), builder.inttoptr(args[0], _I8.as_pointer()))
+
+    return types.void(types.int64, types.int64), generate
+
+
+@intrinsic
+def _copy_seat(_: Any, target: Any, source: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
+        row = builder.load(_vector_at(builder, args[1], PUBLIC_BYTES), align=1)
+        builder.store(row, _vector_at(builder, args[0], PUBLIC_BYTES), align=1)
+
+    return types.void(types.int64, types.int64), generate
+
+
+@intrinsic
+def _stack_words(_: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return cgutils.alloca_once(builder, _I64, size=64)
+
+    return types.CPointer(types.uint64)(), generate
+
+
+@intrinsic
+def _count_below(_: Any, words: Any, limit: Any) -> Any:
+    """How many of the first 52 words are smaller than `limit`."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        vector = ir.VectorType(_I64, 64)
+        lanes = builder.load(builder.bitcast(args[0], vector.as_pointer()), align=8)
+        limits = builder.insert_element(vector(None), args[1], _I32(0))
+        below = builder.icmp_unsigned("<", lanes, _pick(builder, limits, limits, [0] * 64))
+        return builder.ctpop(builder.and_(builder.bitcast(below, _I64), _I64(DECK)))
+
+    return types.int64(words, limit), generate
+
+
+@intrinsic
+def prefetch(_: Any, records: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        data = context.make_array(records)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _I32(1), _I32(3), _I32(1)])  # to write, soon, data
+
+    return types.void(records, types.int64), generate
+
+
+@intrinsic
+def reread(_: Any, cell: Any) -> Any:
+    """`cell[0]` from memory each time, because another thread writes it."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        data = context.make_array(cell)(context, builder, args[0]).data
+        return builder.load_atomic(data, "acquire", 8)
+
+    return types.int64(cell), generate
+
+
+@intrinsic
+def local_copy(_: Any, record: Any) -> Any:
+    """The record on the stack, where LLVM can see that writing the state does not change it."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        copy = cgutils.alloca_once(builder, context.get_data_type(record))
+        copy.align = 8
+        cgutils.raw_memcpy(builder, copy, args[0], _I64(record.size), 1)
+        return copy
+
+    return record(record), generate
+
+
+@intrinsic
+def plain(_: Any, records: Any) -> Any:
+    """The array with a constant stride and no length, so that indexing it is one addition.
+
+    numba otherwise multiplies by the stride, and adds the length to any negative index.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        array = context.make_array(records)(context, builder, args[0])
+        array.shape = cgutils.pack_array(builder, [_I64(0)])
+        array.strides = cgutils.pack_array(builder, [_I64(records.dtype.size)])
+        return array._getvalue()
+
+    return records(records), generate
+
+
+@ops.portable
+def _address(array: Any, row: Any) -> Any:
+    return np.int64(array.ctypes.data) + row * array.strides[0]
+
+
+@replaces(ops.where)
+def _where(condition: Any, yes: Any, otherwise: Any) -> Any:
+    return yes if condition else otherwise
+
+
+@replaces(ops.some)
+def _some(condition: Any) -> Any:
+    return condition
+
+
+@replaces(ops.those)
+def _those(values: Any, condition: Any) -> Any:
+    return values
+
+
+@replaces(ops.by_rank)
+def _by_rank(chair: Any, rank: Any) -> Any:
+    return chair, np.uint64(rank)
+
+
+@replaces(ops.each)
+def _each(count: Any, g: Any) -> Any:
+    return range(count)
+
+
+@replaces(ops.lookup)
+def _lookup(table: Any, index: Any) -> Any:
+    return table[np.uint64(index)]
+
+
+@replaces(ops.bit_length)
+def _bit_length(word: Any) -> Any:
+    return 64 - leading_zeros(np.int64(word))
+
+
+@replaces(ops.put_bits)
+def _put_bits(out: Any, row: Any, at: Any, word: Any, width: Any) -> None:
+    _store_bits(_address(out, row) + at, word, width)
+
+
+@replaces(ops.put_nibbles)
+def _put_nibbles(out: Any, row: Any, at: Any, word: Any) -> None:
+    _store_nibbles(_address(out, row) + at, word)
+
+
+@replaces(ops.put_number)
+def _put_number(out: Any, row: Any, at: Any, number: Any) -> None:
+    _store_byte(_address(out, row) + at, number)
+
+
+@replaces(ops.put_seats)
+def _put_seats(out: Any, row: Any, at: Any, seats: Any, table: Any, first: Any, n: Any) -> None:
+    for turn in range(n):
+        seat = first + turn - n * (first + turn >= n)
+        _copy_seat(_address(out, row) + at + turn * PUBLIC_BYTES, _address(seats, table + seat))
+
+
+@replaces(ops.get_bits)
+def _get_bits(rows: Any, row: Any, at: Any, width: Any) -> Any:
+    return _load_bits(_address(rows, row) + at, width)
+
+
+@replaces(ops.get_nibbles)
+def _get_nibbles(rows: Any, row: Any, at: Any) -> Any:
+    word = 0
+    for rank in range(13):
+        word |= np.int64(rows[row, np.uint64(at + rank)]) << 4 * rank  # type: ignore[assignment]
+    return word
+
+
+@replaces(ops.get_number)
+def _get_number(rows: Any, row: Any, at: Any) -> Any:
+    return np.int64(rows[row, at])
+
+
+@replaces(ops.clear_public)
+def _clear_public(seats: Any, chair: Any) -> None:
+    _store_bits(_address(seats, chair), 0, PUBLIC_BYTES)
+
+
+@replaces(ops.first_row)
+def _first_row(g: Any, players: Any) -> Any:
+    return g * players
+
+
+@replaces(shuffle.deal_piles)
+def _deal_piles(s: Any, g: Any, number: Any, players: Any, size: Any) -> Any:
+    key = mix(np.uint64(s.game.key[g]), np.uint64(s.game.match[g] << 24 ^ number))
+    hashes, deck = _stack_words(), _stack_words()
+    for card in range(64):
+        hashes[card] = card_hash(key, np.uint64(card))
+    # Counting the smaller hashes has no branch to mispredict, and beats sorting.
+    for card in range(52):
+        deck[_count_below(hashes, hashes[card])] = card
+    for player in range(players):
+        pile = 0
+        for position in range(player * size, (player + 1) * size):
+            pile |= 1 << np.int64(deck[position])  # type: ignore[assignment]
+        s.player.dealt[g * players + player] = pile
+    spare = 0
+    for turn in range(min(8, 52 - players * size)):
+        spare |= np.int64(deck[players * size + turn]) << 6 * turn  # type: ignore[assignment]
+    return spare

@@ -1,0 +1,1 @@
+"""What a seat is given: observations, masks, history and notation. A released version is frozen."""

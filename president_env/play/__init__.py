@@ -1,0 +1,1 @@
+"""The terminal game, the browser table, replays and advice."""

@@ -1,0 +1,84 @@
+"""A table's rules in plain sentences."""
+
+from typing import Any
+
+from president_env.options import PLAY_RULES, Rules, points_by_place
+from president_env.rules.titles import is_drinking, title_names
+
+SENTENCES: dict[tuple[str, Any], str] = {
+    (
+        "opening",
+        "three_of_clubs",
+    ): "Whoever holds the 3♣ opens the match with a set that contains it.",
+    ("opening", "draw"): "The lowest card drawn deals first, and the player on their left leads.",
+    ("equal_rank", "never"): "A set of the same rank does not beat it.",
+    ("equal_rank", "any"): "A set of the same size and rank may be laid on it too.",
+    ("equal_rank", "higher_suit"): (
+        "A set of the same size and rank goes on it if its best suit is higher (♦ ♣ ♥ ♠)."
+    ),
+    ("match_skips", False): "Matching a rank skips nobody.",
+    (
+        "match_skips",
+        True,
+    ): "Matching the rank on top skips a player for each such card lying there.",
+    ("bigger_sets", False): "More cards do not beat fewer.",
+    ("bigger_sets", True): "More cards beat fewer, whatever the ranks.",
+    ("twos", "high"): "2s are the highest rank, and no more.",
+    ("twos", "clear"): "A legal set of 2s clears the table, and its player leads again.",
+    ("twos", "clear_any"): "Any 2s go on anything and clear the table; their player leads again.",
+    ("social_fours", False): "4s are ordinary cards.",
+    (
+        "social_fours",
+        True,
+    ): "Any 4s go on anything, and the set under them is still the one to beat.",
+    ("pass_locks", False): "A player who passes may play later in the trick.",
+    ("pass_locks", True): "A player who passes sits out until the table is cleared.",
+    ("quads", "plain"): "Four of a kind has no special power.",
+    ("quads", "clear"): "Four cards of a rank on top, in one play or several, clear the table.",
+    ("quads", "revolution"): "Four of a kind in one play reverses the rank order.",
+}
+
+
+def explain(rules: Rules) -> list[str]:
+    titles, (most, fewer) = title_names(rules), rules.exchange
+    lines = [
+        f"{rules.players} players share 52 cards. Ranks rise 3 4 5 6 7 8 9 10 J Q K A 2.",
+        SENTENCES["opening", rules.opening],
+        "The leader lays one to four cards of one rank, and cannot pass.",
+        "In turn, each player lays as many cards of a higher rank, or passes.",
+        SENTENCES["equal_rank", rules.equal_rank],
+        *(SENTENCES[option, getattr(rules, option)] for option in PLAY_RULES),
+        "When the turn returns to whoever played last, the table is cleared and they lead.",
+        f"Places go by the order of running out of cards: {', '.join(titles)}.",
+    ]
+    if rules.reseat:
+        lines.append("After each hand the players sit in their finishing order.")
+    trades = [(titles[0], titles[-1], most), (titles[1], titles[-2], fewer * (rules.players > 3))]
+    for taker, giver, count in trades:
+        if count:
+            cards = "card" if count == 1 else f"{count} cards"
+            giver = "player next to last" if giver == "Constituent" else giver
+            lines.append(
+                f"After each later deal the {giver} gives their highest {cards} to the {taker}, "
+                f"who gives back any {cards}."
+            )
+    if not any(count for _, _, count in trades):
+        lines.append("No cards are exchanged.")
+    if rules.decrees:
+        lines.append(
+            "Before each later hand the President may decree a change to one rule: on skips, "
+            "bigger sets, 2s, 4s, passing and four of a kind. It holds until changed again."
+        )
+    leader = titles[0 if rules.later_lead == "president" else -1]
+    lines.append(f"The {leader} leads every hand after the first.")
+    if is_drinking(rules):
+        lines.append(
+            "A pass or a skip costs a sip, and social 4s cost everybody one. The Asshole wears the "
+            "hat and refills the cups of the President and Vice-President, which hold ten sips."
+        )
+    limit = f", or after hand {rules.max_hands} in any case" if rules.max_hands else ""
+    return [
+        *lines,
+        f"Points by place: {', '.join(map(str, points_by_place(rules)))}.",
+        f"The match ends when one player is alone in front with {rules.target} or more{limit}.",
+    ]

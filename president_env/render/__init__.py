@@ -1,0 +1,1 @@
+"""Text, pictures and narration of a game."""

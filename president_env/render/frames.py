@@ -1,0 +1,122 @@
+"""A position as one seat may see it, in plain data. Text, pictures and pages all draw from this."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from president_env.options import rules_label, spell
+from president_env.render.narration import Event, Narrator, tell, visible_cards
+from president_env.rules.cards import SUITS
+from president_env.rules.titles import is_drinking, title_names
+
+Frame: TypeAlias = dict[str, Any]
+
+
+def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None = None) -> Frame:
+    """With no `seer`, all hands are open."""
+    game, rules, hands = narrator.game, narrator.game.rules, narrator.hands()
+    names = names or [f"player_{p}" for p in range(rules.players)]
+    s, drinking, over = game._tables.s, is_drinking(rules), game.phase == "over"
+    titles, words = game.titles(), title_names(rules)
+    places, owed = game._by_player(s.seat.place), game._by_player(s.seat.owed)
+    passed = game._players_in(int(s.game.passed[0]))
+    skipped = [event.player for event in narrator.events if event.kind == "skipped"]
+    scores, sips, refills = game.scores(), game.sips(), game.refills()
+    players = [
+        {
+            "name": names[p],
+            "cards": len(hands[p]),
+            "hand": hands[p] if seer in (None, p) else None,
+            "title": words[titles[p]] if titles else None,
+            "hat": bool(drinking and titles and titles[p] == rules.players - 1),
+            "finished": words[places[p] - 1] if places[p] else None,
+            "passed": p in passed,
+            "skipped": p in skipped,
+            "owes": owed[p],
+            "score": scores[p],
+            "sips": sips[p],
+            "refills": refills[p],
+        }
+        for p in range(rules.players)
+    ]
+    decrees = [f"{k}={spell(v)}" for k, v in game.play_rules().items() if v != getattr(rules, k)]
+    return {
+        "rules": rules_label(rules),
+        "drinking": drinking,
+        "titles": words,
+        "target": rules.target,
+        "hand": int(s.game.hand[0]) + (not over),
+        "phase": game.phase,
+        "turn": None if over else game.player,
+        "seer": seer,
+        "seating": game.seating(),
+        "players": players,
+        "pile": _pile(narrator.pile) or _guessed_pile(narrator),
+        "revolution": game._revolution(),
+        "decrees": decrees,
+        "events": _told(narrator.events, names, seer, drinking),
+    }
+
+
+def _pile(plays: Sequence[Event]) -> list[dict[str, Any]]:
+    return [{"player": e.player, "cards": e.cards, "social": e.kind == "social"} for e in plays]
+
+
+def _guessed_pile(narrator: Narrator) -> list[dict[str, Any]]:
+    """A copy of a position has no past: show the set to beat in suits that nobody holds."""
+    game = narrator.game
+    if (top := game.to_beat()) is None:
+        return []
+    held = {card for hand in game.hands() for card in hand}
+    gone = [top[0] + suit for suit in SUITS if top[0] + suit not in held][: len(top)]
+    cards = [top[at : at + 2] for at in range(0, len(top), 2)] if top[-1] in SUITS else gone
+    return _pile([Event("play", game._players_in(int(game._tables.s.game.owner[0]))[0], cards)])
+
+
+def _told(
+    events: Sequence[Event], names: Sequence[str], seer: int | None, drinking: bool
+) -> list[dict[str, Any]]:
+    return [
+        {
+            "kind": event.kind,
+            "player": event.player,
+            "other": event.other,
+            "cards": visible_cards(event, seer),
+            "text": tell(event, names, seer),
+        }
+        for event in events
+        if drinking or event.kind != "refill"
+    ]
+
+
+def frames_after(before: Frame, narrator: Narrator) -> list[Frame]:
+    """What to show for the latest move.
+
+    The engine clears a trick or deals again at once, so the last play gets a frame of its own.
+    """
+    after = frame_of(narrator, before["seer"], [player["name"] for player in before["players"]])
+    ending = next((event for event in narrator.events if event.kind in ("trick", "hand")), None)
+    if ending is None:
+        return [after]
+    cut = [event["kind"] for event in after["events"]].index(ending.kind)
+    if ending.kind == "trick":
+        last = copy.deepcopy(after) | {"pile": _pile(ending.detail)}
+        last["players"][narrator.events[0].player]["passed"] = narrator.events[0].kind == "pass"
+        for player, earlier in zip(last["players"], before["players"], strict=True):
+            player["passed"] |= earlier["passed"]
+    else:
+        last = copy.deepcopy(before) | {"pile": _pile(ending.detail["pile"])}
+        last["result"] = {key: ending.detail[key] for key in ("order", "gains")}
+        finisher, cards = last["players"][narrator.events[0].player], narrator.events[0].cards
+        finisher |= {"cards": finisher["cards"] - len(cards), "hand": finisher["hand"] and []}
+        for place, p in enumerate(ending.detail["order"]):
+            totals = {key: after["players"][p][key] for key in ("score", "sips", "refills")}
+            last["players"][p] |= totals | {"finished": after["titles"][place]}
+        cut += 1
+    last |= {"turn": None, "events": after["events"][:cut]}
+    return [last, after | {"events": after["events"][cut:]}]
+
+
+def to_beat(frame: Frame) -> dict[str, Any] | None:
+    """The play that must be beaten: social 4s lie on top of it."""
+    return next((play for play in reversed(frame["pile"]) if not play["social"]), None)

@@ -1,0 +1,54 @@
+"""A frame as text."""
+
+from typing import Any
+
+from president_env.render.frames import Frame, to_beat
+from president_env.render.narration import pretty
+
+_PHASES = {"open": "to open", "play": "to play", "give": "to give back", "decree": "to decree"}
+
+
+def describe_frame(frame: Frame, events: bool = True) -> str:
+    players = frame["players"]
+    lines = [f"Hand {frame['hand']} ({frame['rules']})"]
+    if frame["decrees"]:
+        lines.append("Decrees in force: " + ", ".join(frame["decrees"]))
+    if frame["revolution"]:
+        lines.append("Revolution: low cards win")
+    rows = [_row(frame, p, players[p]) for p in frame["seating"]]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width)
+        lines.append("  ".join(cells).rstrip())
+    if events and frame["events"]:
+        lines.append(" ".join(event["text"] for event in frame["events"]))
+    top = to_beat(frame)
+    table = f"To beat: {pretty(top['cards'])} ({players[top['player']]['name']})" if top else None
+    if frame["phase"] == "over":
+        lines.append("The match is over.")
+    elif frame["turn"] is not None:
+        turn = f"{players[frame['turn']]['name']} {_PHASES[frame['phase']]}"
+        lines.append(f"{table or 'The table is empty'}. {turn}.")
+    return "\n".join(lines)
+
+
+def counted(count: int, word: str) -> str:
+    return f"{count} {word}{'s' * (count != 1)}"
+
+
+def status(player: dict[str, Any]) -> str:
+    if player["finished"]:
+        return f"out: {player['finished']}"
+    return "skipped" if player["skipped"] else "passed" if player["passed"] else ""
+
+
+def _row(frame: Frame, number: int, player: dict[str, Any]) -> list[str]:
+    drinks = counted(player["sips"], "sip") + ", " + counted(player["refills"], "refill")
+    return [
+        (">" if number == frame["turn"] else " ") + " " + player["name"],
+        (player["title"] or "") + " (hat)" * player["hat"],
+        counted(player["score"], "point"),
+        drinks if frame["drinking"] else "",
+        status(player),
+        counted(player["cards"], "card") if player["hand"] is None else pretty(player["hand"]),
+    ]

@@ -1,0 +1,76 @@
+"""Between the deal and the lead of a later hand: tribute, cards given back, and the decree."""
+
+from president_env.rules.legal import cards_of, face_of
+from president_env.rules.ops import Games, Ints, each, first_row, highest_bit, portable, where
+from president_env.rules.play_rules import decreed
+from president_env.rules.state import DECREE, GIVE, PLAY, Setup, State
+from president_env.rules.tricks import first_of
+
+
+@portable
+def titled_seat(s: State, table: Ints, place: Ints) -> Ints:
+    """The seat of the player who took `place`, from 0, in the last hand."""
+    return s.player.seat[table + s.player.order[table + place]]
+
+
+@portable
+def hand_over(s: State, giver: Ints, taker: Ints, cards: Ints, face: Ints, count: Ints) -> None:
+    s.seat.hand[giver] ^= cards
+    s.seat.hand[taker] |= cards
+    s.seat.gave[giver] += face
+    s.seat.got[taker] += face
+    s.seat.cards[giver] -= count
+    s.seat.cards[taker] += count
+
+
+@portable
+def pay_tribute(s: State, t: Setup, g: Games) -> None:
+    """C9: the highest cards go up the table, and as many are owed in return."""
+    table = first_row(g, t.players)
+    for place in each(2, g):
+        taker = table + titled_seat(s, table, place)
+        giver = table + titled_seat(s, table, t.players - 1 - place)
+        held, due = s.seat.cards[giver], t.exchange[place]
+        count = where(held < due, held, due)
+        hand = kept = s.seat.hand[giver]
+        for paid in range(max(t.exchange[0], t.exchange[1])):
+            kept = kept ^ highest_bit(kept) * (count > paid)
+        hand_over(s, giver, taker, hand ^ kept, face_of(t, hand ^ kept), count)
+        s.seat.owed[taker] = count
+
+
+@portable
+def give_back(s: State, t: Setup, g: Games, action: Ints) -> None:
+    """C10."""
+    table = first_row(g, t.players)
+    giver = table + s.game.turn[g]
+    taker = table + titled_seat(s, table, t.players - s.seat.title[giver])
+    card, face, _, _ = cards_of(t, s.seat.hand[giver], action)
+    hand_over(s, giver, taker, card, face, 1)
+    s.seat.owed[giver] -= 1
+    next_duty(s, t, g)
+
+
+@portable
+def next_duty(s: State, t: Setup, g: Games) -> None:
+    """The President gives back, then the Vice-President (C10); then comes any decree (D11)."""
+    table = first_row(g, t.players)
+    president, vice = titled_seat(s, table, 0), titled_seat(s, table, 1)
+    president_owes, vice_owes = s.seat.owed[table + president] > 0, s.seat.owed[table + vice] > 0
+    afterwards = president if t.decrees else leading_seat(s, g)
+    s.game.turn[g] = where(president_owes, president, where(vice_owes, vice, afterwards))
+    s.game.phase[g] = where(president_owes | vice_owes, GIVE, DECREE if t.decrees else PLAY)
+
+
+@portable
+def decree(s: State, t: Setup, g: Games, action: Ints) -> None:
+    """D11."""
+    s.game.play_rules[g] = decreed(s.game.play_rules[g], action - t.pass_action - 1)
+    s.game.turn[g] = leading_seat(s, g)
+    s.game.phase[g] = PLAY
+
+
+@portable
+def leading_seat(s: State, g: Games) -> Ints:
+    """A fixed deal may have left the rightful leader with no cards."""
+    return first_of(s.game.holding[g], s.game.leader[g])

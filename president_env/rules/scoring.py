@@ -1,0 +1,77 @@
+"""The end of a hand: places, points, sips, rewards, and whether the match is over."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from president_env.rules.ops import (
+    Games,
+    Ints,
+    bit_length,
+    each,
+    first_row,
+    portable,
+    some,
+    those,
+    where,
+)
+from president_env.rules.state import MAX_SHOWN, OVER, Setup, State
+
+
+@portable
+def score_hand(s: State, t: Setup, g: Games, rewards: Any) -> None:
+    """Add the hand's rewards to `rewards`, which has a row for each player of each game."""
+    table = first_row(g, t.players)
+    s.seat.place[table + bit_length(s.game.holding[g]) - 1] = t.players  # C8
+    for seat in each(t.players, g):
+        chair = table + seat
+        player, place, sips = s.seat.player[chair], s.seat.place[chair] - 1, s.seat.sips[chair]
+        row = table + player
+        s.player.order[table + place] = player
+        s.player.score[row] += t.points[place]  # C12
+        s.player.sips[row] += sips
+        rewards[row] += t.place_rewards[place] - t.sip_cost * sips
+    s.game.hand[g] += 1
+    s.game.titled[g] = 1
+
+    best, leaders = lead(s, t, table)
+    over = (best >= t.target) & (leaders == 1) | (s.game.hand[g] == t.max_hands)  # C13
+    if some(over):
+        end_match(s, t, those(g, over), those(best, over), those(leaders, over), rewards)
+
+
+@portable
+def lead(s: State, t: Setup, table: Ints) -> tuple[Ints, Ints]:
+    """The best score, and how many players have it."""
+    best, leaders = s.player.score[table] + 0, table * 0 + 1
+    for player in range(1, t.players):
+        score = s.player.score[table + player]
+        ahead = score > best
+        leaders = where(ahead, 1, leaders + (score == best))
+        best = where(ahead, score, best)
+    return best, leaders
+
+
+@portable
+def end_match(s: State, t: Setup, g: Games, best: Ints, leaders: Ints, rewards: Any) -> None:
+    s.game.phase[g] = OVER
+    table = first_row(g, t.players)
+    for seat in each(t.players, g):
+        row = table + s.seat.player[table + seat]
+        s.seat.score[table + seat] = shown_score(s, row)
+        if t.win_reward:
+            share = (s.player.score[row] == best) / leaders
+            rewards[row] += share - (1 - share) / (t.players - 1)
+
+
+def win_shares(scores: ArrayLike) -> np.ndarray:
+    """Each player's share of the win, from final scores with the players on the last axis."""
+    leading = np.equal(scores, np.max(scores, axis=-1, keepdims=True))
+    return leading / leading.sum(axis=-1, keepdims=True)
+
+
+@portable
+def shown_score(s: State, player_row: Ints) -> Ints:
+    score = s.player.score[player_row]
+    return where(score < MAX_SHOWN, score, MAX_SHOWN)

@@ -1,0 +1,63 @@
+"""Shuffling without a generator: a deck is a pure function of (key, match, hand).
+
+Each card gets a hash, and the deck is the cards in the order of their hashes. `intrinsics.py`
+finds the same order under numba.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from president_env.errors import whole_number
+from president_env.rules.ops import Games, Ints, portable
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_30, _27, _31, _6 = np.uint64(30), np.uint64(27), np.uint64(31), np.uint64(6)
+_CARDS = np.arange(52, dtype=np.uint64)
+
+
+@portable
+def mix(key: Any, counter: Any) -> Any:
+    """SplitMix64's output number `counter` for `key`. Both are uint64."""
+    x = key + _GOLDEN + counter * _GOLDEN
+    x = (x ^ x >> _30) * _MIX_1
+    x = (x ^ x >> _27) * _MIX_2
+    return x ^ x >> _31
+
+
+@portable
+def card_hash(deck: Any, card: Any) -> Any:
+    """The card's number fills the low bits, so that no two hashes tie."""
+    return mix(deck, card) << _6 | card
+
+
+def check_seed(seed: object) -> int:
+    """The seed as an int; a fresh one for None."""
+    if seed is None:
+        return int(np.random.default_rng().integers(2**63))
+    return whole_number("seed", seed, 0, 2**64 - 1)
+
+
+def game_keys(seed: int, numbers: np.ndarray) -> np.ndarray:
+    root = mix(np.array([seed], np.uint64), np.zeros(1, np.uint64))
+    return np.asarray(mix(root, numbers.astype(np.uint64))).view(np.int64)
+
+
+def deal_piles(s: Any, g: Games, number: Ints, players: int, size: int) -> Ints:
+    """Put `size` cards of the match's deck `number` in each player's `dealt`.
+
+    Returns the cards that follow in the deck (at most eight), six bits each.
+    """
+    key = np.array(s.game.key[g], np.int64, ndmin=1).view(np.uint64)
+    counter = np.array(s.game.match[g] << 24 ^ number, np.int64, ndmin=1).view(np.uint64)
+    hashes = card_hash(mix(key, counter)[:, None], _CARDS)
+    hashes.sort(axis=1)
+    deck = hashes.view(np.int64) & 63
+    piles = (1 << deck[:, : players * size]).reshape(-1, players, size) @ np.ones(size, np.int64)
+    np.asarray(s.player.dealt).reshape(-1, players)[g] = piles
+    if players * size == 52:
+        return 0
+    rest = deck[:, players * size :][:, :8]
+    spare = rest @ (1 << 6 * np.arange(rest.shape[1], dtype=np.int64))
+    return spare if isinstance(g, np.ndarray) else int(spare[0])

@@ -1,0 +1,158 @@
+"""What a batch of games remembers (`State`), and what all its games share (`Setup`).
+
+Rule functions call them `s` and `t`. A *seat* is a position in the turn order and a *player* is
+a name: they differ once D10 has reseated the table. "Seats" in the plural are bits of one word.
+Game `g` owns the rows from `table = first_row(g, players)` on in the arrays by seat and by player,
+and `table + seat` is called a *chair*.
+"""
+
+from types import SimpleNamespace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from president_env.options import MAX_PLAYERS
+
+
+class State(NamedTuple):
+    game: Any  # the fields of GAME, each an array
+    seat: Any  # of SEAT
+    player: Any  # of PLAYER
+
+
+Setup: TypeAlias = Any  # the fields of SETUP
+
+# Phases. OPEN is the first lead of a match, which must hold the 3♣.
+PLAY, OPEN, GIVE, DECREE, OVER = range(5)
+PHASES = ("play", "open", "give", "decree", "over")
+
+PASS = 52  # as a bit beside the 52 sets
+EMPTY = 52  # as the set to beat
+MAX_SHOWN = 127  # larger numbers do not fit an observation's int8
+
+# GAME and SEAT are 64 bytes each, one cache line: the compiled speed depends on it.
+# A *face* is cards as players see them: the cards where suits matter, else their `rank_counts`.
+GAME = np.dtype(
+    [
+        ("phase", "i1"),
+        ("turn", "i1"),  # the seat to act
+        ("actor", "i1"),  # the player who sits there
+        ("top", "i1"),  # the set to beat, or EMPTY
+        ("run", "i1"),  # cards of its rank in an unbroken run on top
+        ("revolution", "i1"),  # 1 while the rank order is reversed
+        ("leader", "i1"),  # the seat that leads once the exchange and the decree are done
+        ("titled", "i1"),  # 1 once `order` holds a finished hand
+        ("holding", "i2"),  # seats that have cards
+        ("passed", "i2"),  # seats that have passed in this trick
+        ("owner", "i2"),  # the seat that laid the set to beat, as a bit
+        ("last", "i2"),  # the seat that played last, as a bit: social 4s count
+        ("play_rules", "i4"),
+        ("hand", "i4"),  # hands finished in this match
+        ("legal", "i8"),  # the sets that the seat to act may play or give, and PASS
+        ("top_face", "i8"),
+        ("unplayed", "i8"),  # the face of all hands together
+        ("key", "i8"),  # stands for the seed and the game's number
+        ("match", "i8"),
+    ],
+    align=True,
+)
+
+# What everybody knows about a seat. These bytes go into observations unchanged.
+PUBLIC = np.dtype(
+    [
+        ("played", "i1", (13,)),
+        ("passed_on", "i1", (13,)),
+        ("cards", "i1"),
+        ("owed", "i1"),
+        ("place", "i1"),
+        ("title", "i1"),
+        ("score", "i1"),
+        ("sips", "i1"),
+    ]
+)
+PUBLIC_BYTES = PUBLIC.itemsize
+
+SEAT = np.dtype(
+    [
+        *PUBLIC.descr,
+        ("hand", "i8"),
+        ("gave", "i8"),  # a face, of this hand's exchange
+        ("got", "i8"),
+        ("player", "i1"),
+    ],
+    align=True,
+)
+PRIVATE = tuple(name for name in SEAT.names or () if name not in (PUBLIC.names or ()))
+
+PLAYER = np.dtype(
+    [
+        ("dealt", "i8"),  # before the exchange
+        ("score", "i4"),
+        ("sips", "i4"),  # in finished hands
+        ("seat", "i1"),
+        ("order", "i1"),  # not by player: row `table + place` is who took it in the last hand
+    ],
+    align=True,
+)
+
+_EACH = (MAX_PLAYERS,)
+SETUP = np.dtype(
+    [
+        # The rules.
+        ("players", "i8"),
+        ("draw", "?"),
+        ("scum_leads", "?"),
+        ("reseat", "?"),
+        ("decrees", "?"),
+        ("equal_rank", "?"),
+        ("suits", "?"),
+        ("exchange", "i8", (2,)),
+        ("points", "i8", _EACH),
+        ("target", "i8"),
+        ("max_hands", "i8"),  # 0 for no limit
+        ("play_rules", "i8"),  # at the start of a match
+        ("possible_rules", "i8"),  # at any time
+        # Rewards.
+        ("place_rewards", "f8", _EACH),
+        ("win_reward", "?"),
+        ("sip_cost", "f8"),
+        # The position in which a match starts.
+        ("first_titled", "i8"),
+        ("first_order", "i8", _EACH),
+        ("first_scores", "i8", _EACH),
+        ("first_leader", "i8"),  # a player, or -1 to leave it to the rules
+        # The spaces.
+        ("pass_action", "i8"),
+        ("card_width", "i8"),
+        ("cards_at", "i8"),
+    ],
+    align=True,
+)
+
+
+def field_names(dtype: np.dtype[Any]) -> tuple[str, ...]:
+    return dtype.names or ()
+
+
+def separate_arrays(games: int, players: int) -> State:
+    """A state for numpy, which is fastest on contiguous int64. numba gets arrays of records."""
+
+    def arrays(names: tuple[str, ...], rows: int) -> SimpleNamespace:
+        return SimpleNamespace(**{name: np.zeros(rows, np.int64) for name in names})
+
+    chairs = games * players
+    s = State(
+        arrays(field_names(GAME), games),
+        arrays(PRIVATE, chairs),
+        arrays(field_names(PLAYER), chairs),
+    )
+    s.seat.public = np.zeros((chairs, PUBLIC_BYTES), np.int8)
+    flat = s.seat.public.reshape(-1)
+    for name in field_names(PUBLIC):
+        start = PUBLIC.fields[name][1]  # type: ignore[index]
+        setattr(s.seat, name, flat[start:] if PUBLIC[name].shape else flat[start::PUBLIC_BYTES])
+    return s
+
+
+def columns(records: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: records[name] for name in field_names(records.dtype)}

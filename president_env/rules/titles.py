@@ -1,0 +1,16 @@
+"""What the places are called."""
+
+from president_env.options import Rules
+
+
+def is_drinking(rules: Rules) -> bool:
+    """Whether the table uses the drinking game's words, and shows its sips and its hat."""
+    return rules.reseat or rules.decrees or rules.social_fours or rules.match_skips
+
+
+def title_names(rules: Rules) -> list[str]:
+    """By place (C8, D9)."""
+    if is_drinking(rules):
+        return ["President", "Vice-President", *["Constituent"] * (rules.players - 3), "Asshole"]
+    below = [*["Citizen"] * (rules.players - 4), "Vice-Scum"] if rules.players > 3 else []
+    return ["President", "Vice-President", *below, "Scum"]

@@ -1,0 +1,182 @@
+"""The play of a hand: sets, passes, skips, and the end of a trick."""
+
+import numpy as np
+
+from president_env.rules.cards import FOUR, TWO, card_count
+from president_env.rules.legal import cards_of
+from president_env.rules.ops import (
+    Bools,
+    Games,
+    Ints,
+    bit_length,
+    by_rank,
+    each,
+    first_row,
+    lookup,
+    no,
+    portable,
+    some,
+    those,
+    where,
+)
+from president_env.rules.play_rules import (
+    MATCH_SKIPS,
+    PASS_LOCKS,
+    QUADS_CLEAR,
+    REVOLUTIONS,
+    SOCIAL_FOURS,
+    TWOS_CLEAR,
+    in_force,
+)
+from president_env.rules.state import EMPTY, PLAY, Setup, State
+
+_FIRST = np.array(
+    [
+        next((seat % 8 for seat in range(start, start + 8) if seats >> seat % 8 & 1), 0)
+        for seats in range(256)
+        for start in range(9)
+    ],
+    np.int64,
+)
+_SEAT_COUNT = card_count(np.arange(256, dtype=np.int64))
+
+
+@portable
+def first_of(seats: Ints, start: Ints) -> Ints:
+    """The first of `seats` going round the table from `start`, which counts itself (C1)."""
+    return lookup(_FIRST, 9 * seats + start)
+
+
+@portable
+def pass_turn(s: State, t: Setup, g: Games) -> None:
+    seat, top = s.game.turn[g], s.game.top[g]
+    chair = first_row(g, t.players) + seat
+    s.game.passed[g] |= 1 << seat
+    s.seat.passed_on[by_rank(chair, top >> 2)] |= 1 << (top & 3)
+    s.seat.sips[chair] += 1  # D8
+
+
+@portable
+def lay_set(s: State, t: Setup, g: Games, action: Ints) -> None:
+    seat = s.game.turn[g]
+    chair, bit = first_row(g, t.players) + seat, 1 << seat
+    hand = s.seat.hand[chair]
+    cards, face, rank, size = cards_of(t, hand, action)
+    s.seat.hand[chair] = hand ^ cards
+    s.seat.played[by_rank(chair, rank)] += size
+    s.seat.cards[chair] -= size
+    s.game.unplayed[g] -= face
+    s.game.last[g] = bit
+    s.game.phase[g] = PLAY
+
+    out = hand == cards
+    if some(out):
+        go_out(s, t, those(g, out), those(seat, out))
+
+    social = in_force(s, t, g, SOCIAL_FOURS) & (rank == FOUR)
+    if some(social):
+        toast(s, t, those(g, social))
+        plain = no(social)
+        if not some(plain):
+            return
+        g, face = those(g, plain), those(face, plain)
+        rank, size = those(rank, plain), those(size, plain)
+    cover(s, t, g, face, rank, size)
+
+
+@portable
+def go_out(s: State, t: Setup, g: Games, seat: Ints) -> None:
+    """C8: the seat takes the best place left."""
+    holding = s.game.holding[g] & ~(1 << seat)
+    s.game.holding[g] = holding
+    s.seat.place[first_row(g, t.players) + seat] = t.players - lookup(_SEAT_COUNT, holding)
+
+
+@portable
+def hand_is_over(s: State, g: Games) -> Ints:
+    """C8: only one seat has cards."""
+    holding = s.game.holding[g]
+    return holding & (holding - 1) == 0
+
+
+@portable
+def toast(s: State, t: Setup, g: Games) -> None:
+    """D7, D8: social 4s leave the table as it is, and everybody sips."""
+    for seat in each(t.players, g):
+        s.seat.sips[first_row(g, t.players) + seat] += 1
+
+
+@portable
+def cover(s: State, t: Setup, g: Games, face: Ints, rank: Ints, size: Ints) -> None:
+    """Make these cards the set to beat, with all that follows from it."""
+    matched = (s.game.top[g] >> 2 == rank) * s.game.run[g]
+    run = matched + size
+    s.game.run[g] = run
+    s.game.top[g] = 4 * rank + size - 1
+    s.game.top_face[g] = face
+    s.game.owner[g] = s.game.last[g]
+
+    revolts = in_force(s, t, g, REVOLUTIONS) & (size == 4)  # H3
+    if some(revolts):
+        s.game.revolution[those(g, revolts)] ^= 1
+
+    clears = in_force(s, t, g, TWOS_CLEAR) & (rank == TWO)  # D6
+    clears |= in_force(s, t, g, QUADS_CLEAR) & (run == 4)  # H2
+    if some(clears):
+        send_round(s, those(g, clears))
+
+    skips = in_force(s, t, g, MATCH_SKIPS) & (matched > 0) & no(clears)  # D5
+    if some(skips):
+        skip(s, t, those(g, skips), those(matched, skips))
+
+
+@portable
+def send_round(s: State, g: Games) -> None:
+    """Put the turn just behind the seat that played, so that `move_on` ends the trick."""
+    s.game.turn[g] -= 1
+
+
+@portable
+def next_seat(s: State, t: Setup, g: Games) -> Ints:
+    """The next seat that can act, or the one that played last if the turn gets there first."""
+    able = s.game.holding[g]
+    if t.possible_rules & PASS_LOCKS:
+        able = able & ~(in_force(s, t, g, PASS_LOCKS) * s.game.passed[g])  # H1
+    return first_of(able | s.game.last[g], s.game.turn[g] + 1)
+
+
+@portable
+def skip(s: State, t: Setup, g: Games, count: Ints) -> None:
+    """D5, D8: move the turn on to the last of the skipped seats, each of which sips."""
+    for done in range(3):
+        seat = next_seat(s, t, g)
+        skipped = (count > done) & (1 << seat != s.game.last[g]) & no(hand_is_over(s, g))
+        s.seat.sips[first_row(g, t.players) + seat] += skipped
+        s.game.turn[g] = where(skipped, seat, s.game.turn[g])
+
+
+@portable
+def move_on(s: State, t: Setup, g: Games, playing: Bools) -> None:
+    """Pass the turn to the next seat in the games where a set was laid or passed on."""
+    seat = next_seat(s, t, g)
+    s.game.turn[g] = where(playing, seat, s.game.turn[g])
+    came_round = 1 << seat == s.game.last[g]  # C7
+    if some(came_round):
+        end_trick(s, those(g, came_round))
+
+
+@portable
+def end_trick(s: State, g: Games) -> None:
+    """C7: the seat that played last leads, or the next one that has cards."""
+    s.game.turn[g] = first_of(s.game.holding[g], bit_length(s.game.last[g]) - 1)
+    clear_table(s, g)
+
+
+@portable
+def clear_table(s: State, g: Games) -> None:
+    s.game.top[g] = EMPTY
+    s.game.top_face[g] = 0
+    s.game.run[g] = 0
+    s.game.passed[g] = 0
+    s.game.owner[g] = 0
+    s.game.last[g] = 0

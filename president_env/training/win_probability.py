@@ -1,0 +1,69 @@
+"""What a hand did to each player's chance of winning the match."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from president_env.options import Rules
+from president_env.rules.scoring import win_shares
+
+MARKS = 13  # inputs for one score
+RATE, FINAL_RATE, SETTLED_AFTER = 1e-2, 1e-3, 200  # updates, after which the chances are trusted
+SCALE = 2.5  # makes the two rewards about equally large
+
+
+class MatchScore(NamedTuple):
+    """Matches between two hands. Each field has a row for each, and most a column a player."""
+
+    scores: np.ndarray
+    places: np.ndarray  # in the last hand
+    learners: np.ndarray  # 1 for those whom the network plays
+    hands: np.ndarray  # played so far
+
+
+class WinProbability(nn.Module):
+    """Each player's chance of winning the match, learnt from the hands that are played."""
+
+    updates: Tensor
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__()
+        self.rules, n = rules, rules.players
+        self.layers = nn.Sequential(nn.Linear(n * (MARKS + 1) + 1, 64), nn.ReLU(), nn.Linear(64, n))
+        self.register_buffer("updates", torch.zeros(()))
+        self.optimizer = torch.optim.Adam(self.parameters())
+
+    def trust(self) -> float:
+        return min(self.updates.item() / SETTLED_AFTER, 1)
+
+    def rewards(self, before: MatchScore, after: MatchScore, over: np.ndarray) -> np.ndarray:
+        """For hands that led from `before` to `after`, and where `over` ended the match."""
+        with torch.no_grad():
+            was, now = self(before).exp().numpy(), self._outcome(after, over)
+        # Divided by the doubt that is left, so that lopsided matches teach as much as close ones.
+        return SCALE * (now - was) / (np.sqrt(was * (1 - was)) + 0.1)
+
+    def learn(self, before: MatchScore, after: MatchScore, over: np.ndarray) -> None:
+        self.optimizer.param_groups[0]["lr"] = RATE + self.trust() * (FINAL_RATE - RATE)
+        self.zero_grad()
+        (-self(before) * torch.from_numpy(self._outcome(after, over))).sum(dim=1).mean().backward()
+        self.optimizer.step()
+        self.updates += 1
+
+    def forward(self, match_score: MatchScore) -> Tensor:
+        """Log-chances. The players go in by place, so that names cannot matter."""
+        order, target = match_score.places.argsort(axis=1), self.rules.target
+        scores = np.take_along_axis(match_score.scores, order, axis=1)
+        scores = scores - (scores.max(axis=1, keepdims=True) - target - 1).clip(0, None)
+        marks = (scores[..., None] * (MARKS - 1) / (target + 1) - np.arange(MARKS)).clip(0, 1)
+        left = (self.rules.max_hands or np.inf) - match_score.hands[:, None]
+        learners = np.take_along_axis(match_score.learners, order, axis=1)
+        inputs = np.hstack([marks.reshape(len(order), -1), learners, 1 / left.clip(1, None)])
+        logits = self.layers(torch.from_numpy(inputs).float())
+        return logits.gather(1, torch.from_numpy(match_score.places)).log_softmax(dim=1)
+
+    @torch.no_grad()
+    def _outcome(self, after: MatchScore, over: np.ndarray) -> np.ndarray:
+        return np.where(over[:, None], win_shares(after.scores), self(after).exp())

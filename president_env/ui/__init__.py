@@ -1,1 +1,0 @@
-"""Text, pictures and the browser table. They show the engine, and hold no rule."""

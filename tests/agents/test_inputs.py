@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+
+import president_env as pe
+from president_env.agents.neural import strength
+from president_env.agents.neural.features import choose_features
+from president_env.agents.neural.inputs import InputMaker
+from president_env.encoding.notation import set_of
+from president_env.encoding.v0 import layout_of
+from president_env.options import make_rules
+from president_env.rules.cards import RANKS
+from tests.helpers import some_looks, table
+
+RULES = pytest.mark.parametrize(
+    "rules",
+    [
+        pe.Rules(),
+        make_rules("drinking"),
+        pe.Rules(players=3, quads="revolution"),
+        pe.Rules(players=3, quads="revolution", equal_rank="higher_suit"),
+    ],
+    ids=["classic", "drinking", "revolution", "suits"],
+)
+
+
+def input_maker(rules):
+    return InputMaker(layout_of(rules), choose_features(rules, True, True), by_strength=True)
+
+
+def slow_traits(rules, observation, mask):
+    """The traits of each legal move, counted card by card."""
+    layout, view = layout_of(rules), pe.read_observation(observation, mask, rules)
+    order = RANKS[::-1] if observation[layout.start("revolution")] else RANKS
+    held, unseen = (
+        [sum(c[0] == r for c in cards) for r in order] for cards in (view.hand, view.unseen)
+    )
+    sets = {
+        a: divmod(set_of(layout, a), 4) for a in mask[: layout.pass_action].nonzero()[0].tolist()
+    }
+    sets = {a: (order.index(RANKS[rank]), spare + 1) for a, (rank, spare) in sets.items()}
+
+    def grade(counts, size):
+        ways = sum(max(count - size + 1, 0) for count in counts) * (max(view.cards[1:]) >= size)
+        return sum(ways > edge for edge in strength.GRADE_EDGES)
+
+    for action, (rank, size) in sets.items():
+        left = held[rank] - size
+        cheaper = {r for r, k in sets.values() if r < rank and k == size == held[r]}
+        yield (
+            action,
+            (
+                (size, left, min(np.count_nonzero(held[:rank]), 3)),
+                (size, left > 0, grade(unseen[rank + 1 :], size)),
+                (size, grade(unseen[:rank], size)),
+                (size, left > 0, min(len(cheaper), 3)),
+                (size, min(np.count_nonzero(held[rank + 1 :]), 3)),
+            ),
+        )
+
+
+@RULES
+def test_moves_share_an_output_exactly_when_they_share_a_trait(rules):
+    observations, masks = some_looks(rules, games=32)
+    ours = input_maker(rules)
+    encoded, pairs = ours.read(observations, masks), set()
+    assert encoded.inputs.shape == (len(masks), ours.inputs)
+    assert encoded.moves.max() < ours.outputs
+    for row, (observation, mask) in enumerate(zip(observations, masks, strict=True)):
+        outputs = {move[0]: move[1:] for move in encoded.take(np.array([row])).moves.tolist()}
+        assert list(outputs) == mask.nonzero()[0].tolist()
+        for action, traits in slow_traits(rules, observation, mask):
+            pairs |= set(zip(outputs[action], enumerate(traits), strict=True))
+    assert len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs}) > 80
+    assert observations[:, ours.layout.start("revolution")].any() == (rules.quads == "revolution")
+
+
+@RULES
+@pytest.mark.parametrize("rows", [[], [7], [90, 3, 3, 41]])
+def test_a_position_reads_alike_in_any_batch(rules, rows):
+    (observations, masks), rows = some_looks(rules, games=8), np.array(rows, int)
+    whole = input_maker(rules).read(observations, masks).take(rows)
+    assert all(map(np.array_equal, whole, input_maker(rules).read(observations[rows], masks[rows])))
+
+
+def test_an_endgame_reads_alike_at_other_ranks():
+    def read(*hands):
+        seen = table(*hands).last()[0]
+        found = input_maker(pe.Rules()).read(seen["observation"][None], seen["action_mask"][None])
+        return found.inputs[0, -strength.INPUTS :].tolist(), found.moves[:, 1:].tolist()
+
+    low = read("3 9 9", "4 4", "5", "8 6")
+    assert low == read("7 A A", "8 8", "T", "K J")
+    assert low[0] != read("3 9 9", "T T", "5", "8 6")[0]

@@ -1,0 +1,74 @@
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+pytest.importorskip("numba")
+
+from president_env.backends.threads import share
+
+
+def covered(rows, threads):
+    pieces = share(rows, threads, lambda piece: range(rows)[piece])
+    return sorted(row for piece in pieces for row in piece)
+
+
+@pytest.mark.parametrize(("rows", "threads"), [(2, 2), (7, 2), (101, 3), (1000, 8)])
+def test_each_row_is_worked_once(rows, threads):
+    assert covered(rows, threads) == list(range(rows))
+
+
+def test_callers_on_several_threads_get_their_own_results():
+    sizes = range(10, 210)
+    with ThreadPoolExecutor(4) as callers:
+        results = list(callers.map(lambda rows: covered(rows, 3), sizes))
+    assert results == [list(range(rows)) for rows in sizes]
+
+
+def test_an_error_in_a_helper_reaches_the_caller():
+    caller, helped = threading.current_thread(), threading.Event()
+
+    def work(_):
+        if threading.current_thread() is caller:
+            return helped.wait(30)
+        helped.set()
+        raise MemoryError
+
+    with pytest.raises(MemoryError):
+        share(100, 2, work)
+    assert covered(100, 2) == list(range(100))
+
+
+def test_a_forked_child_shares_its_work_and_both_exit_cleanly():
+    program = """
+import os, sys, threading
+from president_env.backends.threads import share
+def together():
+    both = threading.Barrier(2, timeout=30)
+    share(2, 2, lambda _: both.wait())
+together()
+child = os.fork()
+together()
+sys.exit(child and os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=100).returncode == 0
+
+
+def test_no_helper_takes_llvms_lock_outside_a_job():
+    # It could be holding it at a fork, and the child would then wait for it for ever.
+    program = """
+import os, threading
+from numba.core import event
+from president_env.backends.threads import _crew, share
+class Takers(event.Listener, set):
+    def on_start(self, _): self.add(threading.current_thread().name)
+    def on_end(self, _): pass
+event.register("numba:llvm_lock", takers := Takers())
+share(2, 2, lambda _: None)
+_crew(os.getpid())._dismiss()
+print(*takers)
+"""
+    said = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=100)
+    assert said.split() == ["MainThread"]

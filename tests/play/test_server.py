@@ -1,0 +1,99 @@
+import json
+import re
+
+import pytest
+
+import president_env as pe
+from president_env.options import PRESETS
+
+pytest.importorskip("flask")
+from president_env.play import server
+
+NEW = {"preset": "classic", "options": {}, "opponents": [0]}
+
+
+@pytest.fixture
+def client():
+    return server.make_app(["greedy", "champion"], PRESETS["classic"], seed=1).test_client()
+
+
+def open_table(client, **changes):
+    state = client.post("/api/tables", json=NEW | changes).json
+    return f"/api/tables/{state['table']}", state
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"preset": "drinking"}, {"options": {"equal_rank": "higher_suit", "players": 5}}],
+    ids=["classic", "drinking", "house"],
+)
+def test_a_whole_match_shows_no_hidden_card_and_downloads(client, changes, tmp_path):
+    options = changes.get("options", {}) | {"max_hands": 3}
+    url, state = open_table(client, **changes | {"options": options})
+    assert client.get(f"{url}/record").status_code == 400
+    scenes = list(state["scenes"])
+    while state["choices"]:
+        move = " ".join(state["choices"][0]["cards"]) or state["choices"][0]["move"]
+        state = client.post(f"{url}/moves", json={"move": move, "step": state["step"]}).json
+        scenes += state["scenes"]
+    known = set()
+    for scene in scenes:
+        if any(event["kind"] == "deal" for event in scene["events"]):
+            known = set()
+        known |= set(scene["players"][0]["hand"])
+        for event in scene["events"]:
+            if event["kind"] in ("play", "social") or 0 in (event["player"], event["other"]):
+                known |= set(event["cards"])
+        text = json.dumps(scene, ensure_ascii=False).replace("10", "T")
+        text = text.translate(str.maketrans("♦♣♥♠", "DCHS"))
+        assert set(re.findall(r"\b[2-9TJQKA][DCHS]\b", text)) <= known
+    (tmp_path / "match").write_bytes(client.get(f"{url}/record").data)
+    scores = [player["score"] for player in scenes[-1]["players"]]
+    assert next(pe.read_records(tmp_path / "match")).result["scores"] == scores
+
+
+def test_a_refused_move_names_its_rule_and_a_stale_one_is_dropped(client):
+    url, state = open_table(client)
+    before = client.get(url).json
+    refused = client.post(f"{url}/moves", json={"move": "KKKK", "step": state["step"]})
+    assert (refused.status_code, "(C4)" in refused.json["error"]) == (400, True)
+    assert client.post(f"{url}/moves", json={"move": "pass", "step": -1}).status_code == 409
+    assert client.get(url).json == before
+
+
+def test_a_hint_gives_the_champions_probabilities(client):
+    url, state = open_table(client)
+    hint = client.get(f"{url}/hint").json
+    assert hint["agent"] == "champion"
+    assert {move for move, _ in hint["moves"]} == {choice["move"] for choice in state["choices"]}
+    assert sum(odds for _, odds in hint["moves"]) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [
+        ({"json": NEW, "headers": {"Origin": "http://other.test"}}, 403),
+        ({"json": NEW, "headers": {"Host": "other.test"}}, 400),
+        ({"json": NEW | {"padding": "x" * 20_000}}, 413),
+        ({"json": NEW | {"opponents": ["agents/example.py:Cautious"]}}, 400),
+        ({"json": NEW | {"opponents": [2]}}, 400),
+        ({"json": NEW | {"opponents": []}}, 400),
+        ({"json": NEW | {"preset": "tests/samples/house.toml"}}, 400),
+        ({"json": NEW | {"options": {"players": 99}}}, 400),
+        ({"json": NEW | {"options": {"players": 5}, "opponents": [1]}}, 400),
+        ({"json": [NEW]}, 400),
+        ({"data": json.dumps(NEW)}, 415),
+    ],
+)
+def test_bad_requests_are_refused(client, sent, status):
+    response = client.post("/api/tables", **sent)
+    assert (response.status_code, list(response.json)) == (status, ["error"])
+
+
+def test_open_tables_are_capped(client, monkeypatch):
+    monkeypatch.setattr(server, "MAX_TABLES", 2)
+    (url, _), _ = open_table(client), open_table(client)
+    assert client.post("/api/tables", json=NEW).status_code == 429
+    client.delete(url)
+    assert client.get(url).status_code == 404
+    assert client.post("/api/tables", json=NEW).status_code == 200

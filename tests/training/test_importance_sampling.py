@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import president_env as pe
+from president_env.training.config import Config
+
+torch = pytest.importorskip("torch")
+from president_env.training.importance_sampling import sample_by_size  # noqa: E402
+from president_env.training.self_play import SelfPlay  # noqa: E402
+
+SIZES = st.lists(st.floats(0.03, 1000), min_size=1, max_size=60).map(np.array)
+
+
+@given(SIZES, st.floats(0.01, 1))
+def test_the_share_that_is_asked_for_is_kept(sizes, keep):
+    rows, _ = sample_by_size(sizes, keep, np.random.default_rng(0))
+    assert len(set(rows)) == len(rows) > 0
+    assert abs(len(rows) - keep * len(sizes)) <= 1
+
+
+@given(SIZES)
+def test_keeping_all_weighs_all_alike(sizes):
+    rows, weights = sample_by_size(sizes, 1, np.random.default_rng(0))
+    assert rows.tolist() == list(range(len(sizes)))
+    assert weights == pytest.approx(1)
+
+
+def test_large_rows_are_kept_more_often_and_weigh_less():
+    sizes, rng, seen = np.array([1, 100, 2, 1, 4, 50]), np.random.default_rng(0), np.zeros(6)
+    chances = np.array([1 / 8, 1, 2 / 8, 1 / 8, 4 / 8, 1])
+    for _ in range(4000):
+        rows, weights = sample_by_size(sizes, 0.5, rng)
+        assert weights == pytest.approx(0.5 / chances[rows])
+        seen[rows] += 1
+    assert seen / 4000 == pytest.approx(chances, abs=0.025)
+
+
+def test_on_average_a_sifted_update_is_the_whole_one(monkeypatch):
+    def gradient(keep, repeats):
+        config = Config(widths=(8,), tables=64, batch=2**20, keep=keep, temperature=2)
+        learner, found = SelfPlay(pe.Rules(), config, 0, torch.device("cpu"), None, None), []
+        learner.network.policy.weight.data *= 100
+        monkeypatch.setattr(
+            learner, "_step", lambda g: found.append(torch.cat([*map(torch.ravel, g)]))
+        )
+        parts = learner.network, learner.input_maker, learner.chances
+        rollouts = [[worker.play(*parts) for _ in range(4)][-1] for worker in learner.workers]
+        for _ in range(repeats):
+            learner._update(rollouts, 0)
+        return torch.stack(found).mean(dim=0)
+
+    whole = gradient(1, 1)
+    assert (gradient(0.25, 150) - whole).norm() < 0.1 * whole.norm()
