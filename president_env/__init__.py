@@ -3,33 +3,42 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from president_env.agents.base import Agent
+from president_env.agents.base import Agent, Context
+from president_env.agents.neural.inputs import network_inputs
+from president_env.agents.neural.saving import save_agent
 from president_env.agents.registry import make_agent
+from president_env.encoding.history import EVENTS, HISTORY_COLUMNS
 from president_env.encoding.seat_view import observation_slices, read_observation
 from president_env.engine.engine import Engine
 from president_env.engine.worlds import sample_worlds
 from president_env.envs.aec import PresidentAEC as env
 from president_env.envs.registration import register as _register
 from president_env.errors import IllegalMoveError, PresidentError
+from president_env.legacy import install as _open_old_pickles
 from president_env.options import Rules
 from president_env.version import __version__
 
 if TYPE_CHECKING:
     from president_env.arena.benchmark import run_benchmark
     from president_env.arena.contest import run_arena
-    from president_env.arena.records import Record, read_records, records_to_arrays, write_records
+    from president_env.arena.offline import records_to_arrays
+    from president_env.arena.records import Record, read_records, write_records
     from president_env.arena.results import read_result
     from president_env.arena.trial import run_tips_trial
     from president_env.envs.sb3 import PresidentVecEnv as PresidentVecEnv
+    from president_env.training.best_response import exploit
+    from president_env.training.curve import read_curve
     from president_env.training.run import train
 
 # These load at first use: scipy and torch take seconds to import.
 _LAZY = {
     "PresidentVecEnv": "envs.sb3",
     "Record": "arena.records",
+    "exploit": "training.best_response",
+    "read_curve": "training.curve",
     "read_records": "arena.records",
     "read_result": "arena.results",
-    "records_to_arrays": "arena.records",
+    "records_to_arrays": "arena.offline",
     "run_arena": "arena.contest",
     "run_benchmark": "arena.benchmark",
     "run_tips_trial": "arena.trial",
@@ -39,7 +48,10 @@ _LAZY = {
 
 # PresidentVecEnv is public too. Listed here, it would break `import *` without the train extra.
 __all__ = [
+    "EVENTS",
+    "HISTORY_COLUMNS",
     "Agent",
+    "Context",
     "Engine",
     "IllegalMoveError",
     "PresidentError",
@@ -47,8 +59,11 @@ __all__ = [
     "Rules",
     "__version__",
     "env",
+    "exploit",
     "make_agent",
+    "network_inputs",
     "observation_slices",
+    "read_curve",
     "read_observation",
     "read_records",
     "read_result",
@@ -57,6 +72,7 @@ __all__ = [
     "run_benchmark",
     "run_tips_trial",
     "sample_worlds",
+    "save_agent",
     "train",
     "write_records",
 ]
@@ -69,3 +85,4 @@ def __getattr__(name: str) -> Any:
 
 
 _register()
+_open_old_pickles()

@@ -3,8 +3,12 @@
 import difflib
 import importlib
 import numbers
+import re
 from collections.abc import Iterable
 from types import ModuleType
+from typing import Any
+
+SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
 
 
 class PresidentError(ValueError):
@@ -13,6 +17,19 @@ class PresidentError(ValueError):
 
 class IllegalMoveError(PresidentError):
     """A move that the rules forbid in this position."""
+
+
+class UnknownKeywordError(PresidentError, TypeError):
+    """Python's own error too, in its words: libraries such as TorchRL try keywords and read it."""
+
+    def __str__(self) -> str:
+        keyword = "".join(f" (unexpected keyword argument {brief(k)})" for k in self.args[1:])
+        return self.args[0] + keyword
+
+
+def reason(error: Exception) -> str:
+    """For people who typed an option, and passed no keyword."""
+    return str(error.args[0] if isinstance(error, UnknownKeywordError) else error)
 
 
 def brief(value: object) -> str:
@@ -38,14 +55,36 @@ def one_of(kind: str, name: object, known: Iterable[str]) -> str:
     return cleaned
 
 
+def known_keyword(kind: str, name: str, known: Iterable[str]) -> str:
+    """`one_of`, for the name of a keyword argument."""
+    try:
+        return one_of(kind, name, known)
+    except PresidentError as error:
+        raise UnknownKeywordError(str(error), name) from None
+
+
 def whole_number(name: str, value: object, low: int, high: int) -> int:
     """`value` as an int, if it is a whole number from `low` to `high`."""
     whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if not whole or not low <= value <= high:  # type: ignore[operator]
+        most = f"{high:,}" if high < 2**62 else f"2**{high.bit_length()} - 1"
         raise PresidentError(
-            f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}."
+            f"{name} must be a whole number from {low:,} to {most}, not {brief(value)}."
         )
     return int(value)  # type: ignore[call-overload]
+
+
+def on_off(name: str, value: object) -> bool:
+    """A switch, from a bool or as people type one."""
+    switch = (SWITCH | {"1": True, "0": False}).get(str(value).strip().lower())
+    if switch is None:
+        raise PresidentError(f"{name} must be on or off, not {brief(value)}. Allowed: off, on.")
+    return switch
+
+
+def as_list(value: Any) -> Any:
+    """The items of a typed list such as "2,1" or "[2 1]". Anything else stays as it is."""
+    return re.findall(r"[^\s,()\[\]]+", value) if isinstance(value, str) else value
 
 
 def require(module: str, extra: str) -> ModuleType:

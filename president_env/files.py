@@ -2,12 +2,16 @@
 
 import contextlib
 import os
+import shutil
+import stat
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeAlias
 
 from president_env.errors import PresidentError
+from president_env.stopping import sigterm_as_ctrl_c
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -27,29 +31,81 @@ def read_text(path: PathLike, limit: int) -> str:
 
 def check_writable(path: PathLike) -> None:
     """Refuse a destination now, before the long work whose result it is to hold."""
-    if Path(path).is_dir():
-        raise PresidentError(f"Cannot write {path}: it is a folder.")
-    if not os.access(Path(path).parent, os.W_OK) or not Path(path).parent.is_dir():
-        raise PresidentError(f"Cannot write {path}: its folder is missing or read-only.")
+    with _cannot_write(path):
+        if not _is_stream(path):
+            _new_scratch(Path(os.path.realpath(path))).unlink()
 
 
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """A scratch path to write to. It replaces `path` only once it is whole and on the disk."""
-    path = Path(path)
-    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.partial{path.suffix}")
-    try:
-        yield scratch
-        with open(scratch, "rb+") as file:
-            os.fsync(file.fileno())
-        os.replace(scratch, path)
-    except OSError as error:
-        raise PresidentError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        with contextlib.suppress(OSError):
-            scratch.unlink()
+    """A scratch path to write to. It replaces `path` only once it is whole and on the disk.
+
+    A link stays a link and a file keeps its mode. A pipe or a device is written through.
+    """
+    with sigterm_as_ctrl_c(), _cannot_write(path):
+        stream, target = _is_stream(path), Path(os.path.realpath(path))
+        if stream:
+            target = Path(tempfile.gettempdir(), uuid.uuid4().hex + Path(path).suffix)
+        scratch = _new_scratch(target, Path(path).suffix)
+        try:
+            yield scratch
+            with open(scratch, "rb+") as file:
+                if stream:
+                    with open(path, "ab") as out:
+                        shutil.copyfileobj(file, out)
+                    return
+                os.fsync(file.fileno())
+            os.replace(scratch, target)
+        finally:
+            scratch.unlink(missing_ok=True)
 
 
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def append_line(path: PathLike, line: str) -> None:
+    with replacing(path) as scratch, open(scratch, "rb+") as file:
+        if os.path.isfile(path) and not _is_stream(path):
+            with open(path, "rb") as before:
+                shutil.copyfileobj(before, file)
+        if file.tell():
+            file.seek(-1, os.SEEK_END)
+            file.write(b"" if file.read(1) == b"\n" else b"\n")
+        file.write(line.encode() + b"\n")
+
+
+@contextlib.contextmanager
+def _cannot_write(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PresidentError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _is_stream(path: PathLike) -> bool:
+    """Whether it must be written in place. Raises if it exists and cannot be written."""
+    try:
+        found = os.stat(path)
+    except FileNotFoundError:
+        return False
+    if stat.S_ISDIR(found.st_mode):
+        raise OSError("it is a folder")
+    if not os.access(path, os.W_OK):
+        raise OSError("it is read-only")
+    with contextlib.suppress(OSError):  # /dev/stdout, where that is sent to a file
+        if any(os.path.samestat(found, os.fstat(output)) for output in (1, 2)):
+            return True
+    return not stat.S_ISREG(found.st_mode)
+
+
+def _new_scratch(target: Path, suffix: str = "") -> Path:
+    """An empty file beside the target, which nobody can read who may not read that."""
+    scratch = target.with_name(f".{uuid.uuid4().hex[:8]}.partial{suffix}")
+    if not target.parent.is_dir():
+        raise OSError("its folder is missing")
+    scratch.touch()
+    if target.exists():
+        shutil.copymode(target, scratch)
+    return scratch

@@ -8,30 +8,36 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from president_env.errors import PresidentError, brief, one_of, unknown, whole_number
+from president_env.errors import (
+    PresidentError,
+    as_list,
+    brief,
+    known_keyword,
+    on_off,
+    one_of,
+    reason,
+    unknown,
+    whole_number,
+)
 from president_env.files import read_text
 
 MAX_PLAYERS = 8
 MAX_SCORE = 10_000
 
-# What a decree can change. This order fixes the decree actions and their place in observations.
-PLAY_RULES: dict[str, tuple[Any, ...]] = {
-    "match_skips": (False, True),
-    "bigger_sets": (False, True),
-    "twos": ("high", "clear", "clear_any"),
-    "social_fours": (False, True),
-    "pass_locks": (False, True),
-    "quads": ("plain", "clear", "revolution"),
-}
+ON_OFF = (False, True)
 CHOICES: dict[str, tuple[Any, ...]] = {
     "opening": ("three_of_clubs", "draw"),
     "later_lead": ("president", "scum"),
-    "reseat": (False, True),
-    "decrees": (False, True),
+    "reseat": ON_OFF,
+    "decrees": ON_OFF,
     "equal_rank": ("never", "any", "higher_suit"),
-    **PLAY_RULES,
+    "match_skips": ON_OFF,
+    "bigger_sets": ON_OFF,
+    "twos": ("high", "clear", "clear_any"),
+    "social_fours": ON_OFF,
+    "pass_locks": ON_OFF,
+    "quads": ("plain", "clear", "revolution"),
 }
-_SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,11 +91,17 @@ class Rules:
 
 
 OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
+_FIRST_OPTIONS = OPTIONS[:16]  # of the first release. Later ones go at the end of `Rules`.
 RulesLike: TypeAlias = Rules | str | os.PathLike[str]
 
 
 def points_by_place(rules: Rules) -> tuple[int, ...]:
     return (rules.points + (0,) * MAX_PLAYERS)[: rules.players]
+
+
+def tributes(rules: Rules) -> tuple[int, int]:
+    """The cards that the President and the Vice-President really receive (H5)."""
+    return rules.exchange[0], rules.exchange[1] if rules.players > 3 else 0
 
 
 def suits_matter(rules: Rules) -> bool:
@@ -107,10 +119,10 @@ def spell(value: object) -> str:
 
 def clean_value(option: str, value: Any) -> Any:
     """The value that an option stores, from a Python value or from text as people type it."""
+    if CHOICES.get(option) == ON_OFF:
+        return on_off(option, value)
     if option in CHOICES:
-        choices = CHOICES[option]
-        word = re.sub(r"[\s-]+", "_", str(value).strip().lower())
-        choice = _SWITCH.get(word) if choices == (False, True) else word
+        choices, choice = CHOICES[option], re.sub(r"[\s-]+", "_", str(value).strip().lower())
         if choice not in choices:
             allowed = ", ".join(map(spell, choices))
             raise PresidentError(f"{option} cannot be {brief(value)}. Allowed: {allowed}.")
@@ -130,7 +142,7 @@ def _as_number(value: Any) -> Any:
 
 def _clean_list(option: str, value: Any) -> tuple[int, ...]:
     fewest, most, highest = (2, 2, 3) if option == "exchange" else (1, MAX_PLAYERS, 100)
-    items = re.findall(r"[^\s,()\[\]]+", value) if isinstance(value, str) else value
+    items = as_list(value)
     if not isinstance(items, list | tuple) or not fewest <= len(items) <= most:
         count = fewest if fewest == most else f"{fewest} to {most}"
         raise PresidentError(
@@ -163,6 +175,12 @@ def make_rules(rules: RulesLike = "classic", /, **options: Any) -> Rules:
     return dataclasses.replace(rules, **_by_option(options, OPTIONS)) if options else rules
 
 
+def split_rule_options(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options of the rules, and all other keywords."""
+    ours = {name: value for name, value in keywords.items() if name in OPTIONS}
+    return ours, {name: value for name, value in keywords.items() if name not in OPTIONS}
+
+
 def _named_rules(name: object) -> Rules:
     if isinstance(name, str) and name.strip().lower() in PRESETS:
         return PRESETS[name.strip().lower()]
@@ -178,7 +196,7 @@ def _named_rules(name: object) -> Rules:
         preset = one_of("preset", options.pop("preset", "classic"), PRESETS)
         return make_rules(preset, **options)
     except PresidentError as error:
-        raise PresidentError(f"{name}: {error}") from None
+        raise PresidentError(f"{name}: {reason(error)}") from None
     except (ValueError, RecursionError) as error:
         raise PresidentError(
             f'{name} is not TOML: {error}. Write lines such as players = 5 and twos = "clear".'
@@ -188,15 +206,24 @@ def _named_rules(name: object) -> Rules:
 def _by_option(typed: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
     options = {}
     for name, value in typed.items():
-        option = one_of("option", name, known)
+        option = known_keyword("option", name, known)
         if option in options:
             raise PresidentError(f"The option {option} is given twice.")
         options[option] = value
     return options
 
 
+def rules_to_json(rules: Rules) -> dict[str, Any]:
+    """A later option is left out while it is off, so that no stored file changes for it."""
+    return {
+        option: getattr(rules, option)
+        for option in OPTIONS
+        if option in _FIRST_OPTIONS or getattr(rules, option) != getattr(Rules, option)
+    }
+
+
 def rules_from_json(stored: object) -> Rules:
-    """The rules that `dataclasses.asdict` stored. A missing option has its classic value."""
+    """The rules that `rules_to_json` stored. A missing option has its classic value."""
     if not isinstance(stored, dict):
         raise PresidentError(f"rules must be an object of options, not {brief(stored)}.")
     return make_rules("classic", **stored)

@@ -1,6 +1,7 @@
 """Progress on standard error: a bar at a terminal, and now and then a line in a log."""
 
 import contextlib
+import os
 import time
 from collections.abc import Callable, Iterator
 
@@ -10,10 +11,17 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 SECONDS_BETWEEN_LINES = 15
 
 
+class _Stderr(Console):
+    def on_broken_pipe(self) -> None:
+        """rich would exit. The work is worth more than its progress."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 @contextlib.contextmanager
 def progress_bar(shown: bool) -> Iterator[Callable[[float, str], None]]:
     """Yields a function that takes the fraction done and a few words on the work."""
-    console, last_line = Console(stderr=True), time.monotonic()
+    console, last_line = _Stderr(stderr=True), time.monotonic()
     live = console.is_terminal or console.is_jupyter
     words = TextColumn("{task.description}", markup=False)
     columns = BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), words

@@ -8,11 +8,11 @@ __version__ = "0.1.0"
 ENVIRONMENT_VERSION = 0  # rises when observations, actions or rewards change
 
 
-def check_versions(stored: dict[str, Any], format_version: int) -> None:
+def check_versions(stored: dict[str, Any], format_version: int, whose: str = "its") -> None:
     readable = {"format": range(1, format_version + 1), "environment": [ENVIRONMENT_VERSION]}
     for kind, known in readable.items():
         if stored[f"{kind}_version"] not in known:
             raise PresidentError(
-                f"its {kind} version is {brief(stored[f'{kind}_version'])}, and this release "
+                f"{whose} {kind} version is {brief(stored[f'{kind}_version'])}, and this release "
                 f"reads up to {max(known)}. Upgrade president-env."
             )

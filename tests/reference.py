@@ -54,6 +54,7 @@ class Reference:
         self.played, self.passed_on, self.gave, self.got = (
             [[] for _ in range(self.n)] for _ in range(4)
         )
+        self.events = []
         self.sips_before = list(self.sips)
         self.clear_table()
         if self.ranking:
@@ -61,7 +62,7 @@ class Reference:
             for place in range(2 if self.n > 3 else 1):
                 rich, poor = self.ranking[place], self.ranking[-1 - place]
                 for _ in range(self.options["exchange"][place]):
-                    self.hand_over(poor, rich, max(self.hands[poor], key=strength))
+                    self.hand_over("tribute", poor, rich, max(self.hands[poor], key=strength))
                     self.duties.append(("give", rich, poor))
             if self.options["decrees"]:
                 self.duties.append(("decree", self.ranking[0], None))
@@ -71,7 +72,21 @@ class Reference:
             self.to_play = next(p for p in range(self.n) if "3C" in self.hands[p])
             self.opening = True
 
-    def hand_over(self, giver, taker, card):
+    def note(self, kind, player, move=None, receiver=None):
+        self.events.append((kind, player, receiver, move))
+
+    def history(self, player):
+        """The hand's events as `player` saw them: kind, seat, receiver's seat and move."""
+        seat = [player, *self.round_from(player)].index
+        return [
+            (kind, seat(who), None, move)
+            if receiver is None
+            else (kind, seat(who), seat(receiver), move if player in (who, receiver) else None)
+            for kind, who, receiver, move in self.events
+        ]
+
+    def hand_over(self, kind, giver, taker, card):
+        self.note(kind, giver, card if self.by_suit else card[0], taker)
         self.hands[giver].remove(card)
         self.hands[taker].append(card)
         self.gave[giver].append(card)
@@ -139,19 +154,23 @@ class Reference:
         assert move in self.legal_moves()
         player = self.player
         if move.startswith("give"):
-            self.hand_over(player, self.duties[0][2], self.sets([1])[move[5:]][0])
+            self.hand_over("give", player, self.duties[0][2], self.sets([1])[move[5:]][0])
             self.duties.pop(0)
         elif move.startswith("decree"):
+            self.note("decree", player, move)
             if move != "decree none":
                 name, value = move[7:].split("=")
                 self.rule[name] = value
             self.duties.pop(0)
         elif move == "pass":
+            self.note("pass", player, move)
             self.passers.add(player)
             self.passed_on[player].append(self.pile[-1][0][0] * len(self.pile[-1]))
             self.sip(player)
             self.go_on(player, 0)
         else:
+            social = move[0] == "4" and self.rule["social_fours"] == "on"
+            self.note("social" if social else "play", player, move)
             self.lay(player, self.sets([1, 2, 3, 4])[move])
             if len(self.finished) == self.n - 1:
                 return self.end_hand()
@@ -173,6 +192,7 @@ class Reference:
         self.opening, self.last_player = False, player
         if not self.hands[player]:
             self.finished.append(player)
+            self.note("out", player)
         if rank == "4" and self.rule["social_fours"] == "on":
             for everybody in range(self.n):
                 self.sip(everybody)
@@ -182,6 +202,7 @@ class Reference:
         self.owner = player
         if len(cards) == 4 and self.rule["quads"] == "revolution":
             self.reversed = not self.reversed
+            self.note("revolution", player)
         twos_clear = rank == "2" and self.rule["twos"] != "high"
         if twos_clear or (self.run() == 4 and self.rule["quads"] == "clear"):
             self.win_trick()
@@ -201,11 +222,13 @@ class Reference:
                 self.to_play = other
                 return
             skips -= 1
+            self.note("skip", other)
             self.sip(other)
 
     def win_trick(self):
         candidates = [self.last_player, *self.round_from(self.last_player)]
         self.to_play = next(player for player in candidates if self.hands[player])
+        self.note("clear", self.to_play)
         self.clear_table()
 
     def sip(self, player):

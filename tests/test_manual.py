@@ -9,7 +9,7 @@ import typer
 
 import president_env as pe
 from president_env.cli import app
-from president_env.encoding.v0 import layout_of
+from president_env.encoding.v0 import encoding_of
 from president_env.options import PRESETS, spell
 from president_env.training.config import SELF_PLAY, Config
 from tests.helpers import ROOT
@@ -47,17 +47,20 @@ def test_commands_parse_and_links_lead_somewhere(page):
 
 def test_the_tables_of_spaces_match_the_code():
     page = (ROOT / "docs" / "environment.md").read_text("utf-8")
-    layout = layout_of(PRESETS["classic"])
-    for field in layout.fields[: [f.name for f in layout.fields].index("played_1")]:
+    encoding = encoding_of(PRESETS["classic"])
+    for field in encoding.fields[: [f.name for f in encoding.fields].index("played_1")]:
         assert (
-            f"| `{field.name}` | {field.start} | {field.size} | {field.high} | {field.meaning} |"
+            f"| `{field.name}` | {encoding.slices[field.name].start} | {field.size} | "
+            f"{field.high} | {field.meaning} |"
             in page
         )
     for label, rules in (
         PRESETS | {"classic, `higher_suit`": pe.Rules(equal_rank="higher_suit")}
     ).items():
-        layout = layout_of(rules)
-        assert f"| {label} | {layout.size} | {layout.actions} | {layout.pass_action} |" in page
+        encoding = encoding_of(rules)
+        assert (
+            f"| {label} | {encoding.size} | {encoding.actions} | {encoding.pass_action} |" in page
+        )
 
 
 def test_the_tables_of_options_match_the_code():

@@ -5,8 +5,9 @@ from hypothesis import given
 
 import president_env as pe
 from president_env.encoding.notation import move_name, parse_move
-from president_env.encoding.v0 import layout_of
-from president_env.options import PLAY_RULES, make_rules, spell
+from president_env.encoding.v0 import encoding_of
+from president_env.options import make_rules, spell
+from president_env.rules.play_rules import PLAY_RULES
 from tests.helpers import table
 from tests.strategies import rule_sets
 
@@ -48,9 +49,9 @@ def test_every_value_can_be_typed(rules):
 
 @given(rule_sets)
 def test_notation_round_trips(rules):
-    layout = layout_of(rules)
-    for action in range(layout.actions):
-        assert parse_move(layout, move_name(layout, action), False) == action
+    encoding = encoding_of(rules)
+    for action in range(encoding.actions):
+        assert parse_move(encoding, move_name(encoding, action), False) == action
 
 
 @pytest.mark.parametrize(

@@ -1,32 +1,47 @@
 import ast
+import graphlib
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import president_env as pe
+from president_env.backends.jit import SOURCES
 from tests.helpers import ROOT
 
 PACKAGE = ROOT / "president_env"
-MAY_IMPORT = {
-    "engine": set(),
-    "agents": {"engine"},
-    "arena": {"engine", "agents"},
-    "envs": {"engine", "agents", "ui.shown_game"},
-    "training": {"engine", "agents", "envs", "arena"},
-    "ui": {"engine", "agents", "arena"},
-    "speed": {"engine", "agents", "envs", "arena"},
-    "cli": {"engine", "agents", "arena", "training", "ui", "speed"},
+# Each layer may import those before it, but not its neighbours on the same line.
+LAYERS = [
+    {"errors"},
+    {"stopping", "version", "progress"},
+    {"files"},
+    {"options"},
+    {"rules"},
+    {"encoding"},
+    {"backends"},
+    {"engine"},
+    {"render", "agents"},
+    {"envs", "arena"},
+    {"training", "play", "speed", "legacy", "president_v0"},
+    {"cli"},
+    {"__init__", "__main__"},
+]
+DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+ONLY_IN = {"torch": {"training"}, "gymnasium": {"envs", "training"}, "pettingzoo": {"envs"}}
+TREES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_text("utf-8"))
+    for path in PACKAGE.rglob("*.py")
 }
-DRAWING = ("shown_game", "scene", "story", "text", "picture")  # what the environments render with
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+def imports(tree):
+    """Each module and name, also those imported late or only for their types."""
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 def python(code, **options):
@@ -36,15 +51,53 @@ def python(code, **options):
 
 
 def test_imports_run_one_way():
-    for path in PACKAGE.glob("*/*.py"):
-        layer = path.parent.name
-        allowed = {"engine"} if layer == "ui" and path.stem in DRAWING else MAY_IMPORT[layer]
-        for name in imports(path):
+    for module, tree in TREES.items():
+        layer = module.split(".")[1]
+        for name in imports(tree):
             top, *inner = name.split(".")
-            if top == "president_env" and inner and inner[0] in MAY_IMPORT.keys() - {layer}:
-                assert {inner[0], ".".join(inner)} & allowed, f"{path} imports {name}"
-            assert top != "torch" or layer == "training", path
-            assert top not in ("gymnasium", "pettingzoo") or layer in ("envs", "training"), path
+            if top == "president_env" and inner and inner[0] != layer:
+                assert DEPTH[inner[0]] < DEPTH[layer], f"{module} imports {name}"
+            assert layer in ONLY_IN.get(top, {layer}), f"{module} imports {name}"
+            assert name != "president_env" or layer == "cli", module
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = {
+        module: TREES.keys()
+        & {m for name in imports(tree) for m in (name, name.rpartition(".")[0])}
+        for module, tree in TREES.items()
+    }
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) > 100
+
+
+def test_no_module_reads_anothers_underscore_names():
+    for module, tree in TREES.items():
+        nodes = list(ast.walk(tree))
+        own = {"_replace", "_getvalue"}  # of named tuples, and of numba's extension interface
+        for node in nodes:
+            if isinstance(node, ast.FunctionDef):
+                own.add(node.name)
+            elif isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self":
+                own.add(node.attr)
+        read = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        read |= {name.rpartition(".")[2] for name in imports(tree)}
+        assert not {name for name in read - own if re.match("_[^_]", name)}, module
+
+
+def test_everything_above_the_engine_is_built_on_the_public_one():
+    unchecked = ("backend_of", "blank_engine", "Settings", "Backend")
+    for module, tree in TREES.items():
+        if DEPTH[module.split(".")[1]] > DEPTH["engine"]:
+            ours = [name for name in imports(tree) if name.startswith("president_env.")]
+            assert not [name for name in ours if name.endswith(unchecked)], module
+
+
+def test_the_compile_cache_follows_every_file_of_portable_code():
+    covered = {path for glob in SOURCES for path in PACKAGE.glob(glob)}
+    covered |= set(PACKAGE.glob("agents/scripted/*.py"))  # the folder of the tips' own kernel
+    marked = {path for path in PACKAGE.rglob("*.py") if "\n@portable" in path.read_text("utf-8")}
+    assert len(marked) > 12
+    assert marked <= covered
 
 
 def test_importing_loads_nothing_heavy_and_a_missing_extra_is_one_line():
@@ -68,11 +121,11 @@ def test_every_exported_name_exists_and_is_in_the_manual():
 
 
 COMPILED = """
-from president_env.backends.jit import kernel
+from president_env.backends.jit import Kernel
 from president_env.rules.cards import card_count
-@kernel
+@Kernel
 def count(cards): return card_count(cards)
-print(count(7), sum(count.stats.cache_hits.values()))
+print(count(7), sum(count.dispatcher.stats.cache_hits.values()))
 """
 
 
@@ -82,9 +135,14 @@ def test_compiled_code_is_cached_follows_the_rules_source_and_needs_no_writing(t
     )
     (tmp_path / "compiled.py").write_text(COMPILED)
     assert [python("import compiled", cwd=tmp_path) for _ in range(2)] == ["3 0", "3 1"]
-    rule = tmp_path / "president_env" / "engine" / "cards.py"
+    rule = tmp_path / "president_env" / "rules" / "cards.py"
     rule.write_text(rule.read_text("utf-8").replace("% 255", "% 255 + 1"), "utf-8")
     assert python("import compiled", cwd=tmp_path) == "4 0"
+
+    for kind in ("nbc", "nbi"):  # the machine code, and the index, cut short
+        for path in tmp_path.glob(f"__pycache__/*.{kind}"):
+            path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+        assert [python("import compiled", cwd=tmp_path) for _ in range(2)] == ["4 0", "4 1"]
 
     # A file in the folder's place stops even root from writing.
     shutil.rmtree(tmp_path / "__pycache__")

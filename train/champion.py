@@ -7,9 +7,9 @@ import dataclasses
 import sys
 from pathlib import Path
 
+import president_env as pe
 from president_env.agents.neural.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from president_env.agents.registry import WEIGHTS
-from president_env.training.run import Run
 
 CLASSIC = {
     "widths": (256, 160, 128),
@@ -17,6 +17,7 @@ CLASSIC = {
     "tables": 4096,
     "final_entropy": 0.025,
     "match_weight": 0.7,
+    "warm_up": 0,
     # In proportion to the chance of winning the match after each place, in self-play.
     "rewards": (1.15, 0.1, -0.6, -0.65),
 }
@@ -38,14 +39,12 @@ RECIPES = {
 
 
 def train(rules: str, runs: Path) -> Checkpoint:
-    policy = None
+    run = None
     for seed, (minutes, settings) in enumerate(RECIPES[rules]):
         out = runs / f"champion-{rules}-{seed + 1}"
-        run = Run(out, rules, "self_play", None, seed, settings, resume=False)
-        run.start_from = policy
-        run.go(minutes, None, "auto", progress=True)
-        policy = dataclasses.replace(load_checkpoint(out), trainer_state={})
-    return policy
+        how = {"self_play": True, "minutes": minutes, "seed": seed, "progress": True}
+        run = pe.train(out, rules, start_from=run, **how, **settings)
+    return dataclasses.replace(load_checkpoint(run), trainer_state={})
 
 
 if __name__ == "__main__":

@@ -1,23 +1,56 @@
-"""What an agent is, and the checks on what goes in and comes out."""
+"""What an agent is, what it may ask to be told, and the checks on what goes in and comes out."""
 
+import inspect
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
-from president_env.encoding.v0 import Layout, check_rows
+from president_env.encoding.fields import Encoding
+from president_env.encoding.reader import check_masks, check_observations
 from president_env.errors import PresidentError
 
 
 class Agent(Protocol):
-    """Anything with this method is an agent."""
+    """Anything with this method is an agent. An `act` that names `context` gets one too."""
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """One legal action for each row of `observations` (N, D) and `masks` (N, A)."""
 
 
-def check_batch(layout: Layout, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
-    observations = check_rows("observations", observations, layout.size)
-    masks = check_rows("masks", masks, layout.actions)
+class Context:
+    """Whose rows these are, for an agent with memory.
+
+    Attributes:
+        key: shape (N,). The same number for one seat through one match, and for no other.
+        first: shape (N,). Whether this is that seat's first decision of the match.
+
+    Args:
+        history: a function that gives the rows' history. It is called only if that is read.
+    """
+
+    def __init__(self, key: Any, first: Any, history: Callable[[], np.ndarray]) -> None:
+        self.key, self.first = np.array(key, np.int64), np.array(first, bool)
+        self._read_history = history
+        self._history: np.ndarray | None = None
+
+    @property
+    def history(self) -> np.ndarray:
+        """The hand so far, as `Engine.history` gives it. Read it before `act` returns."""
+        if self._history is None:
+            self._history = self._read_history()
+        return self._history
+
+
+def names_context(method: Any) -> bool:
+    try:
+        return "context" in inspect.signature(method).parameters
+    except (TypeError, ValueError):  # not a method, or one without a signature
+        return False
+
+
+def check_batch(encoding: Encoding, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
+    observations, masks = check_observations(encoding, observations), check_masks(encoding, masks)
     if len(observations) != len(masks):
         raise PresidentError(f"Got {len(observations)} observations but {len(masks)} masks.")
     return observations, masks
@@ -29,17 +62,3 @@ def check_chosen(actions: np.ndarray, masks: np.ndarray) -> np.ndarray:
     if np.count_nonzero(legal) < len(actions):
         raise PresidentError(f"Row {legal.argmin()} has no legal move: it is not that seat's turn.")
     return actions
-
-
-def preferences(agent: Agent, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    """The agent's probability of each action. One that offers none is sure of its choice."""
-    if hasattr(agent, "probabilities"):
-        return np.asarray(agent.probabilities(observations, masks), float)
-    return np.eye(masks.shape[1])[np.asarray(agent.act(observations, masks))]
-
-
-def reseed(agent: Agent, seed: int) -> Agent:
-    """Call the agent's optional `seed` method."""
-    if callable(method := getattr(agent, "seed", None)):
-        method(seed)
-    return agent

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from president_env.agents.base import Agent, reseed
+from president_env.agents.base import Agent
+from president_env.agents.blame import reseed
 from president_env.agents.neural.agent import NeuralAgent
 from president_env.agents.neural.checkpoint import Checkpoint, load_checkpoint
 from president_env.agents.scripted.agent import TipsAgent, greedy_agent
@@ -16,9 +17,16 @@ from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
 from president_env.backends.jit import choose_backend
-from president_env.encoding.v0 import layout_of
-from president_env.errors import PresidentError, brief, one_of, unknown
-from president_env.options import PRESETS, Rules, RulesLike, make_rules, rules_label
+from president_env.encoding.v0 import encoding_of
+from president_env.errors import SWITCH, PresidentError, brief, one_of, unknown
+from president_env.options import (
+    PRESETS,
+    Rules,
+    RulesLike,
+    make_rules,
+    rules_label,
+    split_rule_options,
+)
 from president_env.rules.shuffle import check_seed
 
 
@@ -28,13 +36,15 @@ class Entrant(NamedTuple):
     name: str
     build: Callable[[int], Agent]  # from a seed
     policy: Checkpoint | None = None  # of a trained agent
+    given: Agent | None = None  # the user's own object, which `build` only reseeds
 
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Entrant
 
 BUILT_IN = ("random", "greedy", "tips", "search", "champion")
+# A user's own option may be the text "yes" or "no". Ours take those as switches too.
+_AS_SWITCH = {word: on for word, on in SWITCH.items() if word not in ("yes", "no")}
 WEIGHTS = Path(__file__).parent / "weights"
-_SWITCH = {"on": True, "true": True, "off": False, "false": False}
 
 
 def make_agent(
@@ -54,11 +64,27 @@ def make_agent(
         rules: by default a checkpoint's own rules, and otherwise the classic game.
         seed: for agents that draw random numbers.
         backend: where the scripted agents and `search` run.
-        options: the same as those in brackets.
+        options: the same as those in brackets. An option of the rules changes the rules.
     """
     if not isinstance(agent, str | os.PathLike):
         return checked_agent(agent, brief(agent))
+    rules, options = _split_off_rules(agent, rules, options)
     return entrant(agent, rules, backend, **options).build(check_seed(seed))
+
+
+def _split_off_rules(
+    agent: str | os.PathLike[str], rules: RulesLike | None, options: dict[str, Any]
+) -> tuple[RulesLike | None, dict[str, Any]]:
+    changes, name = split_rule_options(options)[0], split_options(os.fspath(agent))[0]
+    if changes and names_a_class(name):  # a keyword that its constructor takes is its own
+        own = UsersClass(name, Rules(), {}).keywords(changes)
+        changes = {option: value for option, value in changes.items() if option not in own}
+    if not changes:
+        return rules, options
+    if rules is None:
+        trained = os.path.exists(name) and name.lower() not in BUILT_IN
+        rules = load_checkpoint(name).rules if trained else "classic"
+    return make_rules(rules, **changes), {k: v for k, v in options.items() if k not in changes}
 
 
 def entrant(
@@ -68,7 +94,8 @@ def entrant(
         return agent
     if not isinstance(agent, str | os.PathLike):
         name = str(getattr(agent, "name", type(agent).__name__))
-        return Entrant(name, functools.partial(reseed, checked_agent(agent, brief(agent))))
+        given = checked_agent(agent, brief(agent))
+        return Entrant(name, functools.partial(reseed, given), given=given)
     label = os.fspath(agent).strip()
     name, typed = split_options(label)
     options, table = typed | options, make_rules("classic" if rules is None else rules)
@@ -108,7 +135,7 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
         if not equals:
             raise PresidentError(f"Write an agent's option as name=value, not {brief(item)}.")
         number = int(value) if re.fullmatch(r"[0-9]{1,18}", value) else value
-        options[key] = _SWITCH.get(value.lower(), number)
+        options[key] = _AS_SWITCH.get(value.lower(), number)
     return found[1].strip(), options
 
 
@@ -142,7 +169,7 @@ def _built_in(
 def champion(rules: Rules) -> Checkpoint:
     """The shipped agent that was trained on this table's spaces."""
     for name, preset in PRESETS.items():
-        if layout_of(preset) is layout_of(rules):
+        if encoding_of(preset) is encoding_of(rules):
             return _shipped(name)
     raise PresidentError(
         f"No champion fits '{rules_label(rules)}'. There is one for four players without decrees "

@@ -1,15 +1,20 @@
 """Agents that users write: "module:Class" and "file.py:Class"."""
 
+import copyreg
+import functools
 import hashlib
 import importlib
 import inspect
+import linecache
 import os
 import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from president_env.agents.base import Agent
+from president_env.agents.blame import FAILURES, cause
 from president_env.errors import PresidentError
 from president_env.options import Rules
 
@@ -34,35 +39,73 @@ class UsersClass:
                 raise PresidentError(f"Cannot load {name}: {error.strerror}.") from None
 
     def __call__(self, seed: int) -> Agent:
-        try:
-            factory = getattr(self._module(), self.class_name)
-            wanted = inspect.signature(factory).parameters
-            takes_all = any(p.kind is p.VAR_KEYWORD for p in wanted.values())
-            offered = {"rules": self.rules, "seed": seed}
-            taken = {key: value for key, value in offered.items() if takes_all or key in wanted}
-            agent = factory(**taken, **self.options)
-        except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise PresidentError(f"Cannot load {self.name}: {cause}") from error
-        return checked_agent(agent, self.name)
+        offered = {"rules": self.rules, "seed": seed}
+        taken = {name: offered[name] for name in self.keywords(offered)}
+        return checked_agent(
+            self._trying(lambda: self._class()(**taken, **self.options)), self.name
+        )
 
-    def _module(self) -> ModuleType:
+    def keywords(self, offered: Iterable[str]) -> list[str]:
+        """Those that its constructor takes."""
+        wanted = self._trying(lambda: inspect.signature(self._class()).parameters)
+        takes_all = any(p.kind is p.VAR_KEYWORD for p in wanted.values())
+        return [name for name in offered if takes_all or name in wanted]
+
+    def _class(self) -> Any:
         if self.code is None:
-            return importlib.import_module(self.source)
-        # A file runs once for each content that it has had.
-        digest = hashlib.sha256(os.fsencode(self.source) + self.code).hexdigest()
-        name = f"president_agent_{digest[:16]}"
-        if name not in sys.modules:
-            if (folder := os.path.dirname(self.source)) not in sys.path:
-                sys.path.append(folder)  # as for a script: it may import its neighbours
-            module = sys.modules[name] = ModuleType(name)
-            module.__file__ = self.source
-            try:
-                exec(compile(self.code, self.source, "exec"), vars(module))
-            except BaseException:
-                del sys.modules[name]
-                raise
-        return sys.modules[name]
+            return getattr(importlib.import_module(self.source), self.class_name)
+        return getattr(run_file(self.source, self.code), self.class_name)
+
+    def _trying(self, work: Callable[[], Any]) -> Any:
+        try:
+            return work()
+        except FAILURES as error:
+            raise PresidentError(f"Cannot load {self.name}: {cause(error)}") from error
+
+
+def run_file(path: str, code: bytes) -> ModuleType:
+    """A file runs once for each content that it has had."""
+    name = f"president_agent_{hashlib.sha256(os.fsencode(path) + code).hexdigest()[:16]}"
+    if name not in sys.modules:
+        if (folder := os.path.dirname(path)) not in sys.path:
+            sys.path.append(folder)  # as for a script: it may import its neighbours
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = path
+        linecache.checkcache(path)
+        try:
+            exec(compile(code, path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+        reduce = functools.partial(_reduce_with_file, _File(path, code))
+        for thing in list(vars(module).values()):
+            if isinstance(thing, type) and thing.__module__ == name:
+                copyreg.pickle(thing, reduce)
+    return sys.modules[name]
+
+
+class _File:
+    """In a pickle it runs the file, since no other process could import that by name."""
+
+    def __init__(self, path: str, code: bytes) -> None:
+        self.path, self.code = path, code
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _File._run, (self.path, self.code)
+
+    @staticmethod
+    def _run(path: str, code: bytes) -> None:
+        run_file(path, code)
+
+
+def _reduce_with_file(file: _File, thing: Any) -> Any:
+    reduced = thing.__reduce_ex__(4)
+    # A pickle is read in order, so the file has run before the class is looked up.
+    return reduced if isinstance(reduced, str) else (_rebuild, (file, *reduced[:2]), *reduced[2:])
+
+
+def _rebuild(_: None, make: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    return make(*arguments)
 
 
 def checked_agent(agent: Any, name: str) -> Agent:

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from president_env.arena.matches import Block, Tally, play_block
-from president_env.arena.records import Record
+from president_env.arena.matches import Block
+from president_env.arena.workers import Played, parcels, play_parcels
 from president_env.errors import PresidentError, brief, require
 from president_env.version import __version__
 
@@ -17,14 +17,16 @@ RETRIES = 10  # of a block whose worker died
 AHEAD = 1024  # blocks under way, whose results wait for their turn
 
 
-def play_on_ray(blocks: Sequence[Block], address: str) -> Iterator[tuple[Tally, list[Record]]]:
+def play_on_ray(blocks: Sequence[Block], address: str) -> Iterator[Played]:
     """Outcomes in the blocks' order. A block is a pure function, so a retry repeats it exactly."""
+    packed, bare = parcels(blocks)
     with _connected(address.strip()) as ray:
+        stored = list(map(ray.put, packed))  # so that weights travel once to each node
         task = ray.remote(max_retries=RETRIES)(_play_remotely)
         pending: collections.deque[Any] = collections.deque()
         try:
-            for block in blocks:
-                pending.append(task.remote(block, __version__))
+            for block, numbers in bare:
+                pending.append(task.remote(block, __version__, *(stored[n] for n in numbers)))
                 if len(pending) > AHEAD:
                     yield ray.get(pending.popleft())
             while pending:
@@ -38,12 +40,12 @@ def play_on_ray(blocks: Sequence[Block], address: str) -> Iterator[tuple[Tally, 
                 ray.cancel(unwanted)
 
 
-def _play_remotely(block: Block, version: str) -> tuple[Tally, list[Record]]:
+def _play_remotely(block: Block, version: str, *packed: bytes) -> Played:
     from president_env.version import __version__ as installed  # the worker's, not the sender's
 
     if installed != version:
         raise PresidentError(f"A node has president-env {installed}, and this machine {version}.")
-    return play_block(block)
+    return play_parcels(block, *packed)
 
 
 @contextlib.contextmanager

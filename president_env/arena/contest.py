@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import numbers
 from collections.abc import Sequence
+from typing import Any
 
 from president_env.agents.registry import AgentLike, entrant
 from president_env.arena.matches import SETS_PER_BLOCK, Block, alone_against
@@ -12,7 +13,7 @@ from president_env.arena.results import ArenaResult
 from president_env.arena.schedule import MAX_MATCHES, Schedule, joined, sets_for
 from president_env.arena.standings import Standings
 from president_env.backends.jit import choose_backend
-from president_env.errors import PresidentError, brief
+from president_env.errors import PresidentError, brief, one_of
 from president_env.files import PathLike
 from president_env.options import RulesLike, make_rules
 from president_env.rules.shuffle import check_seed
@@ -35,6 +36,8 @@ def run_arena(
     ray: str | None = None,
     backend: str = "auto",
     progress: bool = False,
+    on_illegal: str = "raise",
+    **options: Any,
 ) -> ArenaResult:
     """Measure agents against each other.
 
@@ -45,11 +48,15 @@ def run_arena(
         table: seat exactly these agents, one for each player.
         precision: instead of `matches`, play until every win rate is known to within this.
         duplicate: replay each set of deals with the line-up rotated through the seats.
-        record: a JSON Lines file for all the matches.
+        record: a JSON Lines file for all the matches; after a stop, for those that finished.
         jobs: processes. The result does not depend on it, nor on `ray` or `backend`.
         ray: the address of a Ray cluster to play on.
+        on_illegal: "raise", or "substitute" a legal move and count it in the result.
+        options: override those of the rules.
     """
-    rules, seed, backend = make_rules(rules), check_seed(seed), choose_backend(backend)
+    rules, seed, backend = make_rules(rules, **options), check_seed(seed), choose_backend(backend)
+    substitute = one_of("on_illegal", on_illegal, ("raise", "substitute")) == "substitute"
+    how = bool(duplicate), backend, record is not None, substitute
     if isinstance(agents, str) or not 2 <= len(agents) <= MAX_AGENTS:
         raise PresidentError(f"Name 2 to {MAX_AGENTS} agents, as in: tips greedy.")
     mode, lineups = _lineups(len(agents), rules.players, table)
@@ -65,15 +72,13 @@ def run_arena(
     tallies = None
     with contextlib.nullcontext(bool) if record is None else record_writer(record) as write:
         while True:
-            fixtures = [
-                Block(rules, entrants, lineup, seed, sets, duplicate, backend, record is not None)
-                for lineup in lineups
-            ]
+            fixtures = [Block(rules, entrants, lineup, seed, sets, *how) for lineup in lineups]
             new = schedule.play(fixtures, write)
             tallies = new if tallies is None else list(map(joined, zip(tallies, new, strict=True)))
             standings = Standings(rules, mode, lineups, tallies)
             if precision is None or (widest := standings.widest_half_interval()) <= precision:
-                return standings.result([agent.name for agent in entrants], seed, duplicate)
+                names = [agent.name for agent in entrants]
+                return standings.result(names, seed, bool(duplicate), substitute)
             # Whole blocks, so that asking for the final number of matches repeats the result.
             blocks = int(sets.stop * (widest / precision) ** 2 / SETS_PER_BLOCK) + 1
             sets = range(sets.stop, min(blocks * SETS_PER_BLOCK, 8 * sets.stop))

@@ -6,22 +6,22 @@ so no result depends on how blocks are spread over processes or machines.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from president_env.agents.base import Agent
 from president_env.agents.registry import Entrant
-from president_env.agents.seated import ask_each
+from president_env.agents.seating import Seating, illegal, substitutes
 from president_env.arena.records import Record, record_choices
-from president_env.engine.game import new_game
-from president_env.engine.tables import Tables
+from president_env.encoding.v0 import encoding_of
+from president_env.engine.engine import Engine, Outcome
+from president_env.engine.match import new_match
 from president_env.options import Rules
 from president_env.rules.scoring import win_shares
-from president_env.rules.setup import Position
-from president_env.rules.turn import MATCH_ENDED
 
 SETS_PER_BLOCK = 128
 
@@ -36,6 +36,16 @@ class Block:
     duplicate: bool = True
     backend: str = "auto"
     record: bool = False
+    substitute: bool = False  # for an illegal move, instead of stopping
+    fixture: int = 0  # its number in the run
+
+    def seed_of(self, agent: int) -> int:
+        return np.random.SeedSequence([self.seed, self.sets.start, agent]).generate_state(1).item()
+
+    def first_key(self) -> int:
+        """For contexts: the same on any machine, and no other block's or other run's."""
+        run = np.random.SeedSequence([self.seed, self.fixture, self.sets.start, *self.lineup])
+        return run.generate_state(1, np.uint64).item() >> 2
 
     @property
     def matches(self) -> int:
@@ -64,87 +74,115 @@ class Tally(NamedTuple):
     places: np.ndarray  # third axis: hands finished in each place
     ahead: np.ndarray  # third axis: matches with a higher score than that slot; ties count half
     titles: np.ndarray  # (sets, last place, next place), for all slots together
+    illegal: np.ndarray  # third axis: the moves that were substituted, and all that were asked for
 
 
 def play_block(
-    block: Block, on_matches: Callable[[int], object] | None = None
-) -> tuple[Tally, list[Record]]:
-    """The block's tally and, if it is recorded, the record of each match."""
-    players, slots = block.rules.players, block.slots()
-    used, who = np.unique(np.array(block.lineup)[slots], return_inverse=True)
-    who = who.reshape(slots.shape)
-    agents, names = [], [block.agents[number].name for number in used]
-    for number in used:
-        seed = (
-            np.random.SeedSequence([block.seed, block.sets.start, number]).generate_state(1).item()
-        )
-        agents.append(block.agents[number].build(seed))
+    block: Block,
+    on_matches: Callable[[int], object] | None = None,
+    on_record: Callable[[Record], object] = lambda _: None,
+) -> Tally:
+    """If the block is recorded, each finished match goes to `on_record`, also after a stop."""
+    used = sorted(set(block.lineup))
+    play = _Play(block, used, [block.agents[n].build(block.seed_of(n)) for n in used])
+    try:
+        # One thread: a matrix product's rounding may depend on how it is split.
+        with _blas().limit(limits=1, user_api="blas"):
+            play.run(on_matches)
+    finally:
+        for g in np.flatnonzero(play.finished).tolist() if block.record else ():
+            on_record(play.record(g))
+    return play.tally()
 
-    tables = Tables(len(slots), block.rules, block.backend, threads=1)
-    tables.start(block.seed, block.game_numbers())
-    rewards, ended = tables.outcomes()
-    playing = tables.everyone
-    tables.skip_forced(playing, rewards, ended)
-    hands, reported = _HandCounter(tables), 0
-    chosen: list[list[int]] = [[] for _ in playing] if block.record else []
-    # One thread: a matrix product's rounding may depend on how it is split.
-    with _blas().limit(limits=1, user_api="blas"):
+
+class _Play:
+    """A block's matches, side by side on one engine."""
+
+    def __init__(self, block: Block, used: list[int], agents: Sequence[Agent]) -> None:
+        self.block, self.slots, n = block, block.slots(), block.rules.players
+        self.names = [block.agents[number].name for number in used]
+        self.who = np.searchsorted(used, np.array(block.lineup)[self.slots])  # by match and player
+        self.engine = Engine(
+            block.matches,
+            block.rules,
+            block.seed,
+            block.backend,
+            threads=1,
+            autoreset=False,
+            skip_forced=True,
+            game_numbers=block.game_numbers(),
+        )
+        self.seating = Seating(self.engine, zip(agents, self.names, strict=True), block.first_key())
+        self.finished = np.zeros(block.matches, bool)
+        self.chosen: list[list[int]] = [[] for _ in range(block.matches * block.record)]
+        self.illegal = np.zeros((block.matches, n, 2), np.int32)
+        self.hands: list[tuple[np.ndarray, np.ndarray]] = []  # matches, and places by player
+
+    def run(self, on_matches: Callable[[int], object] | None) -> None:
+        engine, seating, playing = self.engine, self.seating, np.arange(self.block.matches)
+        reported = 0
         while len(playing):
-            actors = who[playing, tables.s.game.actor[playing]]
-            actions = ask_each(tables, playing, actors, agents, names)
-            if block.record:
-                for g, action in zip(playing.tolist(), actions.tolist(), strict=True):
-                    chosen[g].append(action)
-            tables.step(playing, actions, rewards, ended, to_choice=True)
-            if len(finished := ended.nonzero()[0]):
-                hands.count(finished)
-                playing, ended[:] = playing[ended[playing] != MATCH_ENDED], 0
+            players = engine.to_act(playing)
+            who = self.who[playing, players]
+            actions = seating.ask(playing, who)
+            if self.block.record or self.block.substitute:
+                self._review(playing, players, actions)
+            _, done = seating.step(playing, actions, who)
+            if len(rows := (outcome := engine.outcome).hand_ended.nonzero()[0]):
+                self.hands.append((playing[rows], outcome.places[rows]))
+                self.finished[playing] = done
+                playing = playing[~done]
                 if on_matches:
-                    before, reported = reported, _matches_worth(tables, playing)
+                    before, reported = reported, self._matches_worth(outcome, done)
                     on_matches(reported - before)
 
-    def by_slot(by_player: np.ndarray) -> np.ndarray:
-        return by_player[tables.everyone[:, None], slots.argsort(axis=1)]
+    def _review(self, playing: np.ndarray, players: np.ndarray, actions: np.ndarray) -> None:
+        """Replace illegal actions if the block allows it, and note the choices for the records."""
+        masks = self.engine.action_mask(playing)
+        if self.block.substitute:
+            wrong = illegal(masks, actions)
+            actions[wrong] = substitutes(masks[wrong], encoding_of(self.block.rules).pass_action)
+            self.illegal[playing, players] += np.stack([wrong, np.ones_like(wrong)], axis=1)
+        if self.block.record:
+            rows = masks.sum(axis=1) > 1
+            for g, action in zip(playing[rows].tolist(), actions[rows].tolist(), strict=True):
+                self.chosen[g].append(action)
 
-    scores = by_slot(tables.s.player.score.reshape(-1, players)).astype(np.int64)
-    by_match = (
-        win_shares(scores),
-        scores,
-        by_slot(hands.places),
-        (np.sign(scores[:, :, None] - scores[:, None]) + 1) / 2,
-        hands.titles,
-    )
-    sums = (x.reshape(-1, players, *x.shape[1:]).sum(axis=1).astype(np.float32) for x in by_match)
-    numbers, records = block.game_numbers().tolist(), []
-    for g, actions_chosen in enumerate(chosen):
-        game = new_game(block.rules, block.seed, Position(), block.backend, numbers[g])
-        records.append(record_choices(game, actions_chosen, [names[n] for n in who[g]]))
-    return Tally(*sums), records
+    def _matches_worth(self, outcome: Outcome, done: np.ndarray) -> int:
+        """Unfinished matches count in part, or a slow agent would show no progress for minutes."""
+        best = outcome.scores[~done].max(axis=1)
+        return int(self.finished.sum() + np.minimum(best / self.block.rules.target, 0.95).sum())
 
+    def record(self, g: int) -> Record:
+        block = self.block
+        number = block.game_numbers()[g : g + 1]
+        match = new_match(block.rules, block.seed, None, block.backend, game_numbers=number)
+        return record_choices(match, self.chosen[g], [self.names[n] for n in self.who[g]])
 
-def _matches_worth(tables: Tables, playing: np.ndarray) -> int:
-    """Unfinished matches count in part, or a slow agent would show no progress for minutes."""
-    best = tables.s.player.score.reshape(tables.size, -1)[playing].max(axis=1)
-    return int(tables.size - len(playing) + np.minimum(best / tables.rules.target, 0.95).sum())
+    def tally(self) -> Tally:
+        n, matches = self.block.rules.players, np.arange(self.block.matches)[:, None]
+        games, places = map(np.concatenate, zip(*self.hands, strict=True))
+        in_order = games.argsort(kind="stable")
+        games, places = games[in_order, None], places[in_order]
+        later = (games[1:] == games[:-1]).nonzero()[0]
 
+        def count(games: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+            cells = ((games * n + rows) * n + columns).ravel()
+            return np.bincount(cells, minlength=len(matches) * n * n).reshape(-1, n, n)
 
-class _HandCounter:
-    """Counts places and changes of title, by match."""
+        def by_slot(by_player: np.ndarray) -> np.ndarray:
+            return by_player[matches, self.slots.argsort(axis=1)]
 
-    def __init__(self, tables: Tables) -> None:
-        players = tables.rules.players
-        self._tables, self._by_place = tables, np.arange(players)
-        self._last_place = np.full((tables.size, players), -1)
-        self.places = np.zeros((tables.size, players, players), np.int32)
-        self.titles = np.zeros((tables.size, players, players), np.int32)
-
-    def count(self, games: np.ndarray) -> None:
-        g = games[:, None]
-        order = self._tables.s.player.order[g * len(self._by_place) + self._by_place]
-        self.places[g, order, self._by_place] += 1
-        before = self._last_place[g, order]
-        self.titles[g, before, self._by_place] += before >= 0
-        self._last_place[g, order] = self._by_place
+        scores = by_slot(self.engine.scores())
+        by_match = (
+            win_shares(scores),
+            scores,
+            by_slot(count(games, np.arange(n), places)),
+            (np.sign(scores[:, :, None] - scores[:, None]) + 1) / 2,
+            count(games[later], places[later], places[later + 1]),
+            by_slot(self.illegal),
+        )
+        return Tally(*(x.reshape(-1, n, *x.shape[1:]).sum(1).astype(np.float32) for x in by_match))
 
 
 _blas = functools.cache(ThreadpoolController)

@@ -4,19 +4,18 @@ import codecs
 import contextlib
 import dataclasses
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from president_env.encoding.notation import move_name
-from president_env.engine.game import Game, new_game
+from president_env.engine.game import Game, match_of
+from president_env.engine.match import Match, new_match
 from president_env.errors import PresidentError, brief
-from president_env.files import PathLike, replacing
-from president_env.options import Rules, rules_from_json
+from president_env.files import PathLike, check_writable, replacing
+from president_env.options import Rules, rules_from_json, rules_to_json
 from president_env.rules.cards import card_names
-from president_env.rules.setup import read_position
+from president_env.rules.events import PLACED
 from president_env.version import ENVIRONMENT_VERSION, check_versions
 
 FORMAT_VERSION = 1
@@ -37,24 +36,21 @@ class Record:
     @classmethod
     def from_game(cls, game: Game, players: Sequence[str] | None = None) -> "Record":
         """The record of the match that an AEC environment's `game` has finished."""
-        if not game._over or not game._finished:
+        match, n = match_of(game), game.rules.players
+        if not match.over or match.position is None:
             raise PresidentError("Only a match that was played to its end here has a record.")
-        n, position = game.rules.players, game._position
         if players is not None and len(players) != n:
             raise PresidentError(f"Name all {n} players, not {len(players)}.")
-        start = {"titles": list(position.titles), "scores": list(position.scores)}
+        start = {"titles": list(match.position.titles), "scores": list(match.position.scores)}
         start = {name: values for name, values in start.items() if values}
-        leader = {} if position.leader is None else {"leader": position.leader}
-        layout, moves = game._tables.layout, []
-        for actions, hand in zip(game._actions, game._finished, strict=False):
-            moves.append([move_name(layout, a, i < hand.given) for i, a in enumerate(actions)])
+        leader = {} if match.position.leader is None else {"leader": match.position.leader}
         return cls(
             game.rules,
             [f"player_{p}" for p in range(n)] if players is None else list(map(str, players)),
             start | leader,
-            [[" ".join(card_names(hand)) for hand in deal] for deal in game._deals],
-            moves,
-            _result(game),
+            [[" ".join(card_names(hand)) for hand in deal] for deal in match.deals],
+            match.moves(),
+            _result(match),
         )
 
     def replay(self) -> Iterator[tuple[Game, int]]:
@@ -62,45 +58,53 @@ class Record:
 
         Every move is checked, and at the end the result.
         """
-        game = self._new_game()
-        for hand, moves in enumerate(self.moves, 1):
-            for number, move in enumerate(moves, 1):
-                try:
-                    if len(game._finished) >= hand:
-                        raise PresidentError("the hand is already over.")
-                    action = game.action(move)
-                    game._check(action)
-                except PresidentError as error:
-                    raise PresidentError(f"hand {hand}, move {number}: {error}") from None
-                yield game, action
-                game._play(action)
-            if len(game._finished) < hand:
-                raise PresidentError(f"the moves of hand {hand} stop before its end.")
-        if not game._over:
-            raise PresidentError("the moves stop before the match's end.")
-        if self.result != _result(game):
-            raise PresidentError(f"the moves lead to another result: {brief(_result(game))}.")
-
-    def _new_game(self) -> Game:
-        position = read_position(self.start | {"deals": self.deals}, self.rules.players)
-        return new_game(self.rules, 0, position)
+        match = start_of(self)
+        game = Game(match)
+        for action in checked_actions(self, match):
+            yield game, action
+            match.play(action)
 
     def to_json(self) -> str:
         versions = {"format_version": FORMAT_VERSION, "environment_version": ENVIRONMENT_VERSION}
-        return json.dumps(versions | vars(self) | {"rules": dataclasses.asdict(self.rules)})
+        return json.dumps(versions | vars(self) | {"rules": rules_to_json(self.rules)})
 
 
-def _result(game: Game) -> dict[str, Any]:
-    return {"scores": game.scores(), "order": [hand.order for hand in game._finished]}
+def start_of(record: Record, **payoff: Any) -> Match:
+    return new_match(record.rules, 0, record.start | {"deals": record.deals}, **payoff)
 
 
-def record_choices(game: Game, chosen: Iterable[int], players: Sequence[str]) -> Record:
-    """The record of a new game, from the moves that were not forced."""
+def checked_actions(record: Record, match: Match) -> Iterator[int]:
+    """The record's actions. The caller plays each in `match` before asking for the next."""
+    game = Game(match)
+    for hand, moves in enumerate(record.moves, 1):
+        for number, move in enumerate(moves, 1):
+            try:
+                if match.hands_finished >= hand:
+                    raise PresidentError("the hand is already over.")
+                action = game.action(move)
+                match.check(action)
+            except PresidentError as error:
+                raise PresidentError(f"hand {hand}, move {number}: {error}") from None
+            yield action
+        if match.hands_finished < hand:
+            raise PresidentError(f"the moves of hand {hand} stop before its end.")
+    if not match.over:
+        raise PresidentError("the moves stop before the match's end.")
+    if record.result != _result(match):
+        raise PresidentError(f"the moves lead to another result: {brief(_result(match))}.")
+
+
+def _result(match: Match) -> dict[str, Any]:
+    return {"scores": Game(match).scores(), "order": list(match.players_in(PLACED))}
+
+
+def record_choices(match: Match, chosen: Iterable[int], players: Sequence[str]) -> Record:
+    """The record of a new match, from the moves that were not forced."""
     choices = iter(chosen)
-    while not game._over:
-        legal = game._look(game.player)[1].nonzero()[0]
-        game._play(next(choices) if len(legal) > 1 else legal.item())
-    return Record.from_game(game, players)
+    while not match.over:
+        legal = match.look(match.player)[1].nonzero()[0]
+        match.play(next(choices) if len(legal) > 1 else legal.item())
+    return Record.from_game(Game(match), players)
 
 
 def read_records(path: PathLike, check: bool = True) -> Iterator[Record]:
@@ -168,32 +172,29 @@ def _texts(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
-@contextlib.contextmanager
-def record_writer(path: PathLike) -> Iterator[Callable[[Record], object]]:
-    with replacing(path) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:
-        yield lambda record: file.write(record.to_json() + "\n")
-
-
 def write_records(path: PathLike, records: Iterable[Record]) -> None:
     """Stream records to a file, which appears only when it is whole."""
-    with record_writer(path) as write:
-        for record in records:
-            write(record)
+    with replacing(path) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:
+        file.writelines(record.to_json() + "\n" for record in records)
 
 
-def records_to_arrays(records: Iterable[Record], forced: bool = False) -> dict[str, np.ndarray]:
-    """A row for each decision: "observations", "masks", "actions", "players" and "matches".
+@contextlib.contextmanager
+def record_writer(path: PathLike) -> Iterator[Callable[[Record], object]]:
+    """For matches as they are played. Whatever stops the play, those that finished are kept."""
+    stop = None
+    with replacing(path) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:
+        try:
+            yield lambda record: file.write(record.to_json() + "\n")
+        except (KeyboardInterrupt, PresidentError) as error:
+            if not file.tell():
+                raise
+            stop = error
+    if stop:
+        raise stop
 
-    Turns with one legal move are left out unless `forced`.
-    """
-    parts: list[list[np.ndarray]] = []
-    for match, record in enumerate(records):
-        turns = [(*game._look(game.player), a, game.player, match) for game, a in record.replay()]
-        columns = [np.array(column) for column in zip(*turns, strict=True)]
-        parts.append([column[forced | (columns[1].sum(axis=1) > 1)] for column in columns])
-        if [c.shape[1:] for c in parts[-1]] != [c.shape[1:] for c in parts[0]]:
-            raise PresidentError(f"Record {match + 1} has other spaces than the first one.")
-    if not parts:
-        raise PresidentError("There are no records.")
-    names = "observations", "masks", "actions", "players", "matches"
-    return dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+
+def check_appendable(path: PathLike) -> None:
+    """It must be new or hold records, and not be some other file that was named by mistake."""
+    check_writable(path)
+    if os.path.isfile(path):
+        next(read_records(path, check=False), None)

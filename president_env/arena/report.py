@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from president_env.arena.results import ArenaResult
 from president_env.arena.text import arena_sections
 from president_env.errors import require
 from president_env.rules.titles import title_names
@@ -16,7 +15,7 @@ GREEN = "#1d6b47"
 PAGE = Path(__file__).with_name("report.html")
 
 
-def report_page(result: ArenaResult) -> str:
+def report_page(result: Any) -> str:
     template = require("jinja2", "plot").Template(PAGE.read_text("utf-8"), autoescape=True)
     # Agents' names are text, also with a dollar sign in them.
     style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
@@ -25,21 +24,21 @@ def report_page(result: ArenaResult) -> str:
     return template.render(sections=arena_sections(result), charts=charts, json=result.to_json())
 
 
-def _figure(result: ArenaResult, row_height: float = 0.35) -> Any:
+def _figure(result: Any, row_height: float = 0.35) -> Any:
     size = 9.5, 1.2 + row_height * len(result.agents)
     return require("matplotlib.figure", "plot").Figure(size, layout="constrained")
 
 
-def _names(result: ArenaResult) -> list[str]:
+def _names(result: Any) -> list[str]:
     return [a.name if len(a.name) <= 30 else "…" + a.name[-29:] for a in result.agents]
 
 
-def _label_rows(axes: Any, result: ArenaResult) -> None:
+def _label_rows(axes: Any, result: Any) -> None:
     axes.set_yticks(range(len(result.agents)), _names(result))
     axes.set_ylim(len(result.agents) - 0.5, -0.5)
 
 
-def _standings(result: ArenaResult) -> Any:
+def _standings(result: Any) -> Any:
     figure = _figure(result)
     wins, ratings = figure.subplots(1, 2, sharey=True)
     for axes, name, scale in ((wins, "win_rate", 100), (ratings, "rating", 1)):
@@ -56,7 +55,7 @@ def _standings(result: ArenaResult) -> Any:
     return figure
 
 
-def _places(result: ArenaResult) -> Any:
+def _places(result: Any) -> Any:
     figure, titles = _figure(result), title_names(result.rules)
     axes, shares = figure.subplots(), 100 * np.array([agent.places for agent in result.agents])
     colours = require("matplotlib", "plot").colormaps["BrBG_r"](np.linspace(0.1, 0.9, len(titles)))
@@ -71,7 +70,7 @@ def _places(result: ArenaResult) -> Any:
     return figure
 
 
-def _who_beats_whom(result: ArenaResult) -> Any:
+def _who_beats_whom(result: Any) -> Any:
     figure, names = _figure(result, 0.5), _names(result)
     axes, alone = figure.subplots(), result.mode == "round_robin"
     shares = np.full((len(names), len(names)), np.nan)

@@ -5,17 +5,23 @@ import dataclasses
 import io
 import json
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
-from president_env.arena.text import arena_sections, as_text, benchmark_sections, trial_sections
+from president_env.arena.report import report_page
+from president_env.arena.text import (
+    Interval,
+    arena_sections,
+    as_text,
+    benchmark_sections,
+    trial_sections,
+)
 from president_env.errors import PresidentError
 from president_env.files import PathLike, read_text
-from president_env.options import Rules, rules_from_json
+from president_env.options import Rules, rules_from_json, rules_to_json
 from president_env.version import ENVIRONMENT_VERSION, __version__, check_versions
 
-FORMAT_VERSION = 1
-
-Interval: TypeAlias = tuple[float, float]  # 95%
+FORMAT_VERSION = 2  # adds the counts of illegal moves. A result without them is still format 1.
+_COUNTS = ("illegal_moves", "decisions")
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,8 @@ class Standing:
     places_ci: list[Interval]
     rating: float
     rating_ci: Interval
+    illegal_moves: int | None = None  # under on_illegal="substitute": in all its seats
+    decisions: int | None = None  # of how many
 
 
 @dataclass(frozen=True)
@@ -86,12 +94,17 @@ class Result:
     rules: Rules
     seed: int
     matches: int  # for each line-up
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     environment_version: int = ENVIRONMENT_VERSION
     package_version: str = __version__
 
     def to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self), indent=2)
+        """One object, which `read_result` reads back."""
+        stored: dict[str, Any] = dataclasses.asdict(self) | {"rules": rules_to_json(self.rules)}
+        for agent in stored.get("agents", ()) if self.format_version == 1 else ():
+            for count in _COUNTS:
+                del agent[count]
+        return json.dumps(stored, indent=2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,9 +128,11 @@ class ArenaResult(Result):
                 row |= _with_interval(name, getattr(agent, name), getattr(agent, f"{name}_ci"))
             for place, figures in enumerate(zip(agent.places, agent.places_ci, strict=True), 1):
                 row |= _with_interval(f"place_{place}", *figures)
+            if agent.decisions is not None:
+                row |= {count: getattr(agent, count) for count in _COUNTS}
             about = ("mode", "matches", "seed", "duplicate", "package_version", "format_version")
             row |= {name: getattr(self, name) for name in about}
-            rows.append(row | {"rules": json.dumps(dataclasses.asdict(self.rules))})
+            rows.append(row | {"rules": json.dumps(rules_to_json(self.rules))})
         text = io.StringIO()
         writer = csv.DictWriter(text, list(rows[0]))
         writer.writeheader()
@@ -126,8 +141,6 @@ class ArenaResult(Result):
 
     def to_html(self) -> str:
         """One self-contained page with charts. Needs the `plot` extra."""
-        from president_env.arena.report import report_page
-
         return report_page(self)
 
 

@@ -1,14 +1,16 @@
 """Spreading line-ups over blocks, and blocks over processes or machines."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 
-import joblib
 import numpy as np
 
 from president_env.arena.matches import SETS_PER_BLOCK, Block, Tally, play_block
 from president_env.arena.records import Record
+from president_env.arena.workers import Played, StaysHere, play_in_processes
 from president_env.errors import whole_number
 from president_env.progress import progress_bar
 
@@ -40,7 +42,7 @@ class Schedule:
             for start in range(0, len(fixture.sets), SETS_PER_BLOCK):
                 sets = fixture.sets[start : start + SETS_PER_BLOCK]
                 owners.append(number)
-                blocks.append(dataclasses.replace(fixture, sets=sets))
+                blocks.append(dataclasses.replace(fixture, sets=sets, fixture=number))
         total, done = sum(block.matches for block in blocks), 0
         tallies: list[list[Tally]] = [[] for _ in fixtures]
         with progress_bar(self.progress) as update:
@@ -50,28 +52,43 @@ class Schedule:
                 done += matches
                 update(done / total, f"{done:,} of {total:,} matches")
 
-            for (tally, records), owner in zip(self._run(blocks, count), owners, strict=True):
+            for tally, owner in zip(self._run(blocks, count, on_record), owners, strict=True):
                 tallies[owner].append(tally)
-                for record in records:
-                    on_record(record)
         return [joined(parts) for parts in tallies]
 
     def _run(
-        self, blocks: list[Block], count: Callable[[int], None]
-    ) -> Iterator[tuple[Tally, list[Record]]]:
+        self,
+        blocks: list[Block],
+        count: Callable[[int], None],
+        on_record: Callable[[Record], object],
+    ) -> Iterator[Tally]:
+        done = 0
+        try:
+            with warnings.catch_warnings(), contextlib.closing(self._elsewhere(blocks)) as played:
+                warnings.filterwarnings("ignore", ".*tasks.* (cancelled|not used)")  # by joblib
+                for tally, records, stop in played:
+                    for record in records:
+                        on_record(record)
+                    if stop or not tally:
+                        raise stop  # type: ignore[misc]
+                    count(blocks[done].matches)
+                    done += 1
+                    yield tally
+        except StaysHere as why:
+            warnings.warn(
+                f"Playing on in this process alone, so that the result stays the same: {why}.",
+                stacklevel=4,
+            )
+        for block in blocks[done:]:
+            yield play_block(block, count if self.progress else None, on_record)
+
+    def _elsewhere(self, blocks: list[Block]) -> Generator[Played, None, None]:
         if self.ray is not None:
             from president_env.arena.cluster import play_on_ray
 
-            outcomes = play_on_ray(blocks, self.ray)
-        elif min(self.jobs, len(blocks)) > 1:
-            pool = joblib.Parallel(min(self.jobs, len(blocks)), return_as="generator", batch_size=1)
-            outcomes = pool(joblib.delayed(play_block)(block) for block in blocks)
-        else:
-            yield from (play_block(block, count if self.progress else None) for block in blocks)
-            return
-        for outcome, block in zip(outcomes, blocks, strict=True):
-            count(block.matches)
-            yield outcome
+            yield from play_on_ray(blocks, self.ray)
+        elif (jobs := min(self.jobs, len(blocks))) > 1:
+            yield from play_in_processes(blocks, jobs)
 
 
 def joined(tallies: Sequence[Tally]) -> Tally:

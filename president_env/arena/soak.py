@@ -3,14 +3,14 @@
 import numpy as np
 
 from president_env.agents.scripted.uniform import random_actions
-from president_env.engine.tables import Tables
+from president_env.encoding.reader import Seen
+from president_env.encoding.v0 import encoding_of
+from president_env.engine.engine import Engine
 from president_env.errors import PresidentError, whole_number
 from president_env.options import CHOICES, MAX_PLAYERS, Rules, points_by_place
 from president_env.progress import progress_bar
-from president_env.rules.cards import DECK, card_count
 from president_env.rules.shuffle import check_seed
 from president_env.rules.state import GIVE
-from president_env.rules.turn import MATCH_ENDED
 
 GAMES, TURNS = 256, 1000  # under each rule set
 
@@ -23,9 +23,9 @@ def soak(
     rng, hands = np.random.default_rng(check_seed(seed)), 0
     with progress_bar(progress) as update:
         for done in range(1, rule_sets + 1):
-            tables = Tables(GAMES, _random_rules(rng), backend)
-            tables.start(int(rng.integers(2**63)))
-            hands += _play(tables, rng)
+            hands += _play(
+                Engine(GAMES, _random_rules(rng), int(rng.integers(2**63)), backend), rng
+            )
             update(done / rule_sets, f"{done * GAMES * TURNS:,} steps")
     return rule_sets * GAMES * TURNS, hands, rule_sets
 
@@ -41,46 +41,46 @@ def _random_rules(rng: np.random.Generator) -> Rules:
     )
 
 
-def _play(tables: Tables, rng: np.random.Generator) -> int:
-    rules, games, hands = tables.rules, tables.everyone, 0
+def _play(engine: Engine, rng: np.random.Generator) -> int:
+    rules, hands = engine.rules, 0
     turns_in_hand, earned = np.zeros(GAMES, int), np.zeros((GAMES, rules.players))
     for turn in range(TURNS):
-        masks = tables.masks(games)
-        checks = _invariants(tables, masks) | {
+        masks = engine.action_mask()
+        checks = _invariants(engine, masks) | {
             # At worst everybody passes on each card, after six cards given back and a decree.
             "every hand ends": turns_in_hand <= 52 * rules.players + 7,
-            "rewards add up to the scores": earned == tables.s.player.score.reshape(GAMES, -1),
+            "rewards add up to the scores": earned == engine.scores(),
         }
         for invariant, holds in checks.items():
             if not holds.all():
                 g = holds.reshape(GAMES, -1).all(axis=1).argmin()
                 raise PresidentError(f"Broken: {invariant}. Game {g}, turn {turn}, {rules}.")
-        rewards, ended = tables.outcomes()
-        actions = tables.checked(games, random_actions(masks, rng))
-        tables.step(games, actions, rewards, ended, restart=True)
-        if (np.sort(rewards) != np.outer(ended != 0, sorted(points_by_place(rules)))).any():
+        rewards, done = engine.step(random_actions(masks, rng))
+        ended = engine.outcome.hand_ended
+        if (np.sort(rewards) != np.outer(ended, sorted(points_by_place(rules)))).any():
             raise PresidentError(f"Broken: a hand pays each place once. Turn {turn}, {rules}.")
-        earned = (earned + rewards) * (ended != MATCH_ENDED)[:, None]
-        turns_in_hand = (turns_in_hand + 1) * (ended == 0)
+        earned = (earned + rewards) * ~done[:, None]
+        turns_in_hand = (turns_in_hand + 1) * ~ended
         hands += int(np.count_nonzero(ended))
     return hands
 
 
-def _invariants(tables: Tables, masks: np.ndarray) -> dict[str, np.ndarray]:
+def _invariants(engine: Engine, masks: np.ndarray) -> dict[str, np.ndarray]:
     """Each is true for every game, or for every entry of every game."""
-    s, layout, games = tables.s, tables.layout, tables.everyone
-    hands, players = s.seat.hand.reshape(GAMES, -1), s.seat.player.reshape(GAMES, -1)
-    observations = tables.observe(games)
-    seats, held = layout.seats(observations), np.bitwise_or.reduce(hands, axis=1)
-    unplayed = card_count(held[:, None] >> 4 * np.arange(13) & 15)
+    encoding, n = encoding_of(engine.rules), engine.rules.players
+    seen, hands, seating = Seen(encoding, engine.observe()), engine.hands(), engine.seating()
+    seats, holders = seen.seats, hands.sum(axis=1, dtype=np.int8)
+    turn = (seating == engine.player[:, None]).argmax(axis=1)
+    in_turn = np.take_along_axis(seating, (turn[:, None] + np.arange(n)) % n, axis=1)
+    sizes = np.take_along_axis(hands.sum(axis=2, dtype=np.int8), in_turn, axis=1)
+    unplayed = holders.reshape(GAMES, 13, 4) @ np.ones(4, np.int8)
     return {
-        "no card is in two hands": (hands.sum(axis=1) == held) & (held & ~DECK == 0),
+        "no card is in two hands": holders <= 1,
         "cards are conserved": unplayed + seats["played"].sum(axis=1) == 4,
-        "hand sizes are shown rightly": card_count(hands) == s.seat.cards.reshape(GAMES, -1),
-        "every player has one seat": np.sort(players) == np.arange(layout.players),
-        "the player to act sits at the turn": players[games, s.game.turn] == s.game.actor,
+        "every player has one seat": np.sort(seating) == np.arange(n),
+        "hand sizes are shown rightly, from the player to act": sizes == seats["cards"],
         "the player to act has cards": seats["cards"][:, 0] > 0,
         "the player to act has a move": masks.any(axis=1),
-        "cards are owed only in the exchange": seats["owed"].any(axis=1) == (s.game.phase == GIVE),
-        "observations stay in their space": (observations >= 0) & (observations <= layout.high),
+        "cards are owed only in the exchange": seats["owed"].any(axis=1) == seen["phase"][:, GIVE],
+        "observations stay in their space": seen.observations.view(np.uint8) <= encoding.high,
     }

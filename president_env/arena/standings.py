@@ -1,5 +1,6 @@
 """From the tallies of some line-ups to each agent's figures."""
 
+import dataclasses
 import itertools
 from collections.abc import Sequence
 
@@ -8,7 +9,7 @@ import numpy as np
 from president_env.arena import statistics
 from president_env.arena.matches import Tally
 from president_env.arena.results import ArenaResult, Pairing, Standing
-from president_env.options import Rules
+from president_env.options import Rules, points_by_place
 
 
 class Standings:
@@ -24,6 +25,7 @@ class Standings:
         self.ahead = np.zeros((self.sets, agents, agents))
         self.alone: dict[tuple[int, int], np.ndarray] = {}
         self.seats = np.zeros(agents, int)
+        self.illegal = np.zeros((agents, 2), np.int64)  # in all its seats, and of how many moves
         for lineup, tally in zip(lineups, tallies, strict=True):
             # In a round robin an agent's figures are those that it earned sitting alone.
             for slot, agent in enumerate(lineup[:1] if mode == "round_robin" else lineup):
@@ -31,6 +33,8 @@ class Standings:
                 self.wins[agent] += tally.wins[:, slot]
                 self.points[agent] += tally.points[:, slot]
                 self.places[agent] += tally.places[:, slot]
+            for slot, agent in enumerate(lineup):
+                self.illegal[agent] += tally.illegal[:, slot].sum(axis=0, dtype=np.int64)
             for (slot, agent), (other_slot, other) in itertools.permutations(enumerate(lineup), 2):
                 self.ahead[:, agent, other] += tally.ahead[:, slot, other_slot]
             if mode != "table":
@@ -41,10 +45,13 @@ class Standings:
         return statistics.share(self.wins[agent], self.rules.players * int(self.seats[agent]))
 
     def widest_half_interval(self) -> float:
-        intervals = [self._win_rate(agent).interval for agent in range(len(self.wins))]
-        return max(high - low for low, high in intervals) / 2
+        """Near 0 or 1 an interval is lopsided, and it is the longer side that counts."""
+        rates = map(self._win_rate, range(len(self.wins)))
+        return max(max(high - rate, rate - low) for rate, (low, high) in rates)
 
-    def result(self, names: Sequence[str], seed: int, duplicate: bool) -> ArenaResult:
+    def result(
+        self, names: Sequence[str], seed: int, duplicate: bool, substitute: bool
+    ) -> ArenaResult:
         n = self.rules.players
         ratings = statistics.ratings(self.ahead)
         pairs = itertools.permutations(range(len(names)), 2)
@@ -52,8 +59,12 @@ class Standings:
         telling = 0 if self.mode == "duel" else np.abs(self.wins.mean(axis=1) - 0.5).argmin()
         seats = int(self.seats[telling])
         worth = statistics.plain_matches(self.wins[telling], n * seats) / seats
+        agents = [self._standing(i, name, ratings[i]) for i, name in enumerate(names)]
+        for i, (illegal, asked) in enumerate(self.illegal.tolist() if substitute else ()):
+            agents[i] = dataclasses.replace(agents[i], illegal_moves=illegal, decisions=asked)
         return ArenaResult(
-            agents=[self._standing(i, name, ratings[i]) for i, name in enumerate(names)],
+            agents=agents,
+            format_version=2 if substitute else 1,
             pairings=[self._pairing(agent, other) for agent, other in pairs],
             rules=self.rules,
             mode=self.mode,
@@ -65,7 +76,7 @@ class Standings:
 
     def _standing(self, agent: int, name: str, rating: statistics.Estimate) -> Standing:
         hands = self.places[agent].sum(axis=1)
-        points = statistics.ratio(self.points[agent], hands, max(self.rules.points))
+        points = statistics.ratio(self.points[agent], hands, max(points_by_place(self.rules)))
         places = [statistics.ratio(counts, hands, 1.0) for counts in self.places[agent].T]
         values, intervals = map(list, zip(*places, strict=True))
         return Standing(name, *self._win_rate(agent), *points, values, intervals, *rating)

@@ -49,7 +49,8 @@ def difference(first: np.ndarray, second: np.ndarray, matches_in_set: int) -> Es
     """Student's interval for the paired difference between two shares on the same deals."""
     gaps = np.asarray(first, float) - second
     half = _quantile(len(gaps)) * math.sqrt(_variance_of_mean(gaps, 1 / matches_in_set))
-    return Estimate(float(gaps.mean()), (float(gaps.mean() - half), float(gaps.mean() + half)))
+    gap = float(gaps.mean())
+    return Estimate(gap, (max(gap - half, -1.0), min(gap + half, 1.0)))
 
 
 def ratio(amounts: np.ndarray, counts: np.ndarray, high: float) -> Estimate:
@@ -77,6 +78,12 @@ def ratings(ahead: np.ndarray) -> list[Estimate]:
     groups = np.stack([part.sum(0) for part in np.array_split(ahead, min(len(ahead), MAX_GROUPS))])
     draws = np.random.default_rng(0).integers(len(groups), size=(RESAMPLES, len(groups)))
     errors = np.std([fit(groups[draw].sum(0)) for draw in draws], axis=0, ddof=1)
-    halves = (errors * _quantile(len(groups))).tolist()
-    values = fit(groups.sum(0)).tolist()
-    return [Estimate(v, (v - half, v + half)) for v, half in zip(values, halves, strict=True)]
+    total = groups.sum(0)
+    values, meetings = fit(total), (total + total.T) / len(ahead)
+    # Sets that all came out alike resample to a point. So an error is at least what one more set
+    # would do that the agent won, or lost, outright.
+    for agent, own in enumerate(np.eye(len(values))):
+        for extra in (meetings * own[:, None], meetings * own):
+            errors[agent] = max(errors[agent], abs(fit(total + extra)[agent] - values[agent]))
+    bounds = zip(values.tolist(), (errors * _quantile(len(groups))).tolist(), strict=True)
+    return [Estimate(value, (value - half, value + half)) for value, half in bounds]

@@ -1,7 +1,7 @@
 """Results as tables of text, for the terminal and the report alike."""
 
 import io
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from rich import box
 from rich.console import Console
@@ -10,8 +10,7 @@ from rich.table import Column, Table
 from president_env.options import rules_label
 from president_env.rules.titles import title_names
 
-if TYPE_CHECKING:
-    from president_env.arena.results import ArenaResult, BenchmarkResult, Interval, TrialResult
+Interval: TypeAlias = tuple[float, float]  # 95%
 
 
 class Section(NamedTuple):
@@ -20,16 +19,18 @@ class Section(NamedTuple):
     rows: list[list[str]]
 
 
-def percent(value: float, interval: "Interval") -> str:
+def percent(value: float, interval: Interval) -> str:
     return f"{value:.1%} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
 
 
-def points_gap(value: float, interval: "Interval") -> str:
+def points_gap(value: float, interval: Interval) -> str:
     return f"{100 * value:+.1f} ({100 * interval[0]:+.1f} to {100 * interval[1]:+.1f})"
 
 
-def give_or_take(value: float, interval: "Interval") -> str:
-    return f"{value:.1%} ±{100 * max(interval[1] - value, value - interval[0]):.1f}"
+def give_or_take(value: float, interval: Interval) -> str:
+    half = max(interval[1] - value, value - interval[0])
+    possible = half <= value <= 1 - half
+    return f"{value:.1%} ±{100 * half:.1f}" if possible else percent(value, interval)
 
 
 def as_text(sections: list[Section]) -> str:
@@ -49,7 +50,7 @@ def as_text(sections: list[Section]) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines()).strip()
 
 
-def arena_sections(result: "ArenaResult") -> list[Section]:
+def arena_sections(result: Any) -> list[Section]:
     agents, names = result.agents, [agent.name for agent in result.agents]
     standings = [
         [
@@ -78,10 +79,15 @@ def arena_sections(result: "ArenaResult") -> list[Section]:
         sections.append(matrix("Match wins alone against a table of:", "win_rate_alone"))
     else:
         sections.append(matrix("Matches ended with a higher score than:", "ahead"))
-    return [*sections, matrix("Paired lead in match wins, in points, over:", "win_rate_difference")]
+    sections.append(matrix("Paired lead in match wins, in points, over:", "win_rate_difference"))
+    if counts := [(a.name, a.illegal_moves or 0, a.decisions) for a in agents if a.decisions]:
+        rows = [[name, f"{n:,}", f"{of:,}", f"{n / of:.2%}"] for name, n, of in counts]
+        header = ["agent", "illegal", "decisions", "share"]
+        sections.append(Section("Illegal moves, each replaced by a legal one:", header, rows))
+    return sections
 
 
-def _method(result: "ArenaResult") -> str:
+def _method(result: Any) -> str:
     players = result.rules.players
     seating = {
         "duel": f"{result.agents[0].name} against {players - 1} {result.agents[1].name}",
@@ -99,7 +105,7 @@ def _method(result: "ArenaResult") -> str:
     )
 
 
-def benchmark_sections(result: "BenchmarkResult") -> list[Section]:
+def benchmark_sections(result: Any) -> list[Section]:
     caption = (
         f"President benchmark, version {result.benchmark_version}: matches won alone against "
         f"three of each opponent.\n{result.matches:,} duplicate matches each, with 95% intervals. "
@@ -109,7 +115,7 @@ def benchmark_sections(result: "BenchmarkResult") -> list[Section]:
     return [Section(caption, ["agent", *(score.opponent for score in result.scores)], [row])]
 
 
-def trial_sections(result: "TrialResult") -> list[Section]:
+def trial_sections(result: Any) -> list[Section]:
     def word(low: float, high: float) -> str:
         return "helps" if low > 0 else "hurts" if high < 0 else "unclear"
 

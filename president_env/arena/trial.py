@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 from president_env.agents.registry import AgentLike, entrant
 from president_env.agents.scripted.tips import SWITCHES, TIPS
@@ -29,12 +30,17 @@ def run_tips_trial(
     ray: str | None = None,
     backend: str = "auto",
     progress: bool = False,
+    **options: Any,
 ) -> TrialResult:
     """Add each tip alone to `greedy`, and take it out of `tips`, against a table of each field.
 
     `matches` is for each line-up. The other arguments are those of `run_arena`.
     """
-    rules, seed, schedule = make_rules(rules), check_seed(seed), Schedule(jobs, ray, progress)
+    rules, seed, schedule = (
+        make_rules(rules, **options),
+        check_seed(seed),
+        Schedule(jobs, ray, progress),
+    )
     if isinstance(fields, str) or not 1 <= len(fields) <= MAX_AGENTS:
         raise PresidentError(f"fields must list 1 to {MAX_AGENTS} agents.")
     n, nothing, everything = rules.players, frozenset[str](), frozenset(SWITCHES)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import intrinsic, overload
@@ -22,6 +22,7 @@ from president_env.rules.state import PUBLIC_BYTES
 
 # With reference counting on, each call that takes an array costs two atomic operations.
 OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+BOUNDS_CHECKS = bool(config.BOUNDSCHECK)  # NUMBA_BOUNDSCHECK=1, as one run of the tests sets it
 
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _LOW_NIBBLES = 0x0F0F0F0F0F0F0F0F
@@ -172,7 +173,8 @@ def plain(_: Any, records: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         array = context.make_array(records)(context, builder, args[0])
-        array.shape = cgutils.pack_array(builder, [_I64(0)])
+        if not BOUNDS_CHECKS:
+            array.shape = cgutils.pack_array(builder, [_I64(0)])
         array.strides = cgutils.pack_array(builder, [_I64(records.dtype.size)])
         return array._getvalue()
 
@@ -180,8 +182,12 @@ def plain(_: Any, records: Any) -> Any:
 
 
 @ops.portable
-def _address(array: Any, row: Any) -> Any:
-    return np.int64(array.ctypes.data) + row * array.strides[0]
+def _address(array: Any, row: Any, at: Any, width: Any) -> Any:
+    """Of `width` bytes from byte `at` of a row. numba's own checks do not see an address."""
+    start = row * array.strides[0] + at
+    if BOUNDS_CHECKS and not 0 <= start <= len(array) * array.strides[0] - width:
+        raise IndexError("an address is out of bounds")
+    return np.int64(array.ctypes.data) + start
 
 
 @replaces(ops.where)
@@ -221,29 +227,30 @@ def _bit_length(word: Any) -> Any:
 
 @replaces(ops.put_bits)
 def _put_bits(out: Any, row: Any, at: Any, word: Any, width: Any) -> None:
-    _store_bits(_address(out, row) + at, word, width)
+    _store_bits(_address(out, row, at, width), word, width)
 
 
 @replaces(ops.put_nibbles)
 def _put_nibbles(out: Any, row: Any, at: Any, word: Any) -> None:
-    _store_nibbles(_address(out, row) + at, word)
+    _store_nibbles(_address(out, row, at, 16), word)
 
 
 @replaces(ops.put_number)
 def _put_number(out: Any, row: Any, at: Any, number: Any) -> None:
-    _store_byte(_address(out, row) + at, number)
+    _store_byte(_address(out, row, at, 1), number)
 
 
 @replaces(ops.put_seats)
 def _put_seats(out: Any, row: Any, at: Any, seats: Any, table: Any, first: Any, n: Any) -> None:
     for turn in range(n):
         seat = first + turn - n * (first + turn >= n)
-        _copy_seat(_address(out, row) + at + turn * PUBLIC_BYTES, _address(seats, table + seat))
+        target = _address(out, row, at + turn * PUBLIC_BYTES, PUBLIC_BYTES)
+        _copy_seat(target, _address(seats, table + seat, 0, PUBLIC_BYTES))
 
 
 @replaces(ops.get_bits)
 def _get_bits(rows: Any, row: Any, at: Any, width: Any) -> Any:
-    return _load_bits(_address(rows, row) + at, width)
+    return _load_bits(_address(rows, row, at, width), width)
 
 
 @replaces(ops.get_nibbles)
@@ -261,7 +268,7 @@ def _get_number(rows: Any, row: Any, at: Any) -> Any:
 
 @replaces(ops.clear_public)
 def _clear_public(seats: Any, chair: Any) -> None:
-    _store_bits(_address(seats, chair), 0, PUBLIC_BYTES)
+    _store_bits(_address(seats, chair, 0, PUBLIC_BYTES), 0, PUBLIC_BYTES)
 
 
 @replaces(ops.first_row)

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import importlib
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,53 +11,68 @@ from typing import Any
 from president_env.errors import one_of, require
 from president_env.rules.ops import PORTABLE
 
+_PACKAGE = Path(__file__).parent.parent
+SOURCES = ("options.py", "rules/*.py", "encoding/*.py", "backends/*.py")  # of any machine code
 _registered: set[Callable[..., Any]] = set()
 
 
 def choose_backend(backend: str) -> str:
     backend = one_of("backend", backend, ("auto", "numpy", "numba"))
-    if backend == "auto":
-        return "numba" if _numba_works() else "numpy"
     if backend == "numba":
         require("numba", "fast")
-    return backend
+    return "numba" if backend != "numpy" and _numba_compiles() else "numpy"
 
 
 @functools.cache
-def _numba_works() -> bool:
+def _numba_compiles() -> bool:
+    """Under NUMBA_DISABLE_JIT, numpy runs the same rules as plain Python: all that was asked."""
     try:
-        importlib.import_module("numba")
+        return not importlib.import_module("numba").config.DISABLE_JIT
     except ImportError:  # also raised by a numba that is too old for this numpy
         return False
-    return True
 
 
-def _source_digest(folder: Path) -> str:
-    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+def _source_digest(folder: Path, bounds_checks: bool) -> str:
+    sources = sorted({*folder.glob("*.py"), *(p for glob in SOURCES for p in _PACKAGE.glob(glob))})
+    code = b"".join(path.read_bytes() for path in sources)
+    return hashlib.sha256(code + bytes(bounds_checks)).hexdigest()
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile `function`, which may call portable functions, at its first call."""
-    import numba
+class Kernel:
+    """A function that may call portable ones, compiled at its first call.
 
-    from president_env.backends.intrinsics import OPTIONS
+    Later calls must have the same types, with every array contiguous. They are not checked again,
+    because finding the types costs more than a turn: an AEC step would take over twice as long.
+    """
 
-    for portable in set(PORTABLE) - _registered:
-        numba.extending.register_jitable(**OPTIONS)(portable)
-        _registered.add(portable)
+    def __init__(self, function: Callable[..., Any], keep_gil: bool = False) -> None:
+        import numba
 
-    # numba only watches the kernel's own file, but it names the cache after the function. With
-    # a digest of the rules in that name, changed rules never find the old machine code.
-    digest = _source_digest(Path(function.__code__.co_filename).parent)
-    function.__qualname__ = f"{function.__name__}_{digest[:16]}"
-    compile_ = functools.partial(numba.njit, nogil=True, _nrt=False, error_model="numpy")
-    try:
-        return compile_(cache=True)(function)
-    except RuntimeError:  # neither the install nor the user's cache folder can be written
-        return compile_()(function)
+        from president_env.backends.intrinsics import BOUNDS_CHECKS, OPTIONS
 
+        for portable in set(PORTABLE) - _registered:
+            numba.extending.register_jitable(**OPTIONS)(portable)
+            _registered.add(portable)
 
-def compiled_for(compiled: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
-    """A kernel's machine code for arguments of these types. It does not check them again."""
-    return compiled.compile(tuple(map(compiled.typeof_pyval, arguments)))
+        # numba only watches the kernel's own file, but it names the cache after the function. With
+        # a digest of the rules in that name, changed rules never find the old machine code.
+        digest = _source_digest(Path(function.__code__.co_filename).parent, BOUNDS_CHECKS)
+        function.__qualname__ = f"{function.__name__}_{digest[:16]}"
+        njit = functools.partial(numba.njit, nogil=not keep_gil, _nrt=False, error_model="numpy")
+        try:
+            self.dispatcher = njit(cache=True)(function)
+        except RuntimeError:  # neither the install nor the user's cache folder can be written
+            self.dispatcher = njit()(function)
+        self.run: Callable[..., Any] = self._compile_and_run
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.run(*arguments)
+
+    def _compile_and_run(self, *arguments: Any) -> Any:
+        types = tuple(map(self.dispatcher.typeof_pyval, arguments))
+        try:
+            self.run = self.dispatcher.compile(types)
+        except (EOFError, pickle.UnpicklingError):  # a file of the cache was cut short
+            self.dispatcher.recompile()  # which empties the cache's index
+            self.run = self.dispatcher.compile(types)
+        return self.run(*arguments)

@@ -1,88 +1,85 @@
 """The compiled back end: loops over games around the portable rules. Imports numba.
 
-Row `i` of an argument belongs to game `games[i]`; `rewards` and `ended` are by game.
+Each kernel starts with the state's four arrays and the setup. Row `i` of any other array belongs
+to game `games[i]`.
 """
 
+import functools
 from typing import Any
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from president_env.backends.base import turn_and_look, write_outcome
 from president_env.backends.intrinsics import local_copy, plain, prefetch
-from president_env.backends.jit import kernel
-from president_env.encoding.v0 import write_observation
+from president_env.backends.jit import Kernel
+from president_env.encoding.v0 import write_mask, write_observation
 from president_env.options import PRESETS
-from president_env.rules.legal import is_legal, only_move, write_mask
+from president_env.rules.legal import is_legal
 from president_env.rules.ops import portable
 from president_env.rules.play_rules import play_rules_word
-from president_env.rules.state import Setup, State
-from president_env.rules.turn import begin, take_turn, turn_and_look
+from president_env.rules.state import GOES_ON, Setup, State
+from president_env.rules.turn import begin, forced_move, take_turn
 
 _BLOCK = 62
 _CLASSIC = play_rules_word(PRESETS["classic"])
 
 
 @portable
-def unpack(game: Any, seat: Any, player: Any) -> State:
-    return State(plain(game), plain(seat), plain(player))
+def unpack(game: Any, seat: Any, player: Any, log: Any) -> State:
+    return State(plain(game), plain(seat), plain(player), log)
 
 
-@kernel
-def begin_games(game: Any, seat: Any, player: Any, setup: Any, deals: Any, games: Any) -> None:
-    s, t = unpack(game, seat, player), local_copy(setup[0])
+@Kernel
+def begin_games(
+    game: Any, seat: Any, player: Any, log: Any, setup: Any, deals: Any, games: Any
+) -> None:
+    s, t = unpack(game, seat, player, log), local_copy(setup[0])
     for g in games:
         begin(s, t, deals, g)
 
 
-@kernel
+@Kernel
 def first_illegal(
-    game: Any, seat: Any, player: Any, setup: Any, games: Any, actions: Any, action_count: int
+    game: Any, seat: Any, player: Any, log: Any, setup: Any, games: Any, actions: Any, count: int
 ) -> int:
-    s, t = unpack(game, seat, player), local_copy(setup[0])
+    s, t = unpack(game, seat, player, log), local_copy(setup[0])
     for i in range(len(games)):
-        if not (0 <= actions[i] < action_count and is_legal(s, t, games[i], actions[i])):
+        if not (0 <= actions[i] < count and is_legal(s, t, games[i], actions[i])):
             return i
     return -1
 
 
-@kernel
+@Kernel
 def step(
     game: Any,
     seat: Any,
     player: Any,
+    log: Any,
     setup: Any,
     deals: Any,
+    restart: bool,
+    skip_forced: bool,
     games: Any,
     actions: Any,
     rewards: Any,
     ended: Any,
-    restart: bool,
-    to_choice: bool,
 ) -> None:
-    s, t = unpack(game, seat, player), local_copy(setup[0])
-    if (
-        t.players == 4
-        and t.possible_rules == _CLASSIC
-        and not (t.suits or t.equal_rank or to_choice)
-    ):
+    """An action of -1 makes only the forced moves, at the start of a match."""
+    s, t = unpack(game, seat, player, log), local_copy(setup[0])
+    rows = games, actions, rewards, ended
+    house_rules = t.suits or t.equal_rank or t.possible_rules != _CLASSIC
+    if t.players == 4 and not (house_rules or t.log_size or skip_forced):
         # The same code again, from which LLVM drops every house rule.
-        t.players, t.possible_rules, t.suits, t.equal_rank = 4, _CLASSIC, False, False
-        _step_all(s, t, deals, games, actions, rewards, ended, restart, False)
+        t.players, t.possible_rules, t.log_size = 4, _CLASSIC, 0
+        t.suits, t.equal_rank = False, False
+        _step_all(s, t, deals, restart, False, rows)
     else:
-        _step_all(s, t, deals, games, actions, rewards, ended, restart, to_choice)
+        _step_all(s, t, deals, restart, skip_forced, rows)
 
 
 @portable
-def _step_all(
-    s: State,
-    t: Setup,
-    deals: Any,
-    games: Any,
-    actions: Any,
-    rewards: Any,
-    ended: Any,
-    restart: bool,
-    to_choice: bool,
-) -> None:
+def _step_all(s: State, t: Setup, deals: Any, restart: bool, skip_forced: bool, rows: Any) -> None:
+    games, actions, rewards, ended = rows
     # Whether a move is a pass is a coin toss to the processor, and a wrong guess costs as much as
     # the move. So each block of games makes its passes first, and then its other moves.
     for start in range(0, len(games), _BLOCK):
@@ -97,45 +94,68 @@ def _step_all(
                 coming = games[min(i + _BLOCK, len(games) - 1)]
                 for seat in range(t.players):
                     prefetch(s.seat, coming * t.players + seat)
-                if to_choice and action < 0:
-                    action = only_move(s, t, g)
+                if skip_forced and action < 0:
+                    action = forced_move(s, t, g)
+                else:
+                    s.game.ended[g] = GOES_ON
                 while action >= 0:
-                    take_turn(s, t, deals, g, action, rewards, ended, restart)
-                    action = only_move(s, t, g) if to_choice else -1
+                    take_turn(s, t, deals, g, action, restart)
+                    action = forced_move(s, t, g) if skip_forced else -1
+                if s.game.ended[g] != GOES_ON:
+                    ended[i] = s.game.ended[g]
+                    for player in range(t.players):
+                        rewards[i, player] = s.player.reward[g * t.players + player]
 
 
-@kernel
-def observe(game: Any, seat: Any, player: Any, setup: Any, games: Any, who: int, out: Any) -> None:
-    s, t = unpack(game, seat, player), local_copy(setup[0])
+@Kernel
+def outcome(
+    game: Any, seat: Any, player: Any, log: Any, setup: Any, games: Any, places: Any, scores: Any
+) -> None:
+    s, t = unpack(game, seat, player, log), local_copy(setup[0])
+    for i in range(len(games)):
+        write_outcome(s, t, games[i], places, scores, i)
+
+
+@Kernel
+def observe(
+    game: Any, seat: Any, player: Any, log: Any, setup: Any, at: Any, games: Any, who: Any, out: Any
+) -> None:
+    s, t = unpack(game, seat, player, log), local_copy(setup[0])
     if t.players == 4 and not t.suits:  # as in `step`
-        t.players, t.suits, t.card_width = 4, False, 13
-        for i in range(len(games)):
-            write_observation(s, t, games[i], who, out, i)
+        t.players, t.suits = 4, False
+        _observe_all(s, t, local_copy(at[0]), games, who, out)
     else:
-        for i in range(len(games)):
-            write_observation(s, t, games[i], who, out, i)
+        _observe_all(s, t, local_copy(at[0]), games, who, out)
 
 
-@kernel
-def masks(game: Any, seat: Any, player: Any, setup: Any, games: Any, out: Any) -> None:
-    s, t = unpack(game, seat, player), local_copy(setup[0])
+@portable
+def _observe_all(s: State, t: Setup, at: Any, games: Any, who: Any, out: Any) -> None:
+    for i in range(len(games)):
+        g = games[i]
+        seat = s.player.seat[g * t.players + who[i]] if len(who) else s.game.turn[g]
+        write_observation(s, t, at, g, seat, out, i)
+
+
+@Kernel
+def masks(game: Any, seat: Any, player: Any, log: Any, setup: Any, games: Any, out: Any) -> None:
+    s, t = unpack(game, seat, player, log), local_copy(setup[0])
     for i in range(len(games)):
         write_mask(s, t, games[i], out, i)
 
 
-@kernel
+@functools.partial(Kernel, keep_gil=True)
 def single_turn(
     game: Any,
     seat: Any,
     player: Any,
+    log: Any,
     setup: Any,
+    at: Any,
     deals: Any,
     action: int,
-    rewards: Any,
-    ended: Any,
     observation: Any,
     mask: Any,
 ) -> int:
     """A whole turn of game 0 in one call, because each call costs more than the turn."""
-    s, t = unpack(game, seat, player), setup[0]
-    return turn_and_look(s, t, deals, action, rewards, ended, observation, mask)
+    s, t = unpack(game, seat, player, log), setup[0]
+    return turn_and_look(s, t, at[0], deals, action, observation, mask)

@@ -1,8 +1,4 @@
-"""The two ways of running the rules over a batch. Neither knows a rule, or checks its input.
-
-`games` is always an int64 array of games, rising. Row `i` of an argument or a result belongs to
-game `games[i]`, except in `rewards` and `ended`, which cover the whole batch.
-"""
+"""The rules on numpy: over whole arrays, or game by game in plain Python when there are few."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -11,188 +7,147 @@ from typing import Any
 
 import numpy as np
 
-from president_env.backends.jit import compiled_for
-from president_env.encoding.v0 import Layout, write_observation
-from president_env.rules.legal import is_legal, write_mask
-from president_env.rules.ops import Games
+from president_env.backends.base import Backend, attributes, turn_and_look, write_outcome
+from president_env.encoding.fields import Encoding
+from president_env.encoding.v0 import write_mask, write_observation
+from president_env.rules.legal import is_legal
+from president_env.rules.ops import Games, first_row
 from president_env.rules.state import (
     GAME,
+    GOES_ON,
     PLAYER,
+    PRIVATE,
+    PUBLIC,
     PUBLIC_BYTES,
-    SEAT,
-    SETUP,
     State,
-    columns,
     field_names,
-    separate_arrays,
 )
-from president_env.rules.turn import begin, play_to_choice, take_turn, turn_and_look
+from president_env.rules.turn import begin, make_forced_moves, take_turn
 
 FEW = 8  # up to this many games, plain Python beats numpy's cost for each call
 CHUNK = 8192  # numpy's temporaries for this many games stay in the cache
-PER_THREAD = 16_384  # fewer games do not repay waking a thread
-_INT8 = np.dtype(np.int8)
 
 
-class NumpyBackend:
-    def __init__(self, size: int, layout: Layout) -> None:
-        self.size, self.layout = size, layout
-        self.s = separate_arrays(size, layout.players)
-        # The same memory, read as Python ints: several times faster than numpy's scalars.
-        self.scalars = State(
-            *(SimpleNamespace(**{k: v.data for k, v in vars(part).items()}) for part in self.s)
+class NumpyBackend(Backend):
+    name = "numpy"
+
+    def __init__(self, size: int, encoding: Encoding, log_size: int, threads: int) -> None:
+        super().__init__(size, encoding, log_size, threads)
+        self.at, chairs = attributes(encoding.starts), size * encoding.players
+
+        def arrays(names: tuple[str, ...], rows: int) -> SimpleNamespace:
+            # numpy is fastest on contiguous int64.
+            return SimpleNamespace(**{name: np.zeros(rows, np.int64) for name in names})
+
+        self.s = s = State(
+            arrays(field_names(GAME), size),
+            arrays(PRIVATE, chairs),
+            arrays(field_names(PLAYER), chairs),
+            self.log.reshape(-1),
         )
+        s.player.reward = np.zeros(chairs, np.float32)
+        s.seat.public = np.zeros((chairs, PUBLIC_BYTES), np.int8)
+        flat = s.seat.public.reshape(-1)
+        for name in field_names(PUBLIC):
+            start = PUBLIC.fields[name][1]  # type: ignore[index]
+            setattr(s.seat, name, flat[start :: 1 if PUBLIC[name].shape else PUBLIC_BYTES])
+
+    @functools.cached_property
+    def scalars(self) -> State:
+        """The same memory, read as Python ints: several times faster than numpy's scalars."""
+        game, seat, player = (
+            SimpleNamespace(**{name: values.data for name, values in vars(part).items()})
+            for part in self.s[:3]
+        )
+        return State(game, seat, player, self.s.log.data)
+
+    def blocks(self) -> list[np.ndarray]:
+        return self._blocks
+
+    @functools.cached_property
+    def _blocks(self) -> list[np.ndarray]:
+        return list(self.fields().values())
 
     def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
-        self.t = SimpleNamespace(**dict(zip(field_names(SETUP), setup[0].item(), strict=True)))
-        self.deals = deals
+        self.t, self.deals = attributes(setup), deals
 
-    def begin(self, games: np.ndarray) -> None:
-        if len(games) <= FEW:
-            for g in games.tolist():
-                begin(self.scalars, self.t, self.deals, g)
-            return
-        for rows, _ in self._chunks(games):
-            begin(self.s, self.t, self.deals, games[rows])
+    def begin(self, games: np.ndarray, skip_forced: bool) -> None:
+        for s, rows, g in self._parts(games):
+            g = games[rows] if type(g) is slice else g  # dealing needs an array
+            begin(s, self.t, self.deals, g)
+            if skip_forced:
+                make_forced_moves(s, self.t, self.deals, g, False)
 
     def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
-        count = self.layout.actions
+        count = self.encoding.actions
         if len(games) <= FEW:
-            for i, action in enumerate(actions.tolist()):
-                if not (
-                    0 <= action < count and is_legal(self.scalars, self.t, games.item(i), action)
-                ):
+            for i, (g, action) in enumerate(zip(games.tolist(), actions.tolist(), strict=True)):
+                if not (0 <= action < count and is_legal(self.scalars, self.t, g, action)):
                     return i
             return -1
-        for rows, g in self._chunks(games):
+        for s, rows, g in self._parts(games):
             inside = actions[rows].view(np.uint64) < count
-            legal = inside & is_legal(self.s, self.t, g, actions[rows] * inside)
+            legal = inside & is_legal(s, self.t, g, actions[rows] * inside)
             if not legal.all():
                 return rows.start + int(legal.argmin())
         return -1
 
     def step(
-        self,
-        games: np.ndarray,
-        actions: np.ndarray,
-        rewards: np.ndarray,
-        ended: np.ndarray,
-        restart: bool,
-        to_choice: bool,
-    ) -> None:
-        move = play_to_choice if to_choice else take_turn
-        if len(games) <= FEW:
-            for i, g in enumerate(games.tolist()):
-                move(self.scalars, self.t, self.deals, g, actions.item(i), rewards, ended, restart)
-            return
-        for rows, g in self._chunks(games):
-            move(self.s, self.t, self.deals, g, actions[rows], rewards, ended, restart)
+        self, games: np.ndarray, actions: np.ndarray, restart: bool, skip_forced: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        moves, n = actions.tolist() if len(games) <= FEW else actions, self.encoding.players
+        for s, rows, g in self._parts(games):
+            s.game.ended[g] = GOES_ON
+            take_turn(s, self.t, self.deals, g, moves[rows], restart)
+            if skip_forced:
+                make_forced_moves(s, self.t, self.deals, g, restart)
+        rewards, ended = np.zeros((len(games), n), np.float32), self.s.game.ended.take(games)
+        if len(paid := (ended != GOES_ON).nonzero()[0]):
+            rewards[paid] = self.s.player.reward.reshape(-1, n)[games[paid]]
+        return rewards, ended
 
-    def observe(self, games: np.ndarray, player: int) -> np.ndarray:
-        def write(s: Any, t: Any, g: Any, out: Any, row: Any) -> None:
-            write_observation(s, t, g, player, out, row)
+    def outcome(self, games: np.ndarray, places: np.ndarray, scores: np.ndarray) -> None:
+        for s, rows, g in self._parts(games):
+            write_outcome(s, self.t, g, places, scores, rows)
 
-        return self._rows(games, self.layout.size, write)
+    def observe(self, games: np.ndarray, players: np.ndarray) -> np.ndarray:
+        t, listed = self.t, players.tolist() if len(games) <= FEW else players
+
+        def write(s: State, rows: Any, g: Games, out: Any) -> None:
+            if len(players):
+                seat = s.player.seat[first_row(g, t.players) + listed[rows]]
+            else:
+                seat = s.game.turn[g]
+            write_observation(s, t, self.at, g, seat, out, 0)
+
+        return self._rows(games, self.encoding.size, write)
 
     def masks(self, games: np.ndarray) -> np.ndarray:
-        return self._rows(games, self.layout.actions, write_mask)
+        return self._rows(
+            games, self.encoding.actions, lambda s, _, g, out: write_mask(s, self.t, g, out, 0)
+        )
 
-    def single_turn(
-        self, action: int, rewards: np.ndarray, ended: np.ndarray
-    ) -> tuple[int, np.ndarray, np.ndarray]:
-        view, mask = bytearray(self.layout.size), bytearray(self.layout.actions)
-        s, t = self.scalars, self.t
-        code = turn_and_look(s, t, self.deals, action, rewards, ended.data, view, mask)
+    def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:
+        view, mask = bytearray(self.encoding.size), bytearray(self.encoding.actions)
+        code = turn_and_look(self.scalars, self.t, self.at, self.deals, action, view, mask)
         return code, np.frombuffer(view, np.int8), np.frombuffer(mask, np.int8)
 
     def _rows(self, games: np.ndarray, width: int, write: Callable[..., None]) -> np.ndarray:
         out = np.empty((len(games), width), np.int8)
-        if len(games) <= FEW:
-            row = bytearray(width)
-            for i, g in enumerate(games.tolist()):
-                write(self.scalars, self.t, g, row, 0)
-                out[i] = np.frombuffer(row, np.int8)
-        else:
-            for rows, g in self._chunks(games):
-                write(self.s, self.t, g, out[rows], None)
+        for s, rows, g in self._parts(games):
+            if s is self.s:
+                write(s, rows, g, out[rows])
+            else:
+                write(s, rows, g, row := bytearray(width))
+                out[rows] = np.frombuffer(row, np.int8)
         return out
 
-    def _chunks(self, games: np.ndarray) -> Iterator[tuple[slice, Games]]:
+    def _parts(self, games: np.ndarray) -> Iterator[tuple[State, Any, Games]]:
+        """The state to run the rules on, with a row and its game, or a slice of rows and theirs."""
+        if len(games) <= FEW:
+            for row, g in enumerate(games.tolist()):
+                yield self.scalars, row, g
+            return
         for start in range(0, len(games), CHUNK):
             rows = slice(start, min(start + CHUNK, len(games)))
-            yield rows, rows if len(games) == self.size else games[rows]
-
-
-class NumbaBackend:
-    def __init__(self, size: int, layout: Layout, threads: int) -> None:
-        from president_env.backends import kernels
-
-        self.kernels, self.layout, self.threads = kernels, layout, threads
-        self._single_turn: Callable[..., int] | None = None
-        chairs = size * layout.players
-        self.records = _aligned(size, GAME), _aligned(chairs, SEAT), _aligned(chairs, PLAYER)
-        self.s = State(*(SimpleNamespace(**columns(records)) for records in self.records))
-        self.s.seat.public = self.records[1].view(np.int8).reshape(chairs, -1)[:, :PUBLIC_BYTES]
-
-    def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
-        self.tables, self.deals = (*self.records, setup), deals
-
-    def begin(self, games: np.ndarray) -> None:
-        self.kernels.begin_games(*self.tables, self.deals, games)
-
-    def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
-        check = functools.partial(self.kernels.first_illegal, *self.tables)
-        if len(games) >= 2 * PER_THREAD:
-            found = self._shared(games, lambda i: check(games[i], actions[i], self.layout.actions))
-            if max(found) < 0:
-                return -1
-        return check(games, actions, self.layout.actions)
-
-    def step(
-        self,
-        games: np.ndarray,
-        actions: np.ndarray,
-        rewards: np.ndarray,
-        ended: np.ndarray,
-        restart: bool,
-        to_choice: bool,
-    ) -> None:
-        step, tables = self.kernels.step, (*self.tables, self.deals)
-        self._shared(
-            games, lambda i: step(*tables, games[i], actions[i], rewards, ended, restart, to_choice)
-        )
-
-    def observe(self, games: np.ndarray, player: int) -> np.ndarray:
-        out, observe = np.empty((len(games), self.layout.size), np.int8), self.kernels.observe
-        self._shared(games, lambda i: observe(*self.tables, games[i], player, out[i]))
-        return out
-
-    def masks(self, games: np.ndarray) -> np.ndarray:
-        out = np.empty((len(games), self.layout.actions), np.int8)
-        self._shared(games, lambda i: self.kernels.masks(*self.tables, games[i], out[i]))
-        return out
-
-    def single_turn(
-        self, action: int, rewards: np.ndarray, ended: np.ndarray
-    ) -> tuple[int, np.ndarray, np.ndarray]:
-        view, mask = np.empty(self.layout.size, _INT8), np.empty(self.layout.actions, _INT8)
-        arguments = *self.tables, self.deals, action, rewards, ended, view, mask
-        if self._single_turn is None:
-            # The types never change, and finding them anew costs more than the turn.
-            self._single_turn = compiled_for(self.kernels.single_turn, arguments)
-        return self._single_turn(*arguments), view, mask
-
-    def _shared(self, games: np.ndarray, work: Callable[[slice], Any]) -> list[Any]:
-        """Share the rows among threads. Games are independent, so the result is the same."""
-        threads = min(self.threads, len(games) // PER_THREAD)
-        if threads < 2:
-            return [work(slice(None))]
-        from president_env.backends.threads import share
-
-        return share(len(games), threads, work)
-
-
-def _aligned(rows: int, dtype: np.dtype) -> np.ndarray:
-    """Zeroed records that start on a cache line."""
-    raw = np.zeros(rows * dtype.itemsize + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][: rows * dtype.itemsize].view(dtype)
+            yield self.s, rows, rows if games is self.everyone else games[rows]

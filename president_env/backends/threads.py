@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 
 from president_env.backends.intrinsics import reread
-from president_env.backends.jit import kernel
+from president_env.backends.jit import Kernel
+from president_env.rules.ops import portable
 
 PIECES = 4  # for each thread, so that the others can make up for a late one
 PATIENCE = 1_000_000  # spins: about half a millisecond
@@ -25,21 +26,26 @@ GRACE = 40_000  # spins in which a caller gets from Python into compiled code
 Job = Callable[[], None]
 
 
-@kernel
-def _spin_while(cell: Any, value: int, spins: int) -> None:
+@portable
+def _spin(cell: Any, value: int, spins: int) -> None:
     """Wait without sleeping: a thread wakes slowly, and often on the core of its waker."""
     for _ in range(spins):
         if reread(cell) != value:
             return
 
 
-@kernel
+@Kernel
+def _spin_while(cell: Any, value: int, spins: int) -> None:
+    _spin(cell, value, spins)
+
+
+@Kernel
 def _report_and_linger(done: Any, calls: Any, seen: int) -> None:
     # Whoever finds the GIL taken goes to sleep. So this thread has let go of it before it reports,
     # and does not ask for it again until the next caller has let go too.
     done[0] = 1
-    _spin_while(calls, seen, PATIENCE)
-    _spin_while(done, 1, GRACE)
+    _spin(calls, seen, PATIENCE)
+    _spin(done, 1, GRACE)
 
 
 class _Crew:

@@ -1,13 +1,16 @@
 """The `president` command. Each command imports what it needs itself, so that help is quick."""
 
+import io
 import sys
 import threading
+import warnings
 from typing import Annotated
 
 import typer
 
 from president_env.cli import checking, learning, measuring, playing
-from president_env.errors import PresidentError
+from president_env.errors import PresidentError, reason
+from president_env.stopping import sigterm_as_ctrl_c
 from president_env.version import __version__
 
 app = typer.Typer(
@@ -58,7 +61,12 @@ def _report_thread(failure: threading.ExceptHookArgs) -> None:
 def main() -> None:
     threading.excepthook = _report_thread
     sys.path.append("")  # for "module:Class"; last, so that no user's file shadows a library
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")  # others lack the suit signs
     try:
-        app(prog_name="president")
+        with sigterm_as_ctrl_c(), warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
+            app(prog_name="president")
     except (PresidentError, MemoryError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {reason(error)}")

@@ -4,7 +4,7 @@ import shlex
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -33,6 +33,10 @@ def train(
     ] = None,
     device: Device = "auto",
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
+    start_from: Annotated[
+        str | None,
+        Option(metavar="AGENT", help="Start with this policy: champion, a run or a checkpoint."),
+    ] = None,
     tune: Annotated[
         list[str] | None,
         Option(
@@ -44,8 +48,11 @@ def train(
     from president_env.training.config import SETTINGS
     from president_env.training.curve import CURVE_FILE
 
-    table = table_rules(rules or (load_checkpoint(out).rules if resume else None), changes)
-    settings = {one_of("setting", k, SETTINGS): v for k, v in assignments("--tune", tune).items()}
+    earlier = out if resume else start_from if start_from and Path(start_from).exists() else None
+    table = table_rules(rules or (load_checkpoint(earlier).rules if earlier else None), changes)
+    settings: dict[str, Any] = {
+        one_of("setting", k, SETTINGS): v for k, v in assignments("--tune", tune).items()
+    }
     try:
         pe.train(
             out,
@@ -57,6 +64,7 @@ def train(
             seed=seed,
             device=device,
             resume=resume,
+            start_from=start_from,
             progress=True,
             **settings,
         )
@@ -94,27 +102,20 @@ def exploit(
     as_json: options.Json = False,
 ) -> None:
     """Train a best response to an agent: a lower bound on how beatable it is."""
-    from president_env.agents.registry import entrant
-    from president_env.arena.schedule import sets_for
-    from president_env.training.exploit import train_best_response
-
-    table = table_rules(rules, changes)
-    sets_for(matches, table.players)  # refuse a bad number before the training
     with tempfile.TemporaryDirectory() as scratch:
-        run = train_best_response(
+        result = pe.exploit(
             agent,
-            out or scratch,
-            table,
-            own_weights=own_weights,
+            table_rules(rules, changes),
             minutes=minutes,
             steps=steps,
+            own_weights=own_weights,
+            matches=matches,
+            out=out or scratch,
             seed=seed,
             device=device,
             progress=True,
         )
-        training = load_checkpoint(run).training
-        response = entrant(run, table)._replace(name="best response")
-    result = pe.run_arena([response, agent], table, matches, seed, progress=True)
+        training = load_checkpoint(out or scratch).training
     if as_json:
         print(result.to_json())
         return

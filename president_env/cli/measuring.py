@@ -8,8 +8,8 @@ from typer import Argument, Option
 import president_env as pe
 from president_env.cli import options
 from president_env.cli.options import table_rules
-from president_env.errors import PresidentError, require
-from president_env.files import check_writable, write_text
+from president_env.errors import require
+from president_env.files import write_text
 
 
 def arena(
@@ -29,16 +29,15 @@ def arena(
     csv: Annotated[Path | None, Option(help="Write a row for each agent to this file.")] = None,
     report: Annotated[Path | None, Option(help="Write one HTML page with charts.")] = None,
     record: Annotated[Path | None, Option(help="Save the matches as JSON Lines.")] = None,
+    on_illegal: Annotated[
+        str, Option(help="raise, or substitute a legal move and count how often.")
+    ] = "raise",
     jobs: options.Jobs = 1,
     ray: options.Ray = None,
     backend: options.Backend = "auto",
 ) -> None:
     """Seat one agent against a table of another; with more, a round robin."""
-    files = [path for path in (csv, report, record) if path is not None]
-    for path in files:
-        check_writable(path)
-    if len({path.resolve() for path in files}) < len(files):
-        raise PresidentError("--csv, --report and --record each need a file of their own.")
+    options.check_outputs([csv, report, record], [*agents, rules])
     if report:
         require("matplotlib", "plot")
         require("jinja2", "plot")
@@ -51,16 +50,19 @@ def arena(
         precision=precision,
         duplicate=duplicate,
         record=record,
+        on_illegal=on_illegal,
         jobs=jobs,
         ray=ray,
         backend=backend,
         progress=True,
     )
-    print(result.to_json() if as_json else result)
-    if csv:
-        write_text(csv, result.to_csv())
-    if report:
-        write_text(report, result.to_html())
+    try:  # files first, since printing may meet a closed pipe
+        if csv:
+            write_text(csv, result.to_csv())
+        if report:
+            write_text(report, result.to_html())
+    finally:
+        print(result.to_json() if as_json else result)
 
 
 def benchmark(

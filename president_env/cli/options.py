@@ -1,10 +1,14 @@
 """The options that several commands share."""
 
+import os
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from president_env.errors import PresidentError, brief
+from president_env.files import check_writable
 from president_env.options import Rules, RulesLike, make_rules
 
 AGENT = "random, greedy, tips, search, champion, a run's folder, module:Class or file.py:Class"
@@ -43,3 +47,15 @@ def assignments(flag: str, typed: list[str] | None) -> dict[str, str]:
         if found.setdefault(name, value) != value:
             raise PresidentError(f"{flag} gives {name} two values.")
     return found
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
+    """Each output can be written, and overwrites neither another nor a file that is read."""
+    taken = {os.path.realpath(path): "which this command reads" for path in inputs if path}
+    for path in filter(None, outputs):
+        check_writable(path)
+        if path.is_char_device():  # such as /dev/null
+            continue
+        if why := taken.get(os.path.realpath(path)):
+            raise PresidentError(f"Writing there would destroy {path}, {why}.")
+        taken[os.path.realpath(path)] = "another output: they each need a file of their own"

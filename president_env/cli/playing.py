@@ -7,12 +7,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import president_env as pe
 from president_env.agents.registry import BUILT_IN, entrant
 from president_env.cli import options
 from president_env.cli.options import table_rules
 from president_env.errors import PresidentError, brief, require, whole_number
-from president_env.files import check_writable, write_text
+from president_env.files import append_line, write_text
 from president_env.options import rules_label
 from president_env.rules.shuffle import check_seed
 
@@ -29,10 +28,11 @@ def serve(
 ) -> None:
     """Open a card table in the browser."""
     waitress, _ = require("waitress", "web"), require("flask", "web")
+    from president_env.play.addresses import clean_host, url_of
     from president_env.play.seat import best_agent
     from president_env.play.server import MAX_REQUEST_BYTES, make_app
 
-    table, named = table_rules(rules, changes), agents or []
+    table, named, host = table_rules(rules, changes), agents or [], clean_host(host)
     for agent in named:
         entrant(agent, table).build(check_seed(seed))
     offered = dict.fromkeys([*named, best_agent(table).name, *reversed(BUILT_IN)])
@@ -43,8 +43,10 @@ def serve(
         )
     except (OSError, ValueError) as error:
         raise PresidentError(f"Cannot listen on {host}, port {port}: {error}.") from None
-    port = getattr(server, "effective_port", port)  # a name with several addresses has none
-    print(f"The table is open at http://{host}:{port}/ (Ctrl-C closes it).", flush=True)
+    if hasattr(server, "effective_listen"):  # a name with several addresses, each on its own port
+        host, port = server.effective_listen[0]
+    url = url_of(host, getattr(server, "effective_port", port))
+    print(f"The table is open at {url} (Ctrl-C closes it).", flush=True)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of any short wait
     server.run()
 
@@ -54,20 +56,26 @@ def play(
     rules: options.Preset = None,
     changes: options.Changes = None,
     seed: options.AnySeed = None,
-    record: Annotated[Path | None, Option(help="Save the finished match as JSON Lines.")] = None,
+    record: Annotated[
+        Path | None, Option(help="Add the finished match to this JSON Lines file.")
+    ] = None,
 ) -> None:
     """Play a match in the terminal, by default against the champion."""
+    from president_env.arena.records import check_appendable
     from president_env.play import terminal
     from president_env.play.seat import Seat, best_agent
 
     table = table_rules(rules, changes)
     if record:
-        check_writable(record)
+        check_appendable(record)
     others = [entrant(agent, table) for agent in opponents] if opponents else [best_agent(table)]
     seat = Seat(table, others, check_seed(seed))
-    if terminal.play(seat) and record:
-        pe.write_records(record, [seat.record()])
-    elif record:
+
+    def save() -> None:
+        if record:
+            append_line(record, seat.record().to_json())
+
+    if not terminal.play(seat, save) and record:
         print(f"Only a finished match has a record, so {record} was not written.")
 
 
@@ -85,10 +93,7 @@ def replay(
     from president_env.play import terminal
     from president_env.play.replay import record_frames, replay_page, write_gif
 
-    for path in filter(None, (html, gif)):
-        check_writable(path)
-        if path.resolve() == file.resolve():
-            raise PresidentError(f"Writing {path} would destroy the records.")
+    options.check_outputs([html, gif], [file, agent])
     record = read_record(file, match)
     if player is not None:
         whole_number("--player", player, 0, record.rules.players - 1)
@@ -105,13 +110,16 @@ def replay(
 
 
 def advise(
-    hand: Annotated[list[str], Argument(help="Your cards, such as 3 5 5 10 K 2, or 3C 10♥.")],
+    hand: Annotated[list[str], Argument(help="Your cards, such as 3 5 10 K 2, 3C 10♥, or jack.")],
     beat: Annotated[str, Option(help="The set to beat, such as 77. By default you lead.")] = "",
     played: Annotated[str, Option(help="Cards that were played earlier in the hand.")] = "",
     cards: Annotated[
         str | None, Option(help="The others' hand sizes in turn order, such as 5,1,8.")
     ] = None,
     by: Annotated[int | None, Option(help="Which of the others laid the set, from 1.")] = None,
+    revolution: Annotated[
+        bool | None, Option("--revolution/--no-revolution", help="The rank order is reversed.")
+    ] = None,
     agent: Annotated[str | None, Option(help="Whom to ask.  [default: champion]")] = None,
     rules: options.Preset = None,
     changes: options.Changes = None,
@@ -125,7 +133,9 @@ def advise(
         raise PresidentError(f"--cards takes numbers such as 5,1,8, not {brief(cards)}.")
     sizes = None if cards is None else list(map(int, re.findall("[0-9]+", cards)))
     adviser = entrant(agent, table) if agent else best_agent(table)
-    moves, assumptions = advice.advise(adviser, table, " ".join(hand), beat, played, sizes, by)
+    moves, assumptions = advice.advise(
+        adviser, table, " ".join(hand), beat, played, sizes, by, revolution
+    )
     print(f"{adviser.name} would play:")
     for move, odds in moves:
         print(f"  {move:8} {odds:6.1%}")

@@ -1,14 +1,15 @@
 """An observation read back as cards, for people who write agents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from president_env.encoding.notation import move_name, set_name
-from president_env.encoding.v0 import layout_of
+from president_env.encoding.reader import Seen, check_masks, check_observations
+from president_env.encoding.v0 import encoding_of
 from president_env.errors import PresidentError
-from president_env.options import Rules, RulesLike, make_rules
+from president_env.options import RulesLike, make_rules
 from president_env.rules.cards import RANKS, card_name
 from president_env.rules.play_rules import SETTINGS
 from president_env.rules.state import PHASES
@@ -36,44 +37,43 @@ class SeatView:
     passed_on: list[list[str]]  # by seat: sets such as "77"
     titles: list[int] | None  # by seat: place in the last hand, 0 for the President
     scores: list[int]  # by seat
+    passed: list[bool] = field(default_factory=list)  # by seat: has passed in this trick
 
 
-def observation_slices(rules: RulesLike = "classic") -> dict[str, slice]:
+def observation_slices(rules: RulesLike = "classic", **options: Any) -> dict[str, slice]:
     """Where each named part of an observation lies."""
-    return dict(layout_of(make_rules(rules)).slices)
+    return dict(encoding_of(make_rules(rules, **options)).slices)
 
 
-def read_observation(observation: Any, mask: Any = None, rules: RulesLike = "classic") -> SeatView:
+def read_observation(
+    observation: Any, mask: Any = None, rules: RulesLike = "classic", **options: Any
+) -> SeatView:
     """One observation, and optionally its mask, as cards and moves."""
-    layout = layout_of(make_rules(rules))
+    encoding = encoding_of(make_rules(rules, **options))
     for name, row, size in (
-        ("observation", observation, layout.size),
-        ("mask", mask, layout.actions),
+        ("observation", observation, encoding.size),
+        ("mask", mask, encoding.actions),
     ):
         if row is not None and np.shape(row) != (size,):
             raise PresidentError(
                 f"Under these rules one {name} has shape ({size},), not {np.shape(row)}."
             )
-    observation = np.ascontiguousarray(observation, np.int8)
-    seats = layout.seats(observation)
+    seen = Seen(encoding, check_observations(encoding, np.asarray(observation)[None]))
+    seats, phase = seen.seats[0], PHASES[seen.which("phase")[0]]
 
     def ones(name: str) -> list[int]:
-        return observation[layout.slices[name]].nonzero()[0].tolist()
+        return seen[name][0].nonzero()[0].tolist()
 
     def cards(name: str) -> list[str]:
-        if layout.suits:
+        if encoding.suits:
             return [card_name(card) for card in ones(name)]
-        if name == "hand":
-            return [RANKS[card >> 2] for card in ones(name)]
-        return _ranks(observation[layout.slices[name]])
+        return _ranks(seen.counts(name)[0])
 
-    if len(ones("phase")) != 1:
-        raise PresidentError("This is not an observation of the game: it is in no one phase.")
-    phase = PHASES[ones("phase")[0]]
-    actions = [] if mask is None else np.flatnonzero(mask).tolist()
+    legal: Any = [] if mask is None else check_masks(encoding, np.asarray(mask)[None])
+    actions = np.flatnonzero(legal).tolist()
     return SeatView(
         hand=cards("hand"),
-        moves={move_name(layout, action, phase == "give"): action for action in actions},
+        moves={move_name(encoding, action, phase == "give"): action for action in actions},
         phase=phase,
         to_beat=cards("to_beat"),
         owner=next(iter(ones("owner")), None),
@@ -90,14 +90,15 @@ def read_observation(observation: Any, mask: Any = None, rules: RulesLike = "cla
         ],
         titles=(seats["title"] - 1).tolist() if seats["title"][0] else None,
         scores=seats["score"].tolist(),
+        passed=(seen["passed"][0] == 1).tolist(),
     )
 
 
-def describe_view(observation: np.ndarray, rules: Rules) -> str:
-    view = read_observation(observation, rules=rules)
+def describe_view(view: SeatView) -> str:
     return (
         f"phase {view.phase}; holding {' '.join(view.hand)}; "
-        f"to beat {''.join(view.to_beat) or 'nothing'}; hand sizes from this seat {view.cards}"
+        f"to beat {''.join(view.to_beat) or 'nothing'}; hand sizes from this seat {view.cards}; "
+        f"legal moves {', '.join(view.moves)}"
     )
 
 

@@ -1,33 +1,70 @@
-"""`Engine`: many whole matches, stepped together."""
+"""`Engine`: many whole matches, stepped together or in any part."""
 
-from collections.abc import Mapping
-from typing import Any
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from president_env.engine.tables import Tables
-from president_env.errors import whole_number
-from president_env.options import Rules, RulesLike, make_rules
+from president_env.backends.base import NOBODY, Backend
+from president_env.backends.jit import choose_backend
+from president_env.encoding.history import write_history
+from president_env.engine.checks import Lock, as_actions, as_games, as_integers, check_below
+from president_env.engine.positions import read_position
+from president_env.engine.refusal import refusal
+from president_env.engine.settings import Settings, usable_cores
+from president_env.errors import IllegalMoveError, PresidentError, brief, on_off, whole_number
+from president_env.options import Rules, RulesLike, make_rules, rules_label
 from president_env.rules.cards import card_flags
-from president_env.rules.setup import read_position
-from president_env.rules.shuffle import check_seed
-from president_env.rules.turn import MATCH_ENDED
+from president_env.rules.setup import Payoff, Position, RewardLike, make_payoff
+from president_env.rules.shuffle import check_seed, game_keys, mix
+from president_env.rules.state import MATCH_ENDED, OVER
+from president_env.version import ENVIRONMENT_VERSION, check_versions
+
+GamesLike: TypeAlias = Any  # game numbers, one number, a slice, or a mask of the batch
+PICKLE_VERSION = 1
+
+
+class Outcome(NamedTuple):
+    """What a step did, row by row, before any match restarted.
+
+    Attributes:
+        hand_ended: shape (N,).
+        places: by player, 0 for the President; -1 where no hand ended. Shape (N, players).
+        scores: by player, with that hand's points. Shape (N, players).
+    """
+
+    hand_ended: np.ndarray
+    places: np.ndarray
+    scores: np.ndarray
 
 
 class Engine:
-    """A batch of matches. Each step is one turn in every game; a finished match restarts at once.
+    """A batch of matches. The environments, the arena, the search and the trainers all run on it.
+
+    Where a method takes `games`, it works on those alone, at a cost in proportion, and has a row
+    for each in their order. They are game numbers, a slice or a mask; by default the whole batch.
+    Every array that it returns is new, bad input changes nothing, and threads take turns.
 
     Args:
         num_games: how many tables.
         rules: a preset's name, a TOML file or a `Rules`. Further keywords override its options.
         seed: with a game's number, fixes all its deals. None draws a fresh seed.
         backend: "numpy", "numba", or "auto" for numba where it is installed.
-        reward: "points", "place" or "win".
+        reward: "points", "place", "win", or a number for each place.
         sip_cost: charged for each sip, when the hand ends.
         threads: the most that numba uses on large batches. By default, one for each core.
-
-    Every array that it returns is new.
+        autoreset: a finished match restarts within the step. Otherwise it waits for `reset`, with
+            no legal move. It is an attribute too, and may be changed between calls.
+        skip_forced: each step and reset goes on through the turns that have one legal move. A step
+            ends one hand at most, so a hand with no choice at all waits for its last move. It is an
+            attribute too.
+        history: record the events that `history` gives.
+        game_numbers: the number by which each game is dealt; by default 0, 1, 2 and so on. Games
+            with one number get the same deals.
     """
+
+    __iter__ = None  # `engine[some]` does not make it a sequence
 
     def __init__(
         self,
@@ -36,69 +73,320 @@ class Engine:
         seed: int | None = None,
         backend: str = "auto",
         *,
-        reward: str = "points",
+        reward: RewardLike = "points",
         sip_cost: float = 0.0,
         threads: int | None = None,
+        autoreset: bool = True,
+        skip_forced: bool = False,
+        history: bool = False,
+        game_numbers: Sequence[int] | np.ndarray | None = None,
         **options: Any,
     ) -> None:
-        rules, self._seed = make_rules(rules, **options), check_seed(seed)
-        self._tables = Tables(num_games, rules, backend, reward, sip_cost, threads)
-        self._tables.start(self._seed)
+        rules, seed = make_rules(rules, **options), check_seed(seed)
+        size = whole_number("The number of games", num_games, 1, 2**40)
+        threads = whole_number("threads", usable_cores() if threads is None else threads, 1, 4096)
+        payoff, history = make_payoff(rules, reward, sip_cost), on_off("history", history)
+        self.autoreset = on_off("autoreset", autoreset)
+        self.skip_forced = on_off("skip_forced", skip_forced)
+        self._allocate(Settings(rules, payoff, choose_backend(backend), threads, history), size)
+        self._numbers = self._backend.everyone
+        if game_numbers is not None:
+            self._numbers = as_integers("game_numbers", game_numbers)
+            if self._numbers.shape != (size,) or self._numbers.min() < 0:
+                raise PresidentError(f"game_numbers needs {size:,} numbers, from 0 up.")
+        self._keys = game_keys(seed, self._numbers)  # what `reset` deals from
+        self._begin(self._backend.everyone, self._keys, 0)
 
-    @classmethod
-    def _on(cls, tables: Tables, seed: int) -> "Engine":
-        engine = cls.__new__(cls)
-        engine._tables, engine._seed = tables, seed
-        return engine
+    def _allocate(self, settings: Settings, size: int) -> None:
+        self._settings, self._backend, self._lock = settings, settings.make_backend(size), Lock()
+        # The latest step's games and what ended in them, until its outcome is asked for.
+        self._stepped: tuple[np.ndarray, np.ndarray] | Outcome | None = None
 
     @property
     def num_games(self) -> int:
-        return self._tables.size
+        """How many tables there are."""
+        return self._backend.size
 
     @property
     def rules(self) -> Rules:
-        return self._tables.rules
+        """The rules of all of them."""
+        return self._settings.rules
 
     @property
     def backend(self) -> str:
-        return self._tables.backend_name
+        """Either "numpy" or "numba"."""
+        return self._settings.backend
 
-    @property
-    def player(self) -> np.ndarray:
-        """Who acts, shape (N,)."""
-        return np.array(self._tables.s.game.actor, np.int64)
+    # Playing.
 
-    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start new matches. A position in `options` starts every match until the next reset."""
-        position = read_position(options, self.rules.players)
-        match = int(self._tables.s.game.match.max()) + 1
-        if seed is not None:
-            self._seed, match = check_seed(seed), 0
-        self._tables.start(self._seed, match=match, position=position)
-
-    def observe(self, player: int | None = None) -> np.ndarray:
-        """What `player` sees, shape (N, D). By default, whoever acts."""
-        seer = -1 if player is None else whole_number("player", player, 0, self.rules.players - 1)
-        return self._tables.observe(self._tables.everyone, seer)
-
-    def action_mask(self) -> np.ndarray:
-        """The legal actions of whoever acts, shape (N, A)."""
-        return self._tables.masks(self._tables.everyone)
-
-    def hands(self) -> np.ndarray:
-        """Who holds card `4 * rank + suit`, shape (N, players, 52). Privileged: not for agents."""
-        s = self._tables.s
-        shape = self.num_games, self.rules.players
-        words = np.take_along_axis(s.seat.hand.reshape(shape), s.player.seat.reshape(shape), axis=1)
-        return card_flags(words).view(np.int8)
-
-    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Make one move in every game. Returns rewards (N, players) and which matches ended (N,).
+    def step(self, actions: Any, games: GamesLike = None) -> tuple[np.ndarray, np.ndarray]:
+        """Make one move in each game. Returns rewards (N, players) and which matches ended (N,).
 
         An illegal action in any game raises `IllegalMoveError`, and no game changes.
         """
-        tables = self._tables
-        actions = tables.checked(tables.everyone, actions)
-        rewards, ended = tables.outcomes()
-        tables.step(tables.everyone, actions, rewards, ended, restart=True)
-        return rewards, ended == MATCH_ENDED
+        with self._lock:
+            backend, games = self._backend, self._games(games, distinct=True)
+            actions = as_actions(actions, len(games))
+            if (row := backend.first_illegal(games, actions)) >= 0:
+                reason = refusal(backend, self.rules, games.item(row), actions.item(row))
+                raise IllegalMoveError(f"Game {games[row]}: " * (backend.size > 1) + reason)
+            modes = bool(self.autoreset), bool(self.skip_forced)
+            rewards, ended = backend.step(games, actions, *modes)
+            self._stepped = games, ended
+            return rewards, ended == MATCH_ENDED
+
+    @property
+    def outcome(self) -> Outcome:
+        """The `Outcome` of the latest step. A reset in between does not change it."""
+        with self._lock:
+            outcome = self._settle_outcome()
+            if outcome is None:
+                raise PresidentError("There is no outcome before the first step.")
+            return Outcome(outcome.hand_ended.copy(), outcome.places.copy(), outcome.scores.copy())
+
+    def _settle_outcome(self) -> Outcome | None:
+        """Read it out of the state, before anything but a step changes that."""
+        if self._stepped is None or isinstance(self._stepped, Outcome):
+            return self._stepped
+        games, ended = self._stepped
+        places, scores = np.empty((2, len(games), self.rules.players), np.int64)
+        self._backend.outcome(games, places.reshape(-1), scores.reshape(-1))
+        self._stepped = Outcome(ended != 0, places, scores)
+        return self._stepped
+
+    def reset(
+        self,
+        seed: int | Sequence[int | None] | None = None,
+        options: Mapping[str, Any] | None = None,
+        *,
+        games: GamesLike = None,
+    ) -> None:
+        """Start new matches: the seed's first, or with no seed the next.
+
+        Args:
+            seed: one for all, or a list with one for each game, which is then dealt as game 0 of
+                that seed. None in the list means that game's next match.
+            options: a position, which starts every match until the whole batch is reset again.
+            games: only these start. The position belongs to the whole batch, and stays as it is.
+        """
+        with self._lock:
+            position, whole = read_position(options, self.rules.players), games is None
+            games, s = self._games(games, distinct=True), self._backend.s.game
+            if not whole and position not in (Position(), self._settings.position):
+                raise PresidentError("A position is for the whole batch: reset all games to it.")
+            if whole:
+                keys, matches = self._keys.copy(), np.full(len(games), s.match.max(initial=-1) + 1)
+            else:
+                keys, matches = s.key[games], s.match[games] + 1
+            if seed is not None:
+                seeded, fresh = self._keys_for(seed, games)
+                keys[seeded], matches[seeded], self._keys[games[seeded]] = fresh, 0, fresh
+            if whole and position != self._settings.position:
+                self._settings = dataclasses.replace(self._settings, position=position)
+                self._backend.configure(*self._settings.arrays)
+            self._settle_outcome()
+            self._begin(games, keys, matches)
+
+    def _keys_for(self, seed: Any, games: np.ndarray) -> tuple[Any, np.ndarray]:
+        """The rows that get a seed, and their keys."""
+        if not isinstance(seed, list | tuple | range) and np.ndim(seed) != 1:
+            return slice(None), game_keys(check_seed(seed), self._numbers[games])
+        if len(seed) != len(games):
+            raise PresidentError(f"Give one seed, or one for each of the {len(games)} games.")
+        rows = [row for row, one in enumerate(seed) if one is not None]
+        keys = [game_keys(check_seed(seed[row]), np.zeros(1)).item() for row in rows]
+        return rows, np.array(keys, np.int64)
+
+    def _begin(self, games: np.ndarray, keys: np.ndarray, matches: np.ndarray | int) -> None:
+        self._backend.s.game.key[games], self._backend.s.game.match[games] = keys, matches
+        self._backend.begin(games, bool(self.skip_forced))
+
+    # What a seat is given.
+
+    def observe(self, player: Any = None, games: GamesLike = None) -> np.ndarray:
+        """What `player` sees, shape (N, D): one number, or one a row. By default, whoever acts."""
+        with self._lock:
+            games = self._games(games)
+            return self._backend.observe(games, self._players(player, len(games)))
+
+    def action_mask(self, games: GamesLike = None) -> np.ndarray:
+        """The legal actions of whoever acts, shape (N, A)."""
+        with self._lock:
+            return self._backend.masks(self._games(games))
+
+    def history(self, player: Any = None, games: GamesLike = None) -> np.ndarray:
+        """The hand so far as `player` saw it, shape (N, T, k), padded with -1.
+
+        A row is an event, in the columns of `HISTORY_COLUMNS`. `player` is as for `observe`.
+        """
+        with self._lock:
+            if not self._settings.history:
+                raise PresidentError("This engine records no history: make it with history=True.")
+            backend, games = self._backend, self._games(games)
+            players = self.to_act(games) if player is None else self._players(player, len(games))
+            seats = backend.by_player(backend.s.player.seat, games)
+            own = np.take_along_axis(seats, players[:, None], axis=1)
+            seats = (seats - own) % self.rules.players
+            return write_history(backend.encoding, *backend.events(games), seats)
+
+    def start_history(self) -> None:
+        """Record events from now on, if it does not yet. A hand in progress lacks its past."""
+        with self._lock:
+            if not self._settings.history:
+                self._settle_outcome()
+                old, settings = self._backend, dataclasses.replace(self._settings, history=True)
+                self._backend, self._settings = settings.make_backend(old.size), settings
+                for new, kept in zip(self._backend.blocks(), old.blocks(), strict=True):
+                    new[:] = kept
+
+    # The tables.
+
+    @property
+    def player(self) -> np.ndarray:
+        """Who acts in each game of the batch."""
+        with self._lock:
+            return self._backend.s.game.actor.astype(np.int64)
+
+    def to_act(self, games: GamesLike = None) -> np.ndarray:
+        """Who acts, shape (N,): `player`, for some games."""
+        with self._lock:
+            return self._backend.s.game.actor[self._games(games)].astype(np.int64)
+
+    def finished(self, games: GamesLike = None) -> np.ndarray:
+        """Which matches are over and wait for `reset`, shape (N,)."""
+        with self._lock:
+            return self._backend.s.game.phase[self._games(games)] == OVER
+
+    def scores(self, games: GamesLike = None) -> np.ndarray:
+        """The match scores by player, shape (N, players)."""
+        with self._lock:
+            return self._backend.by_player(self._backend.s.player.score, self._games(games))
+
+    def seating(self, games: GamesLike = None) -> np.ndarray:
+        """The players in turn order, shape (N, players)."""
+        with self._lock:
+            return self._backend.by_player(self._backend.s.seat.player, self._games(games))
+
+    def hands(self, games: GamesLike = None) -> np.ndarray:
+        """Who holds card `4 * rank + suit`, shape (N, players, 52). Privileged: not for agents."""
+        with self._lock:
+            backend, games = self._backend, self._games(games)
+            chairs = backend.by_player(backend.s.player.seat, games)
+            chairs += games[:, None] * self.rules.players
+            return card_flags(backend.s.seat.hand[chairs]).view(np.int8)
+
+    def lots(self, games: GamesLike = None) -> np.ndarray:
+        """A random uint64 for each game's present match, for drawing seats or opponents by lot.
+
+        Like the deals, it depends only on the seed, the game's number and which match it is.
+        """
+        with self._lock:
+            s, games = self._backend.s.game, self._games(games)
+            return mix(~s.key[games].view(np.uint64), s.match[games].view(np.uint64))
+
+    def _games(self, games: GamesLike, distinct: bool = False) -> np.ndarray:
+        if games is None:
+            return self._backend.everyone
+        return as_games(games, self._backend.size, distinct)
+
+    def _players(self, player: Any, rows: int) -> np.ndarray:
+        if player is None:
+            return NOBODY
+        if not isinstance(player, list | tuple | np.ndarray):
+            player = whole_number("player", player, 0, self.rules.players - 1)
+        players = as_integers("player", player)
+        if players.shape not in ((), (rows,)):
+            raise PresidentError(f"Name one player, or one for each of the {rows} games.")
+        players = np.full(rows, players)
+        check_below("Player", players, self.rules.players)
+        return players
+
+    # Copying and restoring.
+
+    def __getitem__(self, games: GamesLike) -> "Engine":
+        """An independent engine with copies of these games and their future. They may repeat."""
+        with self._lock:
+            games, copy = as_games(games, self.num_games), type(self).__new__(type(self))
+            copy._allocate(self._settings, len(games))
+            copy._backend.copy_games(slice(None), self._backend, games)
+            copy._numbers, copy._keys = self._numbers[games], self._keys[games]
+            copy.autoreset, copy.skip_forced = self.autoreset, self.skip_forced
+            return copy
+
+    def __setitem__(self, games: GamesLike, saved: "Engine") -> None:
+        """Put the games of `saved` in the place of these: one for each, or its only one in all.
+
+        They bring their cards, scores, history and future deals, and take this engine's settings.
+        """
+        if not isinstance(saved, Engine):
+            raise PresidentError(f"Games are restored from an Engine, not {brief(saved)}.")
+        first, second = sorted((self, saved), key=id)  # one order, or two threads could deadlock
+        with first._lock, second._lock:
+            games = as_games(games, self.num_games, distinct=True)
+            if saved.num_games not in (1, len(games)):
+                raise PresidentError(f"{saved.num_games} games cannot replace {len(games)}.")
+            self._check_fits(saved)
+            self._settle_outcome()
+            self._backend.copy_games(games, saved._backend, saved._backend.everyone)
+
+    def _check_fits(self, saved: "Engine") -> None:
+        ours, theirs = self._settings, saved._settings
+        if ours is theirs:
+            return
+        if ours.rules != theirs.rules:
+            labels = rules_label(theirs.rules), rules_label(ours.rules)
+            raise PresidentError("Games under the rules '{}' do not fit '{}'.".format(*labels))
+        if ours.history and not theirs.history:
+            raise PresidentError("These games have no history, and this engine records it.")
+        dealt = saved._backend.s.game.hand.min(initial=2**30) + 1
+        if ours.position.deals[dealt:] != theirs.position.deals[dealt:]:
+            raise PresidentError("These games have other fixed deals to come than this engine.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain values and arrays by name, which mean the same to any back end."""
+        with self._lock:
+            settings, outcome = self._settings, self._settle_outcome()
+            return {
+                "format_version": PICKLE_VERSION,
+                "environment_version": ENVIRONMENT_VERSION,
+                **{name: getattr(settings, name) for name in ("rules", "backend", "threads")},
+                "payoff": tuple(settings.payoff),
+                "position": vars(settings.position),
+                "modes": (self.autoreset, self.skip_forced),
+                "numbers": self._numbers.copy(),
+                "keys": self._keys.copy(),
+                "outcome": None if outcome is None else tuple(outcome),
+                "fields": {name: array.copy() for name, array in self._backend.fields().items()},
+                "log": self._backend.log.copy() if settings.history else None,
+            }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_versions(state, PICKLE_VERSION, "This Engine's")
+        # The back ends agree, so a pickle opens without numba.
+        backend = choose_backend("auto" if state["backend"] == "numba" else "numpy")
+        shared = state["rules"], Payoff(*state["payoff"]), backend, state["threads"]
+        settings = Settings(*shared, state["log"] is not None, Position(**state["position"]))
+        self._allocate(settings, len(state["keys"]))
+        self._numbers, self._keys = state["numbers"], state["keys"]
+        self.autoreset, self.skip_forced = state["modes"]
+        self._stepped = state["outcome"] and Outcome(*state["outcome"])
+        fields = self._backend.fields()
+        for name, values in state["fields"].items():
+            fields[name][:] = values
+        if settings.history:
+            self._backend.log[:] = state["log"]
+
+
+def backend_of(engine: Engine) -> Backend:
+    """The unchecked state, for the rest of this folder: `Game` and sampled worlds."""
+    return engine._backend
+
+
+def blank_engine(settings: Settings, size: int, seed: int) -> Engine:
+    """An engine whose games the caller must fill in."""
+    engine = Engine.__new__(Engine)
+    engine._allocate(settings, size)
+    engine._numbers = engine._backend.everyone
+    engine._keys = game_keys(seed, engine._numbers)
+    engine.autoreset, engine.skip_forced = True, False
+    return engine

@@ -1,68 +1,65 @@
 """Saying why a move is illegal. `legal.py` has decided that it is; this only names the rule."""
 
-from typing import TYPE_CHECKING
-
+from president_env.backends.base import Backend
 from president_env.encoding.notation import move_name, named_cards, set_name, set_of
+from president_env.options import Rules
 from president_env.rules.cards import RANKS, sets_in
 from president_env.rules.play_rules import BIGGER_SETS
 from president_env.rules.state import DECREE, EMPTY, GIVE, OPEN, OVER
 
-if TYPE_CHECKING:
-    from president_env.engine.tables import Tables
-
 OPENING_RULE = "the opening set must contain the 3♣ (C3)"
 
 
-def legal_moves(tables: "Tables", g: int) -> dict[str, int]:
-    actions = tables.masks(tables.everyone[g : g + 1])[0].nonzero()[0].tolist()
-    giving = tables.s.game.phase[g] == GIVE
-    return {move_name(tables.layout, action, giving): action for action in actions}
+def legal_moves(backend: Backend, g: int) -> dict[str, int]:
+    actions = backend.masks(backend.everyone[g : g + 1])[0].nonzero()[0].tolist()
+    giving = backend.s.game.phase[g] == GIVE
+    return {move_name(backend.encoding, action, giving): action for action in actions}
 
 
-def refusal(tables: "Tables", g: int, action: int) -> str:
+def refusal(backend: Backend, rules: Rules, g: int, action: int) -> str:
     """The move, the rule that it breaks, and the legal moves."""
-    if tables.s.game.phase[g] == OVER:
+    if backend.s.game.phase[g] == OVER:
         return "The match is over (C13): reset to start another."
-    legal = ", ".join(f"{name} ({number})" for name, number in legal_moves(tables, g).items())
-    if not 0 <= action < tables.layout.actions:
-        last = tables.layout.actions - 1
+    legal = ", ".join(f"{name} ({number})" for name, number in legal_moves(backend, g).items())
+    if not 0 <= action < backend.encoding.actions:
+        last = backend.encoding.actions - 1
         return f"Action {action} is out of range 0 to {last}. Legal moves: {legal}."
-    name = move_name(tables.layout, action)
+    name = move_name(backend.encoding, action)
     return (
-        f"Illegal move '{name}' (action {action}) by player {tables.s.game.actor[g]}: "
-        f"{broken_rule(tables, g, action)}. Legal moves: {legal}."
+        f"Illegal move '{name}' (action {action}) by player {backend.s.game.actor[g]}: "
+        f"{broken_rule(backend, rules, g, action)}. Legal moves: {legal}."
     )
 
 
-def broken_rule(tables: "Tables", g: int, action: int) -> str:
-    s, layout = tables.s, tables.layout
-    phase, hand = s.game.phase[g], int(s.seat.hand[g * layout.players + int(s.game.turn[g])])
-    if action > layout.pass_action:
+def broken_rule(backend: Backend, rules: Rules, g: int, action: int) -> str:
+    s, encoding = backend.s, backend.encoding
+    phase, hand = s.game.phase[g], int(s.seat.hand[g * encoding.players + int(s.game.turn[g])])
+    if action > encoding.pass_action:
         if phase == DECREE:
             return "a decree must change its rule (D11)"
         return "a decree comes only before the lead of a later hand (D11)"
     if phase == DECREE:
         return "the President must first decree, or decline to (D11)"
-    if phase == GIVE and (action == layout.pass_action or set_of(layout, action) & 3):
+    if phase == GIVE and (action == encoding.pass_action or set_of(encoding, action) & 3):
         return "a card must be given back, one at a time (C10)"
-    if action == layout.pass_action:
+    if action == encoding.pass_action:
         return "a leader cannot pass (C4)"
-    played = set_of(layout, action)
-    if named_cards(action) & ~hand if layout.suits else not sets_in(hand) >> played & 1:
+    played = set_of(encoding, action)
+    if named_cards(action) & ~hand if encoding.suits else not sets_in(hand) >> played & 1:
         return f"those cards are not in the hand ({'C10' if phase == GIVE else 'C4'})"
     if phase == OPEN or s.game.top[g] == EMPTY:
         return OPENING_RULE
-    return _does_not_beat(tables, g, played, int(s.game.top[g]))
+    return _does_not_beat(backend, rules, g, played, int(s.game.top[g]))
 
 
-def _does_not_beat(tables: "Tables", g: int, played: int, top: int) -> str:
+def _does_not_beat(backend: Backend, rules: Rules, g: int, played: int, top: int) -> str:
     if played & 3 != top & 3:
-        if tables.s.game.play_rules[g] & BIGGER_SETS:
+        if backend.s.game.play_rules[g] & BIGGER_SETS:
             return f"a set needs at least as many cards as the {set_name(top)} it covers (D3)"
         return f"a set needs as many cards as the {set_name(top)} it covers (C5)"
-    if played == top and tables.layout.suits:
+    if played == top and backend.encoding.suits:
         return "a set of equal rank needs a higher suit (D4)"
-    equal = "" if tables.rules.equal_rank == "never" else " or equal to"
-    if tables.s.game.revolution[g]:
+    equal = "" if rules.equal_rank == "never" else " or equal to"
+    if backend.s.game.revolution[g]:
         return f"in a revolution the rank must be lower than{equal} {RANKS[top >> 2]} (H3)"
     return f"the rank must be higher than{equal} {RANKS[top >> 2]} (C5)"

@@ -1,94 +1,185 @@
 """Worlds: whole positions that agree with an observation, with the unseen cards dealt at random."""
 
+import dataclasses
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from president_env.backends.numpy_backend import NumpyBackend
-from president_env.encoding.v0 import check_rows, layout_of
-from president_env.engine.engine import Engine
-from president_env.engine.tables import Tables
-from president_env.engine.unseen import Knowledge, word
-from president_env.errors import whole_number
-from president_env.options import Rules, RulesLike, make_rules
-from president_env.rules.cards import card_count
+from president_env.backends.base import attributes
+from president_env.backends.jit import choose_backend
+from president_env.encoding.reader import Seen, as_word, check_observations
+from president_env.encoding.v0 import encoding_of
+from president_env.engine.checks import as_integers, check_memory
+from president_env.engine.engine import Engine, backend_of, blank_engine
+from president_env.engine.settings import Settings, usable_cores
+from president_env.engine.unseen import Knowledge
+from president_env.errors import PresidentError, on_off, whole_number
+from president_env.options import Rules, RulesLike, make_rules, rules_label, tributes
+from president_env.rules.cards import card_count, rank_counts
 from president_env.rules.legal import face_of, find_legal
 from president_env.rules.ops import bit_length
+from president_env.rules.play_rules import play_rules_word
+from president_env.rules.setup import RewardLike, make_payoff
 from president_env.rules.shuffle import check_seed
-from president_env.rules.state import EMPTY, PUBLIC_BYTES
+from president_env.rules.state import DECREE, EMPTY, MAX_SHOWN, OPEN, Setup, State
+
+CANDIDATES = 8  # deals that are drawn for each one that a likelihood keeps
 
 
 def sample_worlds(
     observations: Any,
     worlds: int = 1,
-    rules: RulesLike = "classic",
-    seed: int | None = None,
+    rules: RulesLike | None = None,
+    seed: int | np.random.Generator | None = None,
     backend: str = "auto",
     *,
-    reward: str = "points",
+    reward: RewardLike = "points",
+    autoreset: bool = True,
+    skip_forced: bool = False,
+    likelihood: Callable[[np.ndarray], np.ndarray] | None = None,
+    scores: Any = None,
+    hands_left: Any = None,
+    **options: Any,
 ) -> Engine:
     """An engine with `worlds` games for each observation; game `i * worlds + w` is from row `i`.
 
     The observer is player 0, and the others follow in turn order. Every way of dealing the unseen
     cards that the observer cannot rule out is equally likely. Where moves name no suits, suits
     are arbitrary.
+
+    Args:
+        rules: the table's own, since an observation does not show them all. Further keywords
+            override its options. Without any it assumes the classic game, and warns.
+        seed: a number, or a generator to draw from.
+        reward: as for `Engine`, like `backend`, `autoreset` and `skip_forced`. Forced turns are
+            skipped from the first step on.
+        likelihood: favours some deals. It gets eight for each world, as cards by observation,
+            deal, seat and rank, and returns a weight for each deal.
+        scores: by observation and seat. Needed only where one is shown as 127, the most that fits.
+        hands_left: by observation, likewise.
     """
-    rules, seed = make_rules(rules), check_seed(seed)
-    observations = check_rows("observations", observations, layout_of(rules).size)
+    table = make_rules("classic" if rules is None else rules, **options)
+    encoding = encoding_of(table)
+    seen = Seen(encoding, check_observations(encoding, observations))
     worlds = whole_number("worlds", worlds, 1, 2**32)
-    tables = sample_tables(observations, worlds, rules, np.random.default_rng(seed), reward)
-    return Engine._on(tables.copy_of(tables.everyone, backend), seed)
+    size = whole_number("The number of games", len(seen) * worlds, 1, 2**40)
+    check_memory(size * (CANDIDATES if likelihood else 1), encoding, 0)
+    payoff, backend = make_payoff(table, reward, 0.0), choose_backend(backend)
+    known = Knowledge(seen, table)
+    _check_rules(seen, table)
+    scores = _uncapped("scores", seen.seats["score"], scores)
+    limit = table.max_hands or 0
+    if hands_left is None and limit == MAX_SHOWN:
+        hands_left = seen.number("hands_left")
+    played = limit - _uncapped("hands_left", seen.number("hands_left"), hands_left)
+    if played.min() < 0:
+        raise PresidentError(f"hands_left cannot be above max_hands, which is {limit}.")
+    if rules is None and not options:
+        warnings.warn(
+            "sample_worlds assumes the classic rules, which an observation cannot confirm. "
+            "Pass the table's own as rules=.",
+            stacklevel=2,
+        )
+
+    own_seed = 0 if isinstance(seed, np.random.Generator) else check_seed(seed)
+    rng = seed if isinstance(seed, np.random.Generator) else np.random.default_rng(own_seed)
+    rows = np.arange(len(seen)).repeat(worlds)
+    held = _likely_deals(known, worlds, rng, likelihood) if likelihood else known.deal(rows, rng)
+
+    settings = Settings(table, payoff, "numpy", usable_cores())
+    engine = blank_engine(settings, size, own_seed)
+    s, t = backend_of(engine).s, attributes(settings.arrays[0])
+    s.game.key[:] = rng.integers(2**63, size=size)
+    s.game.hand[:], s.player.score[:] = played[rows], scores[rows].ravel()
+    _fill(s, t, known, rows, held)
+    if backend != "numpy":
+        filled, engine = (
+            engine,
+            blank_engine(dataclasses.replace(settings, backend=backend), size, own_seed),
+        )
+        engine[:] = filled
+    engine.autoreset = on_off("autoreset", autoreset)
+    engine.skip_forced = on_off("skip_forced", skip_forced)
+    return engine
 
 
-def _any_deals(known: Knowledge, worlds: int, rng: np.random.Generator) -> np.ndarray:
-    return known.deal(np.arange(len(known.observations)).repeat(worlds), rng)
+def _check_rules(seen: Seen, rules: Rules) -> None:
+    """Refuse an observation that shows itself to be from another table."""
+    left, phase, limit = seen.number("hands_left"), seen.which("phase"), rules.max_hands or 0
+    exchanged = np.maximum(seen["gave"].sum(axis=1), seen["got"].sum(axis=1))
+    strangers = {
+        "play rules": (seen.bits("play_rules") != play_rules_word(rules)) & (not rules.decrees),
+        "max_hands": (left > limit) | ((left == 0) & (limit > 0)),
+        "opening": (phase == OPEN) & (rules.opening == "draw"),
+        "decrees": (phase == DECREE) & (not rules.decrees),
+        "exchange": exchanged > max(tributes(rules)),
+    }
+    for what, strange in strangers.items():
+        if strange.any():
+            raise PresidentError(
+                f"Row {strange.argmax()} is not from a table under '{rules_label(rules)}', to "
+                f"judge by its {what}. Pass the table's own rules."
+            )
 
 
-def sample_tables(
-    observations: np.ndarray,
-    worlds: int,
-    rules: Rules,
-    rng: np.random.Generator,
-    reward: str,
-    deals: Callable[[Knowledge, int, np.random.Generator], np.ndarray] = _any_deals,
-) -> Tables:
-    """The worlds, on the numpy back end."""
-    tables = Tables(len(observations) * worlds, rules, "numpy", reward)
-    assert isinstance(tables.backend, NumpyBackend)
-    s, t, layout, n = tables.s, tables.backend.t, tables.layout, rules.players
-    known = Knowledge(observations, layout, t.exchange)
-    rows = np.arange(len(observations)).repeat(worlds)
-    held = deals(known, worlds, rng)
-    part, seats = known.part, known.seats
+def _uncapped(name: str, shown: np.ndarray, given: Any) -> np.ndarray:
+    if given is None:
+        if (shown == MAX_SHOWN).any():
+            raise PresidentError(
+                f"An observation shows {name} of {MAX_SHOWN}, which stands for any larger number "
+                f"too. Pass the true {name}=, of shape {shown.shape}."
+            )
+        return shown.astype(np.int64)
+    true = as_integers(name, given)
+    if (
+        true.shape != shown.shape
+        or (np.minimum(true, MAX_SHOWN) != shown).any()
+        or true.max() >> 30
+    ):
+        raise PresidentError(f"{name} must have shape {shown.shape}, and fit the observations.")
+    return true
 
-    top = known.face(part("to_beat"))
-    size = part("to_beat").sum(axis=1, dtype=np.int64)
-    last_place = seats["title"].argmax(axis=1)
+
+def _likely_deals(
+    known: Knowledge, worlds: int, rng: np.random.Generator, likelihood: Callable[..., np.ndarray]
+) -> np.ndarray:
+    positions, drawn = len(known.seen), worlds * CANDIDATES
+    held = known.deal(np.arange(positions).repeat(drawn), rng).reshape(positions, drawn, -1)
+    counts = (rank_counts(held)[..., None] >> np.arange(0, 52, 4)).astype(np.int8) & 7
+    weights = np.asarray(likelihood(counts), float)
+    if weights.shape != (positions, drawn) or not (weights >= 0).all():
+        raise PresidentError(f"A likelihood gives weights from 0 up, shape {(positions, drawn)}.")
+    # The first arrivals of a race at these rates are a weighted draw without replacement.
+    with np.errstate(divide="ignore"):
+        kept = (rng.exponential(size=weights.shape) / weights).argsort(axis=1)[:, :worlds]
+    return np.take_along_axis(held, kept[..., None], axis=1).reshape(positions * worlds, -1)
+
+
+def _fill(s: State, t: Setup, known: Knowledge, rows: np.ndarray, held: np.ndarray) -> None:
+    """Write the positions of these rows of the observations, with these cards, into the state."""
+    seen, seats = known.seen, known.seats
+    top, size = seen.face("to_beat"), seen["to_beat"].sum(axis=1, dtype=np.int64)
     game = {
-        "phase": part("phase").argmax(axis=1),
-        "turn": part("turn").argmax(axis=1),
         "top": np.where(size > 0, (bit_length(top) - 1 & ~3) + size - 1, EMPTY),
         "top_face": top,
-        "run": part("run")[:, 0],
-        "revolution": part("revolution")[:, 0],
-        "leader": last_place if t.scum_leads else seats["title"].argmin(axis=1),
+        "leader": (np.argmax if t.scum_leads else np.argmin)(seats["title"], axis=1),
         "titled": seats["title"][:, 0] > 0,
-        "holding": word(seats["place"] == 0),
-        "hand": (t.max_hands - part("hands_left")[:, 0].astype(np.int64)),
-        **{name: word(part(name)) for name in ("passed", "owner", "last", "play_rules")},
+        "holding": as_word(seats["place"] == 0),
+        **{name: seen.which(name) for name in ("phase", "turn")},
+        **{name: seen.number(name) for name in ("run", "revolution")},
+        **{name: seen.bits(name) for name in ("passed", "owner", "last", "play_rules")},
     }
     for name, values in game.items():
         getattr(s.game, name)[:] = values[rows]
     s.game.unplayed[:] = face_of(t, held.sum(axis=1))
-    s.game.key[:] = rng.integers(2**63, size=len(rows))
 
-    s.seat.public[:] = observations[rows, layout.seats_at :].reshape(-1, PUBLIC_BYTES)
+    public = np.ascontiguousarray(seats).view(np.int8)
+    s.seat.public[:] = public[rows].reshape(s.seat.public.shape)
     s.seat.hand[:] = s.player.dealt[:] = held.ravel()
     s.seat.gave[:], s.seat.got[:] = (faces.ravel() for faces in known.exchanges(rows, held))
-    s.seat.player[:] = s.player.seat[:] = np.tile(np.arange(n), len(rows))
+    s.seat.player[:] = s.player.seat[:] = np.tile(np.arange(t.players), len(rows))
     s.player.order[:] = seats["title"].argsort(axis=1, kind="stable")[rows].ravel()
-    s.player.score[:] = seats["score"][rows].ravel()
     known.require(card_count(held) == seats["cards"][rows], rows)
-    find_legal(s, t, tables.everyone)
-    return tables
+    find_legal(s, t, np.arange(len(rows)))

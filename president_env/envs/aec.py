@@ -7,19 +7,24 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from president_env.engine.tables import Tables
+from president_env.encoding.v0 import encoding_of
+from president_env.engine.checks import Lock
+from president_env.engine.engine import Engine
+from president_env.engine.match import Match
 from president_env.envs.common import (
     RENDER_FPS,
     RENDER_MODES,
+    NotStartedError,
     Substitute,
     check_render_mode,
     observation_box,
     render,
 )
-from president_env.errors import IllegalMoveError, PresidentError, brief, unknown
+from president_env.errors import IllegalMoveError, PresidentError, brief, unknown, whole_number
 from president_env.options import RulesLike, make_rules
+from president_env.render.seat_text import seat_text
 from president_env.render.shown_game import ShownGame
-from president_env.rules.setup import read_position
+from president_env.rules.setup import RewardLike
 from president_env.rules.shuffle import check_seed
 
 
@@ -28,11 +33,12 @@ class PresidentAEC(AECEnv):
 
     Args:
         rules: a preset's name, a TOML file or a `Rules`. Further keywords override its options.
-        reward: "points", "place" or "win", paid when a hand ends.
+        reward: "points", "place", "win" or a number for each place, paid when a hand ends.
         on_illegal: "raise", or "substitute" a legal move and set `info["illegal_action"]`.
         render_mode: "ansi", "human" or "rgb_array". All hands are shown.
         sip_cost: charged for each sip.
         backend: "numpy", "numba", or "auto" for numba where it is installed.
+        max_cycles: truncate a match after this many turns for each player.
 
     It checks the order of calls itself: PettingZoo's wrappers would cost more than the game.
     """
@@ -47,32 +53,37 @@ class PresidentAEC(AECEnv):
     def __init__(
         self,
         rules: RulesLike = "classic",
-        reward: str = "points",
+        reward: RewardLike = "points",
         on_illegal: str = "raise",
         render_mode: str | None = None,
         *,
         sip_cost: float = 0.0,
         backend: str = "auto",
+        max_cycles: int | None = None,
         **options: Any,
     ) -> None:
         super().__init__()
         self.rules = make_rules(rules, **options)
         self.render_mode = check_render_mode(render_mode)
-        tables = Tables(1, self.rules, backend, reward, sip_cost)
-        layout = tables.layout
-        self._game, self._substitute = ShownGame(tables), Substitute(on_illegal, layout)
-        self._seed, self._match = check_seed(None), -1  # no match until the first reset
+        engine = Engine(
+            1, self.rules, None, backend, reward=reward, sip_cost=sip_cost, history=True
+        )
+        encoding, self._match, self._lock = encoding_of(self.rules), Match(engine), Lock()
+        self._game, self._substitute = ShownGame(self._match), Substitute(on_illegal, encoding)
+        self._started, self._max_turns = False, -1
+        if max_cycles not in (None, -1):
+            self._max_turns = whole_number("max_cycles", max_cycles, 1, 2**40) * self.rules.players
         self.possible_agents = [f"player_{n}" for n in range(self.rules.players)]
         self._numbers = {agent: n for n, agent in enumerate(self.possible_agents)}
-        self.action_spaces = {agent: spaces.Discrete(layout.actions) for agent in self._numbers}
+        self.action_spaces = {agent: spaces.Discrete(encoding.actions) for agent in self._numbers}
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=observation_box(layout),
-                action_mask=spaces.Box(0, 1, (layout.actions,), np.int8),
+                observation=observation_box(encoding),
+                action_mask=spaces.Box(0, 1, (encoding.actions,), np.int8),
             )
             for agent in self._numbers
         }
-        self.state_space = observation_box(layout, copies=self.rules.players)
+        self.state_space = observation_box(encoding, copies=self.rules.players)
 
     @property
     def game(self) -> ShownGame:
@@ -91,21 +102,20 @@ class PresidentAEC(AECEnv):
 
         `options` may hold "deals", "titles", "scores" and "leader", for this match.
         """
-        position = read_position(options, self.rules.players)
-        if seed is not None:
-            self._seed, self._match = check_seed(seed), -1
-        self._match += 1
-        self._game._start(self._seed, self._match, position)
-        self.agents = list(self.possible_agents)
-        self.agent_selection = self.agents[self._game.player]
-        self._no_rewards = dict.fromkeys(self.agents, 0.0)
-        self.rewards, self._cumulative_rewards = self._no_rewards.copy(), self._no_rewards.copy()
-        self.terminations = dict.fromkeys(self.agents, False)
-        self.truncations = dict.fromkeys(self.agents, False)
-        self._infos: dict[str, dict[str, Any]] | None = None
-        self._offenders: set[str] = set()  # whose latest action was illegal
-        if self.render_mode == "human":
-            self.render()
+        with self._lock:
+            self._match.start(None if seed is None else check_seed(seed), options)
+            self._started, self._turns_left = True, self._max_turns
+            self.agents = list(self.possible_agents)
+            self.agent_selection = self.agents[self._match.player]
+            self._no_rewards = dict.fromkeys(self.agents, 0.0)
+            self.rewards = self._no_rewards.copy()
+            self._cumulative_rewards = self._no_rewards.copy()
+            self.terminations = dict.fromkeys(self.agents, False)
+            self.truncations = dict.fromkeys(self.agents, False)
+            self._infos: dict[str, dict[str, Any]] | None = None
+            self._offenders: set[str] = set()  # whose latest action was illegal
+            if self.render_mode == "human":
+                self.render()
 
     @property
     def infos(self) -> dict[str, dict[str, Any]]:
@@ -119,21 +129,38 @@ class PresidentAEC(AECEnv):
         self._infos = infos
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
-        if agent not in self._numbers:
-            raise unknown("agent", agent, self._numbers)
-        observation, mask = self.game._look(self._numbers[agent])
+        """The agent's "observation" and "action_mask"."""
+        with self._lock:
+            observation, mask = self._match.look(self._number(agent))
         return {"observation": observation, "action_mask": mask}
 
+    def history(self, agent: str | None = None) -> np.ndarray:
+        """The hand so far as the agent saw it, shape (T, k). By default, whoever acts."""
+        with self._lock:
+            return self._match.engine.history(self._number(agent))[0]
+
+    def text(self, agent: str | None = None) -> str:
+        """All that the agent knows and its legal moves, in words, as for a language model."""
+        with self._lock:
+            return seat_text(self._game, self._number(agent))
+
+    def _number(self, agent: str | None) -> int:
+        if agent is not None and agent not in self._numbers:
+            raise unknown("agent", agent, self._numbers)
+        self._check_started()
+        return self._numbers[agent or self.agent_selection]
+
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if self._match < 0 or not self.agents:
-            self._check_playing()
-        agent, seen = self.agent_selection, None
-        if observe:
-            observation, mask = self._game._look(self._numbers[agent])
-            seen = {"observation": observation, "action_mask": mask}
-        info = self._infos[agent] if self._infos else {"illegal_action": agent in self._offenders}
-        reward = self._cumulative_rewards[agent]
-        return seen, reward, self.terminations[agent], self.truncations[agent], info
+        with self._lock:
+            if not self._started or not self.agents:
+                self._check_playing()
+            agent, seen = self.agent_selection, None
+            if observe:
+                observation, mask = self._match.look(self._numbers[agent])
+                seen = {"observation": observation, "action_mask": mask}
+            infos, reward = self._infos, self._cumulative_rewards[agent]
+            info = infos[agent] if infos else {"illegal_action": agent in self._offenders}
+            return seen, reward, self.terminations[agent], self.truncations[agent], info
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         self._check_started()
@@ -142,42 +169,51 @@ class PresidentAEC(AECEnv):
             yield self.agent_selection
 
     def step(self, action: Any) -> None:
-        if self._match < 0 or not self.agents:
-            self._check_playing()
-        agent, game = self.agent_selection, self._game
-        if self.terminations[agent] or self.truncations[agent]:
-            if action is not None:
-                raise PresidentError(f"The match is over: step with None, not {brief(action)}.")
-            self._was_dead_step(None)
+        """The move of whoever acts; None once the match is over."""
+        with self._lock:
+            if not self._started or not self.agents:
+                self._check_playing()
+            agent, match = self.agent_selection, self._match
+            if self.terminations[agent] or self.truncations[agent]:
+                self._leave(action)
+                return
+            try:
+                rewards = match.play(action)
+                if self._offenders:
+                    self._offenders.discard(agent)
+            except IllegalMoveError as error:
+                if not self._substitute.wanted:
+                    raise
+                mask = match.look(match.player)[1]
+                rewards = match.play(self._substitute.actions(mask[None], error)[0])
+                self._offenders.add(agent)
             self._infos = None
-            return
-        try:
-            rewards = game._play(action)
-            self._offenders.discard(agent)
-        except IllegalMoveError as error:
-            if not self._substitute.wanted:
-                raise
-            mask = game._look(game.player)[1]
-            rewards = game._play(self._substitute.actions(mask[None], error)[0])
-            self._offenders.add(agent)
+            self._cumulative_rewards[agent] = 0.0
+            self.agent_selection = self.possible_agents[match.player]
+            if rewards is None:
+                self.rewards = self._no_rewards.copy()
+            else:
+                self.rewards = dict(zip(self.possible_agents, rewards, strict=True))
+                self._accumulate_rewards()
+                self.terminations = dict.fromkeys(self.agents, match.over)
+            if self._turns_left > 0:
+                self._turns_left -= 1
+                self.truncations = dict.fromkeys(self.agents, self._turns_left == 0)
+            if self.render_mode == "human":
+                self.render()
+
+    def _leave(self, action: Any) -> None:
+        if action is not None:
+            raise PresidentError(f"The match is over: step with None, not {brief(action)}.")
+        self._was_dead_step(None)
         self._infos = None
-        self._cumulative_rewards[agent] = 0.0
-        self.agent_selection = self.possible_agents[game._player]
-        if rewards is None:
-            self.rewards = self._no_rewards.copy()
-        else:
-            self.rewards = dict(zip(self.possible_agents, rewards, strict=True))
-            self._accumulate_rewards()
-            self.terminations = dict.fromkeys(self.agents, game._over)
-        if self.render_mode == "human":
-            self.render()
 
     def state(self) -> np.ndarray:
         """Every player's observation, end to end by player number: the whole position."""
-        tables = self.game._tables
-        return np.concatenate(
-            [tables.observe(tables.everyone, n)[0] for n in self._numbers.values()]
-        )
+        self._check_started()
+        with self._lock:
+            players = np.arange(self.rules.players)
+            return self._match.engine.observe(players, 0 * players).ravel()
 
     def render(self) -> Any:
         return render(self.game, self.render_mode)
@@ -186,8 +222,8 @@ class PresidentAEC(AECEnv):
         """There is nothing to release."""
 
     def _check_started(self) -> None:
-        if self._match < 0:
-            raise PresidentError("Call reset() first.")
+        if not self._started:
+            raise NotStartedError
 
     def _check_playing(self) -> None:
         self._check_started()

@@ -1,22 +1,42 @@
 """What the environments share: spaces, rendering, and standing in for an illegal action."""
 
+import sys
 import warnings
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from president_env.encoding.v0 import Layout
-from president_env.errors import one_of, require
-from president_env.render.shown_game import ShownGame
+from president_env.agents.seating import substitutes
+from president_env.encoding.fields import Encoding
+from president_env.errors import PresidentError, one_of, require
+from president_env.render.shown_game import ShownGame, as_picture, as_text
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
 
 
-def observation_box(layout: Layout, copies: int = 1) -> spaces.Box:
-    high = np.tile(layout.high, copies)
-    return spaces.Box(np.zeros_like(high), high, dtype=np.int8)
+class NotStartedError(PresidentError, AttributeError):
+    """An AttributeError too, so that `hasattr(env, "game")` answers."""
+
+    def __init__(self, message: str = "Call reset() first.") -> None:
+        super().__init__(message)
+
+
+def seed_or_drawn(env: Any, seed: Any) -> Any:
+    """With no seed, a generator that was assigned to `np_random` gives one.
+
+    Gymnasium marks such a generator with the seed -1.
+    """
+    if seed is None and env.np_random_seed == -1:
+        return int(env.np_random.integers(2**63))
+    return seed
+
+
+def observation_box(encoding: Encoding, copies: int = 1, dtype: Any = np.int8) -> spaces.Box:
+    name = getattr(dtype, "__name__", str(dtype))
+    high = np.tile(encoding.high, copies).astype(one_of("dtype", name, ("int8", "float32")))
+    return spaces.Box(np.zeros_like(high), high, dtype=high.dtype.type)
 
 
 def check_render_mode(render_mode: str | None) -> str | None:
@@ -31,11 +51,12 @@ def check_render_mode(render_mode: str | None) -> str | None:
 def render(game: ShownGame, render_mode: str | None, seer: int | None = None) -> Any:
     """The game as `seer` may see it; by default with all hands open."""
     if render_mode == "rgb_array":
-        return np.array(game._picture(seer))
+        return np.array(as_picture(game, seer))
     if render_mode == "ansi":
-        return game._text(seer)
+        return as_text(game, seer)
     if render_mode == "human":
-        print(game._text(seer), end="\n\n")
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"  # which may lack the suits
+        print(as_text(game, seer).encode(encoding, "replace").decode(encoding), end="\n\n")
     else:
         warnings.warn("render() does nothing without a render_mode.", stacklevel=3)
     return None
@@ -44,9 +65,9 @@ def render(game: ShownGame, render_mode: str | None, seer: int | None = None) ->
 class Substitute:
     """The `on_illegal` choice of an environment."""
 
-    def __init__(self, on_illegal: str, layout: Layout) -> None:
+    def __init__(self, on_illegal: str, encoding: Encoding) -> None:
         self.wanted = one_of("on_illegal", on_illegal, ("raise", "substitute")) == "substitute"
-        self._pass, self._warned = layout.pass_action, False
+        self._pass, self._warned = encoding.pass_action, False
 
     def actions(self, masks: np.ndarray, reason: object) -> np.ndarray:
         """A pass where that is legal, and otherwise the lowest legal move."""
@@ -57,4 +78,4 @@ class Substitute:
                 'a warning. Use the action mask, or on_illegal="raise".',
                 stacklevel=4,
             )
-        return np.where(masks[:, self._pass], self._pass, masks.argmax(axis=1))
+        return substitutes(masks, self._pass)

@@ -1,27 +1,33 @@
 """One learner at each of many tables, with agents in the other seats.
 
 This is the core of the Gymnasium and SB3 environments. A step is the learner's move, and all that
-follows until the learner has a choice again or the match ends.
+follows until the learner has a choice again or the match ends. Callers hold `lock`.
 """
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from president_env.agents.base import reseed
-from president_env.agents.registry import AgentLike, entrant, one_or_more
-from president_env.agents.seated import ask_each
-from president_env.engine.tables import Tables, as_actions
-from president_env.envs.common import Substitute
-from president_env.errors import IllegalMoveError, PresidentError, whole_number
+from president_env.agents.base import Agent
+from president_env.agents.blame import reseed
+from president_env.agents.seating import Seating, illegal
+from president_env.encoding.fields import Encoding
+from president_env.encoding.v0 import encoding_of
+from president_env.engine.checks import Lock, as_actions
+from president_env.engine.engine import Engine
+from president_env.engine.match import Match
+from president_env.engine.positions import read_position
+from president_env.envs.common import NotStartedError, Substitute
+from president_env.envs.pools import Opponents, Pool, read_opponents
+from president_env.errors import IllegalMoveError, whole_number
 from president_env.options import RulesLike, make_rules
 from president_env.render.shown_game import ShownGame
-from president_env.rules.setup import Position, read_position
-from president_env.rules.shuffle import check_seed, mix
-from president_env.rules.state import OVER
+from president_env.rules.setup import Position, RewardLike
+from president_env.rules.shuffle import check_seed
 
-Opponents = AgentLike | Sequence[AgentLike]
+LEARNER = -1  # in `seated`
 
 
 class LearnerSeats:
@@ -32,124 +38,197 @@ class LearnerSeats:
         rules: RulesLike,
         on_illegal: str,
         *,
-        reward: str = "points",
+        reward: RewardLike = "points",
         sip_cost: float = 0.0,
         backend: str = "auto",
         player: int | None = None,
+        history: bool = False,
         **options: Any,
     ) -> None:
-        self.rules = make_rules(rules, **options)
-        self.tables = Tables(size, self.rules, backend, reward, sip_cost)
-        self._substitute = Substitute(on_illegal, self.tables.layout)
-        n = self.rules.players
-        self._player = player if player is None else whole_number("player", player, 0, n - 1)
-        listed = one_or_more(opponents)
-        if len(listed) not in (1, n - 1):
-            raise PresidentError(
-                f"Name one opponent, or one for each of the {n - 1} other seats, not {len(listed)}."
-            )
-        entrants = [entrant(agent, self.rules, backend) for agent in listed]
-        self._agents, self._names = [e.build(0) for e in entrants], [e.name for e in entrants]
-        self._seed, self._started = check_seed(None), False
-        self._position = Position()
+        self.rules, self.lock = make_rules(rules, **options), Lock()
+        self.seed, self.started = check_seed(None), False
+        modes: dict[str, Any] = {"autoreset": False, "history": history}
+        self.engine = Engine(
+            size, self.rules, 0, backend, reward=reward, sip_cost=sip_cost, **modes
+        )
+        self.substitute, n = Substitute(on_illegal, self.encoding), self.rules.players
+        self.player = player if player is None else whole_number("player", player, 0, n - 1)
+        self.positioned = False  # whether matches start from a position
+        self.everyone = np.arange(size)
         self.learner = np.zeros(size, np.int64)  # the learner's player number at each table
+        self.seated = np.full((size, n), LEARNER)  # by player: the agent's number
+        self.over = np.zeros(size, bool)
         self.hand_ended = np.zeros(size, bool)  # during the last step
-        self._unpaid, self._ended = self.tables.outcomes()
+        self.unpaid = np.zeros(size, np.float32)
+        self.steps = np.zeros(size, np.int64)  # of each episode
+        self.seating = Seating(self.engine)
+        self.pools: dict[int, Pool] = {}
+        self.pool_of = np.zeros(size, np.int64)  # by table, for its next match
+        self.set_opponents(opponents, self.everyone)
 
-    def reset(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
-        self._position = read_position(options, self.rules.players)
-        match = int(self.tables.s.game.match.max()) + 1
-        if seed is not None or not self._started:
-            self._seed, match = self._seed if seed is None else check_seed(seed), 0
-            seeds = np.random.SeedSequence(self._seed).generate_state(len(self._agents))
-            for agent, agent_seed in zip(self._agents, seeds.tolist(), strict=True):
-                reseed(agent, agent_seed)
-        self.tables.start(self._seed, match=match, position=self._position)
-        self._started, self._unpaid[:] = True, 0
-        self._sit_down(self.tables.everyone)
+    @property
+    def encoding(self) -> Encoding:
+        return encoding_of(self.rules)
+
+    def set_opponents(self, opponents: Opponents, games: np.ndarray) -> None:
+        """For these tables' next matches."""
+        entrants, weights = read_opponents(opponents, self.rules, self.engine.backend)
+        number = max(self.pools, default=-1) + 1
+        seeds = np.random.SeedSequence([self.seed, number]).generate_state(len(entrants)).tolist()
+        # Before the first reset there is no seed yet, and that reset seeds them all.
+        agents = [e.build(seed * self.started) for e, seed in zip(entrants, seeds, strict=True)]
+        numbers = [
+            self._admit(agent, entrant.name, entrant.given is not None)
+            for agent, entrant in zip(agents, entrants, strict=True)
+        ]
+        self.pools[number], self.pool_of[games] = Pool(np.array(numbers), weights), number
+        self._dismiss_unused()
+
+    def _admit(self, agent: Agent, name: str, given: bool) -> int:
+        """A league counts wins by name, so each object keeps one that is its own."""
+        if given:
+            names = {id(seated.agent): seated.name for seated in self.seating.agents.values()}
+            numbered = (f"{name} #{copy}" for copy in itertools.count(2))
+            free = (n for n in itertools.chain([name], numbered) if n not in names.values())
+            name = names.get(id(agent)) or next(free)
+        return self.seating.add(agent, name)
+
+    def _dismiss_unused(self) -> None:
+        self.pools = {number: self.pools[number] for number in np.unique(self.pool_of).tolist()}
+        pooled = (pool.agents for pool in self.pools.values())
+        for number in self.seating.agents.keys() - set(np.concatenate([*pooled, *self.seated.T])):
+            del self.seating.agents[number]
+
+    def reset(
+        self, seed: Any, options: Mapping[str, Any] | None, games: np.ndarray | None = None
+    ) -> None:
+        """As `Engine.reset`. Seeding the whole batch seeds the opponents too."""
+        if games is not None:
+            self.check_started()
+        elif not self.started and np.ndim(seed):
+            self.engine.reset(self.seed)  # for the tables whose seed is None
+        elif not self.started and seed is None:
+            seed = self.seed
+        self.engine.skip_forced = False
+        self.engine.reset(seed, options, games=games)
+        if games is None:
+            games, self.started = self.everyone, True
+            self.positioned = read_position(options, self.rules.players, warn=False) != Position()
+            if seed is not None:
+                self._seed_opponents(seed)
+        self.unpaid[games], self.steps[games] = 0, 0
+        self._sit_down(games)
+
+    def _seed_opponents(self, seed: Any) -> None:
+        seeds = [int(one) for one in np.array(seed, object, ndmin=1) if one is not None]
+        self.seed = seeds[0] if seeds else self.seed
+        agents = np.concatenate([pool.agents for pool in self.pools.values()]).tolist()
+        states = np.random.SeedSequence(self.seed).generate_state(len(agents)).tolist()
+        for number, state in zip(agents, states, strict=True):
+            reseed(self.seating.agents[number].agent, state)
 
     def next_match(self, games: np.ndarray) -> None:
         if len(games):
-            self.tables.next_match(games)
-            self._sit_down(games)
+            self.reset(None, None, games)
 
     def _sit_down(self, games: np.ndarray) -> None:
-        s = self.tables.s.game
-        if self._player is not None or self._position != Position():
-            self.learner[games] = self._player or 0
+        lots, n = self.engine.lots(games), self.rules.players
+        if self.player is not None or self.positioned:
+            self.learner[games] = self.player or 0
         else:
             # A seat by lot, because some rule sets favour a player number in the first hand.
-            lot = mix(~s.key[games].view(np.uint64), s.match[games].view(np.uint64))
-            self.learner[games] = lot % np.uint64(self.rules.players)
-        self._play(games, None, first_turn=True)
+            self.learner[games] = lots % np.uint64(n)
+        drawn = np.full((len(games), n), LEARNER)  # counted from the learner
+        for number, pool in self.pools.items():
+            rows = self.pool_of[games] == number
+            drawn[rows, 1:] = pool.draw(lots[rows])
+        self.seated[games[:, None], (self.learner[games, None] + np.arange(n)) % n] = drawn
+        self.over[games] = False
+        self.seating.sit_down(games)
+        # An episode needs a step, so the learner's first turn is theirs even if it is forced.
+        self._let_others_play(games)
 
-    def _play(
-        self, games: np.ndarray, actions: np.ndarray | None, first_turn: bool = False
-    ) -> None:
-        tables, s, n = self.tables, self.tables.s.game, self.rules.players
+    def _let_others_play(self, games: np.ndarray) -> None:
         while len(games):
-            # An episode needs a step, so the learner's first turn is theirs even if it is forced.
-            if actions is not None:
-                tables.step(games, actions, self._unpaid, self._ended, to_choice=not first_turn)
-            games = games[(s.actor[games] != self.learner[games]) & (s.phase[games] != OVER)]
+            who = self.seated[games, self.engine.to_act(games)]
+            if len(rows := (who != LEARNER).nonzero()[0]) < len(games):
+                games, who = games[rows], who[rows]
             if len(games):
-                who = (s.actor[games] - self.learner[games] - 1) % n
-                actions = ask_each(tables, games, who, self._agents, self._names)
+                actions = self.seating.ask(games, who)
+                games = self._settle(games, *self.seating.step(games, actions, who))
 
-    def step(self, actions: Any, games: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _settle(self, games: np.ndarray, rewards: np.ndarray, done: np.ndarray) -> np.ndarray:
+        """Note what a step of the engine ended. Returns the games that go on."""
+        if not len(rows := self.engine.outcome.hand_ended.nonzero()[0]):
+            return games
+        ended = games[rows]
+        self.unpaid[ended] += rewards[rows, self.learner[ended]]
+        self.hand_ended[ended], self.over[ended] = True, done[rows]
+        return games[~done]
+
+    def step(self, actions: Any, games: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Play the learner's actions in `games`; the others' are ignored, and not even checked.
 
-        Returns, for the whole batch: rewards, which matches are over, which actions were illegal.
+        So is the action where a match was over before the learner's first turn: that step only
+        pays. Returns, for the whole batch, the rewards and which actions were illegal.
         """
         self.check_started()
-        tables = self.tables
-        actions = as_actions(actions, tables.size)[games]
-        illegal = np.zeros(tables.size, bool)
+        engine, counted, games = self.engine, games, games[~self.over[games]]
+        actions, wrong = as_actions(actions, len(self.over))[games], np.zeros_like(self.over)
+        engine.skip_forced = True
         try:
-            tables.checked(games, actions)
+            stepped = engine.step(actions, games)
         except IllegalMoveError as error:
-            if not self._substitute.wanted:
+            if not self.substitute.wanted:
                 raise
-            masks = tables.masks(games)
-            inside = (actions >= 0) & (actions < masks.shape[1])
-            wrong = ~inside | (masks[np.arange(len(games)), actions * inside] == 0)
-            actions[wrong] = self._substitute.actions(masks[wrong], error)
-            illegal[games] = wrong
-        self._ended[:] = 0
-        self._play(games, actions)
-        self.hand_ended = self._ended != 0
-        rewards = self._unpaid[tables.everyone, self.learner]
-        self._unpaid[:] = 0
-        return rewards, tables.s.game.phase == OVER, illegal
+            masks = engine.action_mask(games)
+            wrong[games] = rows = illegal(masks, actions)
+            actions[rows] = self.substitute.actions(masks[rows], error)
+            stepped = engine.step(actions, games)
+        self.hand_ended = self.over.copy()
+        self.steps[counted] += 1
+        self._let_others_play(self._settle(games, *stepped))
+        # The engine leaves us the last move of a hand that had no choice in it.
+        while len(dealt := (self.hand_ended & ~self.over).nonzero()[0]):
+            masks = engine.action_mask(dealt)
+            if not len(rows := (masks.sum(axis=1, dtype=np.uint8) == 1).nonzero()[0]):
+                break
+            stepped = engine.step(masks[rows].argmax(axis=1), dealt[rows])
+            self._let_others_play(self._settle(dealt[rows], *stepped))
+        rewards, self.unpaid = self.unpaid, np.zeros_like(self.unpaid)
+        return rewards, wrong
 
-    def observe(self) -> np.ndarray:
-        tables = self.tables
-        observations = tables.observe(tables.everyone)
-        over = (tables.s.game.phase == OVER).nonzero()[0]
-        if len(over):
-            observations[over] = self.last_observations(over)
-        return observations
+    def observe(self, games: np.ndarray | None = None) -> np.ndarray:
+        return self.engine.observe(self.learner if games is None else self.learner[games], games)
 
-    def last_observations(self, games: np.ndarray) -> np.ndarray:
-        """The learner's view of matches that are over, where nobody is to act."""
-        s, n = self.tables.s, self.rules.players
-        s.game.turn[games] = s.player.seat[games * n + self.learner[games]]
-        return self.tables.observe(games)
+    def history(self) -> np.ndarray:
+        self.check_started()
+        return self.engine.history(self.learner)
 
     def masks(self) -> np.ndarray:
         self.check_started()
-        masks = self.tables.masks(self.tables.everyone)
+        masks = self.engine.action_mask()
         # Samplers need an action to choose when the match is over, though it will be ignored.
-        masks[self.tables.s.game.phase == OVER, self.tables.layout.pass_action] = 1
+        masks[self.over, self.encoding.pass_action] = 1
         return masks
+
+    def line_ups(self, games: np.ndarray) -> dict[str, np.ndarray]:
+        """For the infos of an episode: the learner's number, and by player the names and scores."""
+        names = {number: seated.name for number, seated in self.seating.agents.items()}
+        names[LEARNER] = "learner"
+        seats = np.array([[names[n] for n in row] for row in self.seated[games].tolist()], object)
+        return {"player": self.learner[games], "seats": seats, "scores": self.engine.scores(games)}
+
+    def line_up_infos(self, games: np.ndarray) -> list[dict[str, Any]]:
+        """The same, table by table and as plain values."""
+        columns = {key: values.tolist() for key, values in self.line_ups(games).items()}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def game(self, g: int) -> ShownGame:
         """A readable copy of one table."""
         self.check_started()
-        game = ShownGame(self.tables.copy_of(np.array([g])))
-        game._follow(Position())
-        return game
+        return ShownGame(Match(self.engine[g]))
 
     def check_started(self) -> None:
-        if not self._started:
-            raise PresidentError("Call reset() first.")
+        if not self.started:
+            raise NotStartedError

@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from president_env.agents.base import preferences
 from president_env.agents.registry import Entrant
-from president_env.engine.game import Game, new_game
+from president_env.agents.seating import Seating
+from president_env.encoding.notation import move_name
+from president_env.encoding.reader import Seen
+from president_env.engine.game import Game
+from president_env.engine.match import Match, new_match
+from president_env.engine.worlds import sample_worlds
 from president_env.errors import PresidentError, whole_number
 from president_env.options import Rules, suits_matter
-from president_env.rules.cards import RANKS, card_name, card_names, split_cards
-from president_env.rules.setup import Position
+from president_env.rules.cards import RANKS, card_name, split_cards
 
 GUESSES = 32
 
@@ -29,27 +32,39 @@ def advise(
     played: str = "",
     cards: Sequence[int] | None = None,
     by: int | None = None,
+    revolution: bool | None = None,
 ) -> Advice:
-    """`cards` are the others' hand sizes in turn order; number `by` of them laid `beat`."""
+    """`cards` are the others' hand sizes in turn order; number `by` of them laid `beat`.
+
+    By default there is a revolution only if `beat` has just started one.
+    """
     own, top, gone = _take_cards(rules, hand, beat, played)
     if not own:
         raise PresidentError("Name the cards in your hand.")
     if len({card >> 2 for card in top}) > 1:
         raise PresidentError(f"{beat!r} is not a set: one to four cards of one rank (C4).")
+    if by is not None and not top:
+        raise PresidentError("--by says who laid the set to beat. Name that with --beat.")
     others, assumptions = rules.players - 1, ["It is a match's first hand: no titles or scores."]
     rest = [card for card in range(52) if card not in own + top + gone]
-    if cards is None:
-        total = len(rest) if played else min(len(rest), len(own) * others)
-        cards = [len(part) for part in np.array_split(range(total), others)]
-        assumptions.append(f"The others hold {', '.join(map(str, cards))} cards (--cards).")
-    if len(cards) != others or min(cards) < 0 or not 0 < sum(cards) <= len(rest):
-        raise PresidentError(
-            f"Give the hand sizes of the {others} others, together from 1 to the "
-            f"{len(rest)} cards that are left."
-        )
+    owner = whole_number("by", others if by is None else by, 1, others) if top else 0
     if top and by is None:
         assumptions.append("The player before you led the set to beat (--by).")
-    owner = whole_number("by", others if by is None else by, 1, others) if top else 0
+    if revolution:
+        _check_revolution(rules, own, top)
+    elif revolution is None and rules.quads == "revolution" and len(top) < 4:
+        assumptions.append("No revolution is in force (--revolution).")
+    laid = np.eye(rules.players, dtype=int)[owner] * len(top)
+    most = len(rest) - max(4 * bool(revolution) - len(gone) - 4 * (len(top) == 4), 0)
+    if cards is None:
+        cards = _likely_sizes(len(own), laid, most, bool(played))
+        assumptions.append(f"The others hold {', '.join(map(str, cards))} cards (--cards).")
+    if len(cards) != others or min(cards) < 0 or not 0 < sum(cards) <= most:
+        raise PresidentError(
+            f"Give the hand sizes of the {others} others, together from 1 to the "
+            f"{most} cards that they can hold."
+        )
+    _check_sizes(np.array([len(own), *cards]) + laid)
     if unknown := len(rest) - sum(cards):
         assumptions.append(
             f"{unknown} more cards have been played (--played): "
@@ -63,16 +78,54 @@ def advise(
         *hands, spare = np.split(rng.permutation(np.array(rest, int)), np.cumsum(cards))
         piles = [own, *(pile.tolist() for pile in hands)]
         piles[owner] = piles[owner] + top
-        game = _position(rules, piles, owner, top)
-        observation, mask = game._look(0)
-        history = game._tables.layout.seats(observation)["played"]
+        match = _position(rules, piles, owner, top)
+        seen = Seen(match.encoding, match.engine.observe(0))
+        history = seen.seats["played"][0]
         for card in rng.permutation(gone + spare.tolist()).astype(int):
             dealt = history.sum(axis=1) + np.array([len(own), *cards])
             history[dealt.argmin(), card >> 2] += 1
-        looks.append((observation, mask))
-    odds = preferences(agent.build(0), *map(np.array, zip(*looks, strict=True))).mean(axis=0)
-    moves = [(move, float(odds[action])) for move, action in game.legal_moves().items()]
+        if revolution is not None:
+            seen["revolution"][:] = revolution
+        looks.append(seen.observations)
+    left = np.full(GUESSES, rules.max_hands or 0)
+    engine = sample_worlds(np.concatenate(looks), 1, rules, 0, "numpy", hands_left=left)
+    odds = Seating(engine, [(agent.build(0), agent.name)]).preferences(np.arange(GUESSES))
+    legal = engine.action_mask()[0].nonzero()[0].tolist()
+    moves = [(move_name(match.encoding, action), float(odds[:, action].mean())) for action in legal]
     return Advice(sorted(moves, key=lambda move: -move[1]), assumptions)
+
+
+def _deal_sizes(players: int) -> np.ndarray:
+    """Largest first (D2)."""
+    return np.array([len(hand) for hand in np.array_split(range(52), players)])
+
+
+def _check_sizes(held: np.ndarray) -> None:
+    """`held` counts the set to beat as still in its owner's hand."""
+    dealt = _deal_sizes(len(held))
+    if (np.sort(held)[::-1] > dealt).any():
+        raise PresidentError(
+            f"Hands of {', '.join(map(str, held))} cards, with the set to beat, cannot be: "
+            f"this table is dealt {', '.join(map(str, dealt))}."
+        )
+
+
+def _likely_sizes(own: int, laid: np.ndarray, left: int, told_played: bool) -> list[int]:
+    """Even hands. They hold all that is left if they can, and else as many as we do."""
+    dealt = _deal_sizes(len(laid))
+    room = (dealt[1:] if own > dealt[-1] else dealt[:-1]) - laid[1:]
+    total = left if told_played and left <= room.sum() else min(left, own * len(room), room.sum())
+    sizes = np.zeros_like(room)
+    for _ in range(total):
+        sizes[np.where(sizes < room, sizes, 99).argmin()] += 1
+    return sizes.tolist()
+
+
+def _check_revolution(rules: Rules, own: list[int], top: list[int]) -> None:
+    if rules.quads != "revolution":
+        raise PresidentError("This table has no revolutions. Add --set quads=revolution (H3).")
+    if len(top) < 4 and len({card >> 2 for card in own + top}) == len(RANKS):
+        raise PresidentError("A revolution takes four of a kind, and no rank can be all gone (H3).")
 
 
 def _take_cards(rules: Rules, *texts: str) -> list[list[int]]:
@@ -97,14 +150,15 @@ def _take_cards(rules: Rules, *texts: str) -> list[list[int]]:
     return [[take(*card) for card in cards] for cards in typed]
 
 
-def _position(rules: Rules, piles: list[list[int]], owner: int, top: list[int]) -> Game:
+def _position(rules: Rules, piles: list[list[int]], owner: int, top: list[int]) -> Match:
     """Deal the piles; the owner leads `top`, and the others pass until it is our turn."""
-    deal = tuple(sum(1 << card for card in pile) for pile in piles)
-    game = new_game(rules, 0, Position(deals=(deal,), leader=owner))
+    deal = [list(map(card_name, pile)) for pile in piles]
+    match = new_match(rules, 0, {"deals": [deal], "leader": owner})
     if top:
-        game._play(game.action("".join(card_names(sum(1 << card for card in top)))))
+        game = Game(match)
+        match.play(game.action("".join(map(card_name, top))))
         while game.player != 0 and game.to_beat():
-            game._play(game.action("pass"))
-        if not game.to_beat():
+            match.play(game.action("pass"))
+        if not game.to_beat() or match.hands_finished:
             raise PresidentError("Under these rules that set leaves nothing for you to beat.")
-    return game
+    return match

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from president_env.options import PLAY_RULES, Rules, points_by_place
+from president_env.options import Rules, points_by_place, tributes
+from president_env.rules.play_rules import PLAY_RULES
+from president_env.rules.state import SWITCHES
 from president_env.rules.titles import is_drinking, title_names
 
 SENTENCES: dict[tuple[str, Any], str] = {
@@ -40,7 +42,7 @@ SENTENCES: dict[tuple[str, Any], str] = {
 
 
 def explain(rules: Rules) -> list[str]:
-    titles, (most, fewer) = title_names(rules), rules.exchange
+    titles, (most, fewer) = title_names(rules), tributes(rules)
     lines = [
         f"{rules.players} players share 52 cards. Ranks rise 3 4 5 6 7 8 9 10 J Q K A 2.",
         SENTENCES["opening", rules.opening],
@@ -48,12 +50,17 @@ def explain(rules: Rules) -> list[str]:
         "In turn, each player lays as many cards of a higher rank, or passes.",
         SENTENCES["equal_rank", rules.equal_rank],
         *(SENTENCES[option, getattr(rules, option)] for option in PLAY_RULES),
+        *(
+            SENTENCES[option, True]
+            for option in SWITCHES
+            if getattr(rules, option) and (option, True) in SENTENCES
+        ),
         "When the turn returns to whoever played last, the table is cleared and they lead.",
         f"Places go by the order of running out of cards: {', '.join(titles)}.",
     ]
     if rules.reseat:
         lines.append("After each hand the players sit in their finishing order.")
-    trades = [(titles[0], titles[-1], most), (titles[1], titles[-2], fewer * (rules.players > 3))]
+    trades = [(titles[0], titles[-1], most), (titles[1], titles[-2], fewer)]
     for taker, giver, count in trades:
         if count:
             cards = "card" if count == 1 else f"{count} cards"

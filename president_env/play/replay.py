@@ -1,10 +1,12 @@
 """A game record as frames, as a page and as a GIF."""
 
+import itertools
 import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from president_env.agents.registry import Entrant
+from president_env.agents.seating import Seating
 from president_env.arena.records import Record
 from president_env.errors import PresidentError, require
 from president_env.files import PathLike, replacing
@@ -26,15 +28,19 @@ def record_frames(record: Record, seer: int | None, adviser: Entrant | None) -> 
     """Each frame before a move that `seer` can judge has the adviser's preferences as `note`."""
     if sum(map(len, record.moves)) > MAX_MOVES:
         raise PresidentError(f"A replay shows at most {MAX_MOVES:,} moves.")
-    narrator, agent = Narrator(record._new_game()), adviser.build(0) if adviser else None
-    frames = [frame_of(narrator, seer, [f"{name} {p}" for p, name in enumerate(record.players)])]
-    for _, action in record.replay():
-        before = frames[-1]
-        if adviser and agent and seer in (None, narrator.game.player):
-            note = preferences_line(adviser.name, ranked_moves(agent, narrator.game))
-            frames[-1] = before | {"note": note}
-        narrator.play(action)
-        frames += frames_after(before, narrator)
+    names = [f"{name} {p}" for p, name in enumerate(record.players)]
+    steps = record.replay()
+    game, _ = first = next(steps)
+    narrator = Narrator(game)
+    frames = [frame_of(narrator, seer, names)]
+    advisers = [(adviser.build(0), adviser.name)] if adviser else []
+    seating = Seating(narrator.match.engine, advisers)
+    for step in itertools.chain([first], steps, [None]):  # each step makes the move before it
+        if step is not first:
+            narrator.follow()
+            frames += frames_after(frames[-1], narrator)
+        if step and adviser and seer in (None, game.player):
+            frames[-1]["note"] = preferences_line(adviser.name, ranked_moves(seating, game))
     return frames
 
 

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.base import Agent, preferences
 from president_env.agents.registry import Entrant, entrant
-from president_env.agents.seated import ask
+from president_env.agents.seating import Seating
 from president_env.arena.records import Record
-from president_env.engine.game import Game, new_game
-from president_env.engine.refusal import OPENING_RULE, broken_rule
+from president_env.engine.game import Game
+from president_env.engine.match import new_match
+from president_env.engine.refusal import OPENING_RULE
 from president_env.errors import IllegalMoveError, PresidentError
 from president_env.options import Rules
 from president_env.render.frames import Frame, frame_of, frames_after
 from president_env.render.narration import Narrator
 from president_env.rules.cards import card_names, parse_cards, split_cards
-from president_env.rules.setup import Position
 
+THE_GAME = np.zeros(1, np.int64)
 PERSON = 0
 
 
@@ -29,10 +29,9 @@ def best_agent(rules: Rules) -> Entrant:
         return entrant("search", rules)
 
 
-def ranked_moves(agent: Agent, game: Game) -> list[tuple[str, float]]:
-    """The legal moves, with the agent's probability of each, likeliest first."""
-    observation, mask = game._look(game.player)
-    odds = preferences(agent, observation[None], mask[None])[0]
+def ranked_moves(adviser: Seating, game: Game) -> list[tuple[str, float]]:
+    """The legal moves, with the adviser's probability of each, likeliest first."""
+    odds = adviser.preferences(THE_GAME)[0]
     moves = [(move, float(odds[action])) for move, action in game.legal_moves().items()]
     return sorted(moves, key=lambda move: -move[1])
 
@@ -46,24 +45,26 @@ class Seat:
             raise PresidentError(f"Name one opponent, or one for each of the {others} other seats.")
         self.opponents = list(opponents) * (others // len(opponents))
         seeds = np.random.SeedSequence(seed).generate_state(rules.players).tolist()
-        self._agents = [agent.build(seeds[p]) for p, agent in enumerate(self.opponents, 1)]
-        self.adviser = best_agent(rules)
-        self._adviser = self.adviser.build(seeds[PERSON])
-        self.narrator = Narrator(new_game(rules, seed, Position()))
-        self.game = self.narrator.game
+        self.match, self.moves = new_match(rules, seed), 0
+        self.game, self.adviser = Game(self.match), best_agent(rules)
+        self.narrator = Narrator(self.game)
+        by_player = zip([self.adviser, *self.opponents], seeds, strict=True)
+        self._seating = Seating(self.match.engine, [(a.build(s), a.name) for a, s in by_player])
         names = ["You", *(f"{_short(a.name)} {p}" for p, a in enumerate(self.opponents, 1))]
         self.frame = frame_of(self.narrator, PERSON, names)
 
     def play(self, move: str) -> list[Frame]:
         """Make the person's move, typed or as the cards that they picked."""
         game = self.game
-        if game._over or game.player != PERSON:
-            raise PresidentError("The match is over." if game._over else "It is not your turn.")
+        if self.match.over or game.player != PERSON:
+            raise PresidentError(
+                "The match is over." if self.match.over else "It is not your turn."
+            )
         action = game.action(move)
         if action not in game.legal_moves().values():
-            raise IllegalMoveError(f"Not allowed: {broken_rule(game._tables, 0, action)}.")
+            raise IllegalMoveError(f"Not allowed: {self.match.broken_rule(action)}.")
         typed = move.strip().lower().removeprefix("give")
-        if game._cards_of(action) and all(suit is not None for _, suit in split_cards(typed)):
+        if self.match.cards_of(action) and all(suit is not None for _, suit in split_cards(typed)):
             picked = card_names(parse_cards(typed))
             if not set(picked) <= set(self.narrator.hands()[PERSON]):
                 raise IllegalMoveError("Not allowed: those cards are not in your hand.")
@@ -75,10 +76,11 @@ class Seat:
     def wait(self) -> list[Frame]:
         """Let the others play."""
         game, frames = self.game, []
-        while not game._over:
+        while not self.match.over:
             if (p := game.player) != PERSON:
-                agent, name = self._agents[p - 1], self.opponents[p - 1].name
-                frames += self._move(ask(game._tables, game._tables.everyone, agent, name).item())
+                actions = self._seating.ask(THE_GAME, p)
+                self._seating.vet(THE_GAME, actions, p)
+                frames += self._move(actions.item())
             elif list(game.legal_moves()) == ["pass"]:
                 frames += self._move(game.action("pass"))
             else:
@@ -86,7 +88,9 @@ class Seat:
         return frames
 
     def _move(self, action: int) -> list[Frame]:
-        self.narrator.play(action)
+        self.match.play(action)
+        self.narrator.follow()
+        self.moves += 1
         frames = frames_after(self.frame, self.narrator)
         self.frame = frames[-1]
         return frames
@@ -94,13 +98,15 @@ class Seat:
     def choices(self) -> list[dict[str, Any]]:
         """The person's legal moves, each with cards that would make it."""
         game = self.game
-        moves = {} if game._over or game.player != PERSON else game.legal_moves()
-        return [{"move": move, "cards": game._cards_of(action)} for move, action in moves.items()]
+        moves = {} if self.match.over or game.player != PERSON else game.legal_moves()
+        return [
+            {"move": move, "cards": self.match.cards_of(action)} for move, action in moves.items()
+        ]
 
     def hint(self) -> list[tuple[str, float]]:
         if not self.choices():
             raise PresidentError("There is no move of yours to hint at.")
-        return ranked_moves(self._adviser, self.game)
+        return ranked_moves(self._seating, self.game)
 
     def record(self) -> Record:
         return Record.from_game(self.game, ["person", *(agent.name for agent in self.opponents)])

@@ -1,6 +1,7 @@
 """The browser table's server. Needs the `web` extra."""
 
 import dataclasses
+import mimetypes
 import secrets
 import threading
 import time
@@ -11,8 +12,9 @@ import flask
 from werkzeug.exceptions import HTTPException
 
 from president_env.agents.registry import entrant
-from president_env.errors import PresidentError, one_of
+from president_env.errors import PresidentError, one_of, reason
 from president_env.options import CHOICES, PRESETS, Rules, make_rules, spell
+from president_env.play.addresses import answers_to
 from president_env.play.explain import SENTENCES, explain
 from president_env.play.seat import Seat
 from president_env.render.frames import Frame
@@ -26,6 +28,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+# Many Windows machines have another type for scripts, and the browser then refuses to run them.
+TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 
 
 class OpenTables:
@@ -38,7 +42,7 @@ class OpenTables:
     def open(self, seat: Seat) -> str:
         if len(self._seats) >= MAX_TABLES:
             idle = time.monotonic() - IDLE_SECONDS
-            spare = [key for key, (at, old) in self._seats.items() if at < idle or old.game._over]
+            spare = [key for key, (at, old) in self._seats.items() if at < idle or old.match.over]
             if not spare:
                 flask.abort(429, f"All {MAX_TABLES} tables are taken. Try again later.")
             del self._seats[min(spare, key=lambda key: self._seats[key][0])]
@@ -62,14 +66,16 @@ def make_app(
     """Requests choose among `agents` by number. With a `seed`, every table gets the same deals."""
     app, tables = flask.Flask(__name__), OpenTables()
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    app.config.update(
-        MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, TRUSTED_HOSTS=["127.0.0.1", "localhost", host]
-    )
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    for suffix, kind in TYPES.items():
+        mimetypes.add_type(kind, suffix)
     presets = PRESETS if rules in PRESETS.values() else {"house": rules} | PRESETS
 
     @app.before_request
     def refuse_other_origins() -> None:
         request = flask.request
+        if not answers_to(host, request.host):
+            flask.abort(400, "This server does not answer to that name.")
         if request.origin not in (None, f"{request.scheme}://{request.host}"):
             flask.abort(403, "Requests from other sites are refused.")
 
@@ -80,7 +86,7 @@ def make_app(
 
     @app.errorhandler(PresidentError)
     def refuse(error: PresidentError) -> Any:
-        return {"error": str(error)}, 400
+        return {"error": reason(error)}, 400
 
     @app.errorhandler(HTTPException)
     def fail(error: HTTPException) -> Any:
@@ -132,7 +138,7 @@ def make_app(
     def move(table: str) -> Any:
         with tables.lock:
             seat = tables.seat(table)
-            if _field("step", int) != seat.narrator.moves:
+            if _field("step", int) != seat.moves:
                 flask.abort(409, "The game has moved on.")
             return _state(seat, seat.play(_field("move", str)))
 
@@ -171,7 +177,7 @@ def _state(seat: Seat, frames: list[Frame]) -> dict[str, Any]:
     return {
         "scenes": frames,
         "choices": seat.choices(),
-        "exact_suits": game._tables.layout.suits,
-        "step": seat.narrator.moves,
+        "exact_suits": seat.match.encoding.suits,
+        "step": seat.moves,
         "rules": explain(dataclasses.replace(game.rules, **game.play_rules())),
     }

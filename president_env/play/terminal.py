@@ -1,7 +1,7 @@
 """Playing, and stepping through a replay, at a terminal."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -31,12 +31,14 @@ def _ask(console: Console, prompt: str) -> str:
         return "quit"
 
 
-def play(seat: Seat) -> bool:
-    """Returns whether the match was played to its end."""
+def play(seat: Seat, on_finish: Callable[[], object]) -> bool:
+    """Returns whether the match was played to its end. `on_finish` comes before that is shown."""
     console = Console(soft_wrap=True, highlight=False)
     console.print(HELP, markup=False)
     frames = [seat.frame, *seat.wait()]
     while True:
+        if seat.match.over:
+            on_finish()
         for frame in frames:
             console.print(_coloured(" ".join(event["text"] for event in frame["events"])))
             time.sleep(PACE * console.is_terminal)

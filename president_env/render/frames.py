@@ -16,10 +16,10 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
     """With no `seer`, all hands are open."""
     game, rules, hands = narrator.game, narrator.game.rules, narrator.hands()
     names = names or [f"player_{p}" for p in range(rules.players)]
-    s, drinking, over = game._tables.s, is_drinking(rules), game.phase == "over"
+    match, drinking, over = narrator.match, is_drinking(rules), game.phase == "over"
     titles, words = game.titles(), title_names(rules)
-    places, owed = game._by_player(s.seat.place), game._by_player(s.seat.owed)
-    passed = game._players_in(int(s.game.passed[0]))
+    places, owed = match.by_player("place"), match.by_player("owed")
+    passed = match.players_with("passed")
     skipped = [event.player for event in narrator.events if event.kind == "skipped"]
     scores, sips, refills = game.scores(), game.sips(), game.refills()
     players = [
@@ -45,14 +45,14 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
         "drinking": drinking,
         "titles": words,
         "target": rules.target,
-        "hand": int(s.game.hand[0]) + (not over),
+        "hand": match.hands_finished + (not over),
         "phase": game.phase,
         "turn": None if over else game.player,
         "seer": seer,
         "seating": game.seating(),
         "players": players,
         "pile": _pile(narrator.pile) or _guessed_pile(narrator),
-        "revolution": game._revolution(),
+        "revolution": bool(match.number("revolution")),
         "decrees": decrees,
         "events": _told(narrator.events, names, seer, drinking),
     }
@@ -63,14 +63,14 @@ def _pile(plays: Sequence[Event]) -> list[dict[str, Any]]:
 
 
 def _guessed_pile(narrator: Narrator) -> list[dict[str, Any]]:
-    """A copy of a position has no past: show the set to beat in suits that nobody holds."""
+    """Without history a game has no past: show the set to beat in suits that nobody holds."""
     game = narrator.game
     if (top := game.to_beat()) is None:
         return []
     held = {card for hand in game.hands() for card in hand}
     gone = [top[0] + suit for suit in SUITS if top[0] + suit not in held][: len(top)]
     cards = [top[at : at + 2] for at in range(0, len(top), 2)] if top[-1] in SUITS else gone
-    return _pile([Event("play", game._players_in(int(game._tables.s.game.owner[0]))[0], cards)])
+    return _pile([Event("play", narrator.match.players_with("owner")[0], cards)])
 
 
 def _told(
@@ -106,6 +106,7 @@ def frames_after(before: Frame, narrator: Narrator) -> list[Frame]:
             player["passed"] |= earlier["passed"]
     else:
         last = copy.deepcopy(before) | {"pile": _pile(ending.detail["pile"])}
+        last.pop("note", None)  # advice on the move before
         last["result"] = {key: ending.detail[key] for key in ("order", "gains")}
         finisher, cards = last["players"][narrator.events[0].player], narrator.events[0].cards
         finisher |= {"cards": finisher["cards"] - len(cards), "hand": finisher["hand"] and []}

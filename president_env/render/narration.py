@@ -1,12 +1,33 @@
-"""What each move did, told from how the position changed. No rule is applied here."""
+"""The events that the rules have recorded, with named cards and as sentences."""
 
-import weakref
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from president_env.engine.game import Game, new_game
-from president_env.rules.cards import SUIT_SIGNS, SUITS, card_names
-from president_env.rules.scoring import win_shares
+from president_env.encoding.history import action_of
+from president_env.encoding.notation import move_name
+from president_env.engine.game import Game, match_of
+from president_env.rules import events
+from president_env.rules.cards import DECK, SUIT_SIGNS, SUITS, card_names
+from president_env.rules.events import unpack_cards, unpack_event
+
+_DECK = card_names(DECK)
+_KINDS = {
+    events.PLAYED: "play",
+    events.SOCIAL: "social",
+    events.PASSED: "pass",
+    events.SKIPPED: "skipped",
+    events.CLEARED: "trick",
+    events.REVOLUTION: "revolution",
+    events.WENT_OUT: "out",
+    events.DECREED: "decree",
+    events.TRIBUTE: "tribute",
+    events.GAVE: "give",
+    events.DEALT: "deal",
+    events.REFILLED: "refill",
+    events.PLACED: "hand",
+    events.WON: "match",
+}
 
 
 class Event(NamedTuple):
@@ -18,14 +39,53 @@ class Event(NamedTuple):
 
 
 class Narrator:
-    """A game that is played through `play`, so that it can be told."""
+    """Follows a game. Call `follow` after each move."""
 
     def __init__(self, game: Game) -> None:
-        self.game = game
-        self.moves = 0
+        self.game, self.match = game, match_of(game)
+        self.events: list[Event] = []  # from the latest move on
+        self.hand: list[Event] = []  # from the latest deal on
         self.pile: list[Event] = []  # the plays of this trick
         self._faces: dict[str, str] = {}
-        self.events = self._deal()  # of the latest move
+        # The hand and the event that come next. The latest move may be in the hand before this.
+        self._next = max(len(self.match.events()) - 2, 0), 0
+        self.follow()
+
+    def follow(self) -> None:
+        hands, (first, start) = self.match.events(), self._next
+        words = [word for hand in hands[first:] for word in hand][start:]
+        self._next = len(hands) - 1, len(hands[-1])
+        # One sentence tells a whole tribute, and one all the places.
+        for (kind, *_), group in itertools.groupby(enumerate(words), _sentence):
+            self._tell(kind, [unpack_event(word)[1:] for _, word in group])
+
+    def _tell(self, kind: int, parts: list[tuple[int, int]]) -> None:
+        player, detail = parts[0]
+        event = Event(_KINDS[kind], player)
+        if kind in events.MOVES:
+            self.events = []
+        if kind in (events.PLAYED, events.SOCIAL):
+            event = event._replace(cards=self._cards(parts))
+            self.pile.append(event)
+        elif kind in (events.TRIBUTE, events.GAVE):
+            event = event._replace(cards=self._cards(parts), other=unpack_cards(detail)[2])
+        elif kind == events.DECREED:
+            name = move_name(self.match.encoding, action_of(self.match.encoding, kind, detail))
+            event = event._replace(detail=name.removeprefix("decree "))
+        elif kind == events.CLEARED:
+            event, self.pile = event._replace(detail=self.pile), []
+        elif kind == events.PLACED:
+            order, gains = [player for player, _ in parts], [points for _, points in sorted(parts)]
+            event = event._replace(detail={"order": order, "gains": gains, "pile": self.pile})
+            self.pile = []
+        elif kind == events.DEALT:
+            self.hand, self._faces = [], {}
+        self.events.append(event)
+        self.hand.append(event)
+
+    def _cards(self, parts: list[tuple[int, int]]) -> list[str]:
+        cards = (unpack_cards(detail) for _, detail in parts)
+        return self._shown(card_names(sum(suits << 4 * rank for rank, suits, _ in cards)))
 
     def hands(self) -> list[list[str]]:
         return [self._shown(hand) for hand in self.game.hands()]
@@ -40,95 +100,22 @@ class Narrator:
         Where moves name ranks only, suits decide nothing and the engine picks its own.
         """
         real = {self._faces.get(card, card): card for card in self.game.hands()[self.game.player]}
-        taken = self.game._cards_of(action)
+        taken = self.match.cards_of(action)
         spare = [shown for shown in self._shown(taken) if shown not in wanted]
         chosen = [shown for shown in wanted if real[shown] not in taken]
         for one, other in zip(spare, chosen, strict=True):
             self._faces |= {real[one]: other, real[other]: one}
 
-    def play(self, action: int) -> list[Event]:
-        game = self.game
-        game._check(action)
-        player, phase, name = game.player, game.phase, game._move_name(action)
-        sips, refills, scores = game.sips(), game.refills(), game.scores()
-        cards, hand = self._shown(game._cards_of(action)), game.hands()[player]
-        upside_down, sizes = game._revolution(), list(map(len, game.hands()))
-        ended = game._play(action) is not None
-        drunk = [now - before for now, before in zip(game.sips(), sips, strict=True)]
 
-        if phase == "decree":
-            events = [Event("decree", player, detail=name.removeprefix("decree "))]
-        elif phase == "give":
-            taker = next(p for p, held in enumerate(game.hands()) if len(held) > sizes[p])
-            events = [Event("give", player, cards, taker)]
-        elif not cards:
-            events = [Event("pass", player)]
-        else:
-            events = [Event("social" if drunk[player] else "play", player, cards)]
-            self.pile.append(events[0])
-            events += [
-                Event("skipped", p) for p, count in enumerate(drunk) if count > drunk[player]
-            ]
-            if not ended and game._revolution() != upside_down:
-                events.append(Event("revolution", player))
-            if len(cards) == len(hand):
-                events.append(Event("out", player))
-        for server, (now, before) in enumerate(zip(game.refills(), refills, strict=True)):
-            events += [Event("refill", server)] * (now - before)
-        if ended:
-            events += self._end_hand(scores)
-        elif self.pile and game.to_beat() is None:
-            events.append(Event("trick", game.player, detail=self.pile))
-            self.pile = []
-        self.moves, self.events = self.moves + 1, events
-        return events
-
-    def _end_hand(self, before: list[int]) -> list[Event]:
-        game = self.game
-        order, scores = game._finished[-1].order, game.scores()
-        gains = [now - then for now, then in zip(scores, before, strict=True)]
-        events = [
-            Event("hand", order[0], detail={"order": order, "gains": gains, "pile": self.pile})
-        ]
-        self.pile = []
-        if game._over:
-            shares = win_shares(scores)
-            return events + [Event("match", p) for p in order if shares[p]]
-        self._faces = {}
-        return events + self._deal()
-
-    def _deal(self) -> list[Event]:
-        """The deal, and any tribute: the cards that are no longer where they were dealt."""
-        hands, events = self.game.hands(), [Event("deal", self.game.player)]
-        for giver, dealt in enumerate(self.game._deals[-1]):
-            for taker, hand in enumerate(hands):
-                moved = [card for card in card_names(dealt) if card in hand]
-                if moved and taker != giver:
-                    events.append(Event("tribute", giver, moved, taker))
-        return events
-
-
-_DECK = card_names(2**52 - 1)
-_shadows: weakref.WeakKeyDictionary[Game, tuple[object, Narrator]] = weakref.WeakKeyDictionary()
-
-
-def story_of(game: Game) -> Narrator:
-    """The narrator of an environment's game. A shadow replays it, so that stepping pays nothing."""
-    if game._origin is None:
-        narrator = Narrator(game)
-        narrator.events = []
-        return narrator
-    if game not in _shadows or _shadows[game][0] is not game._actions:
-        _shadows[game] = game._actions, Narrator(new_game(game.rules, **game._origin))
-    narrator = _shadows[game][1]
-    for action in [action for hand in game._actions for action in hand][narrator.moves :]:
-        narrator.play(action)
-    return narrator
+def _sentence(numbered: tuple[int, int]) -> tuple[int, int]:
+    """Equal for neighbouring events that are told together."""
+    kind, player, _ = unpack_event(numbered[1])
+    return kind, {events.TRIBUTE: player, events.PLACED: 0}.get(kind, numbered[0])
 
 
 def pretty(cards: Sequence[str]) -> str:
-    """Cards as they are printed on cards: "10♥ 10♠"."""
-    return " ".join(card[0].replace("T", "10") + SUIT_SIGNS[SUITS.index(card[1])] for card in cards)
+    """Cards as they are printed on cards: "10♥ 10♠". A card may be only a rank."""
+    return " ".join(cards).replace("T", "10").translate(str.maketrans(SUITS, SUIT_SIGNS))
 
 
 def visible_cards(event: Event, seer: int | None) -> Sequence[str]:

@@ -6,24 +6,27 @@ from typing import Any
 from president_env.engine.game import Game
 from president_env.errors import MissingExtraError, require
 from president_env.render.frames import frame_of
-from president_env.render.narration import story_of
+from president_env.render.narration import Narrator
 from president_env.render.text import describe_frame
+
+
+def as_text(game: Game, seer: int | None) -> str:
+    """With no `seer`, all hands are open."""
+    return describe_frame(frame_of(Narrator(game), seer))
+
+
+def as_picture(game: Game, seer: int | None) -> Any:
+    require("matplotlib", "plot")
+    from president_env.render.picture import draw_frame
+
+    return draw_frame(frame_of(Narrator(game), seer))
 
 
 class ShownGame(Game):
     """Prints as text, and is a picture in a notebook. Both have all hands open."""
 
     def __str__(self) -> str:
-        return self._text(None)
-
-    def _text(self, seer: int | None) -> str:
-        return describe_frame(frame_of(story_of(self), seer))
-
-    def _picture(self, seer: int | None) -> Any:
-        require("matplotlib", "plot")
-        from president_env.render.picture import draw_frame
-
-        return draw_frame(frame_of(story_of(self), seer))
+        return as_text(self, None)
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
@@ -31,7 +34,7 @@ class ShownGame(Game):
     def _repr_png_(self) -> bytes | None:
         png = io.BytesIO()
         try:
-            self._picture(None).save(png, "png")
+            as_picture(self, None).save(png, "png")
         except MissingExtraError:
             return None  # the notebook shows the text
         return png.getvalue()

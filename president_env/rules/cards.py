@@ -22,6 +22,10 @@ DECK = (1 << 52) - 1
 SINGLES = DECK // 15  # the lowest bit of every rank
 
 _TYPED = str.maketrans("♦♣♥♠♢♧♡♤", SUITS * 2, "\ufe0e\ufe0f")
+_RANK_WORDS = "three four five six seven eight nine ten jack queen king ace two"
+_SUIT_WORDS = dict(zip(("diamond", "club", "heart", "spade"), SUITS, strict=True))
+_WORDS = dict(zip(_RANK_WORDS.split(), RANKS, strict=True)) | {"deuce": "2", "of": ""}
+_WORDS |= _SUIT_WORDS | {f"{word}s": suit for word, suit in _SUIT_WORDS.items()}
 
 
 @portable
@@ -65,8 +69,20 @@ def card_names(cards: int) -> list[str]:
 
 
 def tidy(text: str) -> str:
-    """Cards as people type them ("10♥, 7 c") in our notation ("TH7C")."""
+    """Cards as people type them ("10♥, 7 c, ace of spades") in our notation ("TH7CAS")."""
+    text = re.sub("[a-z]{2,}", _read_word, text.lower())
     return re.sub(r"[\s,]+", "", text).upper().translate(_TYPED).replace("10", "T")
+
+
+def _read_word(found: re.Match[str]) -> str:
+    word = found[0]
+    if word in _WORDS:
+        return _WORDS[word]
+    if word[:-1] in _WORDS or word == "sixes":
+        raise PresidentError(f"{word!r} does not say how many. Name each card, as in J J.")
+    if not re.fullmatch("[dchs]?([tjqka][dchs]?)*", word):
+        raise PresidentError(f"{brief(word)} is not a card. Write one as TD or ten of diamonds.")
+    return word
 
 
 def split_cards(cards: object) -> list[tuple[int, int | None]]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from president_env.rules.cards import THREE_OF_CLUBS, card_count
+from president_env.rules.events import record_deal
 from president_env.rules.exchange import leading_seat, next_duty, pay_tribute, titled_seat
 from president_env.rules.legal import face_of
 from president_env.rules.ops import (
@@ -55,6 +56,8 @@ def start_hand(s: State, t: Setup, g: Games, deals: Any) -> None:
     if len(deals) > 0:
         fix_deal(s, t, g, deals)
     pick_up_cards(s, t, g)
+    if t.log_size:
+        record_deal(s, t, g, dealer)
 
     later_leader = last_place if t.scum_leads else titled_seat(s, table, 0)  # H4, C11
     s.game.leader[g] = where(later, later_leader, (dealer + 1) % t.players)  # D2

@@ -1,7 +1,17 @@
 """Between the deal and the lead of a later hand: tribute, cards given back, and the decree."""
 
+from president_env.rules.events import DECREED, GAVE, TRIBUTE, cards_detail, record
 from president_env.rules.legal import cards_of, face_of
-from president_env.rules.ops import Games, Ints, each, first_row, highest_bit, portable, where
+from president_env.rules.ops import (
+    Games,
+    Ints,
+    first_row,
+    highest_bit,
+    portable,
+    some,
+    those,
+    where,
+)
 from president_env.rules.play_rules import decreed
 from president_env.rules.state import DECREE, GIVE, PLAY, Setup, State
 from president_env.rules.tricks import first_of
@@ -24,17 +34,30 @@ def hand_over(s: State, giver: Ints, taker: Ints, cards: Ints, face: Ints, count
 
 
 @portable
+def record_gift(
+    s: State, t: Setup, g: Games, kind: int, chairs: tuple[Ints, Ints], card: Ints
+) -> None:
+    giver, taker = chairs
+    record(s, t, g, kind, s.seat.player[giver], cards_detail(card, s.seat.player[taker]))
+
+
+@portable
 def pay_tribute(s: State, t: Setup, g: Games) -> None:
     """C9: the highest cards go up the table, and as many are owed in return."""
     table = first_row(g, t.players)
-    for place in each(2, g):
+    for place in range(2):
         taker = table + titled_seat(s, table, place)
         giver = table + titled_seat(s, table, t.players - 1 - place)
         held, due = s.seat.cards[giver], t.exchange[place]
         count = where(held < due, held, due)
         hand = kept = s.seat.hand[giver]
-        for paid in range(max(t.exchange[0], t.exchange[1])):
-            kept = kept ^ highest_bit(kept) * (count > paid)
+        for paid in range(due):
+            card = highest_bit(kept) * (count > paid)
+            kept = kept ^ card
+            if t.log_size and some(card != 0):
+                paying = card != 0
+                parties = those(giver, paying), those(taker, paying)
+                record_gift(s, t, those(g, paying), TRIBUTE, parties, those(card, paying))
         hand_over(s, giver, taker, hand ^ kept, face_of(t, hand ^ kept), count)
         s.seat.owed[taker] = count
 
@@ -47,6 +70,8 @@ def give_back(s: State, t: Setup, g: Games, action: Ints) -> None:
     taker = table + titled_seat(s, table, t.players - s.seat.title[giver])
     card, face, _, _ = cards_of(t, s.seat.hand[giver], action)
     hand_over(s, giver, taker, card, face, 1)
+    if t.log_size:
+        record_gift(s, t, g, GAVE, (giver, taker), card)
     s.seat.owed[giver] -= 1
     next_duty(s, t, g)
 
@@ -65,7 +90,10 @@ def next_duty(s: State, t: Setup, g: Games) -> None:
 @portable
 def decree(s: State, t: Setup, g: Games, action: Ints) -> None:
     """D11."""
-    s.game.play_rules[g] = decreed(s.game.play_rules[g], action - t.pass_action - 1)
+    choice = action - t.pass_action - 1
+    s.game.play_rules[g] = decreed(s.game.play_rules[g], choice)
+    if t.log_size:
+        record(s, t, g, DECREED, s.game.actor[g], choice)
     s.game.turn[g] = leading_seat(s, g)
     s.game.phase[g] = PLAY
 

@@ -16,17 +16,14 @@ from president_env.rules.ops import (
     Bools,
     Games,
     Ints,
-    Rows,
     bit_length,
     first_row,
     lookup,
     portable,
-    put_bits,
     where,
 )
 from president_env.rules.play_rules import (
     BIGGER_SETS,
-    DECREES,
     REVOLUTIONS,
     SOCIAL_FOURS,
     TWOS_ON_ANYTHING,
@@ -136,18 +133,6 @@ def is_legal(s: State, t: Setup, g: Games, action: Ints) -> Bools:
         decree = action - t.pass_action - 1
         legal = where(decree >= 0, legal_decrees(s, g) >> (decree & 63), legal)
     return legal & 1 == 1
-
-
-@portable
-def write_mask(s: State, t: Setup, g: Games, out: Rows, row: Games) -> None:
-    if t.suits:
-        for rank in range(13):
-            put_bits(out, row, SUBSETS * rank, legal_suits(s, t, g, rank), SUBSETS)
-        put_bits(out, row, t.pass_action, s.game.legal[g] >> PASS, 1)
-    else:
-        put_bits(out, row, 0, s.game.legal[g], 53)
-    if t.decrees:
-        put_bits(out, row, t.pass_action + 1, legal_decrees(s, g), DECREES)
 
 
 @portable

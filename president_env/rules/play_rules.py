@@ -4,9 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from president_env.options import PLAY_RULES, Rules
+from president_env.options import Rules
 from president_env.rules.ops import Bools, Games, Ints, lookup, portable
 
+# What a decree can choose (D11). Actions and observations are numbered by this list, so it is
+# frozen: a later option is not decreed, and does not belong here.
+PLAY_RULES: dict[str, tuple[Any, ...]] = {
+    "match_skips": (False, True),
+    "bigger_sets": (False, True),
+    "twos": ("high", "clear", "clear_any"),
+    "social_fours": (False, True),
+    "pass_locks": (False, True),
+    "quads": ("plain", "clear", "revolution"),
+}
 SETTINGS = [(option, value) for option, values in PLAY_RULES.items() for value in values]
 ALL_SETTINGS = (1 << len(SETTINGS)) - 1
 DECREES = 1 + len(SETTINGS)  # "decree none", then one for each setting

@@ -1,10 +1,9 @@
 """The end of a hand: places, points, sips, rewards, and whether the match is over."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
+from president_env.rules.events import PLACED, WON, record
 from president_env.rules.ops import (
     Games,
     Ints,
@@ -20,8 +19,7 @@ from president_env.rules.state import MAX_SHOWN, OVER, Setup, State
 
 
 @portable
-def score_hand(s: State, t: Setup, g: Games, rewards: Any) -> None:
-    """Add the hand's rewards to `rewards`, which has a row for each player of each game."""
+def score_hand(s: State, t: Setup, g: Games) -> None:
     table = first_row(g, t.players)
     s.seat.place[table + bit_length(s.game.holding[g]) - 1] = t.players  # C8
     for seat in each(t.players, g):
@@ -31,14 +29,19 @@ def score_hand(s: State, t: Setup, g: Games, rewards: Any) -> None:
         s.player.order[table + place] = player
         s.player.score[row] += t.points[place]  # C12
         s.player.sips[row] += sips
-        rewards[row] += t.place_rewards[place] - t.sip_cost * sips
+        s.player.reward[row] = t.place_rewards[place] - t.sip_cost * sips
+        s.player.last_place[row] = place
+        s.player.last_score[row] = s.player.score[row]
+    if t.log_size:
+        for place in range(t.players):
+            record(s, t, g, PLACED, s.player.order[table + place], t.points[place])
     s.game.hand[g] += 1
     s.game.titled[g] = 1
 
     best, leaders = lead(s, t, table)
     over = (best >= t.target) & (leaders == 1) | (s.game.hand[g] == t.max_hands)  # C13
     if some(over):
-        end_match(s, t, those(g, over), those(best, over), those(leaders, over), rewards)
+        end_match(s, t, those(g, over), those(best, over), those(leaders, over))
 
 
 @portable
@@ -54,7 +57,7 @@ def lead(s: State, t: Setup, table: Ints) -> tuple[Ints, Ints]:
 
 
 @portable
-def end_match(s: State, t: Setup, g: Games, best: Ints, leaders: Ints, rewards: Any) -> None:
+def end_match(s: State, t: Setup, g: Games, best: Ints, leaders: Ints) -> None:
     s.game.phase[g] = OVER
     table = first_row(g, t.players)
     for seat in each(t.players, g):
@@ -62,7 +65,13 @@ def end_match(s: State, t: Setup, g: Games, best: Ints, leaders: Ints, rewards: 
         s.seat.score[table + seat] = shown_score(s, row)
         if t.win_reward:
             share = (s.player.score[row] == best) / leaders
-            rewards[row] += share - (1 - share) / (t.players - 1)
+            s.player.reward[row] += share - (1 - share) / (t.players - 1)
+    if t.log_size:
+        for place in range(t.players):
+            player = s.player.order[table + place]
+            won = s.player.score[table + player] == best
+            if some(won):
+                record(s, t, those(g, won), WON, those(player, won), 0)
 
 
 def win_shares(scores: ArrayLike) -> np.ndarray:

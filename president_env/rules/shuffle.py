@@ -36,10 +36,12 @@ def check_seed(seed: object) -> int:
     """The seed as an int; a fresh one for None."""
     if seed is None:
         return int(np.random.default_rng().integers(2**63))
-    return whole_number("seed", seed, 0, 2**64 - 1)
+    return whole_number("seed", seed, 0, 2**256 - 1)
 
 
 def game_keys(seed: int, numbers: np.ndarray) -> np.ndarray:
+    if seed >> 64:  # such as the entropy of a SeedSequence
+        seed = np.random.SeedSequence(seed).generate_state(1, np.uint64).item()
     root = mix(np.array([seed], np.uint64), np.zeros(1, np.uint64))
     return np.asarray(mix(root, numbers.astype(np.uint64))).view(np.int64)
 

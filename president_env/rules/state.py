@@ -6,18 +6,19 @@ Game `g` owns the rows from `table = first_row(g, players)` on in the arrays by 
 and `table + seat` is called a *chair*.
 """
 
-from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from president_env.options import MAX_PLAYERS
+from president_env.options import CHOICES, MAX_PLAYERS, ON_OFF
+from president_env.rules.play_rules import PLAY_RULES
 
 
 class State(NamedTuple):
     game: Any  # the fields of GAME, each an array
     seat: Any  # of SEAT
     player: Any  # of PLAYER
+    log: Any  # `log_size` int32 words for each game: see `events.py`
 
 
 Setup: TypeAlias = Any  # the fields of SETUP
@@ -25,6 +26,8 @@ Setup: TypeAlias = Any  # the fields of SETUP
 # Phases. OPEN is the first lead of a match, which must hold the 3♣.
 PLAY, OPEN, GIVE, DECREE, OVER = range(5)
 PHASES = ("play", "open", "give", "decree", "over")
+
+GOES_ON, HAND_ENDED, MATCH_ENDED = range(3)
 
 PASS = 52  # as a bit beside the 52 sets
 EMPTY = 52  # as the set to beat
@@ -46,7 +49,8 @@ GAME = np.dtype(
         ("passed", "i2"),  # seats that have passed in this trick
         ("owner", "i2"),  # the seat that laid the set to beat, as a bit
         ("last", "i2"),  # the seat that played last, as a bit: social 4s count
-        ("play_rules", "i4"),
+        ("play_rules", "i2"),
+        ("ended", "i1"),  # in the latest step: GOES_ON, HAND_ENDED or MATCH_ENDED
         ("hand", "i4"),  # hands finished in this match
         ("legal", "i8"),  # the sets that the seat to act may play or give, and PASS
         ("top_face", "i8"),
@@ -89,12 +93,18 @@ PLAYER = np.dtype(
         ("dealt", "i8"),  # before the exchange
         ("score", "i4"),
         ("sips", "i4"),  # in finished hands
+        # Of the last finished hand. These three outlast the start of the next match.
+        ("reward", "f4"),
+        ("last_score", "i4"),
+        ("last_place", "i1"),
         ("seat", "i1"),
         ("order", "i1"),  # not by player: row `table + place` is who took it in the last hand
     ],
     align=True,
 )
 
+# The on-or-off options that hold for a whole match. Each is a field of SETUP by its own name.
+SWITCHES = tuple(o for o, values in CHOICES.items() if values == ON_OFF and o not in PLAY_RULES)
 _EACH = (MAX_PLAYERS,)
 SETUP = np.dtype(
     [
@@ -102,8 +112,7 @@ SETUP = np.dtype(
         ("players", "i8"),
         ("draw", "?"),
         ("scum_leads", "?"),
-        ("reseat", "?"),
-        ("decrees", "?"),
+        *((option, "?") for option in SWITCHES),
         ("equal_rank", "?"),
         ("suits", "?"),
         ("exchange", "i8", (2,)),
@@ -121,10 +130,8 @@ SETUP = np.dtype(
         ("first_order", "i8", _EACH),
         ("first_scores", "i8", _EACH),
         ("first_leader", "i8"),  # a player, or -1 to leave it to the rules
-        # The spaces.
-        ("pass_action", "i8"),
-        ("card_width", "i8"),
-        ("cards_at", "i8"),
+        ("pass_action", "i8"),  # sets come before it, and decrees after
+        ("log_size", "i8"),  # 0 if no events are recorded
     ],
     align=True,
 )
@@ -132,27 +139,3 @@ SETUP = np.dtype(
 
 def field_names(dtype: np.dtype[Any]) -> tuple[str, ...]:
     return dtype.names or ()
-
-
-def separate_arrays(games: int, players: int) -> State:
-    """A state for numpy, which is fastest on contiguous int64. numba gets arrays of records."""
-
-    def arrays(names: tuple[str, ...], rows: int) -> SimpleNamespace:
-        return SimpleNamespace(**{name: np.zeros(rows, np.int64) for name in names})
-
-    chairs = games * players
-    s = State(
-        arrays(field_names(GAME), games),
-        arrays(PRIVATE, chairs),
-        arrays(field_names(PLAYER), chairs),
-    )
-    s.seat.public = np.zeros((chairs, PUBLIC_BYTES), np.int8)
-    flat = s.seat.public.reshape(-1)
-    for name in field_names(PUBLIC):
-        start = PUBLIC.fields[name][1]  # type: ignore[index]
-        setattr(s.seat, name, flat[start:] if PUBLIC[name].shape else flat[start::PUBLIC_BYTES])
-    return s
-
-
-def columns(records: np.ndarray) -> dict[str, np.ndarray]:
-    return {name: records[name] for name in field_names(records.dtype)}

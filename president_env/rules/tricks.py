@@ -3,6 +3,19 @@
 import numpy as np
 
 from president_env.rules.cards import FOUR, TWO, card_count
+from president_env.rules.events import (
+    CLEARED,
+    PASSED,
+    PLAYED,
+    REFILLED,
+    REVOLUTION,
+    SKIPPED,
+    SOCIAL,
+    WENT_OUT,
+    cards_detail,
+    record,
+    record_at,
+)
 from president_env.rules.legal import cards_of
 from president_env.rules.ops import (
     Bools,
@@ -30,6 +43,8 @@ from president_env.rules.play_rules import (
 )
 from president_env.rules.state import EMPTY, PLAY, Setup, State
 
+CUP = 10  # D9: sips in a cup
+
 _FIRST = np.array(
     [
         next((seat % 8 for seat in range(start, start + 8) if seats >> seat % 8 & 1), 0)
@@ -54,6 +69,9 @@ def pass_turn(s: State, t: Setup, g: Games) -> None:
     s.game.passed[g] |= 1 << seat
     s.seat.passed_on[by_rank(chair, top >> 2)] |= 1 << (top & 3)
     s.seat.sips[chair] += 1  # D8
+    if t.log_size:
+        record(s, t, g, PASSED, s.game.actor[g], 0)
+        refill(s, t, g, seat)
 
 
 @portable
@@ -69,11 +87,14 @@ def lay_set(s: State, t: Setup, g: Games, action: Ints) -> None:
     s.game.last[g] = bit
     s.game.phase[g] = PLAY
 
+    social = in_force(s, t, g, SOCIAL_FOURS) & (rank == FOUR)
+    if t.log_size:
+        record(s, t, g, where(social, SOCIAL, PLAYED), s.game.actor[g], cards_detail(cards, 0))
+
     out = hand == cards
     if some(out):
         go_out(s, t, those(g, out), those(seat, out))
 
-    social = in_force(s, t, g, SOCIAL_FOURS) & (rank == FOUR)
     if some(social):
         toast(s, t, those(g, social))
         plain = no(social)
@@ -90,6 +111,8 @@ def go_out(s: State, t: Setup, g: Games, seat: Ints) -> None:
     holding = s.game.holding[g] & ~(1 << seat)
     s.game.holding[g] = holding
     s.seat.place[first_row(g, t.players) + seat] = t.players - lookup(_SEAT_COUNT, holding)
+    if t.log_size:
+        record_at(s, t, g, WENT_OUT, seat)
 
 
 @portable
@@ -104,6 +127,22 @@ def toast(s: State, t: Setup, g: Games) -> None:
     """D7, D8: social 4s leave the table as it is, and everybody sips."""
     for seat in each(t.players, g):
         s.seat.sips[first_row(g, t.players) + seat] += 1
+    if t.log_size:
+        for seat in range(t.players):
+            refill(s, t, g, seat)
+
+
+@portable
+def refill(s: State, t: Setup, g: Games, seat: Ints) -> None:
+    """D9: this seat has just sipped. If that emptied a titled cup, last place refills it."""
+    table = first_row(g, t.players)
+    chair = table + seat
+    empty = (s.player.sips[table + s.seat.player[chair]] + s.seat.sips[chair]) % CUP == 0
+    if some(empty):
+        served = empty & (s.seat.title[chair] > 0) & (s.seat.title[chair] <= 2)
+        if some(served):
+            server = s.player.order[those(table, served) + t.players - 1]
+            record(s, t, those(g, served), REFILLED, server, 0)
 
 
 @portable
@@ -118,7 +157,10 @@ def cover(s: State, t: Setup, g: Games, face: Ints, rank: Ints, size: Ints) -> N
 
     revolts = in_force(s, t, g, REVOLUTIONS) & (size == 4)  # H3
     if some(revolts):
-        s.game.revolution[those(g, revolts)] ^= 1
+        revolting = those(g, revolts)
+        s.game.revolution[revolting] ^= 1
+        if t.log_size:
+            record(s, t, revolting, REVOLUTION, s.game.actor[revolting], 0)
 
     clears = in_force(s, t, g, TWOS_CLEAR) & (rank == TWO)  # D6
     clears |= in_force(s, t, g, QUADS_CLEAR) & (run == 4)  # H2
@@ -153,6 +195,9 @@ def skip(s: State, t: Setup, g: Games, count: Ints) -> None:
         skipped = (count > done) & (1 << seat != s.game.last[g]) & no(hand_is_over(s, g))
         s.seat.sips[first_row(g, t.players) + seat] += skipped
         s.game.turn[g] = where(skipped, seat, s.game.turn[g])
+        if t.log_size and some(skipped):
+            record_at(s, t, those(g, skipped), SKIPPED, those(seat, skipped))
+            refill(s, t, those(g, skipped), those(seat, skipped))
 
 
 @portable
@@ -162,14 +207,18 @@ def move_on(s: State, t: Setup, g: Games, playing: Bools) -> None:
     s.game.turn[g] = where(playing, seat, s.game.turn[g])
     came_round = 1 << seat == s.game.last[g]  # C7
     if some(came_round):
-        end_trick(s, those(g, came_round))
+        end_trick(s, t, those(g, came_round))
 
 
 @portable
-def end_trick(s: State, g: Games) -> None:
+def end_trick(s: State, t: Setup, g: Games) -> None:
     """C7: the seat that played last leads, or the next one that has cards."""
     s.game.turn[g] = first_of(s.game.holding[g], bit_length(s.game.last[g]) - 1)
     clear_table(s, g)
+    if t.log_size:
+        going_on = no(hand_is_over(s, g))
+        if some(going_on):
+            record_at(s, t, those(g, going_on), CLEARED, those(s.game.turn[g], going_on))
 
 
 @portable

@@ -8,7 +8,7 @@ import numpy as np
 
 from president_env.arena.text import Section
 from president_env.backends.jit import choose_backend
-from president_env.engine.tables import usable_cores
+from president_env.engine.settings import usable_cores
 from president_env.errors import PresidentError, require
 from president_env.files import PathLike, replacing
 from president_env.progress import progress_bar

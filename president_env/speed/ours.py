@@ -8,7 +8,7 @@ import numpy as np
 from president_env.agents.registry import entrant
 from president_env.agents.scripted.uniform import random_actions
 from president_env.arena.matches import Block, play_block
-from president_env.encoding.v0 import layout_of
+from president_env.encoding.v0 import encoding_of
 from president_env.engine.engine import Engine
 from president_env.envs.aec import PresidentAEC
 from president_env.envs.single import PresidentEnv
@@ -18,7 +18,7 @@ from president_env.speed.timing import GAMES, Contender, aec_loop
 
 TURNS = 800  # longer than most classic matches, so deals, exchanges and restarts all count
 SEATS = 1024
-CLASSIC = layout_of(PRESETS["classic"])
+CLASSIC = encoding_of(PRESETS["classic"])
 
 
 def engine(
@@ -50,7 +50,7 @@ def bytes_a_game(backend: str, games: int) -> float:
     batch = Engine(games, seed=0, backend=backend)
     _, masks = batch.observe(), batch.action_mask()
     batch.step(masks.argmax(axis=1))
-    # The engine frees one untouched block at its start, to tune malloc. It is not memory in use.
+    # The first engine frees one untouched block, to tune malloc. It is not memory in use.
     tracemalloc.reset_peak()
     batch.step(batch.action_mask().argmax(axis=1))
     peak = tracemalloc.get_traced_memory()[1]

@@ -1,14 +1,21 @@
 """The settings of a trainer."""
 
 import dataclasses
-import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from president_env.agents.places import place_values
-from president_env.errors import PresidentError, brief, one_of, whole_number
+from president_env.errors import (
+    PresidentError,
+    as_list,
+    brief,
+    known_keyword,
+    on_off,
+    one_of,
+    whole_number,
+)
 from president_env.options import Rules
 
 STEPS_IN_ROUND = 16  # at each table
@@ -32,6 +39,8 @@ class Config:
         match_weight: how much of the reward is the change in the chance of winning the match.
         keep: the share of decisions that are learnt from. The most telling ones are favoured.
         temperature: above 1, the moves of training are drawn more at random than the policy says.
+        optimizer: "soap", or torch's stock "adam".
+        warm_up: the share of the run, at its start, in which only the critic learns.
     """
 
     widths: tuple[int, ...] = (128, 128, 128)
@@ -47,6 +56,8 @@ class Config:
     match_weight: float = 0.0
     keep: float = 1.0
     temperature: float = 1.0
+    optimizer: str = "soap"
+    warm_up: float = 0.0
 
     def place_rewards(self, rules: Rules) -> np.ndarray:
         if len(self.rewards) not in (0, rules.players):
@@ -69,6 +80,8 @@ SELF_PLAY = {
     "gae_lambda": 0.7,
     "match_weight": 0.7,
 }
+# For going on from a good policy, which a critic that knows nothing yet would shake apart.
+FINE_TUNING = {"rate": 2e-4, "entropy": 0.01, "final_entropy": 0.002, "batch": 4096, "warm_up": 0.1}
 SELF_PLAY_ONLY = ("match_weight", "keep", "temperature")
 RANGES = {"keep": (0.01, 1), "temperature": (1, 100)}  # other fractions go from 0 to 1
 SETTINGS = tuple(field.name for field in dataclasses.fields(Config))
@@ -76,14 +89,14 @@ SETTINGS = tuple(field.name for field in dataclasses.fields(Config))
 
 def make_config(stored: dict[str, Any], settings: dict[str, Any]) -> Config:
     """A config from Python values or typed text. `settings` override `stored`."""
-    asked = stored | {one_of("setting", name, SETTINGS): value for name, value in settings.items()}
+    asked = stored | {known_keyword("setting", name, SETTINGS): v for name, v in settings.items()}
     return Config(**{name: _clean(name, value) for name, value in asked.items()})
 
 
 def _clean(name: str, value: Any) -> Any:
     low, high = RANGES.get(name, (0, 1))
     try:
-        listed = re.findall(r"[^\s,()\[\]]+", value) if isinstance(value, str) else value
+        listed = as_list(value)
         if name == "rewards":
             return tuple(map(float, np.asarray_chkfinite(listed, float)))
         if name == "widths":
@@ -92,14 +105,16 @@ def _clean(name: str, value: Any) -> Any:
         if name in ("tables", "batch"):
             return whole_number(name, int(value), 2, 2**20)
         if name == "history":
-            return {"on": True, "true": True, "off": False, "false": False}[str(value).lower()]
+            return on_off(name, value)
+        if name == "optimizer":
+            return one_of(name, value, ("soap", "adam"))
         if low <= float(value) <= high:
             return float(value)
     except PresidentError:
         raise
-    except (ValueError, TypeError, KeyError, OverflowError):
+    except (ValueError, TypeError, OverflowError):
         pass
-    wanted = {"widths": "whole numbers such as 256,256", "history": "on or off"}
+    wanted = {"widths": "whole numbers such as 256,256"}
     wanted["rewards"] = "numbers such as 1,0.4,0,0"
     wanted |= dict.fromkeys(("tables", "batch"), "a whole number")
     wanted.setdefault(name, f"from {low} to {high}")

@@ -1,35 +1,53 @@
 """Evaluating a run against the baselines as it goes, and drawing the learning curve."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 
 from president_env.agents.neural.agent import NeuralAgent
-from president_env.agents.neural.checkpoint import Checkpoint
+from president_env.agents.neural.checkpoint import Checkpoint, load_checkpoint
 from president_env.agents.registry import entrant
 from president_env.arena import statistics
 from president_env.arena.matches import Block, alone_against, play_block
 from president_env.errors import require
 from president_env.files import PathLike, replacing
-from president_env.options import Rules
+from president_env.options import Rules, points_by_place
 
 CURVE_FILE = "learning_curve.png"
 BASELINES = ("greedy", "tips")
 SEED, MATCHES = 999, 600
+HANDS = 12  # a match that must be longer is stopped there, or it would take most of the run
 
 
 def evaluate(checkpoint: Checkpoint) -> dict[str, list[float]]:
     """The share of matches won against a table of each baseline: value, low and high."""
     rules, wins = checkpoint.rules, {}
+    if rules.target > HANDS * max(points_by_place(rules)):
+        rules = dataclasses.replace(rules, max_hands=min(rules.max_hands or HANDS, HANDS))
     learner, n = entrant(NeuralAgent(checkpoint, rules, SEED), rules), rules.players
     for name in BASELINES:
         agents = learner, entrant(name, rules)
-        tally, _ = play_block(
-            Block(rules, agents, alone_against(0, 1, n), SEED, range(MATCHES // n))
-        )
+        tally = play_block(Block(rules, agents, alone_against(0, 1, n), SEED, range(MATCHES // n)))
         value, interval = statistics.share(tally.wins[:, 0] / n, n)
         wins[name] = [value, *interval]
     return wins
+
+
+def flat(evaluation: dict[str, Any]) -> dict[str, float]:
+    row = {"steps": evaluation["steps"]}
+    for name in BASELINES:
+        row |= dict(zip((name, f"{name}_low", f"{name}_high"), evaluation[name], strict=True))
+    return row
+
+
+def read_curve(run: PathLike) -> list[dict[str, float]]:
+    """A run's learning curve, with a row for each evaluation.
+
+    A row has "steps", and the share of matches won against "greedy" and "tips", each with the ends
+    of its 95% interval, as in "tips_low" and "tips_high".
+    """
+    return list(map(flat, load_checkpoint(run).training.get("evaluations", [])))
 
 
 def draw_curve(path: PathLike, evaluations: list[dict[str, Any]], rules: Rules) -> None:

@@ -1,7 +1,9 @@
 """sb3-contrib's MaskablePPO, learning one seat against agents."""
 
+import dataclasses
+import math
 import time
-from collections.abc import Sequence
+import warnings
 from itertools import pairwise
 from typing import Any
 
@@ -16,44 +18,81 @@ from torch import Tensor, nn
 
 from president_env.agents.neural.checkpoint import Checkpoint
 from president_env.agents.neural.features import choose_features, extract
-from president_env.agents.registry import AgentLike
+from president_env.agents.neural.inputs import InputMaker
+from president_env.envs.pools import Opponents
 from president_env.envs.sb3 import PresidentVecEnv
 from president_env.options import Rules
 from president_env.training.config import STEPS_IN_ROUND, Config
-from president_env.training.network import export_layers, export_state, restore_state
+from president_env.training.network import export_layers, export_state, load_layers, restore_state
 from president_env.training.soap import Soap
 
 
 class HandEpisodes(VecEnvWrapper):
-    """The network's inputs as observations, and each hand as an episode rewarded by place."""
+    """The network's inputs as observations, and each hand as an episode.
 
-    def __init__(self, tables: PresidentVecEnv, features: np.ndarray) -> None:
-        super().__init__(tables, spaces.Box(0, 4, (len(features),), np.int8))
-        self.features, self.seat, self.seconds = features, tables._seat, 0.0
+    For a policy whose moves share outputs, the slots of all actions follow the inputs.
+    """
+
+    def __init__(self, tables: PresidentVecEnv, maker: InputMaker) -> None:
+        self.tables, self.maker, self.seconds = tables, maker, 0.0
+        nothing = np.zeros((0, maker.encoding.size), np.int8)
+        seen = self.inputs(nothing, np.zeros((0, maker.encoding.actions), np.int8))
+        super().__init__(
+            tables, spaces.Box(0, np.iinfo(seen.dtype).max, seen.shape[1:], seen.dtype)
+        )
+
+    def inputs(self, observations: Any, masks: np.ndarray | None = None) -> np.ndarray:
+        if not self.maker.by_strength:
+            return extract(self.maker.features, observations)
+        masks = self.tables.action_masks() if masks is None else masks
+        inputs, slots = self.maker(observations, masks)
+        return np.hstack([inputs, slots.reshape(len(slots), np.prod(slots.shape[1:]))])
 
     def reset(self) -> np.ndarray:
-        return extract(self.features, np.asarray(self.venv.reset()))
+        return self.inputs(self.venv.reset())
 
     def step_wait(self) -> Any:
         started = time.perf_counter()
         observations, rewards, _, infos = self.venv.step_wait()
-        inputs = extract(self.features, np.asarray(observations))
+        inputs = self.inputs(observations)
         self.seconds += time.perf_counter() - started
-        return inputs, rewards, self.seat.hand_ended, infos
+        return inputs, rewards, self.tables.hand_ended, infos
 
 
 class Trunk(BaseFeaturesExtractor):
-    """The layers that the policy and the critic share."""
+    """The layers that the policy and the critic share. Any slots pass through."""
 
-    def __init__(self, observation_space: spaces.Box, widths: tuple[int, ...]) -> None:
-        super().__init__(observation_space, widths[-1])
-        sizes = pairwise((observation_space.shape[0], *widths))
+    def __init__(self, observation_space: spaces.Box, sizes: tuple[int, ...]) -> None:
+        super().__init__(observation_space, sizes[-1])
+        self.inputs = sizes[0]
         self.layers = nn.Sequential(
-            *(m for a, b in sizes for m in (nn.Linear(a, b), nn.ReLU(True)))
+            *(m for a, b in pairwise(sizes) for m in (nn.Linear(a, b), nn.ReLU(True)))
         )
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self.layers(inputs)
+    def forward(self, seen: Tensor) -> Tensor:
+        if seen.shape[1] == self.inputs:
+            return self.layers(seen)
+        return torch.cat([self.layers(seen[:, : self.inputs]), seen[:, self.inputs :]], dim=1)
+
+
+class SharedOutputs(nn.Linear):
+    """Each action's logit is the sum of the outputs at its slots."""
+
+    def __init__(self, width: int, maker: InputMaker) -> None:
+        super().__init__(width, maker.outputs)
+        self.actions = maker.encoding.actions
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        outputs, slots = (
+            super().forward(hidden[:, : self.in_features]),
+            hidden[:, self.in_features :],
+        )
+        return outputs.gather(1, slots.long()).view(len(hidden), self.actions, -1).sum(dim=2)
+
+
+class ValueWithoutSlots(nn.Linear):
+    def forward(self, hidden: Tensor) -> Tensor:
+        return super().forward(hidden[:, : self.in_features])
 
 
 class MaskableTrainer:
@@ -63,48 +102,77 @@ class MaskableTrainer:
         config: Config,
         seed: int,
         device: torch.device,
-        opponents: Sequence[AgentLike],
-        saved: Checkpoint | None,
+        opponents: Opponents,
+        start_from: Checkpoint | None,
     ) -> None:
-        self.rules, self.config = rules, config
-        self.features = saved.features if saved else choose_features(rules, config.history)
-        self.env = HandEpisodes(PresidentVecEnv(config.tables, opponents, rules), self.features)
-        self.env.seat.tables.pay_by_place(config.place_rewards(rules))
-        self.model = MaskablePPO(
-            "MlpPolicy",
-            self.env,
-            n_steps=STEPS_IN_ROUND,
-            batch_size=min(config.batch, STEPS_IN_ROUND * config.tables),
-            n_epochs=1,
-            gamma=1.0,
-            gae_lambda=config.gae_lambda,
-            vf_coef=1.0,
-            max_grad_norm=1.0,
-            policy_kwargs={
-                "features_extractor_class": Trunk,
-                "features_extractor_kwargs": {"widths": config.widths},
-                "net_arch": [],
-                "optimizer_class": Soap,
-            },
-            seed=seed,
-            device=device,
+        self.config = config
+        fresh = Checkpoint(rules, choose_features(rules, config.history), [])
+        self.policy = dataclasses.replace(start_from or fresh, rules=rules)
+        maker = self.policy.input_maker()
+        tables = PresidentVecEnv(
+            config.tables, opponents, rules, reward=config.place_rewards(rules)
         )
+        self.env, steps = HandEpisodes(tables, maker), STEPS_IN_ROUND * config.tables
+        batch = min(config.batch, steps)
+        while steps % batch == 1:  # MaskablePPO divides by each batch's spread, and one has none
+            batch += 1
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "You have specified a mini-batch size")
+            self.model = MaskablePPO(
+                "MlpPolicy",
+                self.env,
+                n_steps=STEPS_IN_ROUND,
+                batch_size=batch,
+                n_epochs=1,
+                gamma=1.0,
+                gae_lambda=config.gae_lambda,
+                vf_coef=1.0,
+                max_grad_norm=1.0,
+                policy_kwargs={
+                    "features_extractor_class": Trunk,
+                    "features_extractor_kwargs": {"sizes": (maker.inputs, *config.widths)},
+                    "net_arch": [],
+                    **({"optimizer_class": Soap} if config.optimizer == "soap" else {}),
+                },
+                seed=seed,
+                device=device,
+            )
         self.model.set_logger(Logger(None, []))
+        policy = self.model.policy
+        if maker.by_strength:
+            policy.action_net = SharedOutputs(config.widths[-1], maker).to(device)
+            policy.value_net = ValueWithoutSlots(config.widths[-1], 1).to(device)
+            policy.optimizer = policy.optimizer_class(
+                policy.parameters(), **policy.optimizer_kwargs
+            )
+        self.layers = [*policy.features_extractor.modules(), policy.action_net]
+        if start_from:
+            load_layers(self.layers, start_from.layers)
 
     def learn(self, progress: float) -> tuple[int, dict[str, float]]:
         model, steps = self.model, STEPS_IN_ROUND * self.config.tables
         rate, model.ent_coef = self.config.schedule(progress)
         model.lr_schedule = lambda _: rate
+        for layer in self.layers:
+            layer.requires_grad_(progress >= self.config.warm_up)
         started, self.env.seconds = time.perf_counter(), 0.0
-        model.learn(steps, reset_num_timesteps=False)
+        try:
+            model.learn(steps, reset_num_timesteps=False)
+        except ValueError:  # torch's own check of the probabilities
+            if all(weight.isfinite().all() for weight in model.policy.parameters()):
+                raise
+            return steps, {"train/loss": math.nan}
         share = self.env.seconds / (time.perf_counter() - started)
-        return steps, {**model.logger.name_to_value, "time/environment_share": share}
+        figures = {**model.logger.name_to_value, "time/environment_share": share}
+        if math.isnan(figures["train/explained_variance"]):  # a round whose returns are all alike
+            del figures["train/explained_variance"]
+        return steps, figures
 
     def checkpoint(self) -> Checkpoint:
-        policy = self.model.policy
-        layers = export_layers([*policy.features_extractor.modules(), policy.action_net])
-        state = export_state(policy, policy.optimizer)
-        return Checkpoint(self.rules, self.features, layers, trainer_state=state)
+        state = export_state(self.model.policy, self.model.policy.optimizer)
+        return dataclasses.replace(
+            self.policy, layers=export_layers(self.layers), trainer_state=state
+        )
 
     def restore(self, checkpoint: Checkpoint) -> None:
         restore_state(checkpoint.trainer_state, self.model.policy, self.model.policy.optimizer)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import random
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
@@ -61,6 +62,12 @@ def export_layers(layers: Iterable[nn.Module]) -> list[tuple[np.ndarray, np.ndar
     return [(_array(layer.weight), _array(layer.bias)) for layer in dense]
 
 
+def load_layers(modules: Iterable[nn.Module], layers: list[tuple[np.ndarray, np.ndarray]]) -> None:
+    dense = (module for module in modules if isinstance(module, nn.Linear))
+    for layer, (weight, bias) in zip(dense, layers, strict=True):
+        layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+
+
 def export_state(network: nn.Module, optimizer: torch.optim.Optimizer) -> dict[str, np.ndarray]:
     state = {f"network.{name}": _array(tensor) for name, tensor in network.state_dict().items()}
     for parameter, moments in optimizer.state_dict()["state"].items():
@@ -100,6 +107,18 @@ def has_bfloat16(device: torch.device) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     check = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
     return device.type == "cpu" and check is not None and check()
+
+
+@contextlib.contextmanager
+def own_generators() -> Iterator[None]:
+    """torch and SB3 seed the global generators. The caller gets them back as they were."""
+    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        with torch.random.fork_rng(range(torch.cuda.device_count() * torch.cuda.is_initialized())):
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)  # noqa: NPY002
 
 
 @contextlib.contextmanager

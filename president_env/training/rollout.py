@@ -10,13 +10,14 @@ import torch
 
 from president_env.agents.neural.inputs import InputMaker, NetworkInput
 from president_env.agents.registry import Entrant
-from president_env.agents.seated import ask
-from president_env.engine.tables import Tables
+from president_env.agents.seating import Seating
+from president_env.engine.engine import Engine
 from president_env.options import Rules
-from president_env.rules.turn import MATCH_ENDED
 from president_env.training.config import STEPS_IN_ROUND, Config
 from president_env.training.network import Network
 from president_env.training.win_probability import MatchScore, WinProbability
+
+_AT_LEAST = np.tri(5, 4, -1, np.int8).view(np.uint32).ravel()  # by count: a flag for each size
 
 
 class Decisions(NamedTuple):
@@ -66,18 +67,15 @@ class RolloutWorker:
     ) -> None:
         n = rules.players
         self.config, self.rng = config, np.random.default_rng(seed)
-        self.opponent = (opponent.build(seed), opponent.name) if opponent else None
-        self.tables = Tables(size * (n if opponent else 1), rules, threads=1)
-        self.tables.pay_by_place(np.arange(n))  # so that the engine's rewards tell the places
-        self.tables.start(seed)
-        games = self.tables.everyone
-        self.tables.skip_forced(games, *self.tables.outcomes())
+        size *= n if opponent else 1
+        self.engine = Engine(size, rules, seed, threads=1, skip_forced=True)
+        self.opponent = opponent and Seating(self.engine, [(opponent.build(seed), opponent.name)])
+        self.games = games = np.arange(size)
         self.who = games[:, None] * n + np.arange(n)
         self.learners = (games[:, None] % n == np.arange(n)) | (opponent is None)
         self.worth = config.place_rewards(rules)
-        self.match_score = self._match_score(
-            games, self.who % n
-        )  # before each table's present hand
+        # Before each table's present hand.
+        self.match_score = MatchScore(self.engine.scores(), self.who % n, self.learners, 0 * games)
         self.waiting: list[Step] = []  # from the last round, without a return yet
         self.environment_seconds = 0.0  # of the last round
 
@@ -95,46 +93,39 @@ class RolloutWorker:
         self.waiting = [Step(decisions.take(np.isnan(returns).nonzero()[0]))]
         return Rollout(decisions, returns, join(hands))
 
-    def _learners_turn(self) -> np.ndarray:
-        return self.learners[self.tables.everyone, self.tables.s.game.actor]
-
     def _decide(self, network: Network, input_maker: InputMaker) -> Decisions:
-        tables, games = self.tables, self._learners_turn().nonzero()[0]
+        engine, players = self.engine, self.engine.player
+        games = self.learners[self.games, players].nonzero()[0]
         with self._environment_time():
-            encoded = input_maker.read(tables.observe(games), tables.masks(games))
-            hidden = tables.other_hands(games)
+            encoded = input_maker.read(engine.observe(None, games), engine.action_mask(games))
+            hidden = other_hands(engine, games)
         logs, values = (tensor.cpu().numpy() for tensor in network(encoded, hidden))
         drawn, ratios = draw(encoded, logs, self.config.temperature, self.rng)
-        who = self.who[games, tables.s.game.actor[games]]
+        who = self.who[games, players[games]]
         choices = drawn - encoded.starts()
         return Decisions(encoded, hidden, who, choices, logs[drawn], values, ratios)
 
     def _move(self, decisions: Decisions) -> tuple[np.ndarray, Hands]:
         """Play on to the next choice at every table. Returns the tables whose hands ended."""
-        tables, games, ours = self.tables, self.tables.everyone, self._learners_turn()
-        actions, encoded = np.empty(len(games), np.int64), decisions.encoded
+        engine, encoded, ours = self.engine, decisions.encoded, decisions.who // self.who.shape[1]
+        actions = np.empty(len(self.games), np.int64)
         actions[ours] = encoded.moves[encoded.starts() + decisions.choices, 0]
-        if self.opponent and not ours.all():
-            actions[~ours] = ask(tables, games[~ours], *self.opponent)
-        places, ended = tables.outcomes()
-        tables.step(games, actions, places, ended, to_choice=True)
+        if self.opponent and len(theirs := np.delete(self.games, ours)):
+            actions[theirs] = self.opponent.ask(theirs)
+        _, over = self.opponent.step(self.games, actions) if self.opponent else engine.step(actions)
 
-        done = ended.nonzero()[0]
-        before = MatchScore(*(column[done] for column in self.match_score))
-        after = self._match_score(done, places[done].astype(np.int64))
-        over = ended[done] == MATCH_ENDED
-        tables.next_match(done[over])  # only now, since it wipes the final scores
-        tables.skip_forced(done[over], places, ended)
-        for column, now in zip(
-            self.match_score, self._match_score(done, after.places), strict=True
-        ):
-            column[done] = now
+        outcome = engine.outcome
+        done = outcome.hand_ended.nonzero()[0]
+        before, over = MatchScore(*(column[done] for column in self.match_score)), over[done]
+        after = MatchScore(
+            outcome.scores[done], outcome.places[done], before.learners, before.hands + 1
+        )
+        now = self.match_score
+        now.scores[done], now.places[done] = engine.scores(done), after.places
+        now.hands[done] = after.hands * ~over
+        if self.opponent:
+            self.opponent.sit_down(done[over])
         return done, Hands(before, after, over)
-
-    def _match_score(self, games: np.ndarray, places: np.ndarray) -> MatchScore:
-        s = self.tables.s
-        scores = s.player.score[self.who[games]]
-        return MatchScore(scores, places, self.learners[games], s.game.hand[games])
 
     def _rewards(self, hands: Hands, chances: WinProbability) -> np.ndarray:
         rewards = self.worth[hands.after.places]
@@ -147,6 +138,16 @@ class RolloutWorker:
         started = time.perf_counter()
         yield
         self.environment_seconds += time.perf_counter() - started
+
+
+def other_hands(engine: Engine, games: np.ndarray) -> np.ndarray:
+    """The sets that the other seats hold, in turn order from whoever acts. For the critic alone."""
+    seating, n = engine.seating(games), engine.rules.players
+    turn = (seating == engine.to_act(games)[:, None]).argmax(axis=1)
+    rows = np.arange(len(games))[:, None]
+    others = engine.hands(games)[rows, seating[rows, (turn[:, None] + np.arange(1, n)) % n]]
+    counts = others.view(np.uint32) * np.uint32(0x01010101) >> 24  # adds up each rank's four flags
+    return _AT_LEAST.take(counts).view(np.int8).reshape(len(games), 52 * (n - 1))
 
 
 def draw(

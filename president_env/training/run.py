@@ -1,32 +1,45 @@
 """`train`: the budget, logs, evaluation and checkpoints that all trainers share."""
 
-import contextlib
 import dataclasses
 import math
 import numbers
-import signal
-import threading
+import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from president_env.agents.neural.checkpoint import (
-    FILE_NAME,
-    Checkpoint,
-    load_checkpoint,
-    save_checkpoint,
-)
+from president_env.agents.base import Agent
+from president_env.agents.neural.agent import NeuralAgent, check_spaces
+from president_env.agents.neural.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from president_env.agents.registry import AgentLike, entrant, one_or_more
+from president_env.envs.pools import Opponents, read_opponents
 from president_env.errors import PresidentError, brief, require, whole_number
 from president_env.files import PathLike
-from president_env.options import Rules, RulesLike, make_rules, rules_label
+from president_env.options import (
+    Rules,
+    RulesLike,
+    make_rules,
+    rules_label,
+    spell,
+    split_rule_options,
+)
 from president_env.progress import progress_bar
 from president_env.rules.shuffle import check_seed
-from president_env.training.config import SELF_PLAY, SELF_PLAY_ONLY, Config, make_config
-from president_env.training.curve import CURVE_FILE, draw_curve, evaluate
+from president_env.stopping import deferred_stop
+from president_env.training.config import (
+    FINE_TUNING,
+    SELF_PLAY,
+    SELF_PLAY_ONLY,
+    Config,
+    make_config,
+)
+from president_env.training.curve import BASELINES, CURVE_FILE, draw_curve, evaluate, flat
+from president_env.training.folder import RunFolder
+
+Callback: TypeAlias = Callable[[dict[str, float], Agent], object]
 
 DEFAULT_MINUTES = 5.0
 EVALUATIONS = 10  # in a run
@@ -46,7 +59,7 @@ def train(
     out: PathLike,
     rules: RulesLike | None = None,
     *,
-    opponents: AgentLike | Sequence[AgentLike] | None = None,
+    opponents: Opponents | None = None,
     self_play: bool = False,
     minutes: float | None = None,
     steps: int | None = None,
@@ -54,97 +67,136 @@ def train(
     device: str = "auto",
     resume: bool = False,
     progress: bool = False,
+    start_from: AgentLike | None = None,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Path:
     """Train an agent in the folder `out`, which `make_agent` then takes.
 
     Args:
         rules: by default the classic game.
-        opponents: MaskablePPO learns one seat against these; by default "tips".
+        opponents: MaskablePPO learns one seat against these, or a pool; by default "tips".
         self_play: instead, one policy learns in all seats.
         minutes: the budget; by default five.
         steps: the budget in decisions. Unlike one in minutes, it gives a repeatable run.
         seed: by default 0.
         resume: go on with the run in `out`: for this much more, or else to its budget's end.
-        settings: fields of `Config`, such as `widths` and `rate`.
+        start_from: a checkpoint, a run's folder or "champion", whose policy the run starts with.
+            The default settings are then gentler.
+        callback: called at each evaluation with the figures and the agent as it then is. If it
+            returns False, the run is saved and stops.
+        settings: the trainer's, such as `widths` and `rate`, and any option of the rules.
     """
     if self_play and opponents is not None:
         raise PresidentError("Self-play has no opponents: give one or the other.")
     trainer = "self_play" if self_play else None if opponents is None else "maskable_ppo"
-    run = Run(out, rules, trainer, opponents, seed, settings, resume)
-    return run.go(minutes, steps, device, progress)
+    run = Run(out, rules, trainer, opponents, seed, settings, resume, start_from)
+    return run.go(minutes, steps, device, progress, callback)
 
 
 class Run:
-    """A run's folder and its `training`, which every checkpoint stores as `training`."""
+    """A run's `training`, which every checkpoint stores: what was asked, and how far it has got."""
 
     def __init__(
         self,
         out: PathLike,
         rules: RulesLike | None,
         trainer: str | None,
-        opponents: AgentLike | Sequence[AgentLike] | None,
+        opponents: Opponents | None,
         seed: int | None,
         settings: dict[str, Any],
-        resume: bool,
+        resume: bool = False,
+        start_from: AgentLike | None = None,
     ) -> None:
-        self.folder = Path(out)
-        self.saved = load_checkpoint(self.folder / FILE_NAME) if resume else None
-        if not resume and any((self.folder / name).exists() for name in (FILE_NAME, CURVE_FILE)):
-            raise PresidentError(
-                f"{out} already holds a run. Add --resume, or choose another --out."
-            )
-        if self.saved and not self.saved.trainer_state:
-            raise PresidentError(f"{out} holds only a policy, and no run to resume.")
-        before = self.saved.training if self.saved else {}
-        self.rules: Rules = make_rules(rules or (self.saved.rules if self.saved else "classic"))
+        if resume and start_from is not None:
+            raise PresidentError("Resume a run or start from a policy, not both.")
+        self.folder = RunFolder(out, resume)
+        saved, (options, settings) = self.folder.saved, split_rule_options(settings)
+        before = saved.training if saved else {}
+        self.rules: Rules = make_rules(rules or _own_rules(saved, start_from), **options)
+        self.start = saved if start_from is None else _policy_of(start_from, self.rules)
         trainer = trainer or before.get("trainer", "maskable_ppo")
         if opponents is None:
             opponents = before.get("opponents", [] if trainer == "self_play" else "tips")
         self.opponents = one_or_more(opponents)
-        defaults = {} if trainer == "maskable_ppo" else SELF_PLAY
-        self.config: Config = make_config(before.get("config", defaults), settings)
-        for name in SELF_PLAY_ONLY if trainer == "maskable_ppo" else ():
-            if getattr(self.config, name) != getattr(Config, name):
-                raise PresidentError(f"{name} is a setting of --self-play only.")
+        if trainer == "maskable_ppo":
+            read_opponents(self.opponents, self.rules, "numpy")
+        self.config = self._config(trainer, settings)
         asked = {
             "trainer": trainer,
-            "opponents": [entrant(agent, self.rules).name for agent in self.opponents],
+            "opponents": list(map(self._name, self.opponents)),
             "seed": before.get("seed", 0) if seed is None else check_seed(seed),
         }
-        if self.saved:
-            was = before | {"rules": rules_label(self.saved.rules)}
+        if saved:
+            was = before | {"rules": rules_label(saved.rules)}
             for name, value in (asked | {"rules": rules_label(self.rules)}).items():
                 if was[name] != value:
                     raise PresidentError(f"The run in {out} has {name} {was[name]}, not {value}.")
-            if list(self.config.widths) != before["config"]["widths"]:
-                raise PresidentError(f"The run in {out} has widths {before['config']['widths']}.")
         fresh: dict[str, Any] = {"steps": 0, "seconds": 0.0, "evaluations": []}
         self.training: dict[str, Any] = fresh | before | asked
         self.training["config"] = dataclasses.asdict(self.config)
-        self.start_from: Checkpoint | None = None
+        if start_from is not None:
+            self.training["start_from"] = self._name(start_from)
 
-    def go(self, minutes: float | None, steps: int | None, device: str, progress: bool) -> Path:
+    def _name(self, agent: Any) -> Any:
+        if isinstance(agent, Mapping):
+            return {self._name(member): float(weight) for member, weight in agent.items()}
+        return entrant(agent, self.rules).name
+
+    def _config(self, trainer: str, settings: dict[str, Any]) -> Config:
+        defaults: dict[str, Any] = {} if trainer == "maskable_ppo" else dict(SELF_PLAY)
+        fixed = []
+        if self.start:
+            its_own, fixed = self.start.training.get("config", {}), ["widths", "history"]
+            if self.folder.saved:
+                defaults, fixed = its_own, [*fixed, "optimizer"]
+            else:
+                defaults |= FINE_TUNING | {"widths": [len(b) for _, b in self.start.layers[:-1]]}
+                # Other rewards would spend the run on changing its aim.
+                defaults |= {
+                    name: its_own[name] for name in ("rewards", "history") if name in its_own
+                }
+        was, config = make_config(defaults, {}), make_config(defaults, settings)
+        for name in SELF_PLAY_ONLY if trainer == "maskable_ppo" else ():
+            if getattr(config, name) != getattr(Config, name):
+                raise PresidentError(f"{name} is a setting of --self-play only.")
+        if self.folder.saved and not was.match_weight:
+            fixed.append("match_weight")  # its network has no inputs for the scores
+        for name in fixed:
+            if getattr(config, name) != getattr(was, name):
+                raise PresidentError(
+                    f"The network that this run goes on from has {name} {spell(getattr(was, name))}"
+                    ", which cannot change."
+                )
+        config.place_rewards(self.rules)
+        return config
+
+    def go(
+        self,
+        minutes: float | None,
+        steps: int | None,
+        device: str,
+        progress: bool,
+        callback: Callback | None = None,
+    ) -> Path:
         self._set_budget(minutes, steps)
+        if callback is not None and not callable(callback):
+            raise PresidentError(f"callback must be a function, not {brief(callback)}.")
         require("sb3_contrib", "train")
         from torch.utils.tensorboard import SummaryWriter
 
-        from president_env.training.network import flushing_denormals
+        from president_env.training.network import flushing_denormals, own_generators
 
-        trainer = self._trainer(device)
-        if self.saved:
-            trainer.restore(self.saved)
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            for left_by_a_kill in self.folder.glob(".*.partial.*"):
-                left_by_a_kill.unlink()
-            self._save(trainer)
-            log = SummaryWriter(self.folder / "tensorboard")
-            with log, progress_bar(progress) as show, flushing_denormals():
-                self._loop(trainer, log, show)
-        except OSError as error:
-            raise PresidentError(f"Cannot write in {self.folder}: {error.strerror}.") from error
-        return self.folder
+        with own_generators():
+            trainer = self._trainer(device)
+            if self.folder.saved:
+                trainer.restore(self.folder.saved)
+            with self.folder.claimed():
+                self._save(trainer)
+                log = SummaryWriter(self.folder.path / "tensorboard")
+                with log, progress_bar(progress) as show, flushing_denormals():
+                    self._loop(trainer, log, show, callback or (lambda *_: None))
+        return self.folder.path
 
     def _set_budget(self, minutes: float | None, steps: int | None) -> None:
         training = self.training
@@ -155,7 +207,7 @@ class Run:
                 "steps",
                 training["steps"] + whole_number("steps", steps, 1, 10**13),
             ]
-        elif minutes is not None or not self.saved:
+        elif minutes is not None or not self.folder.saved:
             minutes = DEFAULT_MINUTES if minutes is None else minutes
             if not isinstance(minutes, numbers.Real) or not 0 < minutes <= 10**6:
                 raise PresidentError(
@@ -180,18 +232,20 @@ class Run:
         ).generate_state(1)
         common = self.rules, self.config, seed.item(), choose_device(device_name)
         if self.training["trainer"] == "maskable_ppo":
-            return MaskableTrainer(*common, self.opponents, self.saved)
+            return MaskableTrainer(*common, self.opponents, self.start)
         opponent = entrant(self.opponents[0], self.rules) if self.opponents else None
-        return SelfPlay(*common, opponent, self.saved or self.start_from)
+        return SelfPlay(*common, opponent, self.start)
 
-    def _loop(self, trainer: Trainer, log: Any, show: Callable[[float, str], None]) -> None:
-        training, latest = self.training, ""
+    def _loop(
+        self, trainer: Trainer, log: Any, show: Callable[[float, str], None], callback: Callback
+    ) -> None:
+        training, latest, going = self.training, "", True
         if not training["evaluations"]:  # also compiles the engine, off the clock
             show(0, "starting")
-            training["evaluations"].append({"steps": 0, **evaluate(trainer.checkpoint())})
+            going = self._evaluate(trainer, {}, callback)
         started, saved_at = time.monotonic() - training["seconds"], training["seconds"]
-        with _deferred_interrupt() as interrupted:
-            while (before := self._progress()) < 1 and not interrupted.is_set():
+        with deferred_stop() as stopped:  # so that no half-made update is saved
+            while going and (before := self._progress()) < 1 and not stopped.is_set():
                 steps, figures = trainer.learn(before)
                 if not all(map(math.isfinite, figures.values())):
                     raise PresidentError(
@@ -199,38 +253,51 @@ class Run:
                     )
                 training["steps"] += steps
                 training["seconds"] = time.monotonic() - started
-                due = int(self._progress() * EVALUATIONS) > int(before * EVALUATIONS)
-                if due:
-                    wins = evaluate(trainer.checkpoint())
-                    training["evaluations"].append({"steps": training["steps"], **wins})
-                    figures |= {f"wins/{name}": estimate[0] for name, estimate in wins.items()}
-                    latest = "".join(f", {e[0]:.0%} against {name}" for name, e in wins.items())
-                if due or training["seconds"] > saved_at + SECONDS_BETWEEN_CHECKPOINTS:
+                if int(self._progress() * EVALUATIONS) > int(before * EVALUATIONS):
+                    going, saved_at = (
+                        self._evaluate(trainer, figures, callback),
+                        training["seconds"],
+                    )
+                    wins = {name: training["evaluations"][-1][name][0] for name in BASELINES}
+                    figures |= {f"wins/{name}": share for name, share in wins.items()}
+                    latest = "".join(
+                        f", {share:.0%} against {name}" for name, share in wins.items()
+                    )
+                    draw_curve(self.folder.path / CURVE_FILE, training["evaluations"], self.rules)
+                elif training["seconds"] > saved_at + SECONDS_BETWEEN_CHECKPOINTS:
                     saved_at = training["seconds"]
                     self._save(trainer)
-                if due:
-                    draw_curve(self.folder / CURVE_FILE, training["evaluations"], self.rules)
                 for name, value in figures.items():
                     log.add_scalar(name, value, training["steps"])
                 show(self._progress(), f"{training['steps']:,} steps{latest}")
             self._save(trainer)
 
+    def _evaluate(self, trainer: Trainer, figures: dict[str, float], callback: Callback) -> bool:
+        """Saves first, since the callback may fail. Returns whether the run goes on."""
+        checkpoint, training = trainer.checkpoint(), self.training
+        training["evaluations"].append({"steps": training["steps"], **evaluate(checkpoint)})
+        self._save(trainer)
+        told = flat(training["evaluations"][-1]) | {"seconds": training["seconds"]} | figures
+        answer = callback(told, NeuralAgent(checkpoint, self.rules, 0))
+        return not (isinstance(answer, bool | np.bool_) and not answer)
+
     def _save(self, trainer: Trainer) -> None:
         checkpoint = dataclasses.replace(trainer.checkpoint(), training=self.training)
-        save_checkpoint(self.folder / FILE_NAME, checkpoint)
+        save_checkpoint(self.folder.checkpoint, checkpoint)
 
 
-@contextlib.contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Ctrl-C waits for the block's end, so that no half-made update is saved."""
-    interrupted = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield interrupted
-        return
-    before = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, before)
-    if interrupted.is_set():
-        raise KeyboardInterrupt
+def _own_rules(saved: Checkpoint | None, start_from: object) -> RulesLike:
+    if isinstance(start_from, str | os.PathLike) and os.path.exists(start_from):
+        saved = load_checkpoint(start_from)
+    return saved.rules if saved else "classic"
+
+
+def _policy_of(agent: AgentLike, rules: Rules) -> Checkpoint:
+    found = entrant(agent, rules)
+    policy = found.given.policy() if isinstance(found.given, NeuralAgent) else found.policy
+    if policy is None:
+        raise PresidentError(f"{found.name} has no weights to start from.")
+    if len(policy.layers) < 2:
+        raise PresidentError(f"{found.name} has no hidden layer, which the trainers need.")
+    check_spaces(policy, rules)
+    return policy

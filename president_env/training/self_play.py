@@ -19,7 +19,13 @@ from president_env.agents.registry import Entrant
 from president_env.options import Rules
 from president_env.training.config import Config
 from president_env.training.importance_sampling import Batch, batches
-from president_env.training.network import Network, export_layers, export_state, restore_state
+from president_env.training.network import (
+    Network,
+    export_layers,
+    export_state,
+    load_layers,
+    restore_state,
+)
 from president_env.training.rollout import Rollout, RolloutWorker, join
 from president_env.training.soap import Soap
 from president_env.training.win_probability import WinProbability
@@ -50,11 +56,9 @@ class SelfPlay:
             self.input_maker.inputs, config.widths, self.input_maker.outputs, hidden
         )
         if start_from:
-            for layer, arrays in zip(self.network.policy_layers(), start_from.layers, strict=True):
-                weight, bias = map(torch.tensor, arrays)
-                layer.load_state_dict({"weight": weight, "bias": bias})
+            load_layers(self.network.policy_layers(), start_from.layers)
         self.weights = list(self.network.to(device).parameters())
-        self.optimizer = Soap(self.weights)
+        self.optimizer = (Soap if config.optimizer == "soap" else torch.optim.Adam)(self.weights)
         self.chances = WinProbability(rules)
 
         # The products are too small for torch to share well, so two threads take half the tables
@@ -97,7 +101,12 @@ class SelfPlay:
 
     def _update(self, rollouts: list[Rollout], progress: float) -> tuple[int, dict[str, float]]:
         self.optimizer.param_groups[0]["lr"], entropy_weight = self.config.schedule(progress)
+        rollouts = [rollout for rollout in rollouts if len(rollout.ready())]
+        if not rollouts:  # at a very few tables, no decision may have its return yet
+            return 0, {}
         steps = sum(len(rollout.ready()) for rollout in rollouts)
+        warm = progress >= self.config.warm_up
+        self.learning = self.weights if warm else list(self.network.critic.parameters())
         spread = (
             np.nanstd(join([r.advantages() * r.decisions.ratios**0.5 for r in rollouts])) + 1e-8
         )
@@ -122,7 +131,7 @@ class SelfPlay:
     ) -> tuple[Sequence[Tensor], dict[str, Tensor]]:
         batch, targets = rollout.decisions.take(chosen.rows), rollout.returns.take(chosen.rows)
         taken, logs_then, returns, advantages, shares, move_shares = (
-            torch.from_numpy(column).to(self.device)
+            torch.from_numpy(_narrowed(column)).to(self.device)
             for column in (
                 batch.encoded.starts() + batch.choices,
                 batch.log_probabilities,
@@ -139,7 +148,7 @@ class SelfPlay:
         entropy = -(logs.exp() * logs).dot(move_shares)
         value_loss = (values - returns).square().dot(shares)
         loss = (value_loss - gain - entropy_weight * entropy) / len(self.workers)
-        return torch.autograd.grad(loss, self.weights), {
+        return torch.autograd.grad(loss, self.learning), {
             "train/entropy": entropy,
             "train/value_loss": value_loss,
             "train/clip_fraction": (ratio != clipped).float().mean(),
@@ -147,9 +156,14 @@ class SelfPlay:
 
     def _step(self, gradients: list[Tensor]) -> None:
         shrink = 1 / torch.nn.utils.get_total_norm(gradients).clamp(min=1)
-        list(
-            self.each(lambda w, g: self.optimizer.move(w, g.mul_(shrink)), self.weights, gradients)
-        )
+        if isinstance(optimizer := self.optimizer, Soap):
+            list(
+                self.each(lambda w, g: optimizer.move(w, g.mul_(shrink)), self.learning, gradients)
+            )
+            return
+        for weight, gradient in zip(self.learning, gradients, strict=True):
+            weight.grad = gradient.mul_(shrink)
+        optimizer.step()
 
     def checkpoint(self) -> Checkpoint:
         state = export_state(self.network, self.optimizer)
@@ -165,3 +179,8 @@ class SelfPlay:
         if chances:  # format 1 has none
             restore_state(chances, self.chances, self.chances.optimizer)
         restore_state(state, self.network, self.optimizer)
+
+
+def _narrowed(column: np.ndarray) -> np.ndarray:
+    """Apple's GPUs have no float64."""
+    return column.astype(np.float32) if column.dtype == np.float64 else column

@@ -48,7 +48,9 @@ class WinProbability(nn.Module):
     def learn(self, before: MatchScore, after: MatchScore, over: np.ndarray) -> None:
         self.optimizer.param_groups[0]["lr"] = RATE + self.trust() * (FINAL_RATE - RATE)
         self.zero_grad()
-        (-self(before) * torch.from_numpy(self._outcome(after, over))).sum(dim=1).mean().backward()
+        (-self(before) * torch.from_numpy(self._outcome(after, over)).float()).sum(
+            dim=1
+        ).mean().backward()
         self.optimizer.step()
         self.updates += 1
 

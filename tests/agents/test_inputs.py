@@ -6,7 +6,7 @@ from president_env.agents.neural import strength
 from president_env.agents.neural.features import choose_features
 from president_env.agents.neural.inputs import InputMaker
 from president_env.encoding.notation import set_of
-from president_env.encoding.v0 import layout_of
+from president_env.encoding.v0 import encoding_of
 from president_env.options import make_rules
 from president_env.rules.cards import RANKS
 from tests.helpers import some_looks, table
@@ -24,18 +24,19 @@ RULES = pytest.mark.parametrize(
 
 
 def input_maker(rules):
-    return InputMaker(layout_of(rules), choose_features(rules, True, True), by_strength=True)
+    return InputMaker(rules, choose_features(rules, True, True), by_strength=True)
 
 
 def slow_traits(rules, observation, mask):
     """The traits of each legal move, counted card by card."""
-    layout, view = layout_of(rules), pe.read_observation(observation, mask, rules)
-    order = RANKS[::-1] if observation[layout.start("revolution")] else RANKS
+    encoding, view = encoding_of(rules), pe.read_observation(observation, mask, rules)
+    order = RANKS[::-1] if view.revolution else RANKS
     held, unseen = (
         [sum(c[0] == r for c in cards) for r in order] for cards in (view.hand, view.unseen)
     )
     sets = {
-        a: divmod(set_of(layout, a), 4) for a in mask[: layout.pass_action].nonzero()[0].tolist()
+        a: divmod(set_of(encoding, a), 4)
+        for a in mask[: encoding.pass_action].nonzero()[0].tolist()
     }
     sets = {a: (order.index(RANKS[rank]), spare + 1) for a, (rank, spare) in sets.items()}
 
@@ -71,7 +72,9 @@ def test_moves_share_an_output_exactly_when_they_share_a_trait(rules):
         for action, traits in slow_traits(rules, observation, mask):
             pairs |= set(zip(outputs[action], enumerate(traits), strict=True))
     assert len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs}) > 80
-    assert observations[:, ours.layout.start("revolution")].any() == (rules.quads == "revolution")
+    assert observations[:, ours.encoding.slices["revolution"]].any() == (
+        rules.quads == "revolution"
+    )
 
 
 @RULES

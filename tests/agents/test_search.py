@@ -1,10 +1,13 @@
+import functools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
 import president_env as pe
-from president_env.agents.search.beliefs import likely_deals
-from president_env.engine.worlds import sample_tables
+from president_env.agents.search.beliefs import likelihood
+from president_env.encoding.reader import Seen
+from president_env.encoding.v0 import encoding_of
 from president_env.rules.cards import RANKS
 from tests.agents.test_scripted import choice
 from tests.helpers import play, some_looks, table
@@ -35,19 +38,19 @@ def test_it_improves_on_its_playout_policy():
     assert result.agents[0].win_rate_ci[0] > 0.3
 
 
-def ranks_held(env, seat, deals):
+def ranks_held(env, seat, believing):
     """The mean count of each rank in the hand of this seat, counted from whoever acts."""
-    seen = env.last()[0]["observation"][None]
-    tables = sample_tables(seen, 2000, pe.Rules(), np.random.default_rng(0), "points", *deals)
-    hands = tables.s.seat.hand.reshape(-1, 4)[:, seat]
-    return (hands[:, None] >> np.arange(52) & 1).reshape(-1, 13, 4).sum(axis=2).mean(axis=0)
+    seen = Seen(encoding_of(env.rules), env.last()[0]["observation"][None])
+    belief = functools.partial(likelihood, seen, env.rules) if believing else None
+    worlds = pe.sample_worlds(seen.observations, 2000, env.rules, 0, likelihood=belief)
+    return worlds.hands()[:, seat].reshape(-1, 13, 4).sum(axis=2).mean(axis=0)
 
 
 def test_it_suspects_that_a_passer_had_no_cheap_answer():
     env = table("5 9", "3", "K", "4")
     play(env, "5, pass")
-    assert ranks_held(env, 3, [])[RANKS.index("9")] == pytest.approx(1 / 3, abs=0.04)
-    assert ranks_held(env, 3, [likely_deals])[RANKS.index("9")] == pytest.approx(1 / 11, abs=0.04)
+    assert ranks_held(env, 3, False)[RANKS.index("9")] == pytest.approx(1 / 3, abs=0.04)
+    assert ranks_held(env, 3, True)[RANKS.index("9")] == pytest.approx(1 / 11, abs=0.04)
 
 
 def test_it_suspects_that_the_president_has_better_cards_than_the_scum():
@@ -60,8 +63,8 @@ def test_it_suspects_that_the_president_has_better_cards_than_the_scum():
             break
         env.step(greedy.act(seen["observation"][None], seen["action_mask"][None])[0])
 
-    def lead_in_top_cards(*deals):
-        president, scum = (ranks_held(env, view.titles.index(place), deals) for place in (0, 3))
+    def lead_in_top_cards(believing):
+        president, scum = (ranks_held(env, view.titles.index(place), believing) for place in (0, 3))
         return (president - scum)[-2:].sum()
 
-    assert lead_in_top_cards(likely_deals) > lead_in_top_cards() + 1
+    assert lead_in_top_cards(True) > lead_in_top_cards(False) + 1

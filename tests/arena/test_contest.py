@@ -83,7 +83,7 @@ def test_the_intervals_cover_95_percent(sets):
     """Real matches stand for the truth, and are resampled."""
     rules, rng = pe.Rules(target=5), np.random.default_rng(0)
     agents = tuple(entrant(name, rules) for name in ("tips", "greedy"))
-    tally, _ = matches.play_block(matches.Block(rules, agents, (0, 1, 1, 1), 6, range(2000)))
+    tally = matches.play_block(matches.Block(rules, agents, (0, 1, 1, 1), 6, range(2000)))
     wins, points, hands = tally.wins / 4, tally.points[:, 0], tally.places[:, 0].sum(axis=1)
     truths = wins[:, 0].mean(), np.mean(wins[:, 0] - wins[:, 1]), points.sum() / hands.sum()
     covered = []

@@ -7,7 +7,8 @@ from scipy import stats
 
 import president_env as pe
 from president_env.arena import soak
-from president_env.backends import numpy_backend as backends
+from president_env.backends import numba_backend, numpy_backend
+from president_env.engine.engine import backend_of
 from president_env.speed.ours import bytes_a_game
 from tests.helpers import positions
 
@@ -105,9 +106,9 @@ def test_a_copy_plays_on_alike_and_apart(backend, clone):
 
 def test_large_batches_are_split_without_changing_any_game(backend, monkeypatch):
     *_, whole = positions("classic", 101, backend=backend)
-    monkeypatch.setattr(backends, "PER_THREAD", 16)
-    monkeypatch.setattr(backends, "CHUNK", 32)
-    monkeypatch.setattr("president_env.engine.tables.usable_cores", lambda: 3)
+    monkeypatch.setattr(numba_backend, "PER_THREAD", 16)
+    monkeypatch.setattr(numpy_backend, "CHUNK", 32)
+    monkeypatch.setattr("president_env.engine.engine.usable_cores", lambda: 3)
     *_, split = positions("classic", 101, backend=backend)
     assert np.array_equal(whole.observe(), split.observe())
     with pytest.raises(pe.IllegalMoveError, match="Game 100"):
@@ -129,12 +130,13 @@ def test_the_soak_passes_and_notices_a_lost_card(backend, monkeypatch):
     steps, hands, rule_sets = soak.soak(100_000, 0, backend)
     assert (steps, rule_sets) == (115_200, 3)
     assert hands > 300
-    start = soak.Tables.start
 
-    def lose_a_card(tables, seed):
-        start(tables, seed)
-        tables.s.seat.hand[0] &= tables.s.seat.hand[0] - 1
+    def short_of_a_card(*settings):
+        engine = pe.Engine(*settings)
+        hands = backend_of(engine).s.seat.hand
+        hands[0] &= hands[0] - 1
+        return engine
 
-    monkeypatch.setattr(soak.Tables, "start", lose_a_card)
+    monkeypatch.setattr(soak, "Engine", short_of_a_card)
     with pytest.raises(pe.PresidentError, match="Broken: cards are conserved"):
         soak.soak(1, 0, backend)

@@ -88,4 +88,4 @@ def test_what_is_no_observation_is_refused():
     observations, _ = some_looks("classic", games=2, turns=1)
     observations[1, pe.observation_slices()["cards_2"]] = 3
     with pytest.raises(pe.PresidentError, match="Row 1 is not an observation"):
-        pe.sample_worlds(observations)
+        pe.sample_worlds(observations, rules="classic")

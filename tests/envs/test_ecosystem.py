@@ -12,6 +12,7 @@ from hypothesis import given, settings
 
 import president_env as pe
 from president_env import president_v0
+from president_env.engine.game import match_of
 from tests.helpers import SAMPLES, play, table, with_suits
 from tests.strategies import rule_sets, seeds
 
@@ -124,11 +125,10 @@ def test_5_moving_hidden_cards_changes_nothing_for_a_seat(rules, seed):
     for number, _ in zip(range(200), turns(env, seed), strict=False):
         if number % 5 == 0:
             twin, watcher = copy.deepcopy(env), int(rng.integers(rules.players))
-            seats = twin.game._tables.s.seat
+            seats = match_of(twin.game).backend.s.seat
             others = [seat for seat, p in enumerate(env.game.seating()) if p != watcher]
             for hidden in (seats.hand, seats.gave, seats.got):
                 hidden[others] = np.roll(hidden[others], 1)
-            twin.game._next_look = None
             seen, twins = (e.observe(f"player_{watcher}") for e in (env, twin))
             assert all(np.array_equal(seen[key], twins[key]) for key in seen)
             assert watcher == env.game.player or not seen["action_mask"].any()

@@ -9,23 +9,38 @@ from hypothesis import strategies as st
 
 import president_env as pe
 from president_env.encoding.notation import move_name
+from president_env.encoding.v0 import encoding_of
+from president_env.engine.engine import backend_of
+from president_env.engine.game import match_of
 from president_env.options import PRESETS
-from president_env.rules.cards import card_names
+from president_env.rules.cards import RANKS, card_names
 from tests.reference import Reference
 from tests.strategies import rule_sets, seeds
 
 REWARDS = st.sampled_from(["points", "place", "win"])
 
 
-def shadow(tables, g, reward, sip_cost):
+def shadow(engine, g, reward, sip_cost):
     """A reference game that is told the deals of one of the engine's games."""
-    n = tables.rules.players
+    n, dealt = engine.rules.players, backend_of(engine).s.player.dealt
 
     def next_deal():
-        return [card_names(int(word)) for word in tables.s.player.dealt[g * n : (g + 1) * n]]
+        return [card_names(int(word)) for word in dealt[g * n : (g + 1) * n]]
 
-    dealer = (int(tables.s.game.actor[g]) - 1) % n
-    return Reference(dataclasses.asdict(tables.rules), next_deal, dealer, reward, sip_cost)
+    dealer = (int(engine.player[g]) - 1) % n
+    return Reference(dataclasses.asdict(engine.rules), next_deal, dealer, reward, sip_cost)
+
+
+def assert_remembers(history, reference, player, rules):
+    encoding, told = encoding_of(rules), []
+    for kind, seat, receiver, rank, count, suits, action in history[history[:, 0] >= 0].tolist():
+        move = None if action < 0 else move_name(encoding, action)
+        if rank >= 0:
+            named = "".join(card_names(suits << 4 * rank)) if suits > 0 else RANKS[rank] * count
+            assert named == move
+        told.append((pe.EVENTS[kind], seat, None if receiver < 0 else receiver, move))
+    assert told == reference.history(player)
+    assert (history[len(told) :] == -1).all()
 
 
 def assert_sees(observation, reference, player, rules):
@@ -48,22 +63,27 @@ def eager_actions(masks, pass_action, rng):
 def test_batches_follow_the_reference(rules, seed, reward, sip_cost):
     # Twelve games, because numpy steps eight or fewer in plain Python.
     numpy, numba = (
-        pe.Engine(12, rules, seed, backend, reward=reward, sip_cost=sip_cost)
+        pe.Engine(12, rules, seed, backend, reward=reward, sip_cost=sip_cost, history=True)
         for backend in ("numpy", "numba")
     )
-    tables, rng = numpy._tables, np.random.default_rng(seed)
-    references = {g: shadow(tables, g, reward, sip_cost) for g in (0, 5, 11)}
+    encoding, rng = encoding_of(rules), np.random.default_rng(seed)
+    references = {g: shadow(numpy, g, reward, sip_cost) for g in (0, 5, 11)}
     matches = 0
     for step in range(3000):
         observations, masks = numpy.observe(), numpy.action_mask()
         assert np.array_equal(observations, numba.observe())
         assert np.array_equal(masks, numba.action_mask())
         assert np.array_equal(numpy.player, numba.player)
-        actions = eager_actions(masks, tables.layout.pass_action, rng)
+        if step % 5 == 0:
+            history = numpy.history()
+            assert np.array_equal(history, numba.history())
+            for g, reference in references.items():
+                assert_remembers(history[g], reference, reference.player, rules)
+        actions = eager_actions(masks, encoding.pass_action, rng)
         moves = {}
         for g, reference in references.items():
             giving = reference.phase == "give"
-            names = {a: move_name(tables.layout, a, giving) for a in masks[g].nonzero()[0].tolist()}
+            names = {a: move_name(encoding, a, giving) for a in masks[g].nonzero()[0].tolist()}
             assert set(names.values()) == reference.legal_moves()
             assert numpy.player[g] == reference.player
             if (step + g) % 3 == 0:
@@ -79,7 +99,7 @@ def test_batches_follow_the_reference(rules, seed, reward, sip_cost):
             assert rewards[g] == pytest.approx(reference.move(moves[g]), abs=1e-5)
             assert done[g] == reference.over
             if done[g]:
-                references[g], matches = shadow(tables, g, reward, sip_cost), matches + 1
+                references[g], matches = shadow(numpy, g, reward, sip_cost), matches + 1
         if matches >= 3:
             return
     pytest.fail("the matches did not end")
@@ -94,7 +114,7 @@ def test_single_games_follow_the_reference(rules, seed, reward, backend):
     env = pe.env(rules, reward=reward, sip_cost=0.5, backend=backend)
     env.reset(seed=seed)
     game, rng = env.game, np.random.default_rng(seed)
-    reference, moves_in_hand = shadow(game._tables, 0, reward, 0.5), 0
+    reference, moves_in_hand = shadow(match_of(game).engine, 0, reward, 0.5), 0
     while not reference.over:
         moves = game.legal_moves()
         assert set(moves) == reference.legal_moves()
@@ -105,6 +125,8 @@ def test_single_games_follow_the_reference(rules, seed, reward, backend):
         onlooker = int(rng.integers(rules.players))
         seen = env.observe(f"player_{onlooker}")
         assert_sees(seen["observation"], reference, onlooker, rules)
+        if rng.random() < 0.2:
+            assert_remembers(env.history(f"player_{onlooker}"), reference, onlooker, rules)
         assert seen["action_mask"].sum() == len(moves) * (onlooker == reference.player)
 
         move, hand = rng.choice(list(moves)), reference.hands_played

@@ -4,6 +4,7 @@ import pytest
 import president_env as pe
 from president_env.agents.neural.inputs import NetworkInput
 from president_env.agents.registry import entrant
+from president_env.engine.engine import backend_of
 from president_env.options import make_rules
 from president_env.training.config import STEPS_IN_ROUND, Config
 
@@ -71,9 +72,10 @@ def test_the_standings_follow_the_engine(rules):
         matches += over.sum()
         assert np.array_equal(after.scores - before.scores, np.maximum(2 - after.places, 0))
         assert np.array_equal(after.hands, before.hands + 1)
-        assert worker.match_score.scores.ravel().tolist() == worker.tables.s.player.score.tolist()
-        assert worker.match_score.hands.tolist() == worker.tables.s.game.hand.tolist()
-    assert matches == worker.tables.s.game.match.sum() > 0
+        s = backend_of(worker.engine).s
+        assert np.array_equal(worker.match_score.scores, worker.engine.scores())
+        assert worker.match_score.hands.tolist() == s.game.hand.tolist()
+    assert matches == s.game.match.sum() > 0
 
 
 def test_a_best_response_learns_only_from_its_own_seat():

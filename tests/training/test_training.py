@@ -57,7 +57,7 @@ def test_numpy_chooses_as_torch_does(rules, monkeypatch):
     observations, masks = some_looks(rules)
     common = pe.env(rules).rules, Config(**TINY), 0, torch.device("cpu")
     sb3, own = MaskableTrainer(*common, ["tips"], None), SelfPlay(*common, None, None)
-    inputs = extract(sb3.features, observations)
+    inputs = extract(sb3.policy.features, observations)
     for trainer in (sb3, own):
         trainer.learn(0)
     chosen, _ = sb3.model.predict(inputs, action_masks=masks, deterministic=True)

@@ -1,6 +1,5 @@
 """The checkpoint format: plain arrays and JSON in one safetensors file. Nothing is unpickled."""
 
-import dataclasses
 import json
 import zlib
 from dataclasses import dataclass, field
@@ -12,10 +11,11 @@ import safetensors
 import safetensors.numpy
 
 from president_env.agents.neural.inputs import InputMaker
-from president_env.encoding.v0 import layout_of
-from president_env.errors import PresidentError
+from president_env.encoding.fields import Encoding
+from president_env.encoding.v0 import encoding_of
+from president_env.errors import PresidentError, brief
 from president_env.files import PathLike, replacing
-from president_env.options import Rules, rules_from_json
+from president_env.options import Rules, rules_from_json, rules_to_json
 from president_env.version import ENVIRONMENT_VERSION, __version__, check_versions
 
 FORMAT_VERSION = 2
@@ -35,7 +35,29 @@ class Checkpoint:
     trainer_state: dict[str, np.ndarray] = field(default_factory=dict)
 
     def input_maker(self) -> InputMaker:
-        return InputMaker(layout_of(self.rules), self.features, self.by_strength)
+        return InputMaker(self.rules, self.features, self.by_strength)
+
+    def check(self) -> None:
+        """Raises ValueError with a cause that follows the name of a file."""
+        features = self.features
+        if features.dtype != np.int16 or features.shape[1:] != (4,) or not len(features):
+            raise ValueError("its inputs are not a table of four columns")
+        if features.min() < 0 or features[:, 0].max() >= encoding_of(self.rules).size:
+            raise ValueError("its inputs are outside the observation")
+        maker = self.input_maker()
+        width = maker.inputs
+        for number, (weight, bias) in enumerate(self.layers):
+            if bias.ndim != 1 or weight.shape != (len(bias), width):
+                raise ValueError(
+                    f"its layers do not fit together: layer {number} has {width} inputs, so its "
+                    f"weight must be (outputs, {width}) and its bias (outputs,), not "
+                    f"{weight.shape} and {bias.shape}"
+                )
+            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+                raise ValueError("some weights are not finite")
+            width = len(bias)
+        if width != maker.outputs:
+            raise ValueError(f"it has {width} outputs, and its rules need {maker.outputs}")
 
 
 def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
@@ -49,7 +71,8 @@ def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
             "format_version": FORMAT_VERSION,
             "environment_version": ENVIRONMENT_VERSION,
             "package_version": __version__,
-            "rules": dataclasses.asdict(checkpoint.rules),
+            "rules": rules_to_json(checkpoint.rules),
+            "encoding": _described(encoding_of(checkpoint.rules)),
             "by_strength": checkpoint.by_strength,
             "training": checkpoint.training,
         }
@@ -83,6 +106,10 @@ def load_checkpoint(path: PathLike) -> Checkpoint:
         raise PresidentError(f"{path} is damaged or not our checkpoint: {error}.") from None
 
 
+def _described(encoding: Encoding) -> dict[str, int]:
+    return {"version": encoding.version, "observations": encoding.size, "actions": encoding.actions}
+
+
 def _checksum(about: str, arrays: dict[str, np.ndarray]) -> str:
     crc = zlib.crc32(about.encode())
     for name, array in sorted(arrays.items()):
@@ -92,23 +119,16 @@ def _checksum(about: str, arrays: dict[str, np.ndarray]) -> str:
 
 def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpoint:
     rules, features = rules_from_json(about["rules"]), arrays["features"]
-    layout = layout_of(rules)
-    if features.dtype != np.int16 or features.shape[1:] != (4,) or not len(features):
-        raise ValueError("its inputs are not a table of four columns")
-    if features.min() < 0 or features[:, 0].max() >= layout.size:
-        raise ValueError("its inputs are outside the observation")
+    encoding = encoding_of(rules)
+    stored = about.get("encoding", _described(encoding))  # the first release had only version 0
+    if stored != _described(encoding):
+        raise PresidentError(
+            f"it was made for another encoding, {brief(stored)}. Its rules have {encoding} here."
+        )
     depth = sum(name.startswith("weight.") for name in arrays)
     layers = [(arrays[f"weight.{n}"], arrays[f"bias.{n}"]) for n in range(max(depth, 1))]
     by_strength = about["format_version"] > 1 and bool(about["by_strength"])
-    input_maker = InputMaker(layout, features, by_strength)
-    width = input_maker.inputs
-    for weight, bias in layers:
-        if bias.ndim != 1 or weight.shape != (len(bias), width):
-            raise ValueError("its layers do not fit together")
-        if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
-            raise ValueError("some weights are not finite")
-        width = len(bias)
-    if width != input_maker.outputs:
-        raise ValueError(f"it has {width} outputs, and its rules need {input_maker.outputs}")
     state = {k.removeprefix("trainer."): v for k, v in arrays.items() if k.startswith("trainer.")}
-    return Checkpoint(rules, features, layers, by_strength, dict(about["training"]), state)
+    checkpoint = Checkpoint(rules, features, layers, by_strength, dict(about["training"]), state)
+    checkpoint.check()
+    return checkpoint

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from president_env.encoding.v0 import layout_of
+from president_env.encoding.v0 import encoding_of
 from president_env.options import Rules
 from president_env.rules.state import MAX_SHOWN
 
@@ -22,14 +22,14 @@ def choose_features(rules: Rules, history: bool, scores: bool = False) -> np.nda
     With `history`, they include what each other seat has played and passed on, and with `scores`
     the state of the match.
     """
-    layout, rows = layout_of(rules), list[tuple[int, ...]]()
+    encoding, rows = encoding_of(rules), list[tuple[int, ...]]()
 
     def add(name: str, lows: Sequence[int] = (0,), high: int = 1, bits: int = 127) -> None:
-        columns = range(layout.size)[layout.slices[name]]
+        columns = range(encoding.size)[encoding.slices[name]]
         rows.extend((column, bits, low, high) for column in columns for low in lows)
 
     # "At least k" for each k is much easier to learn from than the count.
-    counts = range(1 if layout.suits else 4)
+    counts = range(1 if encoding.suits else 4)
     for name in ("hand", "phase", "play_rules", "revolution", "owner", "last", "passed"):
         add(name)
     add("to_beat", counts)

@@ -10,8 +10,9 @@ import functools
 
 import numpy as np
 
+from president_env.encoding.fields import Encoding
 from president_env.encoding.notation import set_of
-from president_env.encoding.v0 import Layout
+from president_env.encoding.reader import Seen
 
 # A set's grade is how many of these the count of unseen sets above it, or below it, exceeds.
 GRADE_EDGES = (0, 1, 2, 4, 7, 12, 20)
@@ -31,23 +32,19 @@ _SPLITS = np.array([0, 4, 7, 9])  # by size: where its numbers of cards left ove
 class Strength:
     """Of a batch of positions. Their legal moves are `actions`, in the positions `rows`."""
 
-    def __init__(
-        self, layout: Layout, observations: np.ndarray, rows: np.ndarray, actions: np.ndarray
-    ) -> None:
-        self._rows, self._size = rows, len(observations)
-        columns = np.ascontiguousarray(observations[:, : layout.slices["unseen"].stop].T)
-        reversed_ = columns[layout.start("revolution")] == 1
+    def __init__(self, seen: Seen, rows: np.ndarray, actions: np.ndarray) -> None:
+        self._rows, self._size, encoding = rows, len(seen), seen.encoding
+        reversed_ = seen.number("revolution") == 1
 
         def by_rank(name: str) -> np.ndarray:
-            field = columns[layout.slices[name]]
-            counts = _total(field.reshape(13, len(field) // 13, self._size), axis=1)
+            counts = seen.counts(name).T
             return np.where(reversed_, counts[::-1], counts) if reversed_.any() else counts
 
         self._held, self._to_beat = by_rank("hand"), by_rank("to_beat")
         self._whole = _flags(self._held[:, None] == _SPARE + 1)
 
         # By set: the ways to lay it from the unseen cards, if anybody holds that many.
-        longest = np.ascontiguousarray(layout.seats(observations)["cards"][:, 1:].T).max(axis=0)
+        longest = np.ascontiguousarray(seen.seats["cards"][:, 1:].T).max(axis=0)
         unseen = (by_rank("unseen")[:, None] - _SPARE).clip(0, None) * _flags(longest > _SPARE)
         higher = _above(unseen)
         self._over, self._under = _grade(higher), _grade(higher[0] + unseen[0] - higher - unseen)
@@ -57,7 +54,7 @@ class Strength:
         self._ranks = self._from_top[0] + self._has[0]
         self._from_bottom = self._ranks - self._from_top - self._has
 
-        sets = _sets(layout)[reversed_.take(rows) * layout.actions + actions]
+        sets = _sets(encoding)[reversed_.take(rows) * encoding.actions + actions]
         legal = np.zeros((53, self._size), np.int8)
         legal.put(sets * self._size + rows, 1)
         self._sets, self._legal = sets, legal[:52].reshape(13, 4, self._size)
@@ -112,10 +109,10 @@ class Strength:
 
 
 @functools.cache
-def _sets(layout: Layout) -> np.ndarray:
+def _sets(encoding: Encoding) -> np.ndarray:
     """The set of each action, or 52; and then the same with the ranks reversed."""
-    sets = np.full((2, layout.actions), 52)
-    plays = np.array([set_of(layout, action) for action in range(layout.pass_action)])
+    sets = np.full((2, encoding.actions), 52)
+    plays = np.array([set_of(encoding, action) for action in range(encoding.pass_action)])
     sets[:, : len(plays)] = plays, 4 * (12 - plays // 4) + plays % 4
     return sets.ravel()
 

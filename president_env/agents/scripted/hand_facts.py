@@ -8,38 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from president_env.encoding.v0 import Layout
-from president_env.rules.cards import (
-    FOUR,
-    SINGLES,
-    TWO,
-    card_count,
-    rank_counts,
-    sets_from_counts,
-    sets_in,
+from president_env.encoding.reader import (
+    read_card_count,
+    read_held_sets,
+    read_play_rules,
+    read_sets,
 )
-from president_env.rules.ops import (
-    Bools,
-    Games,
-    Ints,
-    get_bits,
-    get_nibbles,
-    get_number,
-    portable,
-    some,
-    where,
-)
-from president_env.rules.play_rules import (
-    BIGGER_SETS,
-    MATCH_SKIPS,
-    SETTINGS,
-    SOCIAL_FOURS,
-    TWOS_CLEAR,
-)
-from president_env.rules.state import GIVE, PUBLIC_BYTES
-
-_SETTINGS = len(SETTINGS)
-_READ = ("phase", "play_rules", "revolution", "passed", "to_beat", "unseen", "cards_0")
+from president_env.rules.cards import FOUR, SINGLES, TWO, card_count
+from president_env.rules.ops import Bools, Games, Ints, get_number, portable, some, where
+from president_env.rules.play_rules import BIGGER_SETS, MATCH_SKIPS, SOCIAL_FOURS, TWOS_CLEAR
+from president_env.rules.state import GIVE
 
 
 class HandFacts(NamedTuple):
@@ -61,13 +39,6 @@ class HandFacts(NamedTuple):
     opponents: Ints  # how many are still in
 
 
-def reading_guide(layout: Layout, equal_rank: bool) -> np.ndarray:
-    """What `read_facts` needs to know of the table, as an array of one record."""
-    guide = {name: layout.start(name) for name in _READ}
-    guide |= {"players": layout.players, "suits": layout.suits, "equal_rank": equal_rank}
-    return np.array([tuple(guide.values())], [(name, np.int64) for name in guide])
-
-
 @portable
 def whole_ranks(sets: Ints) -> Ints:
     """All four bits of each rank that has any."""
@@ -85,13 +56,6 @@ def mirror(sets: Ints, mirrored: Bools) -> Ints:
 
 
 @portable
-def _read_sets(guide: Any, rows: np.ndarray, i: Games, at: int) -> Ints:
-    if guide.suits:
-        return sets_from_counts(rank_counts(get_bits(rows, i, at, 52)))
-    return sets_from_counts(get_nibbles(rows, i, at))
-
-
-@portable
 def _beatable(unseen: Ints, equal_rank: int, bigger_sets: Bools) -> Ints:
     """The sets that some of the `unseen` sets could cover."""
     beatable = unseen if equal_rank else unseen >> 4
@@ -102,32 +66,32 @@ def _beatable(unseen: Ints, equal_rank: int, bigger_sets: Bools) -> Ints:
 
 
 @portable
-def read_facts(guide: Any, rows: np.ndarray, i: Games) -> HandFacts:
-    rules = get_bits(rows, i, guide.play_rules, _SETTINGS)
-    mirrored = get_number(rows, i, guide.revolution) == 1
-    giving = get_number(rows, i, guide.phase + GIVE) == 1
-    hand = get_bits(rows, i, 0, 52)
-    held = mirror(sets_in(hand) if guide.suits else hand, mirrored)
-    to_beat = mirror(_read_sets(guide, rows, i, guide.to_beat), mirrored)
-    unseen = mirror(_read_sets(guide, rows, i, guide.unseen), mirrored)
+def read_facts(at: Any, table: Any, rows: np.ndarray, i: Games) -> HandFacts:
+    """`at` is the encoding's `starts`, and `table` has `players`, `suits` and `equal_rank`."""
+    rules = read_play_rules(at, rows, i)
+    mirrored = get_number(rows, i, at.revolution) == 1
+    giving = get_number(rows, i, at.phase + GIVE) == 1
+    held = mirror(read_held_sets(at, table.suits, rows, i), mirrored)
+    to_beat = mirror(read_sets(at.to_beat, table.suits, rows, i), mirrored)
+    unseen = mirror(read_sets(at.unseen, table.suits, rows, i), mirrored)
     clearing = mirror((rules & TWOS_CLEAR != 0) * (15 << 4 * TWO), mirrored)
     social = mirror((rules & SOCIAL_FOURS != 0) * (15 << 4 * FOUR), mirrored)
 
-    shortest, longest, next_cards, opponents = hand * 0 + 52, hand * 0, hand * 0, hand * 0
-    for seat in range(guide.players - 1, 0, -1):
-        cards = get_number(rows, i, guide.cards_0 + seat * PUBLIC_BYTES)
+    shortest, longest, next_cards, opponents = held * 0 + 52, held * 0, held * 0, held * 0
+    for seat in range(table.players - 1, 0, -1):
+        cards = read_card_count(at, seat, rows, i)
         shortest = where((cards > 0) & (cards < shortest), cards, shortest)
         longest = where(cards > longest, cards, longest)
         next_cards = where(cards > 0, cards, next_cards)
         opponents += cards > 0
     unseen &= ((1 << where(longest < 4, longest, 4)) - 1) * SINGLES  # nobody can hold more
-    beatable = _beatable(unseen & ~social, guide.equal_rank, rules & BIGGER_SETS != 0)
+    beatable = _beatable(unseen & ~social, table.equal_rank, rules & BIGGER_SETS != 0)
     return HandFacts(
         giving,
         (to_beat == 0) & (giving ^ True),
         to_beat != 0,
         mirrored,
-        get_number(rows, i, guide.passed) == 0,
+        get_number(rows, i, at.passed) == 0,
         held,
         held & ~(held >> 1 & 7 * SINGLES),
         (15 * SINGLES ^ beatable) & ~social | clearing,

@@ -3,11 +3,11 @@
 from typing import Any
 
 from president_env.agents.scripted.tips import choose
-from president_env.backends.jit import kernel
+from president_env.backends.jit import Kernel
 from president_env.rules.ops import get_bits
 
 
-@kernel
-def choose_all(guide: Any, switches: Any, observations: Any, sets: Any, out: Any) -> None:
+@Kernel
+def choose_all(at: Any, switches: Any, observations: Any, sets: Any, out: Any) -> None:
     for i in range(len(out)):
-        out[i] = choose(guide[0], switches[0], observations, i, get_bits(sets, i, 0, 52))
+        out[i] = choose(at[0], switches[0], observations, i, get_bits(sets, i, 0, 52))

@@ -130,9 +130,12 @@ def use_special_cards(facts: HandFacts, sets: Ints) -> Ints:
 
 
 @portable
-def choose(guide: Any, on: Any, observations: Any, i: Games, legal: Ints) -> Ints:
-    """The set to play or give, as `4 * rank + size - 1`, or PASS. Later tips overrule earlier."""
-    facts = read_facts(guide, observations, i)
+def choose(at: Any, on: Any, observations: Any, i: Games, legal: Ints) -> Ints:
+    """The set to play or give, as `4 * rank + size - 1`, or PASS. Later tips overrule earlier.
+
+    `on` has the switches, and what `read_facts` needs to know of the table.
+    """
+    facts = read_facts(at, on, observations, i)
     sets = legal = mirror(legal, facts.mirrored)
     if on.keep_sets:
         sets = keep_sets(facts, sets)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from president_env.agents.base import check_batch, check_chosen
-from president_env.encoding.v0 import layout_of
+from president_env.encoding.v0 import encoding_of
 from president_env.options import Rules
 
 
@@ -16,11 +16,12 @@ class RandomAgent:
         self._rng = np.random.default_rng(seed)
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        _, masks = check_batch(layout_of(self.rules), observations, masks)
+        _, masks = check_batch(encoding_of(self.rules), observations, masks)
         return check_chosen(random_actions(masks, self._rng), masks)
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        _, masks = check_batch(layout_of(self.rules), observations, masks)
+        _, masks = check_batch(encoding_of(self.rules), observations, masks)
+        check_chosen(masks.argmax(axis=1), masks)
         return masks / masks.sum(axis=1, keepdims=True)
 
 

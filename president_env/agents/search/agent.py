@@ -1,14 +1,18 @@
 """`search`: plays each legal move out to the hand's end in sampled worlds, and takes the best."""
 
+import functools
+
 import numpy as np
 
-from president_env.agents.base import Agent, check_batch, check_chosen, reseed
+from president_env.agents.base import Agent, check_batch, check_chosen
+from president_env.agents.blame import reseed
 from president_env.agents.places import place_values
-from president_env.agents.search.beliefs import likely_deals
-from president_env.agents.seated import ask
-from president_env.encoding.v0 import layout_of
-from president_env.engine.tables import Tables
-from president_env.engine.worlds import sample_tables
+from president_env.agents.search.beliefs import likelihood
+from president_env.agents.seating import Seating
+from president_env.encoding.reader import Seen
+from president_env.encoding.v0 import encoding_of
+from president_env.engine.engine import Engine
+from president_env.engine.worlds import sample_worlds
 from president_env.errors import whole_number
 from president_env.options import Rules
 
@@ -30,7 +34,7 @@ class SearchAgent:
         reseed(self.playout, seed + 1)
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        observations, masks = check_batch(layout_of(self.rules), observations, masks)
+        observations, masks = check_batch(encoding_of(self.rules), observations, masks)
         actions = check_chosen(masks.argmax(axis=1), masks)
         moves = np.count_nonzero(masks, axis=1)
         choosing = (moves > 1).nonzero()[0]
@@ -41,29 +45,46 @@ class SearchAgent:
         return actions
 
     def _choose(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        worlds = sample_tables(
-            observations, self.worlds, self.rules, self._rng, "points", likely_deals
+        seen, stakes = Seen(encoding_of(self.rules), observations), place_values(self.rules)
+        worlds = sample_worlds(
+            observations,
+            self.worlds,
+            self.rules,
+            self._rng,
+            self.backend,
+            reward=(stakes - stakes.min()) ** AMBITION,
+            autoreset=False,
+            skip_forced=True,
+            likelihood=functools.partial(likelihood, seen, self.rules),
+            scores=seen.seats["score"],  # no playout goes past the hand, so these two do not count
+            hands_left=seen.number("hands_left"),
         )
-        stakes = place_values(self.rules)
-        worlds.pay_by_place((stakes - stakes.min()) ** AMBITION)
-        instinct = ask(worlds, worlds.everyone[:: self.worlds], self.playout, "playout")
+        seating, firsts = self._seating(worlds), np.arange(0, worlds.num_games, self.worlds)
+        instinct = seating.ask(firsts)
+        seating.vet(firsts, instinct)
 
         # Every move of a position meets the same worlds, so their luck cancels.
         rows, moves = masks.nonzero()
         games = (rows[:, None] * self.worlds + np.arange(self.worlds)).ravel()
-        values = self._play_out(worlds.copy_of(games, self.backend), moves.repeat(self.worlds))
+        values = self._play_out(worlds[games], moves.repeat(self.worlds))
         values = values.reshape(len(rows), self.worlds)
         gains = values - values[moves == instinct[rows]][rows]
         scores = np.full(masks.shape, -np.inf)
         scores[rows, moves] = gains.mean(axis=1) - DOUBT * gains.std(axis=1) / self.worlds**0.5
         return np.where(scores.max(axis=1) > 0, scores.argmax(axis=1), instinct)
 
-    def _play_out(self, tables: Tables, actions: np.ndarray) -> np.ndarray:
-        rewards, ended = tables.outcomes()
-        games, searcher = tables.everyone, tables.s.game.actor.copy()
+    def _seating(self, engine: Engine) -> Seating:
+        return Seating(engine, [(self.playout, "playout")])
+
+    def _play_out(self, engine: Engine, actions: np.ndarray) -> np.ndarray:
+        """The reward of the player to act, when the hand ends."""
+        seating, games, searcher = self._seating(engine), np.arange(len(actions)), engine.player
+        values = np.empty(len(games), np.float32)
         while True:
-            tables.step(games, actions, rewards, ended, to_choice=True)
-            games = games[ended[games] == 0]
+            rewards, _ = seating.step(games, actions)
+            ended = engine.outcome.hand_ended
+            if len(rows := ended.nonzero()[0]):
+                values[games[rows]], games = rewards[rows, searcher[games[rows]]], games[~ended]
             if not len(games):
-                return rewards[tables.everyone, searcher]
-            actions = ask(tables, games, self.playout, "playout")
+                return values
+            actions = seating.ask(games)

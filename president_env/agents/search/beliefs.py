@@ -1,40 +1,32 @@
-"""What a good player suspects about the other hands, beyond what the rules prove."""
+"""What a good player believes about the other hands, beyond what the rules prove."""
 
 import numpy as np
 
-from president_env.engine.unseen import Knowledge
-from president_env.rules.cards import rank_counts
+from president_env.encoding.reader import Seen
+from president_env.engine.unseen import exchange_pairs
+from president_env.options import Rules
 
-CANDIDATES = 8  # deals that are drawn for each one that is kept
 ODD_PASS = 0.2  # how likely a pass is from somebody who could answer with a whole rank
 SAVED_RANKS = 2  # aces and 2s are often held back, so a pass says nothing of them
 
 
-def likely_deals(known: Knowledge, worlds: int, rng: np.random.Generator) -> np.ndarray:
-    """For each observation, `worlds` possible deals. Those that explain the play are favoured."""
-    positions = len(known.observations)
-    held = known.deal(np.arange(positions).repeat(worlds * CANDIDATES), rng)
-    held = held.reshape(positions, worlds * CANDIDATES, -1)
-    counts = (rank_counts(held)[..., None] >> np.arange(0, 52, 4)).astype(np.int8) & 7
-    likelihood = _of_passes(known, counts) * _of_tributes(known, counts)
-    # The first arrivals of a race at these rates are a weighted draw without replacement.
-    kept = (rng.exponential(size=likelihood.shape) / likelihood).argsort(axis=1)[:, :worlds]
-    return np.take_along_axis(held, kept[..., None], axis=1).reshape(positions * worlds, -1)
+def likelihood(seen: Seen, rules: Rules, counts: np.ndarray) -> np.ndarray:
+    """How well each deal explains the play. `counts` is by observation, deal, seat and rank."""
+    return _of_passes(seen, counts) * _of_tributes(seen, rules, counts)
 
 
-def _of_passes(known: Knowledge, counts: np.ndarray) -> np.ndarray:
-    """`counts` is by observation, deal, seat and rank."""
-    refused = np.bitwise_or.accumulate(known.seats["passed_on"], axis=2)[:, None, 1:]
+def _of_passes(seen: Seen, counts: np.ndarray) -> np.ndarray:
+    refused = np.bitwise_or.accumulate(seen.seats["passed_on"], axis=2)[:, None, 1:]
     answers = counts[:, :, 1:, 1:-SAVED_RANKS]
     odd = (refused[..., : -SAVED_RANKS - 1] << 1 >> answers & 1).sum(axis=(2, 3))
-    return ODD_PASS ** (odd * (known.part("revolution") == 0))
+    return ODD_PASS ** (odd * (seen["revolution"] == 0))
 
 
-def _of_tributes(known: Knowledge, counts: np.ndarray) -> np.ndarray:
+def _of_tributes(seen: Seen, rules: Rules, counts: np.ndarray) -> np.ndarray:
     """The ways in which the other pair's tribute can have come about, if junk went back for it."""
-    rows, dealt = np.arange(len(counts)), counts + known.seats["played"][:, None]
+    rows, dealt = np.arange(len(counts)), counts + seen.seats["played"][:, None]
     ways = np.ones(counts.shape[:2])
-    for taker, giver, due, owed in known.pairs(rows):
+    for taker, giver, due, owed in exchange_pairs(seen.seats, rules):
         hidden = (taker != 0) & (giver != 0) & (owed == 0)
         if not hidden.any():
             continue

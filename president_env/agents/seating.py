@@ -1,0 +1,163 @@
+"""Agents at the seats of an engine: asking them for moves, and naming the one that fails."""
+
+import secrets
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from president_env.agents.base import Agent, Context, names_context
+from president_env.agents.blame import FAILURES, AgentError, blaming, cause
+from president_env.agents.neural.agent import act_together, shares_inputs
+from president_env.encoding.seat_view import describe_view, read_observation
+from president_env.encoding.v0 import encoding_of
+from president_env.engine.checks import as_actions
+from president_env.engine.engine import Engine
+from president_env.errors import IllegalMoveError, PresidentError
+from president_env.options import MAX_PLAYERS
+
+
+class Seated(NamedTuple):
+    agent: Agent
+    name: str
+    remembers: bool  # its `act` names `context`
+
+
+class Seating:
+    """`who` numbers the agent for each of `games`, in the order in which they were added.
+
+    `first_key` is where the keys of contexts start. By default it is random, so that environments
+    that share an agent do not share keys.
+    """
+
+    def __init__(
+        self, engine: Engine, agents: Iterable[tuple[Agent, str]] = (), first_key: int | None = None
+    ) -> None:
+        self.engine = engine
+        self.agents: dict[int, Seated] = {}
+        self._added = 0
+        self._next_key = secrets.randbits(62) if first_key is None else first_key
+        self._keys = np.zeros(engine.num_games, np.int64)  # of player 0
+        self._asked = np.zeros((engine.num_games, engine.rules.players), bool)
+        self.sit_down(np.arange(engine.num_games))
+        for agent, name in agents:
+            self.add(agent, name)
+
+    def add(self, agent: Agent, name: str) -> int:
+        self.agents[self._added] = seated = Seated(agent, name, names_context(agent.act))
+        if seated.remembers:
+            self.engine.start_history()
+        self._added += 1
+        return self._added - 1
+
+    def sit_down(self, games: np.ndarray) -> None:
+        """These games have started new matches."""
+        self._keys[games] = self._next_key + MAX_PLAYERS * np.arange(len(games))
+        self._next_key += MAX_PLAYERS * len(games)
+        self._asked[games] = False
+
+    def ask(self, games: np.ndarray, who: np.ndarray | int = 0) -> np.ndarray:
+        """The agents' moves, which may be illegal."""
+        if isinstance(who, int) or len(self.agents) == 1:
+            return self._ask_one(games, self.agents[who if isinstance(who, int) else who.item(0)])
+        actions, networks = np.empty(len(games), np.int64), dict[Any, list[Any]]()
+        for number, seated in self.agents.items():
+            if not len(rows := (who == number).nonzero()[0]):
+                continue
+            if inputs := shares_inputs(seated.agent):
+                networks.setdefault(inputs, []).append((seated.agent, rows))
+            else:
+                actions[rows] = self._ask_one(games[rows], seated)
+        for alike in networks.values():
+            rows = np.concatenate([rows for _, rows in alike])
+            shares = [(agent, len(rows)) for agent, rows in alike]
+            actions[rows] = act_together(shares, *self._looks(games[rows]))
+        return actions
+
+    def _looks(self, games: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.engine.observe(None, games), self.engine.action_mask(games)
+
+    def _ask_one(self, games: np.ndarray, seated: Seated) -> np.ndarray:
+        try:
+            actions = self._call(seated.agent.act, seated.remembers, games)
+        except FAILURES as error:
+            site = self._crash_site(games, seated)
+            raise AgentError(f"Agent {seated.name} crashed with {cause(error)}\n{site}") from error
+        try:
+            return as_actions(actions, len(games))
+        except PresidentError as error:
+            raise AgentError(f"Agent {seated.name}: {error}\n{self._position(games[0])}") from None
+
+    def _call(self, method: Callable[..., Any], with_context: bool, games: np.ndarray) -> Any:
+        if not with_context:
+            return method(*self._looks(games))
+        players, current = self.engine.to_act(games), [games]
+
+        def history() -> np.ndarray:
+            if not current:
+                raise PresidentError("Read context.history within act: the games have moved on.")
+            return self.engine.history(None, games)
+
+        context = Context(self._keys[games] + players, ~self._asked[games, players], history)
+        self._asked[games, players] = True
+        try:
+            return method(*self._looks(games), context=context)
+        finally:
+            current.clear()
+
+    def preferences(self, games: np.ndarray, who: int = 0) -> np.ndarray:
+        """One agent's probability of each action. One that offers none is sure of its choice."""
+        seated, count = self.agents[who], encoding_of(self.engine.rules).actions
+        if not (method := getattr(seated.agent, "probabilities", None)):
+            actions = self.ask(games, who)
+            self.vet(games, actions, who)
+            return np.eye(count)[actions]
+        if with_context := names_context(method):
+            self.engine.start_history()
+        with blaming(seated.name):
+            return np.asarray(self._call(method, with_context, games), float).reshape(-1, count)
+
+    def step(
+        self, games: np.ndarray, actions: np.ndarray, who: np.ndarray | int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`Engine.step`, which blames an illegal move on its agent."""
+        try:
+            return self.engine.step(actions, games)
+        except IllegalMoveError:
+            self.vet(games, actions, who)
+            raise
+
+    def vet(self, games: np.ndarray, actions: np.ndarray, who: np.ndarray | int = 0) -> None:
+        for row in illegal(self.engine.action_mask(games), actions).nonzero()[0][:1]:
+            name = self.agents[who if isinstance(who, int) else who[row]].name
+            try:
+                self.engine[games[row]].step(actions[[row]])
+            except IllegalMoveError as error:
+                position = self._position(games[row])
+                raise AgentError(f"Agent {name} played illegally. {error}\n{position}") from None
+
+    def _crash_site(self, games: np.ndarray, seated: Seated) -> str:
+        """Try the batch one position at a time, to find one that is to blame."""
+        if len(games) == 1:
+            return self._position(games[0])
+        for row in range(0 if seated.remembers else len(games)):  # a memory has moved on
+            try:
+                self._call(seated.agent.act, False, games[row : row + 1])
+            except FAILURES:
+                return self._position(games[row])
+        return f"The first of the {len(games)} in that batch:\n{self._position(games[0])}"
+
+    def _position(self, g: int) -> str:
+        observations, masks = self._looks(np.array([g]))
+        view = read_observation(observations[0], masks[0], self.engine.rules)
+        return f"Position: player {self.engine.to_act(g)[0]}; {describe_view(view)}."
+
+
+def illegal(masks: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    inside = (actions >= 0) & (actions < masks.shape[1])
+    return ~inside | (masks[np.arange(len(masks)), actions * inside] == 0)
+
+
+def substitutes(masks: np.ndarray, pass_action: int) -> np.ndarray:
+    """What stands in for an illegal move: a pass where that is legal, or else the lowest move."""
+    return np.where(masks[:, pass_action], pass_action, masks.argmax(axis=1))

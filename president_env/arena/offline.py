@@ -1,0 +1,70 @@
+"""Records as arrays, for imitation and offline reinforcement learning."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from president_env.arena.records import Record, checked_actions, start_of
+from president_env.errors import PresidentError, on_off
+from president_env.rules.setup import RewardLike
+
+DECISIONS = ("observations", "masks", "actions", "players", "matches")
+TRANSITIONS = ("rewards", "hand_ends", "match_ends", "next")
+
+
+def records_to_arrays(
+    records: Iterable[Record],
+    forced: bool = False,
+    *,
+    transitions: bool = False,
+    reward: RewardLike = "points",
+    sip_cost: float = 0.0,
+) -> dict[str, np.ndarray]:
+    """A row for each decision: "observations", "masks", "actions", "players" and "matches".
+
+    Args:
+        forced: also have rows for turns with one legal move.
+        transitions: add what followed for that player, up to their next row: "rewards",
+            "hand_ends", "match_ends", and that row's index as "next", or -1 at the match's end.
+        reward: as for the environments, like `sip_cost`.
+    """
+    forced, transitions = on_off("forced", forced), on_off("transitions", transitions)
+    parts, rows = list[dict[str, np.ndarray]](), 0
+    for number, record in enumerate(records):
+        part = _arrays_of(record, forced, reward, sip_cost)
+        part["matches"] = np.full(len(part["actions"]), number)
+        part["next"][part["next"] >= 0] += rows
+        parts.append(part)
+        rows += len(part["actions"])
+        if any(part[name].shape[1:] != parts[0][name].shape[1:] for name in part):
+            raise PresidentError(f"Record {number + 1} has other spaces than the first one.")
+    if not parts:
+        raise PresidentError("There are no records.")
+    names = DECISIONS + TRANSITIONS if transitions else DECISIONS
+    return {name: np.concatenate([part[name] for part in parts]) for name in names}
+
+
+def _arrays_of(
+    record: Record, forced: bool, reward: RewardLike, sip_cost: float
+) -> dict[str, np.ndarray]:
+    match = start_of(record, reward=reward, sip_cost=sip_cost)
+    turns, paid = [], []  # the rewards of each hand, after so many turns
+    for action in checked_actions(record, match):
+        turns.append((*match.look(match.player), action, match.player))
+        if rewards := match.play(action):
+            paid.append((len(turns), rewards))
+    columns = dict(zip(DECISIONS, map(np.array, zip(*turns, strict=True)), strict=False))
+    kept = (forced | (columns["masks"].sum(axis=1) > 1)).nonzero()[0]
+    arrays = {name: column[kept] for name, column in columns.items()}
+
+    arrays["rewards"], arrays["next"] = np.zeros(len(kept), np.float32), np.full(len(kept), -1)
+    arrays["hand_ends"] = np.zeros(len(kept), bool)
+    for player in np.unique(arrays["players"]):
+        own = (arrays["players"] == player).nonzero()[0]
+        arrays["next"][own[:-1]] = own[1:]
+        for turn, rewards in paid:
+            # A hand that ended before the player had any choice pays with their first one.
+            row = own[max(kept[own].searchsorted(turn) - 1, 0)]
+            arrays["rewards"][row] += rewards[player]
+            arrays["hand_ends"][row] = True
+    return arrays | {"match_ends": arrays["next"] < 0}

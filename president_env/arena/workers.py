@@ -1,0 +1,92 @@
+"""Playing blocks in other processes, with the result that this one would get."""
+
+import dataclasses
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from typing import NamedTuple
+
+import cloudpickle
+import joblib
+
+from president_env.agents.base import names_context
+from president_env.agents.blame import FAILURES, cause
+from president_env.agents.registry import Entrant
+from president_env.arena.matches import Block, Tally, play_block
+from president_env.arena.records import Record
+from president_env.errors import PresidentError
+
+
+class StaysHere(Exception):
+    """An agent would not play in another process as it does in this one. The message says why."""
+
+
+class Played(NamedTuple):
+    tally: Tally | None  # None if the block stopped, or does not count
+    records: list[Record]
+    stop: Exception | None
+
+
+def parcels(blocks: Sequence[Block]) -> tuple[list[bytes], list[tuple[Block, list[int]]]]:
+    """Each agent that plays, pickled once; and each block without agents, with its parcels."""
+    numbers, packed, bare = dict[int, int](), list[bytes](), []
+    for block in blocks:
+        agents = [block.agents[number] for number in sorted(set(block.lineup))]
+        for agent in agents:
+            if numbers.setdefault(id(agent), len(packed)) == len(packed):
+                try:
+                    packed.append(cloudpickle.dumps(agent))
+                except FAILURES as error:
+                    raise StaysHere(f"{agent.name} cannot be pickled ({cause(error)})") from None
+        bare.append((dataclasses.replace(block, agents=()), [numbers[id(a)] for a in agents]))
+    return packed, bare
+
+
+def play_parcels(block: Block, *packed: bytes) -> Played:
+    """Each block gets fresh copies of the agents, so none may carry anything to the next."""
+    try:
+        agents = dict(zip(sorted(set(block.lineup)), map(cloudpickle.loads, packed), strict=True))
+    except FAILURES as error:
+        return Played(None, [], StaysHere(f"an agent cannot be unpickled ({cause(error)})"))
+    entrants = tuple(agents.get(number, agents[max(agents)]) for number in range(max(agents) + 1))
+    records: list[Record] = []
+    try:
+        before = list(map(_memory, agents.values()))
+        tally = play_block(dataclasses.replace(block, agents=entrants), None, records.append)
+        for agent, memory in zip(agents.values(), before, strict=True):
+            if _memory(agent) != memory:
+                why = "keeps state from call to call, which no `seed` method of its own resets"
+                return Played(None, [], StaysHere(f"{agent.name} {why}"))
+    except PresidentError as error:
+        return Played(None, records, error)
+    return Played(tally, records, None)
+
+
+def _memory(agent: Entrant) -> object:
+    """What a user's object would bring to the next block. With `context` it is kept by match."""
+    if agent.given is None or names_context(agent.given.act):
+        return None
+    try:
+        return joblib.hash(agent.build(0))
+    except PresidentError:
+        raise
+    except Exception:  # as for a local class, which only cloudpickle takes
+        return cloudpickle.dumps(agent.given)
+
+
+def play_in_processes(blocks: Sequence[Block], jobs: int) -> Iterator[Played]:
+    packed, bare = parcels(blocks)
+    here = os.getcwd(), list(sys.path)
+    tasks = (joblib.delayed(_play_as_in)(*here, b, *(packed[n] for n in ns)) for b, ns in bare)
+    try:
+        yield from joblib.Parallel(jobs, return_as="generator", batch_size=1)(tasks)
+    except BrokenExecutor:
+        raise PresidentError("A worker process died. Try with one job, to see why.") from None
+
+
+def _play_as_in(folder: str, path: list[str], block: Block, *packed: bytes) -> Played:
+    """joblib keeps its workers, and each stays where the caller was when it started."""
+    os.chdir(folder)
+    sys.path[:] = path
+    return play_parcels(block, *packed)

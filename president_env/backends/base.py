@@ -1,0 +1,141 @@
+"""What every back end offers to `Engine`, and the part that is the same in all.
+
+`games` is always a contiguous int64 array of games that exist. Where a method changes them, none
+comes twice. Row `i` of an argument or a result belongs to game `games[i]`.
+"""
+
+import abc
+import functools
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from president_env.encoding.fields import Encoding
+from president_env.encoding.v0 import write_mask, write_observation
+from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT
+from president_env.rules.legal import is_legal
+from president_env.rules.ops import Games, Rows, each, first_row, portable, where
+from president_env.rules.state import GAME, GOES_ON, PLAYER, PRIVATE, Setup, State, field_names
+from president_env.rules.turn import take_turn
+
+NOBODY = np.zeros(0, np.int64)  # as the players who observe: whoever is to act
+
+
+class Backend(abc.ABC):
+    name: ClassVar[str]
+    s: State  # each field as an array, whatever the memory behind it
+
+    def __init__(self, size: int, encoding: Encoding, log_size: int, threads: int) -> None:
+        self.size, self.encoding, self.threads = size, encoding, threads
+        self.everyone = np.arange(size, dtype=np.int64)
+        self.log = np.zeros((size, log_size), np.int32)
+
+    @abc.abstractmethod
+    def configure(self, setup: np.ndarray, deals: np.ndarray) -> None: ...
+
+    @abc.abstractmethod
+    def begin(self, games: np.ndarray, skip_forced: bool) -> None:
+        """Start the matches that the games' keys and match numbers name."""
+
+    @abc.abstractmethod
+    def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
+        """Its row, or -1. The actions may be any numbers."""
+
+    @abc.abstractmethod
+    def step(
+        self, games: np.ndarray, actions: np.ndarray, restart: bool, skip_forced: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Make legal moves. Returns the rewards, and what ended."""
+
+    @abc.abstractmethod
+    def outcome(self, games: np.ndarray, places: np.ndarray, scores: np.ndarray) -> None:
+        """Fill two flat arrays, as `write_outcome` does."""
+
+    @abc.abstractmethod
+    def observe(self, games: np.ndarray, players: np.ndarray) -> np.ndarray: ...
+
+    @abc.abstractmethod
+    def masks(self, games: np.ndarray) -> np.ndarray: ...
+
+    @abc.abstractmethod
+    def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:
+        """`turn_and_look` for an action within the space, with its observation and mask."""
+
+    @abc.abstractmethod
+    def blocks(self) -> list[np.ndarray]:
+        """The state's own memory, as arrays with an entry for each game."""
+
+    def fields(self) -> dict[str, np.ndarray]:
+        """The same state by name, as views with a row for each game. All back ends agree on it."""
+        names = field_names(GAME), ("public", *PRIVATE), field_names(PLAYER)
+        found = {}
+        for part, fields in zip(("game", "seat", "player"), names, strict=True):
+            for name in fields:
+                values = getattr(getattr(self.s, part), name)
+                shape = () if part == "game" else (self.encoding.players, *values.shape[1:])
+                found[f"{part}.{name}"] = values.reshape(self.size, *shape)
+        return found
+
+    def copy_games(self, games: np.ndarray | slice, source: "Backend", chosen: np.ndarray) -> None:
+        """Put the source's `chosen` games in the place of these."""
+        if source.name == self.name:
+            pairs = list(zip(self.blocks(), source.blocks(), strict=True))
+        else:
+            pairs = list(zip(self.fields().values(), source.fields().values(), strict=True))
+        for ours, theirs in pairs + [(self.log, source.log)] * bool(self.log.shape[1]):
+            ours[games] = theirs[chosen]
+
+    def by_player(self, values: np.ndarray, games: np.ndarray) -> np.ndarray:
+        """A field of the seats or the players, shape (N, players)."""
+        return values.reshape(self.size, self.encoding.players)[games].astype(np.int64)
+
+    def events(self, games: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The events of the present hands, end to end: the row of each, and its word."""
+        first, ring = self.log[games, HAND_SLOT].astype(np.int64), self.log.shape[1] - HEADER
+        counts = (self.log[games, NEXT_SLOT] - first) % ring
+        rows = np.arange(len(games)).repeat(counts)
+        slots = np.arange(len(rows)) + (first - counts.cumsum() + counts)[rows]
+        return rows, self.log[games[rows], HEADER + slots % ring]
+
+
+@functools.lru_cache(maxsize=64)
+def _attributes(kind: np.dtype, data: bytes) -> SimpleNamespace:
+    values = np.frombuffer(data, kind)[0].item()
+    return SimpleNamespace(**dict(zip(field_names(kind), values, strict=True)))
+
+
+def attributes(record: np.ndarray) -> Any:
+    """An array of one record as plain Python values, for portable code that is not compiled."""
+    return _attributes(record.dtype, record.tobytes())
+
+
+@portable
+def write_outcome(s: State, t: Setup, g: Games, places: Any, scores: Any, row: Games) -> None:
+    """By player, for the latest step: the place if a hand ended or else -1, and the score."""
+    ended, table, at = (
+        s.game.ended[g] != GOES_ON,
+        first_row(g, t.players),
+        first_row(row, t.players),
+    )
+    for player in each(t.players, g):
+        ours = table + player
+        places[at + player] = where(ended, s.player.last_place[ours], -1)
+        scores[at + player] = where(ended, s.player.last_score[ours], s.player.score[ours])
+
+
+@portable
+def turn_and_look(
+    s: State, t: Setup, at: Any, deals: Any, action: int, view: Rows, mask: Rows
+) -> int:
+    """For game 0: check and make a move, and write what the next player sees.
+
+    Returns `4 * next player + what ended`, or -1 for an illegal move.
+    """
+    if not is_legal(s, t, 0, action):
+        return -1
+    s.game.ended[0] = GOES_ON
+    take_turn(s, t, deals, 0, action, False)
+    write_observation(s, t, at, 0, s.game.turn[0], view, 0)
+    write_mask(s, t, 0, mask, 0)
+    return 4 * s.game.actor[0] + s.game.ended[0]

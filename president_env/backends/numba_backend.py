@@ -1,0 +1,101 @@
+"""The rules compiled by numba, on arrays of records. Making one imports numba."""
+
+import functools
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from president_env.backends.base import Backend
+from president_env.encoding.fields import Encoding
+from president_env.rules.state import GAME, PLAYER, PUBLIC_BYTES, SEAT, State, field_names
+
+PER_THREAD = 16_384  # fewer games do not repay waking a thread
+_INT8 = np.dtype(np.int8)
+
+
+class NumbaBackend(Backend):
+    name = "numba"
+
+    def __init__(self, size: int, encoding: Encoding, log_size: int, threads: int) -> None:
+        from president_env.backends import kernels
+
+        super().__init__(size, encoding, log_size, threads)
+        self.kernels, chairs = kernels, size * encoding.players
+        self.records = _aligned(size, GAME), _aligned(chairs, SEAT), _aligned(chairs, PLAYER)
+
+    @functools.cached_property
+    def s(self) -> State:  # type: ignore[override]
+        game, seat, player = (
+            SimpleNamespace(**{name: records[name] for name in field_names(records.dtype)})
+            for records in self.records
+        )
+        seat.public = self.records[1].view(np.int8).reshape(-1, SEAT.itemsize)[:, :PUBLIC_BYTES]
+        return State(game, seat, player, self.log.reshape(-1))
+
+    def blocks(self) -> list[np.ndarray]:
+        rows = 1, self.encoding.players, self.encoding.players
+        return [r.view(f"V{n * r.itemsize}") for r, n in zip(self.records, rows, strict=True)]
+
+    def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
+        self.table, self.deals = (*self.records, self.log.reshape(-1), setup), deals
+
+    def begin(self, games: np.ndarray, skip_forced: bool) -> None:
+        self.kernels.begin_games(*self.table, self.deals, games)
+        if skip_forced:
+            self.step(games, np.full(len(games), -1, np.int64), False, True)
+
+    def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
+        check, count = self.kernels.first_illegal, self.encoding.actions
+        if len(games) >= 2 * PER_THREAD:
+            found = self._shared(games, lambda i: check(*self.table, games[i], actions[i], count))
+            if max(found) < 0:
+                return -1
+        return check(*self.table, games, actions, count)
+
+    def step(
+        self, games: np.ndarray, actions: np.ndarray, restart: bool, skip_forced: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        rewards = np.zeros((len(games), self.encoding.players), np.float32)
+        ended, step = np.zeros(len(games), _INT8), self.kernels.step
+        fixed = *self.table, self.deals, restart, skip_forced
+        self._shared(games, lambda i: step(*fixed, games[i], actions[i], rewards[i], ended[i]))
+        return rewards, ended
+
+    def outcome(self, games: np.ndarray, places: np.ndarray, scores: np.ndarray) -> None:
+        self.kernels.outcome(*self.table, games, places, scores)
+
+    def observe(self, games: np.ndarray, players: np.ndarray) -> np.ndarray:
+        out, observe = np.empty((len(games), self.encoding.size), _INT8), self.kernels.observe
+        at = self.encoding.starts
+        self._shared(games, lambda i: observe(*self.table, at, games[i], players[i], out[i]))
+        return out
+
+    def masks(self, games: np.ndarray) -> np.ndarray:
+        out = np.empty((len(games), self.encoding.actions), _INT8)
+        self._shared(games, lambda i: self.kernels.masks(*self.table, games[i], out[i]))
+        return out
+
+    def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:
+        encoding = self.encoding
+        view, mask = np.empty(encoding.size, _INT8), np.empty(encoding.actions, _INT8)
+        turn = self.kernels.single_turn.run
+        return turn(*self.table, encoding.starts, self.deals, action, view, mask), view, mask
+
+    def _shared(self, games: np.ndarray, work: Callable[[slice], Any]) -> list[Any]:
+        """Share the rows among threads. Games are independent, so the result is the same."""
+        if len(games) < 2 * PER_THREAD or self.threads < 2:
+            return [work(_ALL)]
+        from president_env.backends.threads import share
+
+        return share(len(games), min(self.threads, len(games) // PER_THREAD), work)
+
+
+_ALL = slice(None)
+
+
+def _aligned(rows: int, dtype: np.dtype) -> np.ndarray:
+    """Zeroed records that start on a cache line."""
+    raw = np.zeros(rows * dtype.itemsize + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][: rows * dtype.itemsize].view(dtype)

@@ -1,0 +1,89 @@
+"""Checking the numbers that callers hand in, before any of them is used as an index."""
+
+import operator
+import threading
+from typing import Any
+
+import numpy as np
+import psutil
+
+from president_env.encoding.fields import Encoding
+from president_env.errors import PresidentError, brief
+from president_env.rules.state import GAME, PLAYER, SEAT, field_names
+
+
+class Lock(type(threading.RLock())):  # type: ignore[misc]
+    """Makes threads take turns at one object. A copy or a pickle of it gets a new one."""
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Lock, ()
+
+
+def as_integers(name: str, given: Any) -> np.ndarray:
+    """A new int64 array, which nobody can change between its check and its use."""
+    try:
+        array = np.asarray(given)
+    except (ValueError, TypeError):
+        raise PresidentError(f"{name} must be an array of integers, not {brief(given)}.") from None
+    if array.dtype.kind not in "iu" and array.size:
+        raise PresidentError(f"{name} must be integers, not {array.dtype} of shape {array.shape}.")
+    if array.dtype == np.uint64:
+        array = np.minimum(array, np.uint64(2**63 - 1))  # so that none turns negative
+    return array.astype(np.int64, order="C")
+
+
+def as_actions(actions: Any, count: int) -> np.ndarray:
+    array = as_integers("Actions", actions)
+    if array.shape != (count,):
+        raise PresidentError(f"Expected one action a game, shape ({count},), not {array.shape}.")
+    return array
+
+
+def as_action(action: Any) -> int:
+    """One action, from a Python or numpy integer or an array of no dimensions."""
+    try:
+        if not isinstance(action, bool | np.bool_):
+            return operator.index(action)
+    except TypeError:
+        pass
+    raise PresidentError(f"An action must be one integer, not {brief(action)}.")
+
+
+def as_games(games: Any, size: int, distinct: bool = False) -> np.ndarray:
+    """Game numbers, from an array or list of them, one number, a slice or a mask of the batch."""
+    if isinstance(games, slice):
+        return np.arange(*games.indices(size), dtype=np.int64)
+    if isinstance(games, list) and games and isinstance(games[0], bool | np.bool_):
+        games = np.array(games)
+    if isinstance(games, np.ndarray) and games.dtype == bool:
+        if games.shape != (size,):
+            raise PresidentError(f"A mask of games has shape ({size},), not {games.shape}.")
+        games = games.nonzero()[0]
+    games = as_integers("games", games)
+    if games.ndim != 1:
+        if games.ndim:
+            raise PresidentError(f"games must be a list of numbers, not of shape {games.shape}.")
+        games = games.reshape(1)
+    check_below("Game", games, size)
+    if distinct and np.count_nonzero(games[1:] <= games[:-1]):
+        ordered = np.sort(games)
+        if len(twice := ordered[1:][ordered[1:] == ordered[:-1]]):
+            raise PresidentError(f"Game {twice[0]} is named twice.")
+    return games
+
+
+def check_below(name: str, numbers: np.ndarray, limit: int) -> None:
+    unsigned = numbers.view(np.uint64)
+    if len(numbers) and unsigned.item(worst := unsigned.argmax()) >= limit:
+        raise PresidentError(f"{name} {numbers[worst]} is out of range 0 to {limit - 1}.")
+
+
+def check_memory(size: int, encoding: Encoding, log_size: int) -> None:
+    by_chair = len(field_names(SEAT)) + len(field_names(PLAYER))
+    state = 8 * (len(field_names(GAME)) + encoding.players * by_chair) + 4 * log_size  # at the most
+    needed = size * (state + 2 * (encoding.size + encoding.actions))
+    if needed > 2**26 and needed > (free := psutil.virtual_memory().available):
+        raise PresidentError(
+            f"{size:,} games need about {needed / 2**30:,.1f} GiB of memory, "
+            f"and {free / 2**30:,.1f} GiB are free. Use a smaller batch."
+        )

@@ -1,0 +1,170 @@
+"""`Match`: playing an engine of one game move by move, and keeping all that happens in it."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from president_env.encoding.history import action_of
+from president_env.encoding.notation import move_name
+from president_env.encoding.v0 import encoding_of
+from president_env.engine.checks import as_action
+from president_env.engine.engine import Engine, backend_of
+from president_env.engine.positions import read_position
+from president_env.engine.refusal import broken_rule, refusal
+from president_env.errors import IllegalMoveError
+from president_env.options import Rules
+from president_env.rules import events
+from president_env.rules.cards import card_names
+from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT, unpack_event
+from president_env.rules.legal import cards_of
+from president_env.rules.setup import Position
+from president_env.rules.state import MATCH_ENDED, OVER
+
+
+class Match:
+    """The engine must be stepped only from here. `Game` reads a match for users."""
+
+    def __init__(self, engine: Engine) -> None:
+        """Take the game up where it is. Only after `start` is its whole past known."""
+        engine.start_history()
+        self.engine, self.rules = engine, engine.rules
+        self._attach()
+        self._follow(None)
+
+    def _attach(self) -> None:
+        self.backend, self.encoding = backend_of(self.engine), encoding_of(self.rules)
+
+    def start(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """As `Engine.reset`."""
+        self.engine.reset(seed, options)
+        self._follow(read_position(options, self.rules.players, warn=False))
+
+    def _follow(self, position: Position | None) -> None:
+        s = self.backend.s
+        self.player, self.over = int(s.game.actor[0]), bool(s.game.phase[0] == OVER)
+        if position and self.rules.opening == "draw" and not position.titles:
+            position = dataclasses.replace(position, leader=self.player)  # as the draw fell
+        self.position = position  # None if the match was taken up
+        self.deals: list[list[int]] = [s.player.dealt.tolist()]  # by hand and player
+        self._finished: list[list[int]] = []  # the events of each hand before the present one
+        self._hand_slot: int = self.backend.log.item(HAND_SLOT)
+        self._next_look: tuple[np.ndarray, np.ndarray] | None = None
+
+    def play(self, action: Any) -> list[float] | None:
+        """Make a move, or raise and change nothing. Returns the rewards if a hand ends."""
+        if type(action) is not int:
+            action = as_action(action)
+        code = -1
+        if 0 <= action < self.encoding.actions:
+            code, view, mask = self.backend.single_turn(action)
+        if code < 0:
+            raise IllegalMoveError(refusal(self.backend, self.rules, 0, action))
+        self.player, self._next_look = code >> 2, (view, mask)
+        return self._end_hand(code & 3 == MATCH_ENDED) if code & 3 else None
+
+    def _end_hand(self, over: bool) -> list[float]:
+        self.over, players = over, self.backend.s.player
+        if not over:
+            self._finished.append(self._events_until(HAND_SLOT))
+            self._hand_slot = self.backend.log.item(HAND_SLOT)
+            self.deals.append(players.dealt.tolist())
+        return players.reward.tolist()
+
+    def _events_until(self, marker: int) -> list[int]:
+        log = self.backend.log[0]
+        start, stop = HEADER + self._hand_slot, HEADER + log.item(marker)
+        if start <= stop:
+            return log[start:stop].tolist()
+        return log[start:].tolist() + log[HEADER:stop].tolist()
+
+    @property
+    def hands_finished(self) -> int:
+        return int(self.backend.s.game.hand[0])
+
+    def look(self, player: int) -> tuple[np.ndarray, np.ndarray]:
+        """A player's observation and mask, both new arrays."""
+        look = self._next_look
+        if player != self.player:
+            mask = np.zeros(self.encoding.actions, np.int8)
+        elif look is None:
+            mask = self.engine.action_mask()[0]
+        else:
+            self._next_look = None
+            return look
+        return self.engine.observe(player)[0], mask
+
+    def events(self) -> list[list[int]]:
+        """By hand, the words that the rules have recorded. Privileged."""
+        return [*self._finished, self._events_until(NEXT_SLOT)]
+
+    def players_in(self, kind: int) -> Iterator[list[int]]:
+        """By hand, the players of each event of this kind."""
+        for hand in self.events():
+            yield [player for found, player, _ in map(unpack_event, hand) if found == kind]
+
+    def moves(self) -> list[list[str]]:
+        """By hand, in notation."""
+        return [
+            [
+                move_name(
+                    self.encoding, action_of(self.encoding, kind, detail), kind == events.GAVE
+                )
+                for kind, _, detail in map(unpack_event, hand)
+                if kind in events.MOVES
+            ]
+            for hand in self.events()
+        ]
+
+    def check(self, action: int) -> None:
+        """Raise what `play` would."""
+        if self.backend.first_illegal(self.backend.everyone, np.array([action], np.int64)) >= 0:
+            raise IllegalMoveError(refusal(self.backend, self.rules, 0, action))
+
+    def broken_rule(self, action: int) -> str:
+        return broken_rule(self.backend, self.rules, 0, action)
+
+    def cards_of(self, action: int) -> list[str]:
+        """The cards that a legal action plays or gives."""
+        s = self.backend.s
+        if action >= self.encoding.pass_action:
+            return []
+        return card_names(cards_of(self.encoding, int(s.seat.hand[s.game.turn[0]]), action)[0])
+
+    def by_player(self, field: str) -> list[int]:
+        """A field of the seats."""
+        s = self.backend.s
+        return getattr(s.seat, field)[s.player.seat].tolist()
+
+    def players_with(self, field: str) -> list[int]:
+        """Those whose seats a field of the game marks, such as "passed"."""
+        seats = self.number(field)
+        return [
+            p for seat, p in enumerate(self.backend.s.seat.player.tolist()) if seats >> seat & 1
+        ]
+
+    def number(self, field: str) -> int:
+        """A field of the game."""
+        return int(getattr(self.backend.s.game, field)[0])
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {k: v for k, v in vars(self).items() if k not in ("backend", "encoding")}
+        return kept | {"_next_look": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._attach()
+
+
+def new_match(
+    rules: Rules,
+    seed: int = 0,
+    options: Mapping[str, Any] | None = None,
+    backend: str = "numpy",
+    **settings: Any,
+) -> Match:
+    """A match for reading and showing. numpy steps one game quickly, with nothing to compile."""
+    match = Match(Engine(1, rules, seed, backend, history=True, **settings))
+    match.start(seed, options)
+    return match

@@ -1,0 +1,68 @@
+"""Reading the position that `reset(options=...)` asks for."""
+
+import difflib
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from president_env.errors import PresidentError, brief, whole_number
+from president_env.options import MAX_SCORE
+from president_env.rules.cards import parse_cards
+from president_env.rules.setup import Position
+
+KEYS = ("deals", "titles", "scores", "leader")
+MAX_DEALS = 100_000
+
+
+def read_position(options: Mapping[str, Any] | None, players: int, warn: bool = True) -> Position:
+    """Other keys are not ours to judge: wrappers have their own. A near miss gets a warning."""
+    if options is None:
+        return Position()
+    if not isinstance(options, Mapping):
+        raise PresidentError(f"options must be a dict, not {brief(options)}.")
+    for key in options.keys() - KEYS if warn else ():
+        for meant in difflib.get_close_matches(str(key)[:80].strip().lower(), KEYS, 1, 0.75):
+            warnings.warn(
+                f"The key {brief(key)} in options is ignored. Did you mean {meant!r}?", stacklevel=3
+            )
+
+    def by_player(name: str, high: int) -> tuple[int, ...]:
+        if options.get(name) is None:
+            return ()
+        values = _listed(name, options[name], players)
+        return tuple(whole_number(f"Each of {name}", value, 0, high) for value in values)
+
+    titles, leader = by_player("titles", players - 1), options.get("leader")
+    if len(set(titles)) < len(titles):
+        raise PresidentError(f"titles must give each player a different place, not {titles}.")
+    listed = () if options.get("deals") is None else _listed("deals", options["deals"])
+    if len(listed) > MAX_DEALS:
+        raise PresidentError(f"At most {MAX_DEALS:,} deals can be fixed.")
+    deals = tuple(_read_deal(deal, number, players) for number, deal in enumerate(listed, 1))
+    if leader is not None:
+        leader = whole_number("leader", leader, 0, players - 1)
+        if deals and not deals[0][leader]:
+            raise PresidentError(f"The leader, player {leader}, is dealt no cards.")
+    return Position(deals, titles, by_player("scores", MAX_SCORE), leader)
+
+
+def _listed(name: str, value: Any, players: int | None = None) -> Any:
+    listed = isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
+    if not listed or (players is not None and len(value) != players):
+        wanted = f"a list with an entry for each of the {players} players" if players else "a list"
+        raise PresidentError(f"{name} must be {wanted}, not {brief(value)}.")
+    return value
+
+
+def _read_deal(deal: Any, number: int, players: int) -> tuple[int, ...]:
+    hands: list[int] = []
+    for player, cards in enumerate(_listed(f"Deal {number}", deal, players)):
+        try:
+            hands.append(parse_cards(cards, taken=sum(hands)))
+        except PresidentError as error:
+            raise PresidentError(f"Deal {number}, player {player}: {error}") from None
+    if sum(hand != 0 for hand in hands) < 2:
+        raise PresidentError(f"Deal {number} must give cards to at least two players.")
+    return tuple(hands)

@@ -1,0 +1,55 @@
+"""What all the games of an engine share, and making the back end that runs them."""
+
+import functools
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from president_env.backends.base import Backend
+from president_env.backends.numba_backend import NumbaBackend
+from president_env.backends.numpy_backend import NumpyBackend
+from president_env.encoding.v0 import encoding_of
+from president_env.engine.checks import check_memory
+from president_env.options import Rules
+from president_env.rules.setup import Payoff, Position, make_setup
+
+
+def usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    rules: Rules
+    payoff: Payoff
+    backend: str
+    threads: int
+    history: bool = False
+    position: Position = Position()  # noqa: RUF009 (frozen)
+
+    @functools.cached_property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """The setup and the fixed deals. Copies of an engine share them, unchanged."""
+        deals = np.array(self.position.deals, np.int64).reshape(-1, self.rules.players)
+        return make_setup(self.rules, self.payoff, self.position, self.history), deals
+
+    def make_backend(self, size: int) -> Backend:
+        """With blank games."""
+        encoding, log_size = encoding_of(self.rules), self.arrays[0]["log_size"].item()
+        check_memory(size, encoding, log_size)
+        _keep_freed_memory()
+        kind = NumbaBackend if self.backend == "numba" else NumpyBackend
+        backend = kind(size, encoding, log_size, self.threads)
+        backend.configure(*self.arrays)
+        return backend
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc keeps smaller ones for reuse.
+
+    Otherwise each step's fresh arrays come from the system page by page.
+    """
+    np.empty(30 << 20, np.uint8)
