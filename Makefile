@@ -16,6 +16,7 @@ test: .venv/dev.done
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/pytest -q -n 2 --dist worksteal
+	NUMBA_BOUNDSCHECK=1 .venv/bin/pytest -q tests/engine tests/rules tests/agents/test_scripted.py
 
 test-stack: .venv-stack/done
 	.venv-stack/bin/pytest -q tests/stack/test_frameworks.py tests/stack/test_cluster.py \

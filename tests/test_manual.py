@@ -8,6 +8,7 @@ import pytest
 import typer
 
 import president_env as pe
+from docs import write_reference
 from president_env.cli import app
 from president_env.encoding.v0 import encoding_of
 from president_env.options import PRESETS, spell
@@ -51,8 +52,7 @@ def test_the_tables_of_spaces_match_the_code():
     for field in encoding.fields[: [f.name for f in encoding.fields].index("played_1")]:
         assert (
             f"| `{field.name}` | {encoding.slices[field.name].start} | {field.size} | "
-            f"{field.high} | {field.meaning} |"
-            in page
+            f"{field.high} | {field.meaning} |" in page
         )
     for label, rules in (
         PRESETS | {"classic, `higher_suit`": pe.Rules(equal_rank="higher_suit")}
@@ -82,3 +82,8 @@ def test_notebooks_execute_and_are_committed_with_their_plots(path, tmp_path, mo
     assert "image/png" in path.read_text("utf-8")
     done = nbclient.execute(nbformat.read(path, 4), cwd=tmp_path)
     assert "image/png" in nbformat.writes(done)
+
+
+def test_the_reference_is_what_the_docstrings_say():
+    pytest.importorskip("stable_baselines3")
+    assert write_reference.PAGE.read_text("utf-8") == write_reference.reference()

@@ -1,4 +1,5 @@
 import dataclasses
+import inspect
 
 import pytest
 from hypothesis import given
@@ -65,3 +66,16 @@ def test_no_play_rule_changes_the_spaces():
     for option, values in PLAY_RULES.items():
         spaces = [pe.env(**{option: value}).observation_space("player_0") for value in values]
         assert all(space == spaces[0] for space in spaces)
+
+
+def test_every_function_that_takes_rules_takes_their_options_too():
+    for name in pe.__all__:
+        thing = getattr(pe, name)
+        if inspect.isfunction(thing) or name in ("Engine", "env"):
+            parameters = inspect.signature(thing).parameters
+            kinds = {parameter.kind for parameter in parameters.values()}
+            assert "rules" not in parameters or inspect.Parameter.VAR_KEYWORD in kinds, name
+    five = pe.Rules(players=5)
+    assert pe.make_agent("tips", players=5, keep_sets=False).rules == five
+    assert pe.run_tips_trial(matches=1, fields=["greedy"], players=5).rules == five
+    assert pe.observation_slices(players=5) == pe.observation_slices(five)

@@ -114,7 +114,8 @@ def test_importing_loads_nothing_heavy_and_a_missing_extra_is_one_line():
 
 
 def test_every_exported_name_exists_and_is_in_the_manual():
-    manual = "".join(path.read_text("utf-8") for path in ROOT.glob("docs/*.md"))
+    pages = set(ROOT.glob("docs/*.md")) - {ROOT / "docs" / "reference.md"}
+    manual = "".join(path.read_text("utf-8") for path in pages)
     for name in pe.__all__:
         assert getattr(pe, name)
         assert f"pe.{name}" in manual

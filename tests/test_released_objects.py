@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import subprocess
+import sys
 
 import gymnasium
 import numpy as np
@@ -52,3 +54,9 @@ def test_a_spec_makes_its_environment():
 def test_each_champion_keeps_its_probabilities(rules):
     with np.load(FOLDER / "champions.npz") as stored:
         assert released.champions_probabilities(rules) == pytest.approx(stored[rules], abs=1e-4)
+
+
+def test_a_pickle_opens_in_a_process_that_has_imported_nothing():
+    code = f"import pickle; print(pickle.load(open(r'{FOLDER}/aec-classic.pickle', 'rb')).state())"
+    said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert said.strip() == str(load("aec-classic").state())

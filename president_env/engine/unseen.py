@@ -59,7 +59,7 @@ def _consistent(seen: Seen) -> np.ndarray:
         [
             seen["turn"].sum(axis=1) == 1,
             acting["cards"] > 0,
-            (holding == (seats["cards"] > 0)).all(axis=1),
+            (holding == (seats["cards"] > 0)).all(axis=1) | (phase == GIVE),  # tribute may be all
             (places == (np.arange(1, n + 1) - holding.sum(axis=1)[:, None]).clip(0)).all(axis=1),
             titled | ~titles.any(axis=1) & (phase <= OPEN),
             (phase == GIVE) == (acting["owed"] > 0),

@@ -17,6 +17,7 @@ from president_env.speed.timing import GAMES, Contender, pinned, race, rate
 
 LEDUC, CONNECT_FOUR = "Pgx Leduc hold'em", "PettingZoo Connect Four"
 DUMMY, ONE_THREAD = "one seat, DummyVecEnv", "Engine, numba, 65,536 games"
+NETWORK = "one seat, against a network"
 TIPS_MATCHES = "tips against tips (whole matches)"
 _large = partial(ours.engine, "numba", games=65_536, turns=150)
 
@@ -41,6 +42,8 @@ OURS: dict[str, Row] = {
     "AEC loop, numpy": (partial(ours.aec, "numpy"), "numpy", CONNECT_FOUR),
     "one seat, PresidentVecEnv": (partial(ours.one_seat, True), "sb3_contrib", DUMMY),
     DUMMY: (partial(ours.one_seat, False), "sb3_contrib", None),
+    NETWORK: (partial(ours.against_networks, 1), "sb3_contrib", None),
+    "one seat, against a pool of 16": (partial(ours.against_networks, 16), "sb3_contrib", NETWORK),
     TIPS_MATCHES: (ours.tips_matches, "numpy", None),
     "ceiling: only copying the bytes": (ours.copying, "numpy", None),
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.registry import entrant
+from president_env.agents.registry import entrant, make_agent
 from president_env.agents.scripted.uniform import random_actions
 from president_env.arena.matches import Block, play_block
 from president_env.encoding.v0 import encoding_of
@@ -62,13 +62,18 @@ def aec(backend: str) -> Contender:
     return aec_loop(PresidentAEC(backend=backend), 30_000)
 
 
-def one_seat(native: bool) -> Contender:
-    """Against three `tips`, stepped as MaskablePPO steps it."""
+def against_networks(count: int) -> Contender:
+    """A pool of copies of the champion, each with weights of its own."""
+    return one_seat(True, {make_agent("champion"): 1 for _ in range(count)}, 60)
+
+
+def one_seat(native: bool, opponents: Any = "tips", turns: int = 200) -> Contender:
+    """Stepped as MaskablePPO steps it."""
     masks_of = require("sb3_contrib.common.maskable.utils", "train").get_action_masks
     if native:
         from president_env.envs.sb3 import PresidentVecEnv
 
-        env: Any = PresidentVecEnv(SEATS)
+        env: Any = PresidentVecEnv(SEATS, opponents)
     else:
         env = require("stable_baselines3.common.vec_env", "train").DummyVecEnv(
             [PresidentEnv] * SEATS
@@ -80,7 +85,7 @@ def one_seat(native: bool) -> Contender:
 
     rewind()
     rng, recorded = np.random.default_rng(0), []
-    for _ in range(200 if native else 10):
+    for _ in range(turns if native else 10):
         recorded.append(random_actions(masks_of(env), rng))
         env.step(recorded[-1])
 

@@ -101,9 +101,8 @@ class SelfPlay:
 
     def _update(self, rollouts: list[Rollout], progress: float) -> tuple[int, dict[str, float]]:
         self.optimizer.param_groups[0]["lr"], entropy_weight = self.config.schedule(progress)
-        rollouts = [rollout for rollout in rollouts if len(rollout.ready())]
-        if not rollouts:  # at a very few tables, no decision may have its return yet
-            return 0, {}
+        if not all(len(rollout.ready()) for rollout in rollouts):
+            return 0, {}  # at a very few tables, no decision may have its return yet
         steps = sum(len(rollout.ready()) for rollout in rollouts)
         warm = progress >= self.config.warm_up
         self.learning = self.weights if warm else list(self.network.critic.parameters())

@@ -65,6 +65,11 @@ def test_the_tips_trial_prints_each_tip_and_the_titles():
         ("advise 3 --beat 56", "not a set"),
         ("advise 3 --cards 1,2", "3 others"),
         ("advise 3 --cards many", "takes numbers"),
+        ("advise 5 jacks", "does not say how many"),
+        ("advise 5 jock", "'jock' is not a card"),
+        ("advise 3 4 5 6 7 8 9 T J Q K A 2 2", "cannot be"),
+        ("advise 3 --cards 1,1,14", "cannot be"),
+        ("advise 3 --revolution", "no revolutions"),
         ("replay nowhere.jsonl", "No such file"),
         (f"replay {RECORDS} --match 99", "no match 99"),
         (f"replay {RECORDS} --player 4", "--player must be"),
@@ -146,3 +151,12 @@ def test_the_bench_replays_every_row_of_ours(monkeypatch, tmp_path):
     assert all(name in out for name in bench.OURS if "two cores" not in name)
     assert (tmp_path / "speed.png").stat().st_size > 10_000
     assert "numpy bytes" in president("bench", "--scaling").out
+
+
+def test_advice_reads_words_and_knows_of_a_revolution():
+    def moves(*words):
+        out = president("advise", *words, "--beat", "nine", "--set", "quads=revolution").out
+        return {line.split()[0] for line in out.split("Assumed")[0].splitlines()[1:]}
+
+    assert moves("5", "jack", "Ten", "queen of hearts") == {"T", "J", "Q", "pass"}
+    assert moves("5", "jack", "--revolution") == {"5", "pass"}

@@ -89,3 +89,27 @@ def test_what_is_no_observation_is_refused():
     observations[1, pe.observation_slices()["cards_2"]] = 3
     with pytest.raises(pe.PresidentError, match="Row 1 is not an observation"):
         pe.sample_worlds(observations, rules="classic")
+
+
+def test_rules_that_are_not_given_are_not_taken_on_trust():
+    with pytest.warns(UserWarning, match="assumes the classic rules"):
+        pe.sample_worlds(pe.Engine(1).observe())
+    with pytest.raises(pe.PresidentError, match="judge by its play rules"):
+        pe.sample_worlds(pe.Engine(1, twos="clear").observe())
+
+
+def test_a_count_that_the_observation_caps_must_be_given():
+    engine = pe.Engine(1, target=500)
+    engine.reset(0, {"scores": [300, 0, 0, 0], "leader": 0})
+    with pytest.raises(pe.PresidentError, match="Pass the true scores="):
+        pe.sample_worlds(engine.observe(), target=500)
+    worlds = pe.sample_worlds(engine.observe(), target=500, scores=engine.scores())
+    assert worlds.scores().tolist() == [[300, 0, 0, 0]]
+
+
+def test_a_seat_that_has_paid_its_only_card_has_worlds():
+    engine = pe.Engine(1)
+    engine.reset(0, {"deals": [["3C 4C", "5C 6C", "7C 8C", "9C"]], "titles": [0, 1, 2, 3]})
+    assert np.array_equal(
+        pe.sample_worlds(engine.observe(), 1, "classic").observe(), engine.observe()
+    )

@@ -1,10 +1,14 @@
 import json
+import mimetypes
 import re
+from urllib.parse import urlsplit
 
 import pytest
 
 import president_env as pe
 from president_env.options import PRESETS
+from president_env.play.addresses import clean_host, url_of
+from tests.helpers import ROOT
 
 pytest.importorskip("flask")
 from president_env.play import server
@@ -97,3 +101,28 @@ def test_open_tables_are_capped(client, monkeypatch):
     client.delete(url)
     assert client.get(url).status_code == 404
     assert client.post("/api/tables", json=NEW).status_code == 200
+
+
+@pytest.mark.parametrize("typed", ["0.0.0.0", "::", "::1", "[::1]", "LOCALHOST", " 127.0.0.1 "])
+def test_the_address_that_is_printed_is_one_that_is_answered(typed):
+    url = url_of(host := clean_host(typed), 8000)
+    assert urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
+    client = server.make_app(["greedy"], PRESETS["classic"], host).test_client()
+    assert client.get("/api/lobby", base_url=url).status_code == 200
+    assert client.get("/api/lobby", base_url="http://other.example").status_code == 400
+
+
+def test_scripts_have_their_type_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")
+    client = server.make_app(["greedy"], PRESETS["classic"]).test_client()
+    assert client.get("/static/table.js").mimetype == "text/javascript"
+
+
+def test_an_agent_with_memory_sits_at_the_table():
+    agents = [f"{ROOT}/tests/witness.py:Witness"]
+    client = server.make_app(agents, PRESETS["classic"], seed=1).test_client()
+    url, state = open_table(client, options={"max_hands": 2})
+    while state["choices"]:
+        sent = {"move": state["choices"][0]["move"], "step": state["step"]}
+        state = client.post(f"{url}/moves", json=sent).json
+    assert state["scenes"][-1]["phase"] == "over"

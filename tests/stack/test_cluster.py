@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import president_env as pe
-from tests.helpers import SAMPLES, president
+from tests.helpers import ROOT, SAMPLES, president
 from train.local_ray import local_cluster
 
 AGENT = """
@@ -62,3 +62,9 @@ def test_an_agents_fault_on_a_worker_is_reported_plainly(address, tmp_path):
     ran = president("arena", f"{tmp_path}/mine.py:Cheat", "tips", "--ray", address)
     assert "Cheat played illegally" in ran.err
     assert "Traceback" not in ran.err
+
+
+def test_an_agent_with_memory_gets_its_context_on_a_worker(address):
+    agents = [f"{ROOT}/tests/witness.py:Witness", "tips"]
+    local, remote = (pe.run_arena(agents, matches=600, target=2, ray=r) for r in (None, address))
+    assert remote == local

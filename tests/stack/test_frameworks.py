@@ -42,3 +42,9 @@ def test_rllib_learns_on_two_runners_and_takes_a_seat_in_the_arena(tmp_path):
         rllib_ppo.train(tmp_path / "policy.npz")
     seated = f"{ROOT}/train/rllib_ppo.py:Policy[path={tmp_path}/policy.npz]"
     assert pe.run_arena([seated, "greedy"], seed=7007).agents[0].win_rate_ci[0] > 0.3
+
+
+def test_torchrl_makes_the_one_seat_environment_by_name():
+    from torchrl.envs import GymEnv
+
+    assert GymEnv("president_env:President-v0").rollout(5)["observation"].shape == (5, 270)

@@ -1,0 +1,80 @@
+"""Write docs/reference.md from the docstrings: `python docs/write_reference.py`."""
+
+import inspect
+import re
+from pathlib import Path
+
+import president_env as pe
+from president_env.agents.neural.inputs import InputMaker
+from president_env.encoding.seat_view import SeatView
+from president_env.engine.engine import Outcome
+from president_env.engine.game import Game
+from president_env.envs.single import PresidentEnv
+from president_env.envs.vector import PresidentVectorEnv
+
+PAGE = Path(__file__).with_name("reference.md")
+RETURNED = {  # what public calls give back, under the names by which users meet them
+    "engine.outcome": Outcome,
+    "env.game": Game,
+    "gymnasium.make(...)": PresidentEnv,
+    "gymnasium.make_vec(...)": PresidentVectorEnv,
+    "pe.read_observation(...)": SeatView,
+    "pe.network_inputs(...)": InputMaker,
+}
+OPERATORS = {"__getitem__": "[games]", "__setitem__": "[games] = saved", "__call__": None}
+
+
+def signature(function):
+    """Without annotations, which the docstrings put in words."""
+    parameters = inspect.signature(function).parameters.values()
+    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    return str(inspect.Signature(bare))
+
+
+def markdown(thing):
+    text = re.sub(r"(?m)^(Args|Attributes):\n", "", inspect.getdoc(thing) or "")
+    text = re.sub(r"(?m)^    (\w+): ", r"- `\1`: ", text)
+    return re.sub(r"(?m)^ {8}", "  ", text)
+
+
+def members(kind):
+    for name, member in vars(kind).items():
+        member = getattr(member, "__func__", member)
+        if isinstance(member, property) and member.__doc__:
+            yield f"`.{name}`: {markdown(member)}"
+        elif (
+            inspect.isfunction(member) and member.__doc__ and (name[0] != "_" or name in OPERATORS)
+        ):
+            call = (
+                OPERATORS.get(name)
+                or f"{'' if name in OPERATORS else '.' + name}{signature(member)}"
+            )
+            yield f"`{call}`: {markdown(member)}"
+
+
+def section(name, thing):
+    yield f"## `{name}`"
+    if not callable(thing):
+        yield "A text." if isinstance(thing, str) else f"`{thing}`"
+        return
+    error = isinstance(thing, type) and issubclass(thing, Exception)
+    if name not in RETURNED and not error and thing is not pe.Agent:
+        yield f"`{name}{signature(thing)}`"
+    yield markdown(thing)
+    if isinstance(thing, type):
+        yield from members(thing)
+
+
+def reference():
+    names = sorted([*pe.__all__, "PresidentVecEnv"], key=str.lower)
+    things = {f"pe.{name}": getattr(pe, name) for name in names} | RETURNED
+    parts = [
+        "# Reference",
+        "[`write_reference.py`](write_reference.py) makes it from the docstrings.",
+    ]
+    parts += [part for name, thing in things.items() for part in section(name, thing)]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), "utf-8")

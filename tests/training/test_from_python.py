@@ -1,0 +1,143 @@
+import numpy as np
+import pytest
+
+import president_env as pe
+from president_env.agents.neural import checkpoint
+from president_env.agents.neural.checkpoint import load_checkpoint
+from president_env.training import curve, run
+from tests.helpers import SAMPLES, president, some_looks
+
+torch = pytest.importorskip("torch")
+TINY = {"widths": (16,), "tables": 16, "batch": 128}
+TRAINERS = pytest.mark.parametrize("self_play", [False, True], ids=["maskable_ppo", "self_play"])
+
+
+@pytest.fixture(autouse=True)
+def _brief_evaluations(monkeypatch):
+    monkeypatch.setattr(curve, "MATCHES", 24)
+    monkeypatch.setattr(run, "EVALUATIONS", 3)
+
+
+@TRAINERS
+def test_a_short_run_from_the_champion_does_not_forget(self_play, tmp_path):
+    pe.train(tmp_path, self_play=self_play, start_from="champion", steps=30_000, tables=256)
+    weights = load_checkpoint(tmp_path).layers[0][0]
+    assert not np.array_equal(weights, pe.make_agent("champion").policy().layers[0][0])
+    assert pe.run_arena([tmp_path, "tips"], matches=600, seed=7010).agents[0].win_rate > 0.48
+
+
+@TRAINERS
+@pytest.mark.parametrize("name", ["checkpoint-1", "checkpoint-1-self-play", "checkpoint-2"])
+def test_either_trainer_starts_from_any_checkpoint(self_play, name, tmp_path):
+    path, first = SAMPLES / f"{name}.safetensors", []
+    pe.train(
+        tmp_path,
+        self_play=self_play,
+        start_from=path,
+        callback=lambda _, a: first.append(a) or False,
+    )
+    looks = some_looks(first[0].rules, turns=40)
+    assert first[0].probabilities(*looks) == pytest.approx(
+        pe.make_agent(path).probabilities(*looks)
+    )
+    pe.train(tmp_path, resume=True, steps=1, tables=8)
+
+
+@TRAINERS
+def test_a_callback_sees_each_evaluation_and_can_stop_the_run(self_play, tmp_path):
+    told = []
+
+    def callback(figures, agent):
+        told.append((figures, agent))
+        return len(told) < 3
+
+    pe.train(tmp_path, self_play=self_play, steps=3000, callback=callback, players=5, **TINY)
+    rows = pe.read_curve(tmp_path)
+    assert [
+        row.items() <= figures.items() for row, (figures, _) in zip(rows, told, strict=True)
+    ] == [True] * 3
+    assert 0 == rows[0]["steps"] < rows[1]["steps"] < rows[2]["steps"] < 3000
+    looks = some_looks(pe.Rules(players=5), turns=30)
+    assert np.array_equal(told[-1][1].act(*looks), pe.make_agent(tmp_path).act(*looks))
+    pe.train(tmp_path, resume=True)
+    assert pe.read_curve(tmp_path)[-1]["steps"] >= 3000
+
+
+def test_a_second_training_in_one_folder_is_refused(tmp_path):
+    def intrude(*_):
+        with pytest.raises(pe.PresidentError, match="Another training"):
+            pe.train(tmp_path, resume=True, steps=1)
+        return False
+
+    pe.train(tmp_path, steps=1, callback=intrude, **TINY)
+    assert len(pe.read_curve(tmp_path)) == 1
+
+
+def test_a_resumed_run_takes_a_new_setting(tmp_path):
+    pe.train(tmp_path, steps=1, **TINY)
+    before = load_checkpoint(tmp_path).layers[0][0]
+    ran = president("train", "--resume", "--out", tmp_path, "--steps", 1, "--tune", "rate=0")
+    assert (ran.status, load_checkpoint(tmp_path).training["config"]["rate"]) == (0, 0)
+    assert np.array_equal(load_checkpoint(tmp_path).layers[0][0], before)
+
+
+@TRAINERS
+@pytest.mark.parametrize("settings", [{"batch": 2, "tables": 2}, {"batch": 31, "tables": 2}])
+def test_tiny_batches_and_endless_matches_train(self_play, settings, tmp_path):
+    pe.train(tmp_path, self_play=self_play, steps=100, widths=(8,), target=10_000, **settings)
+    assert load_checkpoint(tmp_path).training["steps"] >= 100
+
+
+@TRAINERS
+def test_nothing_that_goes_to_the_device_is_float64(self_play, tmp_path, monkeypatch):
+    kinds, move = set(), torch.Tensor.to
+    monkeypatch.setattr(
+        torch.Tensor, "to", lambda x, *a, **k: kinds.add(x.dtype) or move(x, *a, **k)
+    )
+    pe.train(tmp_path, self_play=self_play, steps=600, **TINY)
+    assert torch.float32 in kinds
+    assert torch.float64 not in kinds
+
+
+def test_exploit_does_what_the_command_does(tmp_path):
+    result = pe.exploit("greedy", steps=1, matches=8, max_hands=1)
+    words = "--steps=1", "--matches=8", "--set=max_hands=1", "--json"
+    assert president("exploit", "greedy", *words).out.strip() == result.to_json()
+
+
+@pytest.mark.parametrize("as_arrays", [False, True])
+def test_a_users_network_plays_as_a_checkpoint(as_arrays, tmp_path):
+    nn, (observations, masks) = torch.nn, some_looks("drinking")
+    network = nn.Sequential(nn.Linear(342, 20), nn.ReLU(), nn.Linear(20, 68))
+    pairs = [(layer.weight.detach().numpy(), layer.bias.detach().numpy()) for layer in network[::2]]
+    path = pe.save_agent(tmp_path / "mine", pairs if as_arrays else network, "drinking")
+    logits = network(torch.tensor(observations).float()).masked_fill(torch.tensor(masks == 0), -1e9)
+    expected = logits.softmax(dim=1).detach().numpy()
+    assert pe.make_agent(path).probabilities(observations, masks) == pytest.approx(
+        expected, abs=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    ("layers", "message"),
+    [
+        ([(np.ones((270, 53)), np.ones(53))], "do not fit"),
+        ([(np.ones((50, 270)), np.ones(50))], "need 53"),
+        ([(np.full((53, 270), np.nan), np.ones(53))], "not finite"),
+        (torch.nn.Sequential(torch.nn.Linear(270, 53), torch.nn.Tanh()), "Tanh"),
+    ],
+)
+def test_a_network_that_would_not_play_is_not_saved(layers, message, tmp_path):
+    with pytest.raises(pe.PresidentError, match=message):
+        pe.save_agent(tmp_path / "mine", layers)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_checkpoint_of_another_encoding_is_refused(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint, "_described", lambda _: {"version": 0, "observations": 272})
+        pe.save_agent(tmp_path / "mine", [(np.ones((53, 270)), np.ones(53))])
+    with pytest.raises(pe.PresidentError, match="made for another encoding"):
+        pe.make_agent(tmp_path / "mine")
+    with pytest.raises(pe.PresidentError, match="for other spaces"):
+        pe.make_agent(SAMPLES / "checkpoint-2.safetensors", players=7)

@@ -1,0 +1,110 @@
+"""Tests that fail when the learning is wrong, on games so small that the answer is known."""
+
+import numpy as np
+import pytest
+
+import president_env as pe
+from president_env.training.config import Config
+
+torch = pytest.importorskip("torch")
+from president_env.training import rollout  # noqa: E402
+from president_env.training.maskable import MaskableTrainer  # noqa: E402
+from president_env.training.self_play import SelfPlay  # noqa: E402
+
+RULES, CPU = pe.Rules(players=3, max_hands=1), torch.device("cpu")
+# Player 0 is President by leading the 2, and last by leading the 3. The others have one card.
+POSITION = {"deals": [["3C 2C", "KC", "AC"]], "leader": 0}
+GOOD, BAD, REWARDS = 48, 0, (1.0, 0.25, -1.0)
+KINDS = pytest.mark.parametrize("kind", ["self_play", "maskable_ppo"])
+
+
+def learner(kind, **settings):
+    config = Config(widths=(16,), tables=32, batch=128, rewards=REWARDS, **settings)
+    if kind == "maskable_ppo":
+        trainer = MaskableTrainer(RULES, config, 0, CPU, ["greedy"], None)
+        trainer.env.tables.set_options(POSITION)
+        return trainer
+    trainer = SelfPlay(RULES, config, 0, CPU, None, None)
+    for worker in trainer.workers:
+        worker.engine.reset(0, POSITION)
+    return trainer
+
+
+def odds(trainer):
+    from president_env.agents.neural.agent import NeuralAgent
+
+    engine = pe.Engine(1, RULES)
+    engine.reset(0, POSITION)
+    agent = NeuralAgent(trainer.checkpoint(), RULES, 0)
+    return agent.probabilities(engine.observe(), engine.action_mask())[0]
+
+
+@KINDS
+@pytest.mark.parametrize("optimizer", ["soap", "adam"])
+def test_the_winning_move_becomes_likely(kind, optimizer):
+    trainer = learner(kind, optimizer=optimizer, entropy=0.0)
+    assert odds(trainer)[[GOOD, BAD]] == pytest.approx([0.5, 0.5], abs=0.1)
+    for _ in range(12):
+        trainer.learn(0)
+    assert odds(trainer)[GOOD] > 0.95
+
+
+@KINDS
+def test_the_entropy_bonus_keeps_the_other_move_alive(kind):
+    trainer = learner(kind, entropy=1.0)
+    for _ in range(25):
+        trainer.learn(0)
+    assert 0.6 < odds(trainer)[GOOD] < 0.97
+
+
+def test_each_decision_is_paid_the_place_of_the_seat_that_made_it():
+    trainer = learner("self_play", gae_lambda=1.0)
+    played = trainer.workers[0].play(trainer.network, trainer.input_maker, trainer.chances)
+    decisions, ready = played.decisions.take(played.ready()), played.returns[played.ready()]
+    actions = decisions.encoded.actions()[decisions.encoded.starts() + decisions.choices]
+    first = decisions.encoded.counts == 2
+    leads = first & (decisions.who % 3 == 0) & (actions == GOOD)
+    assert leads.sum() > 20
+    assert ready[leads] == pytest.approx(1.0, abs=1e-5)
+    # Whoever beats the 3 with their king is out first.
+    kings = (decisions.who % 3 == 1) & (actions == 40)
+    assert kings.sum() > 5
+    assert ready[kings].max() == pytest.approx(1.0, abs=1e-5)
+
+
+def test_the_critic_learns_the_value_of_the_position():
+    trainer = learner("self_play", entropy=0.0)
+    for _ in range(25):
+        trainer.learn(0)
+    played = trainer.workers[0].play(trainer.network, trainer.input_maker, trainer.chances)
+    assert np.median(played.decisions.values) == pytest.approx(1.0, abs=0.15)
+
+
+def test_advantages_against_a_worked_example():
+    """A seat's values are 0.2, 0.5 and 0.1, and it is paid 1: errors of 0.3, -0.4 and 0.9."""
+
+    def turn(value, *rewards):
+        columns = np.array([0]), np.array([0]), np.array([0.0]), np.array([value]), np.ones(1)
+        decisions = rollout.Decisions(np.zeros(1), np.zeros(1), *columns)
+        return rollout.Step(decisions, np.arange(len(rewards)), np.array(rewards))
+
+    turns = [turn(0.2), turn(0.5), turn(0.1, 1.0)]
+    decisions = rollout.join([step.decisions for step in turns])
+    advantages = rollout.Rollout(decisions, rollout.credit(turns, 1, 0.5), None).advantages()
+    assert advantages == pytest.approx([0.3 - 0.2 + 0.225, -0.4 + 0.45, 0.9])
+
+
+def test_the_self_play_network_spreads_all_its_probability_over_the_legal_moves():
+    trainer, engine = learner("self_play"), pe.Engine(50, RULES, 0)
+    encoded = trainer.input_maker.read(engine.observe(), masks := engine.action_mask())
+    logs, _ = trainer.network(encoded, np.zeros((50, 104), np.int8))
+    assert masks[encoded.rows(), encoded.actions()].sum() == masks.sum() == len(logs)
+    assert np.bincount(encoded.rows(), logs.detach().exp()) == pytest.approx(1, abs=1e-4)
+
+
+def test_maskable_ppo_learns_with_the_masks_and_is_stock_under_adam():
+    trainer = learner("maskable_ppo", optimizer="adam")
+    trainer.learn(0)
+    buffer = trainer.model.rollout_buffer
+    assert set(buffer.action_masks.sum(axis=-1).ravel()) <= {1, 2}
+    assert type(trainer.model.policy.optimizer) is torch.optim.Adam

@@ -1,0 +1,161 @@
+"""Masked self-play PPO in one file, on public names only. Copy it and change it.
+
+    python train/ppo_self_play.py --minutes 5 --out runs/ppo.safetensors
+    president arena runs/ppo.safetensors tips
+
+One network plays every seat. A hand is an episode for each seat, and is rewarded by place.
+"""
+
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import typer
+from torch import Tensor, nn
+
+import president_env as pe
+
+TABLES = 1024
+STEPS = 48  # at each table in one round
+BATCH = 1024  # decisions in one update
+WIDTH = 128
+RATE = 2e-3  # falls to nothing in a straight line
+ENTROPY = 0.06, 0.01  # the weight of the bonus, at the start and at the end
+GAE_LAMBDA = 0.7
+CLIP = 0.2
+
+
+class Decisions(NamedTuple):
+    """A row for each decision."""
+
+    inputs: Tensor
+    slots: Tensor  # for each action, the outputs that add up to its logit
+    masks: Tensor
+    actions: Tensor
+    log_probabilities: Tensor
+    values: Tensor
+
+
+class Network(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.trunk = nn.Sequential(
+            nn.Linear(inputs, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU()
+        )
+        self.policy, self.value = nn.Linear(WIDTH, outputs), nn.Linear(WIDTH, 1)
+        nn.init.normal_(self.policy.weight, std=0.002)
+
+    def forward(self, inputs: Tensor, slots: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-probability of each action, and the value of each position."""
+        hidden = self.trunk(inputs.float())
+        # Moves that are alike share outputs: what is learnt about one rank holds for the others.
+        rows, actions = masks.nonzero(as_tuple=True)
+        legal = self.policy(hidden)[rows[:, None], slots[rows, actions].long()].sum(dim=1)
+        logits = torch.full(masks.shape, -1e4).index_put((rows, actions), legal)
+        return logits.log_softmax(dim=1), self.value(hidden)[:, 0]
+
+
+@torch.no_grad()
+def play(engine: pe.Engine, encode, network: Network) -> tuple[Decisions, Tensor]:
+    """One round at every table. Returns the decisions whose returns are known, and the returns."""
+    turns, players, rewards, ends = [], [], [], []
+    for _ in range(STEPS):
+        masks = engine.action_mask()
+        seen = *map(torch.from_numpy, encode(engine.observe(), masks)), torch.from_numpy(masks != 0)
+        logs, values = network(*seen)
+        actions = logs.exp().multinomial(1)
+        turns.append(Decisions(*seen, actions, logs.gather(1, actions)[:, 0], values))
+        players.append(engine.player)
+        rewards.append(engine.step(actions[:, 0].numpy())[0])
+        ends.append(engine.outcome.hand_ended)
+
+    values = np.stack([turn.values for turn in turns])
+    returns = torch.from_numpy(lambda_returns(values, players, rewards, ends)).ravel()
+    known = returns.isfinite()
+    columns = (torch.cat(column)[known] for column in zip(*turns, strict=True))
+    return Decisions(*columns), returns[known]
+
+
+def lambda_returns(values: np.ndarray, players: list, rewards: list, ends: list) -> np.ndarray:
+    """By step and table. NaN where that seat has not decided again, and its hand goes on.
+
+    The next row of a table is mostly another seat's. So each seat keeps its own account of what
+    lies ahead of it: the hand's reward, or else its next decision.
+    """
+    tables, returns = np.arange(values.shape[1]), np.empty_like(values)
+    ahead = np.full(rewards[0].shape, np.nan, np.float32)
+    for step in reversed(range(len(values))):
+        ahead[ends[step]] = rewards[step][ends[step]]
+        returns[step] = ahead[tables, players[step]]
+        advantages = np.nan_to_num(returns[step] - values[step])
+        ahead[tables, players[step]] = values[step] + GAE_LAMBDA * advantages
+    return returns
+
+
+def learn(
+    network: Network,
+    optimizer: torch.optim.Optimizer,
+    decisions: Decisions,
+    returns: Tensor,
+    entropy_weight: float,
+) -> float:
+    """One pass over the round. Playing is cheap, so no decision is used twice."""
+    advantages = returns - decisions.values
+    advantages /= advantages.std() + 1e-8
+    for rows in torch.randperm(len(returns)).chunk(max(len(returns) // BATCH, 1)):
+        batch = Decisions(*(column[rows] for column in decisions))
+        logs, values = network(batch.inputs, batch.slots, batch.masks)
+
+        ratio = (logs.gather(1, batch.actions)[:, 0] - batch.log_probabilities).exp()
+        clipped = ratio.clamp(1 - CLIP, 1 + CLIP)
+        gain = torch.minimum(ratio * advantages[rows], clipped * advantages[rows]).mean()
+        entropy = -(logs.exp() * logs).sum(dim=1).mean()
+        value_loss = (values - returns[rows]).square().mean()
+
+        optimizer.zero_grad()
+        (value_loss - gain - entropy_weight * entropy).backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimizer.step()
+    return entropy.item()
+
+
+def train(
+    out: Path = Path("runs/ppo.safetensors"),
+    rules: str = "classic",
+    minutes: float = 5.0,
+    seed: int = 0,
+) -> Path:
+    """Train by self-play, and save the policy as a checkpoint."""
+    out.parent.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(seed)
+    torch.set_flush_denormal(True)  # tiny probabilities would slow every product down
+
+    # Turns with one legal move teach nothing. Only the top places score, so they are worth most.
+    by_place = np.linspace(1, 0, pe.Engine(1, rules).rules.players) ** 2
+    reward = 2 * (by_place - by_place.mean())
+    engine = pe.Engine(TABLES, rules, seed, reward=reward, skip_forced=True)
+
+    # The observation itself would do, but cards described by strength are much quicker to learn.
+    encode = pe.network_inputs(rules)
+    network = Network(encode.inputs, encode.outputs)
+    optimizer = torch.optim.Adam(network.parameters(), fused=True)
+
+    started, steps, reported = time.monotonic(), 0, -1
+    while (progress := (time.monotonic() - started) / (60 * minutes)) < 1:
+        optimizer.param_groups[0]["lr"] = RATE * (1 - progress)
+        decisions, returns = play(engine, encode, network)
+        entropy_weight = np.interp(progress, (0, 1), ENTROPY)
+        entropy = learn(network, optimizer, decisions, returns, entropy_weight)
+        steps += len(returns)
+        if int(10 * progress) > reported:
+            reported = int(10 * progress)
+            print(f"{progress:4.0%}  {steps:11,} decisions  entropy {entropy:.2f}")
+
+    torch.set_flush_denormal(False)
+    return pe.save_agent(out, [*network.trunk, network.policy], inputs=encode)
+
+
+if __name__ == "__main__":
+    typer.run(train)
