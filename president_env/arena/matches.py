@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from president_env.agents.base import Agent
+from president_env.agents.base import Agent, names_context
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating, illegal, substitutes
 from president_env.arena.records import Record, record_choices
@@ -110,6 +110,7 @@ class _Play:
             threads=1,
             autoreset=False,
             skip_forced=True,
+            history=any(names_context(agent.act) for agent in agents),
             game_numbers=block.game_numbers(),
         )
         self.seating = Seating(self.engine, zip(agents, self.names, strict=True), block.first_key())

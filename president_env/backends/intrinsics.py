@@ -42,38 +42,60 @@ def replaces(function: Callable[..., Any]) -> Callable[[Callable[..., Any]], Non
 _SIZED = (ops.put_bits, ops.get_bits)
 
 
-def _vector_at(builder: Any, address: Any, width: int) -> Any:
-    return builder.inttoptr(address, ir.VectorType(_I8, width).as_pointer())
+def _vector_at(builder: Any, address: Any, width: int, offset: int = 0) -> Any:
+    vector = ir.VectorType(_I8, width)
+    return builder.bitcast(builder.gep(address, [_I64(offset)]), vector.as_pointer())
 
 
 def _pick(builder: Any, left: Any, right: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(_I32, len(lanes)), lanes))
 
 
+def _pieces(width: int) -> tuple[int, set[int]]:
+    """The size and the starts of whole vectors, which may overlap, that cover so many bytes."""
+    size = min(1 << width.bit_length() - 1, 32)
+    return size, {*range(0, width - size, size), width - size}
+
+
 @intrinsic(prefer_literal=True)
 def _store_bits(_: Any, address: Any, word: Any, width: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
-        bits = builder.bitcast(args[1], ir.VectorType(ir.IntType(1), 64))
-        lanes = builder.zext(bits, ir.VectorType(_I8, 64))
-        wanted = _pick(builder, lanes, lanes, list(range(width.literal_value)))
-        builder.store(wanted, _vector_at(builder, args[0], width.literal_value), align=1)
+        size, starts = _pieces(width.literal_value)
+        marks = ir.Constant(ir.VectorType(_I8, size), [1 << i % 8 for i in range(size)])
+        for start in sorted(starts):
+            octets = builder.bitcast(builder.lshr(args[1], _I64(start)), ir.VectorType(_I8, 8))
+            spread = _pick(builder, octets, octets, [i // 8 for i in range(size)])
+            bits = builder.icmp_unsigned("==", builder.and_(spread, marks), marks)
+            target = _vector_at(builder, args[0], size, start)
+            builder.store(builder.zext(bits, marks.type), target, align=1)
 
     if isinstance(width, types.IntegerLiteral):
-        return types.void(types.int64, types.int64, width), generate
+        return types.void(address, types.int64, width), generate
     return None
 
 
 @intrinsic(prefer_literal=True)
 def _load_bits(_: Any, address: Any, width: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        n = width.literal_value
-        lanes = builder.load(_vector_at(builder, args[0], n), align=1)
-        padded = _pick(builder, lanes, lanes.type(None), [min(i, n) for i in range(64)])
-        return builder.bitcast(builder.icmp_unsigned("!=", padded, padded.type(None)), _I64)
+        (size, starts), word = _pieces(width.literal_value), _I64(0)
+        for start in sorted(starts):
+            lanes = builder.load(_vector_at(builder, args[0], size, start), align=1)
+            bits = builder.icmp_unsigned("!=", lanes, lanes.type(None))
+            piece = builder.zext(builder.bitcast(bits, ir.IntType(size)), _I64)
+            word = builder.or_(word, builder.shl(piece, _I64(start)))
+        return word
 
     if isinstance(width, types.IntegerLiteral):
-        return types.int64(types.int64, width), generate
+        return types.int64(address, width), generate
     return None
+
+
+@intrinsic
+def _load_word(_: Any, address: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.load(builder.bitcast(args[0], _I64.as_pointer()), align=1)
+
+    return types.int64(address), generate
 
 
 @intrinsic
@@ -86,15 +108,7 @@ def _store_nibbles(_: Any, address: Any, word: Any) -> Any:
         woven = _pick(builder, even, odd, [i // 2 + 8 * (i % 2) for i in range(16)])
         builder.store(woven, _vector_at(builder, args[0], 16), align=1)
 
-    return types.void(types.int64, types.int64), generate
-
-
-@intrinsic
-def _store_byte(_: Any, address: Any, number: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
-        builder.store(builder.trunc(args[1], _I8), builder.inttoptr(args[0], _I8.as_pointer()))
-
-    return types.void(types.int64, types.int64), generate
+    return types.void(address, types.int64), generate
 
 
 @intrinsic
@@ -103,7 +117,7 @@ def _copy_seat(_: Any, target: Any, source: Any) -> Any:
         row = builder.load(_vector_at(builder, args[1], PUBLIC_BYTES), align=1)
         builder.store(row, _vector_at(builder, args[0], PUBLIC_BYTES), align=1)
 
-    return types.void(types.int64, types.int64), generate
+    return types.void(target, source), generate
 
 
 @intrinsic
@@ -181,13 +195,24 @@ def plain(_: Any, records: Any) -> Any:
     return records(records), generate
 
 
+@intrinsic
+def _pointer(_: Any, array: Any, offset: Any) -> Any:
+    """Never from an integer: LLVM may then take row 0 for a null pointer, and drop the store."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        return builder.gep(builder.bitcast(data, cgutils.voidptr_t), [args[1]])
+
+    return types.CPointer(types.int8)(array, types.int64), generate
+
+
 @ops.portable
 def _address(array: Any, row: Any, at: Any, width: Any) -> Any:
     """Of `width` bytes from byte `at` of a row. numba's own checks do not see an address."""
     start = row * array.strides[0] + at
     if BOUNDS_CHECKS and not 0 <= start <= len(array) * array.strides[0] - width:
         raise IndexError("an address is out of bounds")
-    return np.int64(array.ctypes.data) + start
+    return _pointer(array, start)
 
 
 @replaces(ops.where)
@@ -237,7 +262,7 @@ def _put_nibbles(out: Any, row: Any, at: Any, word: Any) -> None:
 
 @replaces(ops.put_number)
 def _put_number(out: Any, row: Any, at: Any, number: Any) -> None:
-    _store_byte(_address(out, row, at, 1), number)
+    _address(out, row, at, 1)[0] = number
 
 
 @replaces(ops.put_seats)
@@ -253,12 +278,17 @@ def _get_bits(rows: Any, row: Any, at: Any, width: Any) -> Any:
     return _load_bits(_address(rows, row, at, width), width)
 
 
+@ops.portable
+def _nibbles_of(octets: Any) -> Any:
+    octets = (octets | octets >> 4) & 0x00FF00FF00FF00FF
+    octets = (octets | octets >> 8) & 0x0000FFFF0000FFFF
+    return (octets | octets >> 16) & 0xFFFFFFFF
+
+
 @replaces(ops.get_nibbles)
 def _get_nibbles(rows: Any, row: Any, at: Any) -> Any:
-    word = 0
-    for rank in range(13):
-        word |= np.int64(rows[row, np.uint64(at + rank)]) << 4 * rank  # type: ignore[assignment]
-    return word
+    low, high = _load_word(_address(rows, row, at, 8)), _load_word(_address(rows, row, at + 5, 8))
+    return _nibbles_of(low) | _nibbles_of(high) << 20
 
 
 @replaces(ops.get_number)

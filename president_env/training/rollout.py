@@ -70,6 +70,7 @@ class RolloutWorker:
         size *= n if opponent else 1
         self.engine = Engine(size, rules, seed, threads=1, skip_forced=True)
         self.opponent = opponent and Seating(self.engine, [(opponent.build(seed), opponent.name)])
+        self.engine.reset(seed)  # an opponent may have asked for history, from the first move on
         self.games = games = np.arange(size)
         self.who = games[:, None] * n + np.arange(n)
         self.learners = (games[:, None] % n == np.arange(n)) | (opponent is None)

@@ -56,6 +56,7 @@ def test_an_agent_that_cannot_travel_plays_here_and_says_why(kind, why):
     assert two == pe.run_arena([kind(), "tips"], **QUICK)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_an_agent_may_write_into_its_input():
     one, two = (pe.run_arena([Scribbler(), "tips"], jobs=n, **QUICK) for n in (1, 2))
     assert one == two

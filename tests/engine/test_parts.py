@@ -116,7 +116,7 @@ def test_a_step_reports_one_hand_even_where_no_seat_has_a_choice(backend):
         assert engine.outcome.scores.sum() == 27 * hand
 
 
-@pytest.mark.parametrize(("source", "target"), itertools.product(["numpy", "numba"], repeat=2))
+@pytest.mark.parametrize(("source", "target"), [*itertools.product(["numpy", "numba"], repeat=2)])
 def test_a_copy_is_independent_and_restores_its_games_with_their_future(source, target):
     engine = pe.Engine(16, "drinking", 0, source, history=True)
     for _ in range(70):

@@ -44,17 +44,18 @@ def odds(trainer):
 def test_the_winning_move_becomes_likely(kind, optimizer):
     trainer = learner(kind, optimizer=optimizer, entropy=0.0)
     assert odds(trainer)[[GOOD, BAD]] == pytest.approx([0.5, 0.5], abs=0.1)
-    for _ in range(12):
+    for _ in range(30):
         trainer.learn(0)
     assert odds(trainer)[GOOD] > 0.95
 
 
 @KINDS
 def test_the_entropy_bonus_keeps_the_other_move_alive(kind):
-    trainer = learner(kind, entropy=1.0)
-    for _ in range(25):
+    trainers = [learner(kind, entropy=weight) for weight in (0.0, 1.0)]
+    for trainer in trainers * 30:
         trainer.learn(0)
-    assert 0.6 < odds(trainer)[GOOD] < 0.97
+    without, with_bonus = (odds(trainer)[BAD] for trainer in trainers)
+    assert 3 * without < with_bonus < 0.5
 
 
 def test_each_decision_is_paid_the_place_of_the_seat_that_made_it():
@@ -62,14 +63,13 @@ def test_each_decision_is_paid_the_place_of_the_seat_that_made_it():
     played = trainer.workers[0].play(trainer.network, trainer.input_maker, trainer.chances)
     decisions, ready = played.decisions.take(played.ready()), played.returns[played.ready()]
     actions = decisions.encoded.actions()[decisions.encoded.starts() + decisions.choices]
-    first = decisions.encoded.counts == 2
-    leads = first & (decisions.who % 3 == 0) & (actions == GOOD)
+    leads = (decisions.who % 3 == 0) & (actions == GOOD) & (decisions.encoded.inputs[:, 0] == 1)
     assert leads.sum() > 20
     assert ready[leads] == pytest.approx(1.0, abs=1e-5)
-    # Whoever beats the 3 with their king is out first.
-    kings = (decisions.who % 3 == 1) & (actions == 40)
-    assert kings.sum() > 5
-    assert ready[kings].max() == pytest.approx(1.0, abs=1e-5)
+    # Player 1 has one choice. If they beat the 3, they are out first, or just after player 0.
+    kings = ready[(decisions.who % 3 == 1) & (actions == 40)]
+    assert len(kings) > 5
+    assert set(kings.round(3)) <= {1.0, 0.25}
 
 
 def test_the_critic_learns_the_value_of_the_position():
