@@ -26,6 +26,7 @@ from president_env.render.shown_game import ShownGame
 from president_env.rules.cards import card_names
 from president_env.rules.setup import Position
 from president_env.rules.shuffle import game_keys
+from president_env.rules.state import EMPTY
 
 Old: TypeAlias = Any  # an object's attributes
 
@@ -38,6 +39,7 @@ def _engine(tables: Old, seed: int | None = None) -> Engine:
         for part, arrays in parts
         for name, array in arrays.items()
     }
+    fields["game.top"] = np.where(fields["game.top"] == 52, EMPTY, fields["game.top"])
     position = {
         "deals": tuple(map(tuple, tables["deals"].tolist())),
         "titles": tuple(t["first_order"][:n].argsort().tolist()) if t["first_titled"] else (),
@@ -107,7 +109,7 @@ def _learner_seats(old: Old) -> LearnerSeats:
 
 def _tips(old: Old) -> TipsAgent:
     switches = dict(zip(old["_switches"].dtype.names, old["_switches"].item(), strict=True))
-    return TipsAgent(old["rules"], "auto" if old["backend"] == "numba" else "numpy", **switches)
+    return TipsAgent(old["rules"], "auto" if old["backend"] == "numba" else "numpy", 0, **switches)
 
 
 def _neural(old: Old) -> NeuralAgent:

@@ -37,15 +37,27 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "social_fours": ON_OFF,
     "pass_locks": ON_OFF,
     "quads": ("plain", "clear", "revolution"),
+    "wild_jokers": ON_OFF,
+    "eights_clear": ON_OFF,
+    "jack_back": ON_OFF,
+    "forbidden_finish": ON_OFF,
+}
+RANGES = {
+    "players": (2, MAX_PLAYERS),
+    "target": (1, MAX_SCORE),
+    "max_hands": (1, MAX_SCORE),
+    "jokers": (0, 2),
+    "ranks": (2, 13),
+    "hand_size": (1, 27),
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """The rules of one table. The defaults are the classic game; every combination is valid.
+    """The rules of one table. The defaults are the classic game.
 
     Attributes:
-        players: 3 to 8.
+        players: 2 to 8.
         opening: who starts a match: the holder of the "three_of_clubs", or by a "draw".
         later_lead: who leads the later hands, "president" or "scum".
         exchange: the cards that the President and the Vice-President receive, 0 to 3 each.
@@ -61,6 +73,13 @@ class Rules:
         social_fours: 4s go on anything and leave the set to beat as it is.
         pass_locks: a player who passes sits out the rest of the trick.
         quads: four of a rank are "plain", "clear" the table, or start a "revolution".
+        jokers: 0 to 2 join the deck, above all ranks. Not under "higher_suit".
+        wild_jokers: jokers may also fill out a set.
+        eights_clear: a set of 8s clears the table.
+        jack_back: a set of jacks reverses the rank order until the table is cleared.
+        forbidden_finish: going out on a joker, clearing 8s or the top rank takes the worst place.
+        ranks: the deck has only the lowest so many.
+        hand_size: deal only so many cards each, and leave the rest face down. It needs a "draw".
     """
 
     players: int = 4
@@ -79,6 +98,13 @@ class Rules:
     social_fours: bool = False
     pass_locks: bool = False
     quads: str = "plain"
+    jokers: int = 0
+    wild_jokers: bool = True
+    eights_clear: bool = False
+    jack_back: bool = False
+    forbidden_finish: bool = False
+    ranks: int = 13
+    hand_size: int | None = None
 
     def __post_init__(self) -> None:
         for option in OPTIONS:
@@ -88,6 +114,7 @@ class Rules:
                 f"With points={self.points} every place scores alike and the match cannot end. "
                 "Make the points differ, or set max_hands."
             )
+        _check_deck(self)
 
 
 OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
@@ -106,6 +133,39 @@ def tributes(rules: Rules) -> tuple[int, int]:
 
 def suits_matter(rules: Rules) -> bool:
     return rules.equal_rank == "higher_suit"
+
+
+def deck_size(rules: Rules) -> int:
+    return 4 * rules.ranks + rules.jokers
+
+
+def smallest_hand(rules: Rules) -> int:
+    return rules.hand_size or deck_size(rules) // rules.players
+
+
+def later_options(rules: Rules) -> list[str]:
+    """Those that are on, of the options that version 0 does not show."""
+    later = OPTIONS[len(_FIRST_OPTIONS) :]
+    return [option for option in later if getattr(rules, option) != getattr(Rules, option)]
+
+
+def _check_deck(rules: Rules) -> None:
+    """H13."""
+    cards, tribute = smallest_hand(rules), max(tributes(rules))
+    if rules.jokers and suits_matter(rules):
+        raise PresidentError("Jokers have no suit, so they cannot join higher_suit (H13).")
+    if rules.hand_size and rules.opening != "draw":
+        raise PresidentError("With hand_size nobody may hold the 3♣: set opening=draw (H13).")
+    if cards * rules.players > deck_size(rules):
+        raise PresidentError(
+            f"A deck of {deck_size(rules)} cannot give {rules.players} players {cards} cards "
+            "each (H13)."
+        )
+    if cards <= tribute:
+        raise PresidentError(
+            f"A hand of {cards} needs more cards than the tribute of {tribute}. Deal more, or "
+            "lower exchange (H13)."
+        )
 
 
 def spell(value: object) -> str:
@@ -129,10 +189,9 @@ def clean_value(option: str, value: Any) -> Any:
         return choice
     if option in ("exchange", "points"):
         return _clean_list(option, value)
-    if option == "max_hands" and str(value).strip().lower() == "none":
+    if option in ("max_hands", "hand_size") and str(value).strip().lower() == "none":
         return None
-    low, high = (3, MAX_PLAYERS) if option == "players" else (1, MAX_SCORE)
-    return whole_number(option, _as_number(value), low, high)
+    return whole_number(option, _as_number(value), *RANGES[option])
 
 
 def _as_number(value: Any) -> Any:
@@ -215,11 +274,7 @@ def _by_option(typed: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, An
 
 def rules_to_json(rules: Rules) -> dict[str, Any]:
     """A later option is left out while it is off, so that no stored file changes for it."""
-    return {
-        option: getattr(rules, option)
-        for option in OPTIONS
-        if option in _FIRST_OPTIONS or getattr(rules, option) != getattr(Rules, option)
-    }
+    return {option: getattr(rules, option) for option in (*_FIRST_OPTIONS, *later_options(rules))}
 
 
 def rules_from_json(stored: object) -> Rules:

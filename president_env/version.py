@@ -5,11 +5,11 @@ from typing import Any
 from president_env.errors import PresidentError, brief
 
 __version__ = "0.1.0"
-ENVIRONMENT_VERSION = 0  # rises when observations, actions or rewards change
+ENVIRONMENT_VERSIONS = (0, 1)  # a change of observations, actions or rewards adds one
 
 
 def check_versions(stored: dict[str, Any], format_version: int, whose: str = "its") -> None:
-    readable = {"format": range(1, format_version + 1), "environment": [ENVIRONMENT_VERSION]}
+    readable = {"format": range(1, format_version + 1), "environment": ENVIRONMENT_VERSIONS}
     for kind, known in readable.items():
         if stored[f"{kind}_version"] not in known:
             raise PresidentError(

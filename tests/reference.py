@@ -19,7 +19,12 @@ PLAY_RULES = {
 
 
 def strength(card):
-    return RANKS.index(card[0]), SUITS.index(card[1])
+    return (RANKS + "X").index(card[0]), (SUITS + "BR").index(card[1])
+
+
+def rank_of(cards):
+    """Wild jokers come last in a set."""
+    return cards[0][0]
 
 
 class Reference:
@@ -30,6 +35,9 @@ class Reference:
         self.by_suit = options["equal_rank"] == "higher_suit"
         words = {True: "on", False: "off"}
         self.rule = {name: words.get(options[name], options[name]) for name in PLAY_RULES}
+        self.ranks = RANKS[: options["ranks"]]
+        self.deck = [rank + suit for rank in self.ranks for suit in SUITS]
+        self.deck += ["XB", "XR"][: options["jokers"]]
         self.seating = list(range(self.n))
         self.scores, self.sips, self.refills = [0] * self.n, [0] * self.n, [0] * self.n
         self.ranking, self.hands_played, self.over = None, 0, False
@@ -45,12 +53,14 @@ class Reference:
             self.seating = list(self.ranking)
         self.hands = [list(hand) for hand in self.next_deal()]
         sizes = [0] * self.n
-        for card in range(52):
+        for card in range(self.n * (self.options["hand_size"] or 0) or len(self.deck)):
             sizes[self.round_from(dealer)[card % self.n]] += 1
         assert [len(hand) for hand in self.hands] == sizes, "D2"
-        assert len({card for hand in self.hands for card in hand}) == 52, "C1"
+        dealt = {card for hand in self.hands for card in hand}
+        assert len(dealt & set(self.deck)) == sum(sizes), "C1"
+        self.face_down = [card for card in self.deck if card not in dealt]
 
-        self.finished, self.duties, self.reversed, self.opening = [], [], False, False
+        self.finished, self.duties, self.revolution, self.opening = {}, [], False, False
         self.played, self.passed_on, self.gave, self.got = (
             [[] for _ in range(self.n)] for _ in range(4)
         )
@@ -94,6 +104,11 @@ class Reference:
 
     def clear_table(self):
         self.pile, self.passers, self.last_player, self.owner = [], set(), None, None
+        self.jack_back = False
+
+    @property
+    def reversed(self):
+        return self.revolution != self.jack_back
 
     @property
     def player(self):
@@ -107,7 +122,8 @@ class Reference:
 
     def sets(self, sizes):
         """The acting player's sets, by name."""
-        found = {}
+        jokers = sorted(card for card in self.hands[self.player] if card[0] == "X")
+        found = {"X" * size: jokers[:size] for size in sizes if size <= len(jokers)}
         for rank in RANKS:
             held = sorted((c for c in self.hands[self.player] if c[0] == rank), key=strength)
             for size in sizes:
@@ -115,6 +131,10 @@ class Reference:
                     found |= {"".join(cards): list(cards) for cards in combinations(held, size)}
                 elif size <= len(held):
                     found[rank * size] = sorted(held, key=lambda card: card[1] != "C")[:size]
+            for size in sizes if self.options["wild_jokers"] else ():
+                for wild in range(1, min(len(jokers), size - 1) + 1):
+                    if (name := rank * (size - wild)) in found:
+                        found[name + "X" * wild] = found[name] + jokers[:wild]
         return found
 
     def may_play(self, cards):
@@ -133,6 +153,8 @@ class Reference:
             if self.by_suit:
                 return max(map(strength, cards)) > max(map(strength, top))
             return self.options["equal_rank"] == "any"
+        if "X" in (rank, rank_of(top)):
+            return rank == "X"
         return (RANKS.index(rank) > RANKS.index(top[0][0])) != self.reversed
 
     def legal_moves(self):
@@ -191,8 +213,10 @@ class Reference:
         self.played[player] += cards
         self.opening, self.last_player = False, player
         if not self.hands[player]:
-            self.finished.append(player)
-            self.note("out", player)
+            worst = self.ranks[0 if self.revolution else -1] + "8" * self.options["eights_clear"]
+            foul = self.options["forbidden_finish"] and (rank in worst or cards[-1][0] == "X")
+            self.finished[player] = (max if foul else min)(self.places_left())
+            self.note("foul" if foul else "out", player)
         if rank == "4" and self.rule["social_fours"] == "on":
             for everybody in range(self.n):
                 self.sip(everybody)
@@ -201,15 +225,22 @@ class Reference:
         self.pile.append(cards)
         self.owner = player
         if len(cards) == 4 and self.rule["quads"] == "revolution":
-            self.reversed = not self.reversed
+            self.revolution = not self.revolution
             self.note("revolution", player)
+        if rank == "J" and self.options["jack_back"] and not self.jack_back:
+            self.jack_back = True
+            self.note("jack_back", player)
+        eights_clear = rank == "8" and self.options["eights_clear"]
         twos_clear = rank == "2" and self.rule["twos"] != "high"
-        if twos_clear or (self.run() == 4 and self.rule["quads"] == "clear"):
+        if twos_clear or eights_clear or (self.run() >= 4 and self.rule["quads"] == "clear"):
             self.win_trick()
         elif self.rule["match_skips"] == "on" and len(self.finished) < self.n - 1:
             self.go_on(player, self.run() - len(cards))
         else:
             self.go_on(player, 0)
+
+    def places_left(self):
+        return set(range(self.n)) - set(self.finished.values())
 
     def go_on(self, player, skips):
         for other in self.round_from(player):
@@ -233,11 +264,12 @@ class Reference:
 
     def sip(self, player):
         self.sips[player] += 1
-        if self.ranking and player in self.ranking[:2] and self.sips[player] % 10 == 0:
+        if self.ranking and player in self.ranking[:-1][:2] and self.sips[player] % 10 == 0:
             self.refills[self.ranking[-1]] += 1
 
     def end_hand(self):
-        self.ranking = self.finished + [p for p in range(self.n) if p not in self.finished]
+        (left,) = self.places_left()
+        self.ranking = sorted(range(self.n), key=lambda player: self.finished.get(player, left))
         self.hands_played += 1
         rewards = [0.0] * self.n
         for place, player in enumerate(self.ranking):
@@ -259,19 +291,20 @@ class Reference:
                     rewards[player] += (1 if player == winner else -1 / (self.n - 1)) / len(winners)
         return rewards
 
-    def observation(self, player):
+    def observation(self, player, version=0):
         """What `player` knows, by the names and in the encodings of the manual."""
         seats = [player, *self.round_from(player)[:-1]]
 
-        def counts(cards):
-            return [sum(card[0] == rank for card in cards) for rank in RANKS]
+        def counts(cards, ranks=RANKS + "X" * version):
+            return [sum(card[0] == rank for card in cards) for rank in ranks]
 
         def shown(cards):
             named = [rank + suit in cards for rank in RANKS for suit in SUITS]
             return named if self.by_suit else counts(cards)
 
         hand, limit = self.hands[player], self.options["max_hands"]
-        at_least = [count >= k for count in counts(hand) for k in (1, 2, 3, 4)]
+        at_least = [count >= k for count in counts(hand) for k in (1, 2, 3, 4)][:54]
+        top = self.pile[-1] if self.pile else []
         known = {
             "hand": shown(hand) if self.by_suit else at_least,
             "phase": [self.phase == name for name in ("play", "open", "give", "decree", "over")],
@@ -281,8 +314,10 @@ class Reference:
             "owner": [seat == self.owner for seat in seats],
             "last": [seat == self.last_player for seat in seats],
             "passed": [seat in self.passers for seat in seats],
-            "to_beat": shown(self.pile[-1] if self.pile else []),
-            "unseen": shown([card for seat in seats[1:] for card in self.hands[seat]]),
+            "to_beat": shown([rank_of(top) + card[1] for card in top]),
+            "unseen": shown(
+                [card for seat in seats[1:] for card in self.hands[seat]] + self.face_down
+            ),
             "gave": shown(self.gave[player]),
             "got": shown(self.got[player]),
             "run": [self.run()],
@@ -290,16 +325,58 @@ class Reference:
         }
         for k, seat in enumerate(seats):
             known |= {
-                f"played_{k}": counts(self.played[seat]),
+                f"played_{k}": counts(self.played[seat], RANKS),
                 f"passed_on_{k}": [
                     sum(2**n for n in range(4) if rank * (n + 1) in self.passed_on[seat])
                     for rank in RANKS
                 ],
                 f"cards_{k}": [len(self.hands[seat])],
                 f"owed_{k}": [sum(duty[:2] == ("give", seat) for duty in self.duties)],
-                f"place_{k}": [self.finished.index(seat) + 1 if seat in self.finished else 0],
+                f"place_{k}": [self.finished.get(seat, -1) + 1],
                 f"title_{k}": [self.ranking.index(seat) + 1 if self.ranking else 0],
                 f"score_{k}": [min(self.scores[seat], 127)],
                 f"sips_{k}": [self.sips[seat] - self.sips_before[seat]],
             }
-        return known
+        return self.in_version_1(known, seats) if version else known
+
+    def in_version_1(self, known, seats):
+        def padded(values):
+            return [*values, *[0] * (8 - len(values))]
+
+        def beats(rank, size):
+            if self.phase != "play":
+                return {"give": size == 1, "open": rank == "3"}.get(self.phase, False)
+            equal = (
+                self.by_suit
+                and self.pile
+                and (rank, size) == (rank_of(self.pile[-1]), len(self.pile[-1]))
+            )
+            return bool(equal) or self.may_play([rank + "S"] * size)
+
+        options, sets = self.options, [(r, size) for r in RANKS + "X" for size in (1, 2, 3, 4)][:54]
+        for name in [name for name in known if name.endswith("_0")]:
+            known |= {f"{name[:-1]}{k}": [0] * len(known[name]) for k in range(self.n, 8)}
+        switches = "reseat", "decrees", "eights_clear", "jack_back", "forbidden_finish"
+        return known | {
+            "beats": [
+                size <= sum(c[0] == r for c in self.deck) and beats(r, size) for r, size in sets
+            ],
+            "reversed": [self.reversed],
+            "revolution": [self.revolution],
+            "jack_back": [self.jack_back],
+            **{name: padded(known[name]) for name in ("turn", "owner", "last", "passed")},
+            "needs": padded([min(max(options["target"] - self.scores[p], 0), 127) for p in seats]),
+            "jokers_played": padded([sum(c[0] == "X" for c in self.played[p]) for p in seats]),
+            **{
+                f"rule_{name}": [options[name] or 0]
+                for name in ("players", "jokers", "ranks", "hand_size", *switches)
+            },
+            "rule_target": [min(options["target"], 127)],
+            "rule_exchange": [options["exchange"][0], options["exchange"][1] * (self.n > 3)],
+            "rule_points": padded(options["points"][: self.n]),
+            "rule_draw": [options["opening"] == "draw"],
+            "rule_scum_leads": [options["later_lead"] == "scum"],
+            "rule_equal_rank": [options["equal_rank"] != "never"],
+            "rule_wild_jokers": [options["wild_jokers"] and options["jokers"] > 0],
+            "rule_later": [0] * 7,
+        }

@@ -1,12 +1,19 @@
 """Hypothesis strategies that several tests share."""
 
+import contextlib
+
 from hypothesis import strategies as st
 
-from president_env import Rules
+from president_env import PresidentError, Rules
 
-rule_sets = st.builds(
-    Rules,
-    players=st.integers(3, 8),
+
+def _rules_or_none(**options):
+    with contextlib.suppress(PresidentError):  # H13
+        return Rules(**options)
+
+
+_options = dict(  # noqa: C408
+    players=st.integers(2, 8),
     opening=st.sampled_from(["three_of_clubs", "draw"]),
     later_lead=st.sampled_from(["president", "scum"]),
     exchange=st.tuples(st.integers(0, 3), st.integers(0, 3)),
@@ -22,5 +29,13 @@ rule_sets = st.builds(
     social_fours=st.booleans(),
     pass_locks=st.booleans(),
     quads=st.sampled_from(["plain", "clear", "revolution"]),
+    jokers=st.sampled_from([0, 2, 1]),
+    wild_jokers=st.sampled_from([True, False]),
+    eights_clear=st.booleans(),
+    jack_back=st.booleans(),
+    forbidden_finish=st.booleans(),
+    ranks=st.sampled_from([13, 13, 13, 9, 6, 4, 2]),
+    hand_size=st.sampled_from([None, None, None, 1, 4, 6]),
 )
+rule_sets = st.builds(_rules_or_none, **_options).filter(bool)
 seeds = st.integers(0, 2**32)

@@ -10,7 +10,7 @@ import typer
 import president_env as pe
 from docs import write_reference
 from president_env.cli import app
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.options import PRESETS, spell
 from president_env.training.config import SELF_PLAY, Config
 from tests.helpers import ROOT

@@ -6,7 +6,7 @@ from hypothesis import given
 
 import president_env as pe
 from president_env.encoding.notation import move_name, parse_move
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.options import make_rules, spell
 from president_env.rules.play_rules import PLAY_RULES
 from tests.helpers import table

@@ -23,7 +23,7 @@ LAYERS = [
     {"engine"},
     {"render", "agents"},
     {"envs", "arena"},
-    {"training", "play", "speed", "legacy", "president_v0"},
+    {"training", "play", "speed", "legacy", "president_v0", "president_v1", "jax"},
     {"cli"},
     {"__init__", "__main__"},
 ]
@@ -95,6 +95,7 @@ def test_everything_above_the_engine_is_built_on_the_public_one():
 def test_the_compile_cache_follows_every_file_of_portable_code():
     covered = {path for glob in SOURCES for path in PACKAGE.glob(glob)}
     covered |= set(PACKAGE.glob("agents/scripted/*.py"))  # the folder of the tips' own kernel
+    covered |= set(PACKAGE.glob("agents/neural/*.py"))  # and of the networks'
     marked = {path for path in PACKAGE.rglob("*.py") if "\n@portable" in path.read_text("utf-8")}
     assert len(marked) > 12
     assert marked <= covered

@@ -12,7 +12,10 @@ from president_env.errors import PresidentError
 
 
 class Agent(Protocol):
-    """Anything with this method is an agent. An `act` that names `context` gets one too."""
+    """Anything with this method is an agent. An `act` that names `context` gets one too.
+
+    One with a `version` of 0 or 1 is given that version wherever it sits; any other, the table's.
+    """
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """One legal action for each row of `observations` (N, D) and `masks` (N, A)."""

@@ -17,7 +17,7 @@ from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
 from president_env.backends.jit import choose_backend
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.errors import SWITCH, PresidentError, brief, one_of, unknown
 from president_env.options import (
     PRESETS,
@@ -53,6 +53,7 @@ def make_agent(
     seed: int | None = None,
     *,
     backend: str = "auto",
+    version: int | None = None,
     **options: Any,
 ) -> Agent:
     """An agent for a table with these rules.
@@ -64,12 +65,14 @@ def make_agent(
         rules: by default a checkpoint's own rules, and otherwise the classic game.
         seed: for agents that draw random numbers.
         backend: where the scripted agents and `search` run.
+        version: of the observations that it will be given. By default a network's own, and
+            otherwise the table's.
         options: the same as those in brackets. An option of the rules changes the rules.
     """
     if not isinstance(agent, str | os.PathLike):
         return checked_agent(agent, brief(agent))
     rules, options = _split_off_rules(agent, rules, options)
-    return entrant(agent, rules, backend, **options).build(check_seed(seed))
+    return entrant(agent, rules, backend, version, **options).build(check_seed(seed))
 
 
 def _split_off_rules(
@@ -88,7 +91,12 @@ def _split_off_rules(
 
 
 def entrant(
-    agent: AgentLike, rules: RulesLike | None, backend: str = "auto", /, **options: Any
+    agent: AgentLike,
+    rules: RulesLike | None,
+    backend: str = "auto",
+    version: int | None = None,
+    /,
+    **options: Any,
 ) -> Entrant:
     if isinstance(agent, Entrant):
         return agent
@@ -100,11 +108,12 @@ def entrant(
     name, typed = split_options(label)
     options, table = typed | options, make_rules("classic" if rules is None else rules)
     if isinstance(agent, str) and name.lower() == "champion":
-        return _neural(label, champion(table), table, options)
+        return _neural(label, champion(table), table, version, options)
     if isinstance(agent, str) and name.lower() in BUILT_IN:
-        return Entrant(label, _built_in(name.lower(), table, choose_backend(backend), options))
+        how = choose_backend(backend), encoding_of(table, version).version
+        return Entrant(label, _built_in(name.lower(), table, *how, options))
     if names_a_class(name):
-        return Entrant(label, UsersClass(name, table, options))
+        return Entrant(label, UsersClass(name, table, options, version))
     if isinstance(agent, str) and not os.path.exists(name) and not re.search(r"[/\\.]", name):
         raise unknown("agent", name, [*BUILT_IN, "a run's folder", "module:Class", "file.py:Class"])
     if name.endswith(".py"):
@@ -115,7 +124,9 @@ def entrant(
             "If you trust it, seat it through agents/sb3_model.py (see docs/agents.md)."
         )
     checkpoint = load_checkpoint(name)
-    return _neural(label, checkpoint, checkpoint.rules if rules is None else table, options)
+    return _neural(
+        label, checkpoint, checkpoint.rules if rules is None else table, version, options
+    )
 
 
 def one_or_more(agents: Any) -> list[AgentLike]:
@@ -145,25 +156,31 @@ def _only(options: dict[str, Any], *known: str) -> dict[str, Any]:
     return {one_of("option", name, known): value for name, value in options.items()}
 
 
-def _neural(name: str, checkpoint: Checkpoint, rules: Rules, options: dict[str, Any]) -> Entrant:
+def _neural(
+    name: str, checkpoint: Checkpoint, rules: Rules, version: int | None, options: dict[str, Any]
+) -> Entrant:
     policy = dataclasses.replace(checkpoint, trainer_state={})
-    build = functools.partial(NeuralAgent, policy, rules, **_only(options, "sample"))
+    build = functools.partial(
+        NeuralAgent, policy, rules, version=version, **_only(options, "sample")
+    )
     return Entrant(name, build, policy)
 
 
 def _built_in(
-    name: str, rules: Rules, backend: str, options: dict[str, Any]
+    name: str, rules: Rules, backend: str, version: int, options: dict[str, Any]
 ) -> Callable[[int], Agent]:
     if name == "tips":
-        return lambda seed: TipsAgent(rules, backend, **options)
+        return lambda seed: TipsAgent(rules, backend, version, **options)
     if name == "search":
         options = _only(options, "playout", "worlds")
         playout = entrant(options.pop("playout", "tips"), rules, backend)
-        return lambda seed: SearchAgent(rules, playout.build(seed), seed, backend, **options)
+        return lambda seed: SearchAgent(
+            rules, playout.build(seed), seed, backend, version, **options
+        )
     _only(options)
     if name == "random":
-        return functools.partial(RandomAgent, rules)
-    return lambda seed: greedy_agent(rules, backend)
+        return functools.partial(RandomAgent, rules, version)
+    return lambda seed: greedy_agent(rules, backend, version)
 
 
 def champion(rules: Rules) -> Checkpoint:
@@ -173,7 +190,7 @@ def champion(rules: Rules) -> Checkpoint:
             return _shipped(name)
     raise PresidentError(
         f"No champion fits '{rules_label(rules)}'. There is one for four players without decrees "
-        "(classic) and one for six with them (drinking), neither with higher_suit. "
+        "(classic) and one for six with them (drinking), neither with higher_suit or jokers. "
         "Use 'search', or train one: president train --self-play."
     )
 

@@ -10,7 +10,8 @@ from president_env.agents.base import Agent, Context, names_context
 from president_env.agents.blame import FAILURES, AgentError, blaming, cause
 from president_env.agents.neural.agent import act_together, shares_inputs
 from president_env.encoding.seat_view import describe_view, read_observation
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of, version_of
+from president_env.engine.autoplay import scripts_of
 from president_env.engine.checks import as_actions
 from president_env.engine.engine import Engine
 from president_env.errors import IllegalMoveError, PresidentError
@@ -21,19 +22,25 @@ class Seated(NamedTuple):
     agent: Agent
     name: str
     remembers: bool  # its `act` names `context`
+    version: int
 
 
 class Seating:
     """`who` numbers the agent for each of `games`, in the order in which they were added.
 
     `first_key` is where the keys of contexts start. By default it is random, so that environments
-    that share an agent do not share keys.
+    that share an agent do not share keys. `version` is for agents without their own, in place of
+    the engine's.
     """
 
     def __init__(
-        self, engine: Engine, agents: Iterable[tuple[Agent, str]] = (), first_key: int | None = None
+        self,
+        engine: Engine,
+        agents: Iterable[tuple[Agent, str]] = (),
+        first_key: int | None = None,
+        version: int | None = None,
     ) -> None:
-        self.engine = engine
+        self.engine, self._version = engine, engine.version if version is None else version
         self.agents: dict[int, Seated] = {}
         self._added = 0
         self._next_key = secrets.randbits(62) if first_key is None else first_key
@@ -44,7 +51,12 @@ class Seating:
             self.add(agent, name)
 
     def add(self, agent: Agent, name: str) -> int:
-        self.agents[self._added] = seated = Seated(agent, name, names_context(agent.act))
+        version = self._version if (own := version_of(agent)) is None else own
+        try:
+            encoding_of(self.engine.rules, version)
+        except PresidentError as error:
+            raise PresidentError(f"Agent {name} cannot sit here. {error}") from None
+        self.agents[self._added] = seated = Seated(agent, name, names_context(agent.act), version)
         if seated.remembers:
             self.engine.start_history()
         self._added += 1
@@ -71,15 +83,35 @@ class Seating:
         for alike in networks.values():
             rows = np.concatenate([rows for _, rows in alike])
             shares = [(agent, len(rows)) for agent, rows in alike]
-            actions[rows] = act_together(shares, *self._looks(games[rows]))
+            actions[rows] = act_together(
+                shares, *self._looks(games[rows], shares[0][0].input_maker.version)
+            )
         return actions
 
-    def _looks(self, games: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.engine.observe(None, games), self.engine.action_mask(games)
+    def advance(self, games: np.ndarray, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One step of the engine, in games where an agent is to act. `seats` is by game and player.
+
+        Where all the agents are scripts, it is as long a one as `Engine.play` makes.
+        """
+        agents = [seated.agent for seated in self.agents.values()]
+        if scripts_of(agents, self.engine.rules):
+            if len(agents) < self._added:  # some have left
+                seats = np.where(seats < 0, -1, np.searchsorted(list(self.agents), seats))
+            return self.engine.play(agents, seats, games)
+        who = seats[np.arange(len(games)), self.engine.to_act(games)]
+        return self.step(games, self.ask(games, who), who)
+
+    def _looks(
+        self, games: np.ndarray, version: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        engine = self.engine
+        return engine.observe(None, games, version=version), engine.action_mask(
+            games, version=version
+        )
 
     def _ask_one(self, games: np.ndarray, seated: Seated) -> np.ndarray:
         try:
-            actions = self._call(seated.agent.act, seated.remembers, games)
+            actions = self._call(seated.agent.act, seated.remembers, seated.version, games)
         except FAILURES as error:
             site = self._crash_site(games, seated)
             raise AgentError(f"Agent {seated.name} crashed with {cause(error)}\n{site}") from error
@@ -88,26 +120,28 @@ class Seating:
         except PresidentError as error:
             raise AgentError(f"Agent {seated.name}: {error}\n{self._position(games[0])}") from None
 
-    def _call(self, method: Callable[..., Any], with_context: bool, games: np.ndarray) -> Any:
+    def _call(
+        self, method: Callable[..., Any], with_context: bool, version: int, games: np.ndarray
+    ) -> Any:
         if not with_context:
-            return method(*self._looks(games))
+            return method(*self._looks(games, version))
         players, current = self.engine.to_act(games), [games]
 
         def history() -> np.ndarray:
             if not current:
                 raise PresidentError("Read context.history within act: the games have moved on.")
-            return self.engine.history(None, games)
+            return self.engine.history(None, games, version=version)
 
         context = Context(self._keys[games] + players, ~self._asked[games, players], history)
         self._asked[games, players] = True
         try:
-            return method(*self._looks(games), context=context)
+            return method(*self._looks(games, version), context=context)
         finally:
             current.clear()
 
     def preferences(self, games: np.ndarray, who: int = 0) -> np.ndarray:
-        """One agent's probability of each action. One that offers none is sure of its choice."""
-        seated, count = self.agents[who], encoding_of(self.engine.rules).actions
+        """One agent's probabilities, as in version 1. One without any is sure of its choice."""
+        seated, count = self.agents[who], encoding_of(self.engine.rules, 1).actions
         if not (method := getattr(seated.agent, "probabilities", None)):
             actions = self.ask(games, who)
             self.vet(games, actions, who)
@@ -115,7 +149,9 @@ class Seating:
         if with_context := names_context(method):
             self.engine.start_history()
         with blaming(seated.name):
-            return np.asarray(self._call(method, with_context, games), float).reshape(-1, count)
+            given = np.asarray(self._call(method, with_context, seated.version, games), float)
+            own = encoding_of(self.engine.rules, seated.version).actions
+            return np.pad(given.reshape(len(games), own), ((0, 0), (0, count - own)))
 
     def step(
         self, games: np.ndarray, actions: np.ndarray, who: np.ndarray | int = 0
@@ -142,7 +178,7 @@ class Seating:
             return self._position(games[0])
         for row in range(0 if seated.remembers else len(games)):  # a memory has moved on
             try:
-                self._call(seated.agent.act, False, games[row : row + 1])
+                self._call(seated.agent.act, False, seated.version, games[row : row + 1])
             except FAILURES:
                 return self._position(games[row])
         return f"The first of the {len(games)} in that batch:\n{self._position(games[0])}"

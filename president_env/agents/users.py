@@ -15,6 +15,7 @@ from typing import Any
 
 from president_env.agents.base import Agent
 from president_env.agents.blame import FAILURES, cause
+from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError
 from president_env.options import Rules
 
@@ -27,8 +28,10 @@ def names_a_class(name: str) -> bool:
 class UsersClass:
     """Builds a user's agent. It carries a file's code, so it also works on another machine."""
 
-    def __init__(self, name: str, rules: Rules, options: dict[str, Any]) -> None:
-        self.name, self.rules, self.options = name, rules, options
+    def __init__(
+        self, name: str, rules: Rules, options: dict[str, Any], version: Any = None
+    ) -> None:
+        self.name, self.rules, self.options, self.version = name, rules, options, version
         self.source, _, self.class_name = (part.strip() for part in name.rpartition(":"))
         self.code: bytes | None = None
         if self.source.endswith(".py"):
@@ -40,10 +43,12 @@ class UsersClass:
 
     def __call__(self, seed: int) -> Agent:
         offered = {"rules": self.rules, "seed": seed}
+        offered |= {} if self.version is None else {"version": self.version}
         taken = {name: offered[name] for name in self.keywords(offered)}
-        return checked_agent(
-            self._trying(lambda: self._class()(**taken, **self.options)), self.name
-        )
+        agent = self._trying(lambda: self._class()(**taken, **self.options))
+        if "version" in offered.keys() - taken:
+            agent.version = encoding_of(self.rules, self.version).version
+        return checked_agent(agent, self.name)
 
     def keywords(self, offered: Iterable[str]) -> list[str]:
         """Those that its constructor takes."""

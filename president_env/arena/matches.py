@@ -17,7 +17,7 @@ from president_env.agents.base import Agent, names_context
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating, illegal, substitutes
 from president_env.arena.records import Record, record_choices
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine, Outcome
 from president_env.engine.match import new_match
 from president_env.options import Rules
@@ -123,12 +123,13 @@ class _Play:
         engine, seating, playing = self.engine, self.seating, np.arange(self.block.matches)
         reported = 0
         while len(playing):
-            players = engine.to_act(playing)
-            who = self.who[playing, players]
-            actions = seating.ask(playing, who)
             if self.block.record or self.block.substitute:
-                self._review(playing, players, actions)
-            _, done = seating.step(playing, actions, who)
+                players = engine.to_act(playing)
+                who = self.who[playing, players]
+                self._review(playing, players, actions := seating.ask(playing, who))
+                _, done = seating.step(playing, actions, who)
+            else:
+                _, done = seating.advance(playing, self.who.take(playing, 0))
             if len(rows := (outcome := engine.outcome).hand_ended.nonzero()[0]):
                 self.hands.append((playing[rows], outcome.places[rows]))
                 self.finished[playing] = done

@@ -1,6 +1,7 @@
 """Records as arrays, for imitation and offline reinforcement learning."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ def records_to_arrays(
     transitions: bool = False,
     reward: RewardLike = "points",
     sip_cost: float = 0.0,
+    version: int | None = None,
 ) -> dict[str, np.ndarray]:
     """A row for each decision: "observations", "masks", "actions", "players" and "matches".
 
@@ -26,12 +28,12 @@ def records_to_arrays(
         forced: also have rows for turns with one legal move.
         transitions: add what followed for that player, up to their next row: "rewards",
             "hand_ends", "match_ends", and that row's index as "next", or -1 at the match's end.
-        reward: as for the environments, like `sip_cost`.
+        reward: as for the environments, like `sip_cost` and `version`.
     """
     forced, transitions = on_off("forced", forced), on_off("transitions", transitions)
     parts, rows = list[dict[str, np.ndarray]](), 0
     for number, record in enumerate(records):
-        part = _arrays_of(record, forced, reward, sip_cost)
+        part = _arrays_of(record, forced, reward=reward, sip_cost=sip_cost, version=version)
         part["matches"] = np.full(len(part["actions"]), number)
         part["next"][part["next"] >= 0] += rows
         parts.append(part)
@@ -44,10 +46,8 @@ def records_to_arrays(
     return {name: np.concatenate([part[name] for part in parts]) for name in names}
 
 
-def _arrays_of(
-    record: Record, forced: bool, reward: RewardLike, sip_cost: float
-) -> dict[str, np.ndarray]:
-    match = start_of(record, reward=reward, sip_cost=sip_cost)
+def _arrays_of(record: Record, forced: bool, **settings: Any) -> dict[str, np.ndarray]:
+    match = start_of(record, **settings)
     turns, paid = [], []  # the rewards of each hand, after so many turns
     for action in checked_actions(record, match):
         turns.append((*match.look(match.player), action, match.player))

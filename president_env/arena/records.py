@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from president_env.encoding.versions import encoding_of
 from president_env.engine.game import Game, match_of
 from president_env.engine.match import Match, new_match
 from president_env.errors import PresidentError, brief
@@ -16,7 +17,7 @@ from president_env.files import PathLike, check_writable, replacing
 from president_env.options import Rules, rules_from_json, rules_to_json
 from president_env.rules.cards import card_names
 from president_env.rules.events import PLACED
-from president_env.version import ENVIRONMENT_VERSION, check_versions
+from president_env.version import check_versions
 
 FORMAT_VERSION = 1
 MAX_LINE = 20_000_000  # bytes; a classic match takes about 5,000
@@ -65,12 +66,13 @@ class Record:
             match.play(action)
 
     def to_json(self) -> str:
-        versions = {"format_version": FORMAT_VERSION, "environment_version": ENVIRONMENT_VERSION}
+        version = encoding_of(self.rules).version
+        versions = {"format_version": FORMAT_VERSION, "environment_version": version}
         return json.dumps(versions | vars(self) | {"rules": rules_to_json(self.rules)})
 
 
-def start_of(record: Record, **payoff: Any) -> Match:
-    return new_match(record.rules, 0, record.start | {"deals": record.deals}, **payoff)
+def start_of(record: Record, **settings: Any) -> Match:
+    return new_match(record.rules, 0, record.start | {"deals": record.deals}, **settings)
 
 
 def checked_actions(record: Record, match: Match) -> Iterator[int]:

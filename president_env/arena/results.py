@@ -15,10 +15,11 @@ from president_env.arena.text import (
     benchmark_sections,
     trial_sections,
 )
+from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError
 from president_env.files import PathLike, read_text
 from president_env.options import Rules, rules_from_json, rules_to_json
-from president_env.version import ENVIRONMENT_VERSION, __version__, check_versions
+from president_env.version import __version__, check_versions
 
 FORMAT_VERSION = 2  # adds the counts of illegal moves. A result without them is still format 1.
 _COUNTS = ("illegal_moves", "decisions")
@@ -95,8 +96,12 @@ class Result:
     seed: int
     matches: int  # for each line-up
     format_version: int = 1
-    environment_version: int = ENVIRONMENT_VERSION
+    environment_version: int = 0
     package_version: str = __version__
+
+    def __post_init__(self) -> None:
+        needed = max(self.environment_version, encoding_of(self.rules).version)
+        object.__setattr__(self, "environment_version", needed)
 
     def to_json(self) -> str:
         """One object, which `read_result` reads back."""

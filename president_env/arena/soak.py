@@ -1,14 +1,17 @@
 """Random play over random rule sets, with the game's invariants checked at every step."""
 
+import contextlib
+
 import numpy as np
 
 from president_env.agents.scripted.uniform import random_actions
 from president_env.encoding.reader import Seen
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError, whole_number
 from president_env.options import CHOICES, MAX_PLAYERS, Rules, points_by_place
 from president_env.progress import progress_bar
+from president_env.rules.cards import card_flags, deck_of
 from president_env.rules.shuffle import check_seed
 from president_env.rules.state import GIVE
 
@@ -31,14 +34,19 @@ def soak(
 
 
 def _random_rules(rng: np.random.Generator) -> Rules:
-    return Rules(
-        players=int(rng.integers(3, MAX_PLAYERS + 1)),
-        exchange=tuple(rng.integers(0, 4, 2).tolist()),
-        points=(4, *rng.integers(0, 4, rng.integers(1, 4)).tolist()),
-        target=int(rng.integers(1, 20)),
-        max_hands=int(rng.integers(0, 5)) or None,
-        **{option: values[rng.integers(len(values))] for option, values in CHOICES.items()},
-    )
+    while True:
+        with contextlib.suppress(PresidentError):  # H13
+            return Rules(
+                players=int(rng.integers(2, MAX_PLAYERS + 1)),
+                exchange=tuple(rng.integers(0, 4, 2).tolist()),
+                points=(4, *rng.integers(0, 4, rng.integers(1, 4)).tolist()),
+                target=int(rng.integers(1, 20)),
+                max_hands=int(rng.integers(0, 5)) or None,
+                jokers=int(rng.integers(3)),
+                ranks=min(int(rng.integers(2, 26)), 13),
+                hand_size=max(int(rng.integers(-12, 12)), 0) or None,
+                **{option: values[rng.integers(len(values))] for option, values in CHOICES.items()},
+            )
 
 
 def _play(engine: Engine, rng: np.random.Generator) -> int:
@@ -48,7 +56,7 @@ def _play(engine: Engine, rng: np.random.Generator) -> int:
         masks = engine.action_mask()
         checks = _invariants(engine, masks) | {
             # At worst everybody passes on each card, after six cards given back and a decree.
-            "every hand ends": turns_in_hand <= 52 * rules.players + 7,
+            "every hand ends": turns_in_hand <= 54 * rules.players + 7,
             "rewards add up to the scores": earned == engine.scores(),
         }
         for invariant, holds in checks.items():
@@ -73,10 +81,21 @@ def _invariants(engine: Engine, masks: np.ndarray) -> dict[str, np.ndarray]:
     turn = (seating == engine.player[:, None]).argmax(axis=1)
     in_turn = np.take_along_axis(seating, (turn[:, None] + np.arange(n)) % n, axis=1)
     sizes = np.take_along_axis(hands.sum(axis=2, dtype=np.int8), in_turn, axis=1)
-    unplayed = holders.reshape(GAMES, 13, 4) @ np.ones(4, np.int8)
+    firsts, own, unseen = (
+        np.arange(0, holders.shape[1], 4),
+        seen.counts("hand"),
+        seen.counts("unseen"),
+    )
+    deck = np.add.reduceat(
+        card_flags(np.array(deck_of(engine.rules)), holders.shape[1]), firsts, dtype=np.int8
+    )
+    face_down = own + unseen - np.add.reduceat(holders, firsts, axis=1, dtype=np.int8)
+    lying = deck.sum() - n * engine.rules.hand_size if engine.rules.hand_size else 0
     return {
         "no card is in two hands": holders <= 1,
-        "cards are conserved": unplayed + seats["played"].sum(axis=1) == 4,
+        "cards are conserved": (own + unseen + seen.played().sum(axis=1) == deck)
+        & (face_down >= 0)
+        & (face_down.sum(axis=1, keepdims=True) == lying),
         "every player has one seat": np.sort(seating) == np.arange(n),
         "hand sizes are shown rightly, from the player to act": sizes == seats["cards"],
         "the player to act has cards": seats["cards"][:, 0] > 0,

@@ -6,13 +6,14 @@ comes twice. Row `i` of an argument or a result belongs to game `games[i]`.
 
 import abc
 import functools
+from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from president_env.encoding.fields import Encoding
-from president_env.encoding.v0 import write_mask, write_observation
+from president_env.encoding.versions import write_mask, write_observation
 from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT
 from president_env.rules.legal import is_legal
 from president_env.rules.ops import Games, Rows, each, first_row, portable, where
@@ -20,6 +21,14 @@ from president_env.rules.state import GAME, GOES_ON, PLAYER, PRIVATE, Setup, Sta
 from president_env.rules.turn import take_turn
 
 NOBODY = np.zeros(0, np.int64)  # as the players who observe: whoever is to act
+
+
+class Script(NamedTuple):
+    """An agent as portable code, which can play inside the compiled loop."""
+
+    choose: Callable[..., Any]  # (at, settings, observations, masks, row) -> action
+    settings: np.ndarray  # one record
+    encoding: Encoding
 
 
 class Backend(abc.ABC):
@@ -53,14 +62,14 @@ class Backend(abc.ABC):
         """Fill two flat arrays, as `write_outcome` does."""
 
     @abc.abstractmethod
-    def observe(self, games: np.ndarray, players: np.ndarray) -> np.ndarray: ...
+    def observe(self, encoding: Encoding, games: np.ndarray, players: np.ndarray) -> np.ndarray: ...
 
     @abc.abstractmethod
-    def masks(self, games: np.ndarray) -> np.ndarray: ...
+    def masks(self, encoding: Encoding, games: np.ndarray) -> np.ndarray: ...
 
     @abc.abstractmethod
     def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:
-        """`turn_and_look` for an action within the space, with its observation and mask."""
+        """`turn_and_look` for any action that fits 64 bits, with its observation and mask."""
 
     @abc.abstractmethod
     def blocks(self) -> list[np.ndarray]:
@@ -132,10 +141,10 @@ def turn_and_look(
 
     Returns `4 * next player + what ended`, or -1 for an illegal move.
     """
-    if not is_legal(s, t, 0, action):
+    if not (0 <= action < t.actions and is_legal(s, t, 0, action)):
         return -1
     s.game.ended[0] = GOES_ON
     take_turn(s, t, deals, 0, action, False)
     write_observation(s, t, at, 0, s.game.turn[0], view, 0)
-    write_mask(s, t, 0, mask, 0)
+    write_mask(s, t, at, 0, mask, 0)
     return 4 * s.game.actor[0] + s.game.ended[0]

@@ -16,7 +16,6 @@ from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import intrinsic, overload
 
 from president_env.rules import ops, shuffle
-from president_env.rules.cards import DECK
 from president_env.rules.shuffle import card_hash, mix
 from president_env.rules.state import PUBLIC_BYTES
 
@@ -129,17 +128,17 @@ def _stack_words(_: Any) -> Any:
 
 
 @intrinsic
-def _count_below(_: Any, words: Any, limit: Any) -> Any:
-    """How many of the first 52 words are smaller than `limit`."""
+def _count_below(_: Any, words: Any, limit: Any, among: Any) -> Any:
+    """How many words are smaller than `limit`, of those that the bits of `among` mark."""
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
         vector = ir.VectorType(_I64, 64)
         lanes = builder.load(builder.bitcast(args[0], vector.as_pointer()), align=8)
         limits = builder.insert_element(vector(None), args[1], _I32(0))
         below = builder.icmp_unsigned("<", lanes, _pick(builder, limits, limits, [0] * 64))
-        return builder.ctpop(builder.and_(builder.bitcast(below, _I64), _I64(DECK)))
+        return builder.ctpop(builder.and_(builder.bitcast(below, _I64), args[2]))
 
-    return types.int64(words, limit), generate
+    return types.int64(words, limit, types.int64), generate
 
 
 @intrinsic
@@ -307,20 +306,21 @@ def _first_row(g: Any, players: Any) -> Any:
 
 
 @replaces(shuffle.deal_piles)
-def _deal_piles(s: Any, g: Any, number: Any, players: Any, size: Any) -> Any:
+def _deal_piles(s: Any, t: Any, g: Any, number: Any, size: Any) -> Any:
     key = mix(np.uint64(s.game.key[g]), np.uint64(s.game.match[g] << 24 ^ number))
     hashes, deck = _stack_words(), _stack_words()
     for card in range(64):
         hashes[card] = card_hash(key, np.uint64(card))
     # Counting the smaller hashes has no branch to mispredict, and beats sorting.
-    for card in range(52):
-        deck[_count_below(hashes, hashes[card])] = card
-    for player in range(players):
+    for card in range(54):
+        if t.deck >> card & 1:
+            deck[_count_below(hashes, hashes[card], t.deck)] = card
+    for player in range(t.players):
         pile = 0
         for position in range(player * size, (player + 1) * size):
             pile |= 1 << np.int64(deck[position])  # type: ignore[assignment]
-        s.player.dealt[g * players + player] = pile
-    spare = 0
-    for turn in range(min(8, 52 - players * size)):
-        spare |= np.int64(deck[players * size + turn]) << 6 * turn  # type: ignore[assignment]
-    return spare
+        s.player.dealt[g * t.players + player] = pile
+    odd = 0
+    for turn in range(t.odd_cards):
+        odd |= np.int64(deck[t.players * size + turn]) << 6 * turn  # type: ignore[assignment]
+    return odd

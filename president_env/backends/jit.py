@@ -45,7 +45,13 @@ class Kernel:
     because finding the types costs more than a turn: an AEC step would take over twice as long.
     """
 
-    def __init__(self, function: Callable[..., Any], keep_gil: bool = False) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        keep_gil: bool = False,
+        beside: Callable[..., Any] | None = None,
+    ) -> None:
+        """The cache also follows the folder of `beside`, which by default is the function."""
         import numba
 
         from president_env.backends.intrinsics import BOUNDS_CHECKS, OPTIONS
@@ -56,7 +62,9 @@ class Kernel:
 
         # numba only watches the kernel's own file, but it names the cache after the function. With
         # a digest of the rules in that name, changed rules never find the old machine code.
-        digest = _source_digest(Path(function.__code__.co_filename).parent, BOUNDS_CHECKS)
+        digest = _source_digest(
+            Path((beside or function).__code__.co_filename).parent, BOUNDS_CHECKS
+        )
         function.__qualname__ = f"{function.__name__}_{digest[:16]}"
         njit = functools.partial(numba.njit, nogil=not keep_gil, _nrt=False, error_model="numpy")
         try:

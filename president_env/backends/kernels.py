@@ -5,6 +5,7 @@ to game `games[i]`.
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -12,12 +13,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from president_env.backends.base import turn_and_look, write_outcome
 from president_env.backends.intrinsics import local_copy, plain, prefetch
 from president_env.backends.jit import Kernel
-from president_env.encoding.v0 import write_mask, write_observation
+from president_env.encoding.versions import write_mask, write_observation
 from president_env.options import PRESETS
 from president_env.rules.legal import is_legal
 from president_env.rules.ops import portable
 from president_env.rules.play_rules import play_rules_word
-from president_env.rules.state import GOES_ON, Setup, State
+from president_env.rules.state import GOES_ON, OVER, Setup, State
 from president_env.rules.turn import begin, forced_move, take_turn
 
 _BLOCK = 62
@@ -40,11 +41,11 @@ def begin_games(
 
 @Kernel
 def first_illegal(
-    game: Any, seat: Any, player: Any, log: Any, setup: Any, games: Any, actions: Any, count: int
+    game: Any, seat: Any, player: Any, log: Any, setup: Any, games: Any, actions: Any
 ) -> int:
     s, t = unpack(game, seat, player, log), local_copy(setup[0])
     for i in range(len(games)):
-        if not (0 <= actions[i] < count and is_legal(s, t, games[i], actions[i])):
+        if not (0 <= actions[i] < t.actions and is_legal(s, t, games[i], actions[i])):
             return i
     return -1
 
@@ -67,14 +68,28 @@ def step(
     """An action of -1 makes only the forced moves, at the start of a match."""
     s, t = unpack(game, seat, player, log), local_copy(setup[0])
     rows = games, actions, rewards, ended
-    house_rules = t.suits or t.equal_rank or t.possible_rules != _CLASSIC
-    if t.players == 4 and not (house_rules or t.log_size or skip_forced):
-        # The same code again, from which LLVM drops every house rule.
-        t.players, t.possible_rules, t.log_size = 4, _CLASSIC, 0
-        t.suits, t.equal_rank = False, False
-        _step_all(s, t, deals, restart, False, rows)
+    if _is_classic(t) and not skip_forced:
+        _step_all(s, _as_classic(t), deals, restart, False, rows)
     else:
         _step_all(s, t, deals, restart, skip_forced, rows)
+
+
+@portable
+def _is_classic(t: Setup) -> bool:
+    switched_on = t.suits or t.equal_rank or t.jack_back or t.eights_clear
+    return (
+        t.players == 4
+        and t.possible_rules == _CLASSIC
+        and not (switched_on or t.jokers > 0 or t.log_size > 0)
+    )
+
+
+@portable
+def _as_classic(t: Setup) -> Setup:
+    """The same setup as constants, so that LLVM drops the house rules from what follows."""
+    t.players, t.possible_rules, t.log_size, t.jokers = 4, _CLASSIC, 0, 0
+    t.suits, t.equal_rank, t.jack_back, t.eights_clear = False, False, False, False
+    return t
 
 
 @portable
@@ -101,10 +116,57 @@ def _step_all(s: State, t: Setup, deals: Any, restart: bool, skip_forced: bool, 
                 while action >= 0:
                     take_turn(s, t, deals, g, action, restart)
                     action = forced_move(s, t, g) if skip_forced else -1
-                if s.game.ended[g] != GOES_ON:
-                    ended[i] = s.game.ended[g]
-                    for player in range(t.players):
-                        rewards[i, player] = s.player.reward[g * t.players + player]
+                _report(s, t, g, rewards, ended, i)
+
+
+@portable
+def _report(s: State, t: Setup, g: int, rewards: Any, ended: Any, i: int) -> None:
+    if s.game.ended[g] != GOES_ON:
+        ended[i] = s.game.ended[g]
+        for player in range(t.players):
+            rewards[i, player] = s.player.reward[g * t.players + player]
+
+
+@functools.cache
+def playing(choose: Callable[..., Any]) -> Kernel:
+    """The kernel in which a script plays on at each table, with no return to Python."""
+
+    def play(
+        game: Any,
+        seat: Any,
+        player: Any,
+        log: Any,
+        setup: Any,
+        deals: Any,
+        restart: bool,
+        skip_forced: bool,
+        starts: Any,
+        settings: Any,
+        games: Any,
+        seats: Any,
+        view: Any,
+        mask: Any,
+        rewards: Any,
+        ended: Any,
+    ) -> None:
+        s, t, at = unpack(game, seat, player, log), local_copy(setup[0]), local_copy(starts[0])
+        for i, g in enumerate(games):
+            s.game.ended[g], action = GOES_ON, -1
+            while s.game.phase[g] != OVER:
+                if action < 0:
+                    who = seats[i, s.game.actor[g]]
+                    if who < 0 or s.game.ended[g] != GOES_ON:
+                        break
+                    write_observation(s, t, at, g, s.game.turn[g], view, 0)
+                    write_mask(s, t, at, g, mask, 0)
+                    action = choose(at, settings[who], view, mask, 0)
+                    if not (0 <= action < t.actions and is_legal(s, t, g, action)):
+                        raise RuntimeError("A script chose an illegal move.")
+                take_turn(s, t, deals, g, action, restart)
+                action = forced_move(s, t, g) if skip_forced else -1
+            _report(s, t, g, rewards, ended, i)
+
+    return Kernel(play, beside=choose)
 
 
 @Kernel
@@ -120,12 +182,12 @@ def outcome(
 def observe(
     game: Any, seat: Any, player: Any, log: Any, setup: Any, at: Any, games: Any, who: Any, out: Any
 ) -> None:
-    s, t = unpack(game, seat, player, log), local_copy(setup[0])
-    if t.players == 4 and not t.suits:  # as in `step`
-        t.players, t.suits = 4, False
-        _observe_all(s, t, local_copy(at[0]), games, who, out)
+    s, t, at = unpack(game, seat, player, log), local_copy(setup[0]), local_copy(at[0])
+    if _is_classic(t) and at.version == 0:
+        at.version = 0
+        _observe_all(s, _as_classic(t), at, games, who, out)
     else:
-        _observe_all(s, t, local_copy(at[0]), games, who, out)
+        _observe_all(s, t, at, games, who, out)
 
 
 @portable
@@ -137,10 +199,12 @@ def _observe_all(s: State, t: Setup, at: Any, games: Any, who: Any, out: Any) ->
 
 
 @Kernel
-def masks(game: Any, seat: Any, player: Any, log: Any, setup: Any, games: Any, out: Any) -> None:
-    s, t = unpack(game, seat, player, log), local_copy(setup[0])
+def masks(
+    game: Any, seat: Any, player: Any, log: Any, setup: Any, at: Any, games: Any, out: Any
+) -> None:
+    s, t, at = unpack(game, seat, player, log), local_copy(setup[0]), local_copy(at[0])
     for i in range(len(games)):
-        write_mask(s, t, games[i], out, i)
+        write_mask(s, t, at, games[i], out, i)
 
 
 @functools.partial(Kernel, keep_gil=True)

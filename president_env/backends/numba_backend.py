@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from president_env.backends.base import Backend
+from president_env.backends.base import Backend, Script
 from president_env.encoding.fields import Encoding
+from president_env.encoding.versions import starts
 from president_env.rules.state import GAME, PLAYER, PUBLIC_BYTES, SEAT, State, field_names
 
 PER_THREAD = 16_384  # fewer games do not repay waking a thread
@@ -40,6 +41,7 @@ class NumbaBackend(Backend):
 
     def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
         self.table, self.deals = (*self.records, self.log.reshape(-1), setup), deals
+        self._for_a_turn = *self.table, starts(self.encoding), deals
 
     def begin(self, games: np.ndarray, skip_forced: bool) -> None:
         self.kernels.begin_games(*self.table, self.deals, games)
@@ -47,12 +49,12 @@ class NumbaBackend(Backend):
             self.step(games, np.full(len(games), -1, np.int64), False, True)
 
     def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
-        check, count = self.kernels.first_illegal, self.encoding.actions
+        check = self.kernels.first_illegal
         if len(games) >= 2 * PER_THREAD:
-            found = self._shared(games, lambda i: check(*self.table, games[i], actions[i], count))
+            found = self._shared(games, lambda i: check(*self.table, games[i], actions[i]))
             if max(found) < 0:
                 return -1
-        return check(*self.table, games, actions, count)
+        return check(*self.table, games, actions)
 
     def step(
         self, games: np.ndarray, actions: np.ndarray, restart: bool, skip_forced: bool
@@ -63,25 +65,45 @@ class NumbaBackend(Backend):
         self._shared(games, lambda i: step(*fixed, games[i], actions[i], rewards[i], ended[i]))
         return rewards, ended
 
+    def play(
+        self, games: np.ndarray, scripts: list[Script], seats: np.ndarray, modes: tuple[bool, bool]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`Engine.play`, for scripts that differ only in their settings."""
+        rewards = np.zeros((len(games), self.encoding.players), np.float32)
+        ended, (choose, settings, encoding) = np.zeros(len(games), _INT8), scripts[0]
+        if len(scripts) > 1:
+            settings = np.frombuffer(
+                bytearray().join(s.settings.data for s in scripts), settings.dtype
+            )
+        play = self.kernels.playing(choose)
+        fixed = *self.table, self.deals, *modes, starts(encoding), settings
+
+        def work(i: slice) -> None:
+            look = np.empty((1, encoding.size), _INT8), np.empty((1, encoding.actions), _INT8)
+            play(*fixed, games[i], seats[i], *look, rewards[i], ended[i])
+
+        self._shared(games, work)
+        return rewards, ended
+
     def outcome(self, games: np.ndarray, places: np.ndarray, scores: np.ndarray) -> None:
         self.kernels.outcome(*self.table, games, places, scores)
 
-    def observe(self, games: np.ndarray, players: np.ndarray) -> np.ndarray:
-        out, observe = np.empty((len(games), self.encoding.size), _INT8), self.kernels.observe
-        at = self.encoding.starts
+    def observe(self, encoding: Encoding, games: np.ndarray, players: np.ndarray) -> np.ndarray:
+        out, observe = np.empty((len(games), encoding.size), _INT8), self.kernels.observe
+        at = starts(encoding)
         self._shared(games, lambda i: observe(*self.table, at, games[i], players[i], out[i]))
         return out
 
-    def masks(self, games: np.ndarray) -> np.ndarray:
-        out = np.empty((len(games), self.encoding.actions), _INT8)
-        self._shared(games, lambda i: self.kernels.masks(*self.table, games[i], out[i]))
+    def masks(self, encoding: Encoding, games: np.ndarray) -> np.ndarray:
+        out, at = np.empty((len(games), encoding.actions), _INT8), starts(encoding)
+        self._shared(games, lambda i: self.kernels.masks(*self.table, at, games[i], out[i]))
         return out
 
     def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:
         encoding = self.encoding
         view, mask = np.empty(encoding.size, _INT8), np.empty(encoding.actions, _INT8)
         turn = self.kernels.single_turn.run
-        return turn(*self.table, encoding.starts, self.deals, action, view, mask), view, mask
+        return turn(*self._for_a_turn, action, view, mask), view, mask
 
     def _shared(self, games: np.ndarray, work: Callable[[slice], Any]) -> list[Any]:
         """Share the rows among threads. Games are independent, so the result is the same."""

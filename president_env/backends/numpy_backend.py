@@ -9,7 +9,7 @@ import numpy as np
 
 from president_env.backends.base import Backend, attributes, turn_and_look, write_outcome
 from president_env.encoding.fields import Encoding
-from president_env.encoding.v0 import write_mask, write_observation
+from president_env.encoding.versions import starts, write_mask, write_observation
 from president_env.rules.legal import is_legal
 from president_env.rules.ops import Games, first_row
 from president_env.rules.state import (
@@ -33,7 +33,7 @@ class NumpyBackend(Backend):
 
     def __init__(self, size: int, encoding: Encoding, log_size: int, threads: int) -> None:
         super().__init__(size, encoding, log_size, threads)
-        self.at, chairs = attributes(encoding.starts), size * encoding.players
+        self.at, chairs = attributes(starts(encoding)), size * encoding.players
 
         def arrays(names: tuple[str, ...], rows: int) -> SimpleNamespace:
             # numpy is fastest on contiguous int64.
@@ -79,7 +79,7 @@ class NumpyBackend(Backend):
                 make_forced_moves(s, self.t, self.deals, g, False)
 
     def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
-        count = self.encoding.actions
+        count = self.t.actions
         if len(games) <= FEW:
             for i, (g, action) in enumerate(zip(games.tolist(), actions.tolist(), strict=True)):
                 if not (0 <= action < count and is_legal(self.scalars, self.t, g, action)):
@@ -110,21 +110,24 @@ class NumpyBackend(Backend):
         for s, rows, g in self._parts(games):
             write_outcome(s, self.t, g, places, scores, rows)
 
-    def observe(self, games: np.ndarray, players: np.ndarray) -> np.ndarray:
+    def observe(self, encoding: Encoding, games: np.ndarray, players: np.ndarray) -> np.ndarray:
         t, listed = self.t, players.tolist() if len(games) <= FEW else players
+
+        at = attributes(starts(encoding))
 
         def write(s: State, rows: Any, g: Games, out: Any) -> None:
             if len(players):
                 seat = s.player.seat[first_row(g, t.players) + listed[rows]]
             else:
                 seat = s.game.turn[g]
-            write_observation(s, t, self.at, g, seat, out, 0)
+            write_observation(s, t, at, g, seat, out, 0)
 
-        return self._rows(games, self.encoding.size, write)
+        return self._rows(games, encoding.size, write)
 
-    def masks(self, games: np.ndarray) -> np.ndarray:
+    def masks(self, encoding: Encoding, games: np.ndarray) -> np.ndarray:
+        t, at = self.t, attributes(starts(encoding))
         return self._rows(
-            games, self.encoding.actions, lambda s, _, g, out: write_mask(s, self.t, g, out, 0)
+            games, encoding.actions, lambda s, _, g, out: write_mask(s, t, at, g, out, 0)
         )
 
     def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ import president_env as pe
 from president_env.agents.neural.checkpoint import FILE_NAME, load_checkpoint
 from president_env.cli import options
 from president_env.cli.options import assignments, table_rules
-from president_env.errors import one_of
+from president_env.errors import PresidentError, one_of
 from president_env.options import preset_and_changes
 
 Minutes = Annotated[float | None, Option(help="How long to train.  [default: 5]")]
@@ -26,7 +26,10 @@ def train(
     self_play: Annotated[bool, Option("--self-play", help="One policy in all seats.")] = False,
     minutes: Minutes = None,
     steps: Steps = None,
-    rules: options.Preset = None,
+    rules: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE", help="classic, drinking, a TOML file, or mixed: all tables."),
+    ] = None,
     changes: options.Changes = None,
     seed: Annotated[
         int | None, Option(help="Fixes the deals and first weights.  [default: 0]")
@@ -47,16 +50,21 @@ def train(
     """Train an agent: MaskablePPO against opponents (by default tips), or self-play."""
     from president_env.training.config import SETTINGS
     from president_env.training.curve import CURVE_FILE
+    from president_env.training.mixed import is_mixed
 
     earlier = out if resume else start_from if start_from and Path(start_from).exists() else None
-    table = table_rules(rules or (load_checkpoint(earlier).rules if earlier else None), changes)
+    before = load_checkpoint(earlier) if earlier and not rules else None
+    mixed = is_mixed(rules) or bool(resume and before and before.training.get("mixed"))
+    if mixed and changes:
+        raise PresidentError("Mixed tables draw their own options: leave out --set.")
+    table = table_rules(None if mixed else before.rules if before else rules, changes)
     settings: dict[str, Any] = {
         one_of("setting", k, SETTINGS): v for k, v in assignments("--tune", tune).items()
     }
     try:
         pe.train(
             out,
-            table,
+            "mixed" if mixed else table,
             opponents=opponents or None,
             self_play=self_play,
             minutes=minutes,

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from president_env.rules.actions import pass_action
+
 
 class Field(NamedTuple):
     name: str
@@ -16,7 +18,8 @@ class Field(NamedTuple):
 class Encoding:
     """How one version shows one kind of table: what is where, and the sizes of both spaces.
 
-    `table_fields` come first, and then `seat_fields` for each seat, as `name_0`, `name_1` and on.
+    `table_fields` come first, and then `seat_fields` for each of `seats`, as `name_0`, `name_1`
+    and on. Seats that the table lacks are zeros.
     """
 
     def __init__(
@@ -24,28 +27,31 @@ class Encoding:
         version: int,
         players: int,
         suits: bool,
+        jokers: bool,
         table_fields: Sequence[Field],
         seat_fields: Sequence[Field],
-        pass_action: int,
+        seats: int,
         actions: int,
         history_length: int,
     ) -> None:
-        self.version, self.players, self.suits = version, players, suits
-        self.pass_action, self.actions, self.history_length = pass_action, actions, history_length
-        by_seat = (f._replace(name=f"{f.name}_{n}") for n in range(players) for f in seat_fields)
+        self.version, self.players, self.suits, self.jokers = version, players, suits, jokers
+        self.actions, self.history_length = actions, history_length
+        self.pass_action = pass_action(suits)
+        by_seat = (f._replace(name=f"{f.name}_{n}") for n in range(seats) for f in seat_fields)
         self.fields = [*table_fields, *by_seat]
         ends = np.cumsum([field.size for field in self.fields]).tolist()
         self.slices = {f.name: slice(e - f.size, e) for f, e in zip(self.fields, ends, strict=True)}
         self.size: int = ends[-1]
+        self.spaces = version, self.size, actions  # equal where one network can play both
         self.high = np.concatenate([np.full(f.size, f.high, np.int8) for f in self.fields])
         self.seat = np.dtype([(f.name, "i1", (f.size,) * (f.size > 1)) for f in seat_fields])
-        self.seats_at = self.size - players * self.seat.itemsize
-
-        # For portable code, which calls it `at`: where each field starts. A seat's are seat 0's.
-        starts = {field.name: self.slices[field.name].start for field in table_fields}
-        starts |= {field.name: self.slices[f"{field.name}_0"].start for field in seat_fields}
-        starts |= {"seats": self.seats_at, "next_seat": self.seat.itemsize}
-        self.starts = np.array([tuple(starts.values())], [(name, np.int64) for name in starts])
+        self.seats_at = self.size - seats * self.seat.itemsize
+        # Where each field starts. A seat's are seat 0's.
+        self.starts = {field.name: self.slices[field.name].start for field in table_fields}
+        self.starts |= {field.name: self.slices[f"{field.name}_0"].start for field in seat_fields}
+        self.starts |= {"seats": self.seats_at, "next_seat": self.seat.itemsize}
+        # Version 0 has one entry for the order now in force, and calls it a revolution.
+        self.starts.setdefault("reversed", self.starts["revolution"])
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("Pickle the rules, and find their encoding again.")

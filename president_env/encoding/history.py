@@ -1,4 +1,4 @@
-"""The hand so far as one seat saw it: a row of integers for each event. Frozen with version 0."""
+"""The hand so far as one seat saw it: a row of integers for each event. Its rows are frozen."""
 
 import functools
 
@@ -6,16 +6,18 @@ import numpy as np
 
 from president_env.encoding.fields import Encoding
 from president_env.rules import events
-from president_env.rules.events import unpack_cards, unpack_event
-from president_env.rules.legal import SUBSETS
+from president_env.rules.actions import action_for
+from president_env.rules.cards import DECK, JOKER
+from president_env.rules.events import CARD_BITS, unpack_cards, unpack_event
 
 COLUMNS = {
     "kind": "the event, as an index into `pe.EVENTS`",
     "seat": "whose it is, counted from the observer",
     "receiver": "the seat that got a card of the exchange",
-    "rank": "of the cards; 0 for the 3s",
+    "rank": "of the cards; 0 for the 3s, and 13 for jokers alone",
     "count": "of the cards",
     "suits": "of the cards under `higher_suit`, as the bits 1 ♦, 2 ♣, 4 ♥ and 8 ♠",
+    "jokers": "among the cards",
     "action": "of a move; for a card of tribute, the action that would give it",
 }
 KINDS = {
@@ -29,9 +31,11 @@ KINDS = {
     "decree": "decreed, or declined to",
     "tribute": "paid one card",
     "give": "gave one card back",
+    "jack_back": "reversed the rank order for this trick",
+    "foul": "has no cards left, and finished on a forbidden set",
 }  # in the order of the rules' own numbers. The kinds after these are only for narration.
 EVENTS, HISTORY_COLUMNS = tuple(KINDS), tuple(COLUMNS)
-_HIDDEN = np.array([-1, 1, -1, -1], np.int16)  # one card, from "rank" on
+_HIDDEN = np.array([-1, 1, -1, -1, -1], np.int16)  # one card, from "rank" on
 
 
 def action_of(encoding: Encoding, kind: int, detail: int) -> int:
@@ -40,22 +44,22 @@ def action_of(encoding: Encoding, kind: int, detail: int) -> int:
         return encoding.pass_action
     if kind == events.DECREED:
         return encoding.pass_action + 1 + detail
-    if kind not in (events.PLAYED, events.SOCIAL, events.TRIBUTE, events.GAVE):
-        return -1
-    rank, suits, _ = unpack_cards(detail)
-    return SUBSETS * rank + suits - 1 if encoding.suits else 4 * rank + suits.bit_count() - 1
+    return action_for(unpack_cards(detail)[0], encoding.suits) if kind in events.WITH_CARDS else -1
 
 
 @functools.cache
 def _details(encoding: Encoding) -> np.ndarray:
-    """The columns from "rank" on, by kind and by the low byte of the detail."""
-    table = np.full((len(KINDS), 256, 4), -1, np.int16)
-    for kind, detail in np.ndindex(table.shape[:2]):
-        table[kind, detail, 3] = action = action_of(encoding, kind, detail)
-        if action >= 0 and kind not in (events.PASSED, events.DECREED):
-            rank, suits, _ = unpack_cards(detail)
+    """The columns from "rank" on, by kind and by the detail without its receiver."""
+    table = np.full((len(KINDS), 1 << CARD_BITS, len(_HIDDEN)), -1, np.int16)
+    for detail in range(1 << CARD_BITS):
+        table[events.DECREED, detail, -1] = action_of(encoding, events.DECREED, detail)
+        cards, rank = unpack_cards(detail)[0], detail >> 4 & 15
+        if rank < JOKER and 0 < cards.bit_count() <= 4 and (encoding.jokers or cards <= DECK):
             # Elsewhere the engine picks the suits, and its picks would tell of the hand.
-            table[kind, detail, :3] = rank, suits.bit_count(), suits if encoding.suits else -1
+            suits, jokers = detail & 15 if encoding.suits else -1, (cards & ~DECK).bit_count()
+            shown = rank if cards & DECK else JOKER, cards.bit_count(), suits, jokers
+            table[events.WITH_CARDS, detail] = *shown, action_for(cards, encoding.suits)
+    table[events.PASSED, :, -1] = encoding.pass_action
     return table
 
 
@@ -68,11 +72,11 @@ def write_history(
     """
     told = unpack_event(words)[0] < len(KINDS)
     rows, (kind, player, detail) = rows[told], unpack_event(words[told])
-    gift = kind >= events.TRIBUTE
+    gift = (kind == events.TRIBUTE) | (kind == events.GAVE)
     found = np.empty((len(rows), len(COLUMNS)), np.int16)
     found[:, 0], found[:, 1] = kind, seats[rows, player]
-    found[:, 2] = np.where(gift, seats[rows, unpack_cards(detail)[2]], -1)
-    found[:, 3:] = _details(encoding)[kind, detail & 255]
+    found[:, 2] = np.where(gift, seats[rows, detail >> CARD_BITS], -1)
+    found[:, 3:] = _details(encoding)[kind, detail % (1 << CARD_BITS)]
     found[gift & (found[:, 1] != 0) & (found[:, 2] != 0), 3:] = _HIDDEN  # C10
 
     counts = np.bincount(rows, minlength=len(seats))

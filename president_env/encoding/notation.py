@@ -5,20 +5,29 @@ import re
 from president_env.encoding.fields import Encoding
 from president_env.errors import PresidentError, brief, one_of
 from president_env.options import clean_value, spell
-from president_env.rules.cards import RANKS, card_names, parse_cards, split_cards
-from president_env.rules.legal import SUBSETS
-from president_env.rules.play_rules import PLAY_RULES, SETTINGS
+from president_env.rules.actions import JOKERS_IN, SET_OF, SUBSETS, action_for
+from president_env.rules.cards import JOKER, RANK_NAMES, card_names, parse_cards, split_cards
+from president_env.rules.play_rules import DECREES, PLAY_RULES, SETTINGS
 
 
-def set_name(set_: int) -> str:
-    return RANKS[set_ >> 2] * ((set_ & 3) + 1)
+def set_name(set_: int, jokers: int = 0) -> str:
+    return RANK_NAMES[set_ >> 2] * ((set_ & 3) + 1 - jokers) + "X" * jokers
+
+
+def takes_cards(encoding: Encoding, action: int) -> bool:
+    """Whether it lays or gives any: it is neither the pass nor a decree."""
+    return not 0 <= action - encoding.pass_action <= DECREES
 
 
 def set_of(encoding: Encoding, action: int) -> int:
-    """The set, `4 * rank + size - 1`, that an action below the pass plays or gives."""
+    """The set, `4 * rank + size - 1`, of an action that takes cards."""
     if not encoding.suits:
-        return action
+        return SET_OF.item(action)
     return 4 * (action // SUBSETS) + (action % SUBSETS + 1).bit_count() - 1
+
+
+def jokers_in(encoding: Encoding, action: int) -> int:
+    return 0 if encoding.suits else JOKERS_IN.item(action)
 
 
 def named_cards(action: int) -> int:
@@ -31,15 +40,18 @@ def move_name(encoding: Encoding, action: int, giving: bool = False) -> str:
         return "pass"
     if action == encoding.pass_action + 1:
         return "decree none"
-    if action > encoding.pass_action:
+    if not takes_cards(encoding, action):
         option, value = SETTINGS[action - encoding.pass_action - 2]
         return f"decree {option}={spell(value)}"
-    cards = "".join(card_names(named_cards(action))) if encoding.suits else set_name(action)
+    if encoding.suits:
+        cards = "".join(card_names(named_cards(action)))
+    else:
+        cards = set_name(set_of(encoding, action), jokers_in(encoding, action))
     return f"give {cards}" if giving else cards
 
 
 def parse_move(encoding: Encoding, text: str, giving: bool) -> int:
-    """The action for a move as people type it: "77", "7 7", "10", "p", "give 7♥"."""
+    """The action for a move as people type it: "77", "7 7", "10", "7X", "p", "give 7♥"."""
     if len(text) > 100:
         raise PresidentError(f"{brief(text)} is too long to be a move.")
     words = text.strip().lower()
@@ -56,12 +68,16 @@ def parse_move(encoding: Encoding, text: str, giving: bool) -> int:
         split = []
     if not split:
         raise PresidentError(f"{brief(text)} is not a move. Moves look like 7, 77, pass or give 7.")
-    if len({rank for rank, _ in split}) > 1 or len(split) > 4:
+    ranks = [rank for rank, _ in split if rank != JOKER]
+    jokers = len(split) - len(ranks)
+    if jokers and (encoding.suits or encoding.version == 0):
+        raise PresidentError("This table has no jokers (H6).")
+    if len(set(ranks)) > 1 or len(split) > 4 or jokers > 2:
         raise PresidentError(f"{brief(text)} is not a set: one to four cards of one rank (C4).")
-    rank = split[0][0]
     if encoding.suits:
-        return SUBSETS * rank + (parse_cards(cards) >> 4 * rank) - 1
-    return 4 * rank + len(split) - 1
+        return action_for(parse_cards(cards), True)
+    others = (1 << len(ranks)) - 1 << 4 * max(ranks, default=0)
+    return action_for(others | (1 << jokers) - 1 << 4 * JOKER, False)
 
 
 def _parse_decree(encoding: Encoding, words: str) -> int:

@@ -9,11 +9,22 @@ import numpy as np
 
 from president_env.encoding.fields import Encoding
 from president_env.errors import PresidentError
-from president_env.rules.cards import rank_counts, sets_from_counts, sets_in
-from president_env.rules.ops import Games, Ints, get_bits, get_nibbles, get_number, portable
-from president_env.rules.play_rules import SETTINGS
+from president_env.rules.actions import FIRST_WILD
+from president_env.rules.cards import JACK, JOKER, rank_counts, sets_from_counts, sets_in
+from president_env.rules.ops import (
+    Games,
+    Ints,
+    get_bits,
+    get_nibbles,
+    get_number,
+    lookup,
+    portable,
+    where,
+)
+from president_env.rules.play_rules import REVOLUTIONS, SETTINGS
 
-_BITS = 1 << np.arange(52, dtype=np.int64)
+_BITS = 1 << np.arange(54, dtype=np.int64)
+_SPREAD = np.array([int(f"{bits:b}", 16) for bits in range(128)], np.int64)  # a bit to each rank
 _SETTINGS = len(SETTINGS)
 _INT8 = np.dtype(np.int8)
 
@@ -34,7 +45,19 @@ class Seen:
     @property
     def seats(self) -> np.ndarray:
         """The seats' fields, as a view of records shaped (N, players)."""
-        return self.observations[:, self.encoding.seats_at :].view(self.encoding.seat)
+        seats = self.observations[:, self.encoding.seats_at :].view(self.encoding.seat)
+        return seats[:, : self.encoding.players]
+
+    @property
+    def reversed(self) -> np.ndarray:
+        """Whether low ranks beat high ones now."""
+        return self.observations[:, self.encoding.starts["reversed"]] == 1
+
+    def played(self) -> np.ndarray:
+        """By seat and rank, as `counts`."""
+        if not self.encoding.jokers:
+            return self.seats["played"]
+        return np.dstack([self.seats["played"], self["jokers_played"][:, : self.encoding.players]])
 
     def number(self, name: str) -> np.ndarray:
         return self[name][:, 0].astype(np.int64)
@@ -47,13 +70,23 @@ class Seen:
         return as_word(self[name])
 
     def counts(self, name: str) -> np.ndarray:
-        """Cards by rank. In memory the batch is the last axis, where numpy is fastest."""
+        """Cards by rank; at a table with jokers, those are a fourteenth.
+
+        In memory the batch is the last axis, where numpy is fastest.
+        """
         entries = np.ascontiguousarray(self[name].T)
-        return entries.reshape(13, len(entries) // 13, len(self)).sum(1, np.int8).T
+        each = len(entries) // 13
+        counts = entries[: 13 * each].reshape(13, each, len(self)).sum(1, np.int8)
+        if self.encoding.jokers:
+            counts = np.vstack([counts, entries[13 * each :].sum(0, np.int8)])
+        return counts.T
 
     def face(self, name: str) -> np.ndarray:
         """Cards as the state keeps them."""
-        return self.bits(name) if self.encoding.suits else self.counts(name) @ _BITS[::4]
+        if self.encoding.suits:
+            return self.bits(name)
+        counts = self.counts(name)
+        return counts @ _BITS[::4][: counts.shape[1]]
 
 
 def as_word(flags: np.ndarray) -> np.ndarray:
@@ -63,7 +96,7 @@ def as_word(flags: np.ndarray) -> np.ndarray:
 
 @portable
 def read_held_sets(at: Any, suits: bool, rows: np.ndarray, i: Games) -> Ints:
-    """Every set that the observer's hand can make."""
+    """Every set that the observer's hand can make without jokers."""
     hand = get_bits(rows, i, at.hand, 52)
     return sets_in(hand) if suits else hand
 
@@ -74,6 +107,39 @@ def read_sets(start: int, suits: bool, rows: np.ndarray, i: Games) -> Ints:
     if suits:
         return sets_from_counts(rank_counts(get_bits(rows, i, start, 52)))
     return sets_from_counts(get_nibbles(rows, i, start))
+
+
+@portable
+def read_jokers(at: Any, start: int, suits: bool, rows: np.ndarray, i: Games) -> Ints:
+    """How many there are among the cards of a field, or of the hand."""
+    if at.version == 0 or suits:
+        return get_number(rows, i, start) * 0
+    if start == at.hand:
+        return get_number(rows, i, start + 4 * JOKER) + get_number(rows, i, start + 4 * JOKER + 1)
+    return get_number(rows, i, start + JOKER)
+
+
+@portable
+def read_jack_back(at: Any, table: Any, rows: np.ndarray, i: Games) -> Ints:
+    """Version 0 shows only the order in force. Where both can have turned it, this is a guess."""
+    if at.version > 0:
+        return get_number(rows, i, at.jack_back)
+    turned = get_number(rows, i, at.reversed)
+    if not table.jack_back:
+        return turned * 0
+    top = read_sets(at.to_beat, table.suits, rows, i)
+    no_revolutions = read_play_rules(at, rows, i) & REVOLUTIONS == 0
+    return where(top >> 4 * JACK & 1 == 1, 1, turned * ((top != 0) & no_revolutions))
+
+
+@portable
+def read_filled_sets(masks: np.ndarray, i: Games, jokers: int) -> Ints:
+    """The sets that are legal once so many jokers, 1 or 2, are added to them."""
+    first, sets = FIRST_WILD + 39 * (jokers - 1), get_number(masks, i, 0) * 0
+    for spare in range(4 - jokers):
+        bits = get_bits(masks, i, first + 13 * spare, 13)
+        sets |= (lookup(_SPREAD, bits & 127) | lookup(_SPREAD, bits >> 7) << 28) << spare
+    return sets
 
 
 @portable
@@ -88,7 +154,7 @@ def read_card_count(at: Any, seat: int, rows: np.ndarray, i: Games) -> Ints:
 
 def check_observations(encoding: Encoding, given: Any) -> np.ndarray:
     """`given` as contiguous int8, if it is a batch of observations as the game gives them."""
-    rows, sample = _checked_rows("observations", given, encoding.size)
+    rows, sample = _checked_rows("observations", given, encoding.size, encoding.version)
     if sample.dtype is _INT8:  # in a few operations, since our own loops come this way
         row, hand = sample.tobytes(), encoding.slices["hand"]
         exact = not row or (
@@ -111,7 +177,7 @@ def check_observations(encoding: Encoding, given: Any) -> np.ndarray:
 
 
 def check_masks(encoding: Encoding, given: Any) -> np.ndarray:
-    rows, sample = _checked_rows("masks", given, encoding.actions)
+    rows, sample = _checked_rows("masks", given, encoding.actions, encoding.version)
     if sample.dtype is _INT8:
         exact = not sample.tobytes().strip(b"\0\1")
     else:
@@ -124,7 +190,7 @@ def check_masks(encoding: Encoding, given: Any) -> np.ndarray:
     return rows
 
 
-def _checked_rows(name: str, given: Any, width: int) -> tuple[np.ndarray, np.ndarray]:
+def _checked_rows(name: str, given: Any, width: int, version: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows as int8, and those to judge as they were given.
 
     Whatever spoils a batch also changes its type or spoils every row, so of int8 one row will do.
@@ -133,7 +199,7 @@ def _checked_rows(name: str, given: Any, width: int) -> tuple[np.ndarray, np.nda
     if rows.ndim != 2 or rows.shape[1] != width or rows.dtype.kind not in "biuf":
         hint = f" For a single one, pass {name}[None]." if rows.shape == (width,) else ""
         raise PresidentError(
-            f"Under these rules {name} are numbers of shape (N, {width}), "
+            f"Under these rules, in version {version}, {name} are numbers of shape (N, {width}), "
             f"not {rows.dtype} of shape {rows.shape}.{hint}"
         )
     if rows.dtype is _INT8:

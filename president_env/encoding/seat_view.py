@@ -7,10 +7,10 @@ import numpy as np
 
 from president_env.encoding.notation import move_name, set_name
 from president_env.encoding.reader import Seen, check_masks, check_observations
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_for, encoding_of
 from president_env.errors import PresidentError
 from president_env.options import RulesLike, make_rules
-from president_env.rules.cards import RANKS, card_name
+from president_env.rules.cards import RANK_NAMES, card_name
 from president_env.rules.play_rules import SETTINGS
 from president_env.rules.state import PHASES
 
@@ -19,7 +19,8 @@ from president_env.rules.state import PHASES
 class SeatView:
     """What one seat knows. Lists by seat start with this seat and follow the turn order.
 
-    Cards are ranks such as "T", lowest first; under `higher_suit`, names such as "TD".
+    Cards are ranks such as "T", lowest first; under `higher_suit`, names such as "TD". A joker
+    is "X".
     """
 
     hand: list[str]
@@ -27,10 +28,10 @@ class SeatView:
     phase: str
     to_beat: list[str]  # empty when leading
     owner: int | None  # the seat that laid it
-    unseen: list[str]  # the cards in all other hands
+    unseen: list[str]  # the cards in all other hands, or face down
     gave: list[str]
     got: list[str]
-    revolution: bool
+    revolution: bool  # low ranks beat high ones now, for whatever reason
     play_rules: dict[str, Any]
     cards: list[int]  # by seat: how many
     played: list[list[str]]  # by seat, as ranks
@@ -40,16 +41,19 @@ class SeatView:
     passed: list[bool] = field(default_factory=list)  # by seat: has passed in this trick
 
 
-def observation_slices(rules: RulesLike = "classic", **options: Any) -> dict[str, slice]:
+def observation_slices(
+    rules: RulesLike = "classic", *, version: int | None = None, **options: Any
+) -> dict[str, slice]:
     """Where each named part of an observation lies."""
-    return dict(encoding_of(make_rules(rules, **options)).slices)
+    return dict(encoding_of(make_rules(rules, **options), version).slices)
 
 
 def read_observation(
     observation: Any, mask: Any = None, rules: RulesLike = "classic", **options: Any
 ) -> SeatView:
-    """One observation, and optionally its mask, as cards and moves."""
-    encoding = encoding_of(make_rules(rules, **options))
+    """One observation, and optionally its mask, as cards and moves. Its size tells its version."""
+    rules = make_rules(rules, **options)
+    encoding = encoding_for(rules, np.shape(observation)[-1:])
     for name, row, size in (
         ("observation", observation, encoding.size),
         ("mask", mask, encoding.actions),
@@ -80,17 +84,17 @@ def read_observation(
         unseen=cards("unseen"),
         gave=cards("gave"),
         got=cards("got"),
-        revolution=bool(ones("revolution")),
+        revolution=bool(seen.reversed[0]),
         play_rules=dict(SETTINGS[bit] for bit in ones("play_rules")),
         cards=seats["cards"].tolist(),
-        played=[_ranks(counts) for counts in seats["played"]],
+        played=[_ranks(counts) for counts in seen.played()[0]],
         passed_on=[
             [set_name(n) for n in range(52) if sizes[n >> 2] >> (n & 3) & 1]
             for sizes in seats["passed_on"].tolist()
         ],
         titles=(seats["title"] - 1).tolist() if seats["title"][0] else None,
         scores=seats["score"].tolist(),
-        passed=(seen["passed"][0] == 1).tolist(),
+        passed=(seen["passed"][0, : rules.players] == 1).tolist(),
     )
 
 
@@ -103,4 +107,6 @@ def describe_view(view: SeatView) -> str:
 
 
 def _ranks(counts: np.ndarray) -> list[str]:
-    return [rank for rank, count in zip(RANKS, counts.tolist(), strict=True) for _ in range(count)]
+    return [
+        rank for rank, count in zip(RANK_NAMES, counts.tolist(), strict=False) for _ in range(count)
+    ]

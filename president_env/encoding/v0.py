@@ -7,9 +7,10 @@ import functools
 from typing import Any
 
 from president_env.encoding.fields import Encoding, Field
-from president_env.options import MAX_PLAYERS, Rules, suits_matter
+from president_env.options import MAX_PLAYERS
+from president_env.rules.actions import SUBSETS
 from president_env.rules.cards import sets_from_counts
-from president_env.rules.legal import SUBSETS, face_of, legal_decrees, legal_suits
+from president_env.rules.legal import face_of, legal_decrees, legal_suits, order_reversed
 from president_env.rules.ops import (
     Games,
     Ints,
@@ -20,9 +21,9 @@ from president_env.rules.ops import (
     put_nibbles,
     put_number,
     put_seats,
-    where,
 )
-from president_env.rules.state import MAX_SHOWN, OVER, PASS, Setup, State
+from president_env.rules.scoring import capped
+from president_env.rules.state import OVER, PASS, Setup, State
 
 DECREE_ACTIONS = 15
 
@@ -48,7 +49,14 @@ def describe(players: int, suits: bool, decrees: bool) -> Encoding:
         Field("run", 1, 4, "cards of one rank in an unbroken run on top"),
         Field("hands_left", 1, 127, "until `max_hands`, this one included; 0 with no limit"),
     ]
-    seat_fields = [  # the state keeps these bytes just so, as PUBLIC, and they are copied whole
+    actions, events = (196 if suits else 53) + decrees * DECREE_ACTIONS, 53 * players + 65
+    fields = table_fields, seat_fields(players)
+    return Encoding(0, players, suits, False, *fields, players, actions, events)
+
+
+def seat_fields(players: int) -> list[Field]:
+    """The state keeps these bytes just so, as PUBLIC, and they are copied whole."""
+    return [
         Field("played", 13, 4, "by rank: cards played in this hand"),
         Field(
             "passed_on", 13, 15, "by rank: bit k - 1 is set after a pass on k of it in this hand"
@@ -60,13 +68,6 @@ def describe(players: int, suits: bool, decrees: bool) -> Encoding:
         Field("score", 1, 127, "match score"),
         Field("sips", 1, 127, "sips in this hand"),
     ]
-    pass_action = 195 if suits else 52
-    actions, events = pass_action + 1 + decrees * DECREE_ACTIONS, 53 * players + 65
-    return Encoding(0, players, suits, table_fields, seat_fields, pass_action, actions, events)
-
-
-def encoding_of(rules: Rules) -> Encoding:
-    return describe(rules.players, suits_matter(rules), rules.decrees)
 
 
 # `put_bits` needs a constant width. At a smaller table, later fields overwrite what is too much.
@@ -83,7 +84,12 @@ def put_face(t: Setup, out: Rows, row: Games, at: int, face: Ints) -> None:
 
 
 @portable
-def write_observation(
+def hands_left(s: State, t: Setup, g: Games) -> Ints:
+    return capped(t.max_hands - s.game.hand[g]) if t.max_hands > 0 else 0
+
+
+@portable
+def write_observation_0(
     s: State, t: Setup, at: Any, g: Games, seat: Ints, out: Rows, row: Games
 ) -> None:
     """Each field where the description puts it, from left to right. No other hand is read."""
@@ -99,7 +105,7 @@ def write_observation(
     before = ((1 << seat) - 1) * (1 | 1 << owner | 1 << last | 1 << passed)
     seats = (seats & ~before) >> seat | (seats & before) << n - seat
     flags = 1 << phase | s.game.play_rules[g] << at.play_rules - at.phase
-    flags |= s.game.revolution[g] << at.revolution - at.phase | seats << at.turn - at.phase
+    flags |= order_reversed(s, t, g) << at.revolution - at.phase | seats << at.turn - at.phase
     put_bits(out, row, at.phase, flags, _FLAGS)
 
     put_face(t, out, row, at.to_beat, s.game.top_face[g])
@@ -107,16 +113,12 @@ def write_observation(
     put_face(t, out, row, at.gave, s.seat.gave[chair])
     put_face(t, out, row, at.got, s.seat.got[chair])
     put_number(out, row, at.run, s.game.run[g])
-    if t.max_hands > 0:
-        left = t.max_hands - s.game.hand[g]
-        put_number(out, row, at.hands_left, where(left < MAX_SHOWN, left, MAX_SHOWN))
-    else:
-        put_number(out, row, at.hands_left, 0)
+    put_number(out, row, at.hands_left, hands_left(s, t, g))
     put_seats(out, row, at.seats, s.seat, table, seat, n)
 
 
 @portable
-def write_mask(s: State, t: Setup, g: Games, out: Rows, row: Games) -> None:
+def write_mask_0(s: State, t: Setup, g: Games, out: Rows, row: Games) -> None:
     if t.suits:
         for rank in range(13):
             put_bits(out, row, SUBSETS * rank, legal_suits(s, t, g, rank), SUBSETS)

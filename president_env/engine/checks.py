@@ -72,6 +72,16 @@ def as_games(games: Any, size: int, distinct: bool = False) -> np.ndarray:
     return games
 
 
+def as_seats(seats: Any, shape: tuple[int, int], agents: int) -> np.ndarray:
+    """By game and player, the number of an agent or -1. One row serves for all games."""
+    seats = as_integers("seats", seats)
+    if seats.shape not in (shape, shape[1:]):
+        raise PresidentError(f"seats must have shape {shape} or {shape[1:]}, not {seats.shape}.")
+    if (seats + 1).view(np.uint64).max(initial=0) > agents:
+        raise PresidentError(f"Each of seats is -1, or the index of one of the {agents} agents.")
+    return seats if seats.ndim == 2 else np.tile(seats, (shape[0], 1))
+
+
 def check_below(name: str, numbers: np.ndarray, limit: int) -> None:
     unsigned = numbers.view(np.uint64)
     if len(numbers) and unsigned.item(worst := unsigned.argmax()) >= limit:

@@ -8,8 +8,19 @@ import numpy as np
 
 from president_env.backends.base import NOBODY, Backend
 from president_env.backends.jit import choose_backend
+from president_env.backends.numba_backend import NumbaBackend
+from president_env.encoding.fields import Encoding
 from president_env.encoding.history import write_history
-from president_env.engine.checks import Lock, as_actions, as_games, as_integers, check_below
+from president_env.encoding.versions import encoding_of
+from president_env.engine.autoplay import play_by_turns, scripts_of
+from president_env.engine.checks import (
+    Lock,
+    as_actions,
+    as_games,
+    as_integers,
+    as_seats,
+    check_below,
+)
 from president_env.engine.positions import read_position
 from president_env.engine.refusal import refusal
 from president_env.engine.settings import Settings, usable_cores
@@ -19,7 +30,7 @@ from president_env.rules.cards import card_flags
 from president_env.rules.setup import Payoff, Position, RewardLike, make_payoff
 from president_env.rules.shuffle import check_seed, game_keys, mix
 from president_env.rules.state import MATCH_ENDED, OVER
-from president_env.version import ENVIRONMENT_VERSION, check_versions
+from president_env.version import check_versions
 
 GamesLike: TypeAlias = Any  # game numbers, one number, a slice, or a mask of the batch
 PICKLE_VERSION = 1
@@ -62,6 +73,7 @@ class Engine:
         history: record the events that `history` gives.
         game_numbers: the number by which each game is dealt; by default 0, 1, 2 and so on. Games
             with one number get the same deals.
+        version: of the observations and masks. By default 0, or 1 at a table with jokers.
     """
 
     __iter__ = None  # `engine[some]` does not make it a sequence
@@ -80,6 +92,7 @@ class Engine:
         skip_forced: bool = False,
         history: bool = False,
         game_numbers: Sequence[int] | np.ndarray | None = None,
+        version: int | None = None,
         **options: Any,
     ) -> None:
         rules, seed = make_rules(rules, **options), check_seed(seed)
@@ -88,7 +101,8 @@ class Engine:
         payoff, history = make_payoff(rules, reward, sip_cost), on_off("history", history)
         self.autoreset = on_off("autoreset", autoreset)
         self.skip_forced = on_off("skip_forced", skip_forced)
-        self._allocate(Settings(rules, payoff, choose_backend(backend), threads, history), size)
+        backend, version = choose_backend(backend), encoding_of(rules, version).version
+        self._allocate(Settings(rules, payoff, backend, threads, history, version=version), size)
         self._numbers = self._backend.everyone
         if game_numbers is not None:
             self._numbers = as_integers("game_numbers", game_numbers)
@@ -117,6 +131,11 @@ class Engine:
         """Either "numpy" or "numba"."""
         return self._settings.backend
 
+    @property
+    def version(self) -> int:
+        """Of its observations, masks and history. Each of those methods can give another."""
+        return self._backend.encoding.version
+
     # Playing.
 
     def step(self, actions: Any, games: GamesLike = None) -> tuple[np.ndarray, np.ndarray]:
@@ -132,6 +151,29 @@ class Engine:
                 raise IllegalMoveError(f"Game {games[row]}: " * (backend.size > 1) + reason)
             modes = bool(self.autoreset), bool(self.skip_forced)
             rewards, ended = backend.step(games, actions, *modes)
+            self._stepped = games, ended
+            return rewards, ended == MATCH_ENDED
+
+    def play(
+        self, agents: Sequence[Any], seats: Any, games: GamesLike = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Let agents move until a hand ends or the turn is the caller's. It counts as one step.
+
+        Under numba, `greedy` and `tips` play here several times faster than through `act`.
+
+        Args:
+            agents: each with an `act(observations, masks)`.
+            seats: by game and player, an index into `agents`, or -1 for a seat of the caller's.
+        """
+        with self._lock:
+            backend, games = self._backend, self._games(games, distinct=True)
+            seats = as_seats(seats, (len(games), self.rules.players), len(agents))
+            if isinstance(backend, NumbaBackend) and (scripts := scripts_of(agents, self.rules)):
+                modes = bool(self.autoreset), bool(self.skip_forced)
+                rewards, ended = backend.play(games, scripts, seats, modes)
+            else:
+                rewards, ended = play_by_turns(self, agents, seats, games)
+                backend.s.game.ended[games] = ended
             self._stepped = games, ended
             return rewards, ended == MATCH_ENDED
 
@@ -170,7 +212,7 @@ class Engine:
             games: only these start. The position belongs to the whole batch, and stays as it is.
         """
         with self._lock:
-            position, whole = read_position(options, self.rules.players), games is None
+            position, whole = read_position(options, self.rules), games is None
             games, s = self._games(games, distinct=True), self._backend.s.game
             if not whole and position not in (Position(), self._settings.position):
                 raise PresidentError("A position is for the whole batch: reset all games to it.")
@@ -203,18 +245,22 @@ class Engine:
 
     # What a seat is given.
 
-    def observe(self, player: Any = None, games: GamesLike = None) -> np.ndarray:
+    def observe(
+        self, player: Any = None, games: GamesLike = None, *, version: int | None = None
+    ) -> np.ndarray:
         """What `player` sees, shape (N, D): one number, or one a row. By default, whoever acts."""
         with self._lock:
-            games = self._games(games)
-            return self._backend.observe(games, self._players(player, len(games)))
+            games, encoding = self._games(games), self._encoding(version)
+            return self._backend.observe(encoding, games, self._players(player, len(games)))
 
-    def action_mask(self, games: GamesLike = None) -> np.ndarray:
+    def action_mask(self, games: GamesLike = None, *, version: int | None = None) -> np.ndarray:
         """The legal actions of whoever acts, shape (N, A)."""
         with self._lock:
-            return self._backend.masks(self._games(games))
+            return self._backend.masks(self._encoding(version), self._games(games))
 
-    def history(self, player: Any = None, games: GamesLike = None) -> np.ndarray:
+    def history(
+        self, player: Any = None, games: GamesLike = None, *, version: int | None = None
+    ) -> np.ndarray:
         """The hand so far as `player` saw it, shape (N, T, k), padded with -1.
 
         A row is an event, in the columns of `HISTORY_COLUMNS`. `player` is as for `observe`.
@@ -227,7 +273,7 @@ class Engine:
             seats = backend.by_player(backend.s.player.seat, games)
             own = np.take_along_axis(seats, players[:, None], axis=1)
             seats = (seats - own) % self.rules.players
-            return write_history(backend.encoding, *backend.events(games), seats)
+            return write_history(self._encoding(version), *backend.events(games), seats)
 
     def start_history(self) -> None:
         """Record events from now on, if it does not yet. A hand in progress lacks its past."""
@@ -268,12 +314,17 @@ class Engine:
             return self._backend.by_player(self._backend.s.seat.player, self._games(games))
 
     def hands(self, games: GamesLike = None) -> np.ndarray:
-        """Who holds card `4 * rank + suit`, shape (N, players, 52). Privileged: not for agents."""
+        """Who holds card `4 * rank + suit`, shape (N, players, 52), or 54 with jokers.
+
+        Privileged: not for agents.
+        """
         with self._lock:
             backend, games = self._backend, self._games(games)
             chairs = backend.by_player(backend.s.player.seat, games)
             chairs += games[:, None] * self.rules.players
-            return card_flags(backend.s.seat.hand[chairs]).view(np.int8)
+            return card_flags(backend.s.seat.hand[chairs], 52 + 2 * backend.encoding.jokers).view(
+                np.int8
+            )
 
     def lots(self, games: GamesLike = None) -> np.ndarray:
         """A random uint64 for each game's present match, for drawing seats or opponents by lot.
@@ -283,6 +334,9 @@ class Engine:
         with self._lock:
             s, games = self._backend.s.game, self._games(games)
             return mix(~s.key[games].view(np.uint64), s.match[games].view(np.uint64))
+
+    def _encoding(self, version: int | None) -> Encoding:
+        return self._backend.encoding if version is None else encoding_of(self.rules, version)
 
     def _games(self, games: GamesLike, distinct: bool = False) -> np.ndarray:
         if games is None:
@@ -348,7 +402,7 @@ class Engine:
             settings, outcome = self._settings, self._settle_outcome()
             return {
                 "format_version": PICKLE_VERSION,
-                "environment_version": ENVIRONMENT_VERSION,
+                "environment_version": self.version,
                 **{name: getattr(settings, name) for name in ("rules", "backend", "threads")},
                 "payoff": tuple(settings.payoff),
                 "position": vars(settings.position),
@@ -365,7 +419,8 @@ class Engine:
         # The back ends agree, so a pickle opens without numba.
         backend = choose_backend("auto" if state["backend"] == "numba" else "numpy")
         shared = state["rules"], Payoff(*state["payoff"]), backend, state["threads"]
-        settings = Settings(*shared, state["log"] is not None, Position(**state["position"]))
+        start, version = Position(**state["position"]), state["environment_version"]
+        settings = Settings(*shared, state["log"] is not None, start, version)
         self._allocate(settings, len(state["keys"]))
         self._numbers, self._keys = state["numbers"], state["keys"]
         self.autoreset, self.skip_forced = state["modes"]

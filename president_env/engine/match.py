@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from president_env.encoding.history import action_of
-from president_env.encoding.notation import move_name
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.notation import move_name, takes_cards
 from president_env.engine.checks import as_action
 from president_env.engine.engine import Engine, backend_of
 from president_env.engine.positions import read_position
@@ -18,7 +17,7 @@ from president_env.options import Rules
 from president_env.rules import events
 from president_env.rules.cards import card_names
 from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT, unpack_event
-from president_env.rules.legal import cards_of
+from president_env.rules.legal import cards_of, order_reversed
 from president_env.rules.setup import Position
 from president_env.rules.state import MATCH_ENDED, OVER
 
@@ -34,12 +33,13 @@ class Match:
         self._follow(None)
 
     def _attach(self) -> None:
-        self.backend, self.encoding = backend_of(self.engine), encoding_of(self.rules)
+        self.backend = backend_of(self.engine)
+        self.encoding = self.backend.encoding
 
     def start(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """As `Engine.reset`."""
         self.engine.reset(seed, options)
-        self._follow(read_position(options, self.rules.players, warn=False))
+        self._follow(read_position(options, self.rules, warn=False))
 
     def _follow(self, position: Position | None) -> None:
         s = self.backend.s
@@ -128,9 +128,14 @@ class Match:
     def cards_of(self, action: int) -> list[str]:
         """The cards that a legal action plays or gives."""
         s = self.backend.s
-        if action >= self.encoding.pass_action:
+        if not takes_cards(self.encoding, action):
             return []
         return card_names(cards_of(self.encoding, int(s.seat.hand[s.game.turn[0]]), action)[0])
+
+    @property
+    def reversed(self) -> bool:
+        """Whether low ranks beat high ones now."""
+        return bool(order_reversed(self.backend.s, self.rules, 0))
 
     def by_player(self, field: str) -> list[int]:
         """A field of the seats."""

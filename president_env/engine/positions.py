@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from president_env.errors import PresidentError, brief, whole_number
-from president_env.options import MAX_SCORE
-from president_env.rules.cards import parse_cards
+from president_env.options import MAX_SCORE, Rules
+from president_env.rules.cards import card_names, deck_of, parse_cards
 from president_env.rules.setup import Position
 
 KEYS = ("deals", "titles", "scores", "leader")
 MAX_DEALS = 100_000
 
 
-def read_position(options: Mapping[str, Any] | None, players: int, warn: bool = True) -> Position:
+def read_position(options: Mapping[str, Any] | None, rules: Rules, warn: bool = True) -> Position:
     """Other keys are not ours to judge: wrappers have their own. A near miss gets a warning."""
     if options is None:
         return Position()
+    players = rules.players
     if not isinstance(options, Mapping):
         raise PresidentError(f"options must be a dict, not {brief(options)}.")
     for key in options.keys() - KEYS if warn else ():
@@ -40,7 +41,7 @@ def read_position(options: Mapping[str, Any] | None, players: int, warn: bool = 
     listed = () if options.get("deals") is None else _listed("deals", options["deals"])
     if len(listed) > MAX_DEALS:
         raise PresidentError(f"At most {MAX_DEALS:,} deals can be fixed.")
-    deals = tuple(_read_deal(deal, number, players) for number, deal in enumerate(listed, 1))
+    deals = tuple(_read_deal(deal, number, rules) for number, deal in enumerate(listed, 1))
     if leader is not None:
         leader = whole_number("leader", leader, 0, players - 1)
         if deals and not deals[0][leader]:
@@ -56,13 +57,15 @@ def _listed(name: str, value: Any, players: int | None = None) -> Any:
     return value
 
 
-def _read_deal(deal: Any, number: int, players: int) -> tuple[int, ...]:
+def _read_deal(deal: Any, number: int, rules: Rules) -> tuple[int, ...]:
     hands: list[int] = []
-    for player, cards in enumerate(_listed(f"Deal {number}", deal, players)):
+    for player, cards in enumerate(_listed(f"Deal {number}", deal, rules.players)):
         try:
             hands.append(parse_cards(cards, taken=sum(hands)))
         except PresidentError as error:
             raise PresidentError(f"Deal {number}, player {player}: {error}") from None
+    if strangers := card_names(sum(hands) & ~deck_of(rules)):
+        raise PresidentError(f"Deal {number}: this table's deck has no {strangers[0]} (H6, H11).")
     if sum(hand != 0 for hand in hands) < 2:
         raise PresidentError(f"Deal {number} must give cards to at least two players.")
     return tuple(hands)

@@ -1,9 +1,17 @@
 """Saying why a move is illegal. `legal.py` has decided that it is; this only names the rule."""
 
 from president_env.backends.base import Backend
-from president_env.encoding.notation import move_name, named_cards, set_name, set_of
+from president_env.encoding.notation import (
+    jokers_in,
+    move_name,
+    named_cards,
+    set_name,
+    set_of,
+    takes_cards,
+)
 from president_env.options import Rules
-from president_env.rules.cards import RANKS, sets_in
+from president_env.rules.cards import JOKER, JOKERS, RANKS, rank_counts
+from president_env.rules.legal import order_reversed
 from president_env.rules.play_rules import BIGGER_SETS
 from president_env.rules.state import DECREE, EMPTY, GIVE, OPEN, OVER
 
@@ -11,7 +19,7 @@ OPENING_RULE = "the opening set must contain the 3♣ (C3)"
 
 
 def legal_moves(backend: Backend, g: int) -> dict[str, int]:
-    actions = backend.masks(backend.everyone[g : g + 1])[0].nonzero()[0].tolist()
+    actions = backend.masks(backend.encoding, backend.everyone[g : g + 1])[0].nonzero()[0].tolist()
     giving = backend.s.game.phase[g] == GIVE
     return {move_name(backend.encoding, action, giving): action for action in actions}
 
@@ -34,7 +42,9 @@ def refusal(backend: Backend, rules: Rules, g: int, action: int) -> str:
 def broken_rule(backend: Backend, rules: Rules, g: int, action: int) -> str:
     s, encoding = backend.s, backend.encoding
     phase, hand = s.game.phase[g], int(s.seat.hand[g * encoding.players + int(s.game.turn[g])])
-    if action > encoding.pass_action:
+    if action > encoding.pass_action and not takes_cards(encoding, action):
+        if not rules.decrees:
+            return "this table has no decrees (D11)"
         if phase == DECREE:
             return "a decree must change its rule (D11)"
         return "a decree comes only before the lead of a later hand (D11)"
@@ -44,8 +54,14 @@ def broken_rule(backend: Backend, rules: Rules, g: int, action: int) -> str:
         return "a card must be given back, one at a time (C10)"
     if action == encoding.pass_action:
         return "a leader cannot pass (C4)"
-    played = set_of(encoding, action)
-    if named_cards(action) & ~hand if encoding.suits else not sets_in(hand) >> played & 1:
+    played, jokers = set_of(encoding, action), jokers_in(encoding, action)
+    others = (played & 3) + 1 - jokers
+    if jokers and not rules.jokers:
+        return "this table has no jokers (H6)"
+    if jokers and others and not rules.wild_jokers:
+        return "jokers are not wild here, and go only by themselves (H7)"
+    short = others > rank_counts(hand) >> (played & ~3) & 7 or jokers > (hand & JOKERS).bit_count()
+    if named_cards(action) & ~hand if encoding.suits else short:
         return f"those cards are not in the hand ({'C10' if phase == GIVE else 'C4'})"
     if phase == OPEN or s.game.top[g] == EMPTY:
         return OPENING_RULE
@@ -60,6 +76,12 @@ def _does_not_beat(backend: Backend, rules: Rules, g: int, played: int, top: int
     if played == top and backend.encoding.suits:
         return "a set of equal rank needs a higher suit (D4)"
     equal = "" if rules.equal_rank == "never" else " or equal to"
-    if backend.s.game.revolution[g]:
-        return f"in a revolution the rank must be lower than{equal} {RANKS[top >> 2]} (H3)"
+    if top >> 2 == JOKER:
+        return "no rank is above the jokers (H6)"
+    turned = backend.s.game.jack_back[g]
+    if order_reversed(backend.s, rules, g):
+        cause, rule = ("after jacks", "H9") if turned else ("in a revolution", "H3")
+        return f"{cause} the rank must be lower than{equal} {RANKS[top >> 2]} ({rule})"
+    if turned:
+        return f"after jacks the rank must again be higher than{equal} {RANKS[top >> 2]} (H9)"
     return f"the rank must be higher than{equal} {RANKS[top >> 2]} (C5)"

@@ -9,7 +9,7 @@ import numpy as np
 from president_env.backends.base import Backend
 from president_env.backends.numba_backend import NumbaBackend
 from president_env.backends.numpy_backend import NumpyBackend
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.engine.checks import check_memory
 from president_env.options import Rules
 from president_env.rules.setup import Payoff, Position, make_setup
@@ -28,6 +28,7 @@ class Settings:
     threads: int
     history: bool = False
     position: Position = Position()  # noqa: RUF009 (frozen)
+    version: int | None = None
 
     @functools.cached_property
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
@@ -37,7 +38,10 @@ class Settings:
 
     def make_backend(self, size: int) -> Backend:
         """With blank games."""
-        encoding, log_size = encoding_of(self.rules), self.arrays[0]["log_size"].item()
+        encoding, log_size = (
+            encoding_of(self.rules, self.version),
+            self.arrays[0]["log_size"].item(),
+        )
         check_memory(size, encoding, log_size)
         _keep_freed_memory()
         kind = NumbaBackend if self.backend == "numba" else NumpyBackend

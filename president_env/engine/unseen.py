@@ -5,18 +5,28 @@ import numpy as np
 from president_env.encoding.reader import Seen, as_word
 from president_env.errors import PresidentError
 from president_env.options import Rules, tributes
-from president_env.rules.cards import CLUBS, THREE_OF_CLUBS, card_count, card_flags, rank_counts
+from president_env.rules.cards import (
+    CLUBS,
+    JOKER,
+    THREE_OF_CLUBS,
+    card_count,
+    card_flags,
+    deck_of,
+    rank_counts,
+)
 from president_env.rules.ops import bit_length, highest_bit, lowest_bit
 from president_env.rules.state import GIVE, OPEN, OVER, PLAY
 
-_CARDS = np.arange(52, dtype=np.int64)
+_CARDS = np.arange(54, dtype=np.int32)
 _CLUBS_FIRST = np.argsort(np.argsort(np.arange(4) != CLUBS, kind="stable"))
 MAX_REDEALS = 10_000
+_BY_SEAT = ("turn", "owner", "last", "passed")
 
 
 def _first_cards(counts: np.ndarray) -> np.ndarray:
     """So many cards of each rank, clubs first so that an opener's 3 is the 3♣."""
-    return as_word((counts[..., None] > _CLUBS_FIRST).reshape(*counts.shape[:-1], 52))
+    cards = as_word((counts[..., :JOKER, None] > _CLUBS_FIRST).reshape(*counts.shape[:-1], 52))
+    return cards | (1 << counts[..., JOKER:].sum(axis=-1, dtype=np.int64)) - 1 << 4 * JOKER
 
 
 def _highest(cards: np.ndarray, count: np.ndarray) -> np.ndarray:
@@ -48,19 +58,23 @@ def exchange_pairs(seats: np.ndarray, rules: Rules) -> list[tuple[np.ndarray, ..
     return pairs
 
 
-def _consistent(seen: Seen) -> np.ndarray:
+def _consistent(seen: Seen, rules: Rules) -> np.ndarray:
     """What the rules take for granted, and would use as an index. A column for each condition."""
     seats, turn, n = seen.seats, seen.which("turn"), seen.encoding.players
     phase, titles, top = seen.which("phase"), np.sort(seats["title"]), seen.counts("to_beat")
     acting, holding = seats[np.arange(len(seen)), turn], seats["place"] == 0
     titled, places = (titles == np.arange(1, n + 1)).all(axis=1), np.sort(seats["place"])
     leading = ~top.any(axis=1)
+    in_order = places == (np.arange(1, n + 1) - holding.sum(axis=1)[:, None]).clip(0)
+    distinct = (places[:, 1:] > places[:, :-1]) | (places[:, 1:] == 0)
     return np.stack(
         [
             seen["turn"].sum(axis=1) == 1,
             acting["cards"] > 0,
             (holding == (seats["cards"] > 0)).all(axis=1) | (phase == GIVE),  # tribute may be all
-            (places == (np.arange(1, n + 1) - holding.sum(axis=1)[:, None]).clip(0)).all(axis=1),
+            (distinct if rules.forbidden_finish else in_order).all(axis=1),
+            (places[:, -1] <= n)
+            & (np.stack([seen.bits(name) for name in _BY_SEAT]).max(axis=0) < 1 << n),
             titled | ~titles.any(axis=1) & (phase <= OPEN),
             (phase == GIVE) == (acting["owed"] > 0),
             (phase == GIVE) | ~seats["owed"].any(axis=1),
@@ -93,20 +107,20 @@ class Knowledge:
             raise PresidentError("An observation is of a match that is over: it has no worlds.")
         self.require(((seats["place"] == 0).sum(axis=1) > 1)[:, None], everyone)
 
-        self.require(_consistent(seen), everyone)
+        self.require(_consistent(seen, rules), everyone)
 
         title = seats["title"][:, 0]
         opening, turn = seen["phase"][:, OPEN] == 1, seen.which("turn")
         self.partner = np.where(opening, turn, _titled(seats, n + 1 - title))
-        gave, got, unseen = seen["gave"], seen["got"], seen["unseen"]
-        paid_tribute = title > 2
+        paid_tribute = title > min(2, n - 1)
         if encoding.suits:
             self.own = seen.bits("hand")
-            self.pinned = (as_word(gave) | opening * THREE_OF_CLUBS) & as_word(unseen)
-            self.pool = as_word(unseen) ^ self.pinned
+            self.pinned = (seen.bits("gave") | opening * THREE_OF_CLUBS) & seen.bits("unseen")
+            self.pool = seen.bits("unseen") ^ self.pinned
         else:
+            gave, got, unseen = map(seen.counts, ("gave", "got", "unseen"))
             # Of the cards that we gave, the partner holds those neither played nor given back.
-            left = gave - got * paid_tribute[:, None] - seats["played"][everyone, self.partner]
+            left = gave - got * paid_tribute[:, None] - seen.played()[everyone, self.partner]
             pinned = np.maximum(left, 0)
             pinned[:, 0] |= opening & (turn != 0)
             own = pinned + seen.counts("hand")
@@ -114,10 +128,12 @@ class Knowledge:
             self.own = _first_cards(own) ^ self.pinned
             self.pool = _first_cards(own + unseen - pinned) ^ _first_cards(own)
 
+        self.cards = self.own | self.pinned | self.pool
+        self.require((self.cards & ~deck_of(rules) == 0)[:, None], everyone)
         # A tribute was the giver's highest cards: they kept nothing above the lowest of them.
         lowest = bit_length(lowest_bit(seen.face("got"))) - 1
         ceiling = lowest if encoding.suits else lowest | 3
-        self.ceiling = np.where((lowest >= 0) & ~paid_tribute, ceiling, 51)
+        self.ceiling = np.where((lowest >= 0) & ~paid_tribute, ceiling, 53)
 
     def require(self, holds: np.ndarray, rows: np.ndarray) -> None:
         if not holds.all():
@@ -144,14 +160,20 @@ class Knowledge:
 
         # The partner draws first. Each draw leaves as many ways to go on, so all stay as likely.
         allowed = pool & (2 << self.ceiling[rows]) - 1
-        drawn = _draw(allowed, wanted[worlds, partner][:, None], rng)[:, 0]
+        width = 52 + self.rules.jokers
+        drawn = _draw(allowed, wanted[worlds, partner][:, None], width, rng)[:, 0]
         held[worlds, partner] |= drawn
         wanted[worlds, partner] = 0
-        held |= _draw(pool ^ drawn, wanted, rng)
-        self.require(
-            (held.sum(axis=1) == (self.own | self.pinned | self.pool)[rows])[:, None], rows
-        )
+        held |= _draw(pool ^ drawn, wanted, width, rng)
+        if not self.rules.hand_size:  # H12
+            self.require((held.sum(axis=1) == self.cards[rows])[:, None], rows)
         return held
+
+    def counts(self, cards: np.ndarray) -> np.ndarray:
+        """By rank along a new last axis, as `Seen.counts`."""
+        pairs = rank_counts(cards).astype("<i8")[..., None].view(np.int8)
+        counts = np.stack([pairs & 7, pairs >> 4], axis=-1).reshape(*cards.shape, 16)
+        return counts[..., : 13 + self.encoding.jokers]
 
     def _pairs(self, rows: np.ndarray) -> list[list[np.ndarray]]:
         return [[part[rows] for part in pair] for pair in exchange_pairs(self.seats, self.rules)]
@@ -175,8 +197,7 @@ class Knowledge:
         """
         worlds, had = np.arange(len(rows)), held
         if not self.encoding.suits:
-            counts = card_flags(held).reshape(*held.shape, 13, 4).sum(axis=3)
-            had = _first_cards(counts + self.seats["played"][rows])
+            had = _first_cards(self.counts(held) + self.seen.played()[rows])
         gave, got = np.zeros((2, *held.shape), np.int64)
         for taker, giver, due, owed in self._pairs(rows):
             up, down = _highest(had[worlds, taker], due), _lowest(had[worlds, giver], due - owed)
@@ -192,15 +213,15 @@ class Knowledge:
         return gave, got
 
 
-def _draw(pool: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _draw(pool: np.ndarray, wanted: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
     """Shuffle each pool, and cut piles of the wanted sizes from it."""
     # A pile is the cards whose keys lie between two cuts. A row of 64 flags packs into a word.
     keys = np.full((len(pool), 64), -1, np.int32)  # as unsigned, the other cards sort last
-    cards = keys[:, :52]
+    cards = keys[:, :width]
     np.left_shift(rng.integers(2**25, size=cards.shape, dtype=np.int32), 6, out=cards)
-    cards |= _CARDS.astype(np.int32)
-    cards |= card_flags(pool) - np.int8(1)
+    cards |= _CARDS[:width]
+    cards |= card_flags(pool, width) - np.int8(1)
     order = keys.view(np.uint32)
-    cuts = np.take_along_axis(np.sort(order, axis=1), wanted.cumsum(axis=1).clip(0, 52), axis=1)
+    cuts = np.take_along_axis(np.sort(order, axis=1), wanted.cumsum(axis=1).clip(0, width), axis=1)
     before_cuts = np.packbits(order[:, None] < cuts[..., None], bitorder="little").view("<i8")
     return np.diff(before_cuts.reshape(wanted.shape), axis=1, prepend=0)

@@ -1,6 +1,7 @@
 """Worlds: whole positions that agree with an observation, with the unseen cards dealt at random."""
 
 import dataclasses
+import functools
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -9,23 +10,21 @@ import numpy as np
 
 from president_env.backends.base import attributes
 from president_env.backends.jit import choose_backend
-from president_env.encoding.reader import Seen, as_word, check_observations
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.reader import Seen, as_word, check_observations, read_jack_back
+from president_env.encoding.versions import encoding_for, starts
 from president_env.engine.checks import as_integers, check_memory
 from president_env.engine.engine import Engine, backend_of, blank_engine
 from president_env.engine.settings import Settings, usable_cores
 from president_env.engine.unseen import Knowledge
 from president_env.errors import PresidentError, on_off, whole_number
 from president_env.options import Rules, RulesLike, make_rules, rules_label, tributes
-from president_env.rules.cards import card_count, rank_counts
+from president_env.rules.cards import JOKER, card_count
 from president_env.rules.legal import face_of, find_legal
 from president_env.rules.ops import bit_length
 from president_env.rules.play_rules import play_rules_word
 from president_env.rules.setup import RewardLike, make_payoff
 from president_env.rules.shuffle import check_seed
 from president_env.rules.state import DECREE, EMPTY, MAX_SHOWN, OPEN, Setup, State
-
-CANDIDATES = 8  # deals that are drawn for each one that a likelihood keeps
 
 
 def sample_worlds(
@@ -39,6 +38,7 @@ def sample_worlds(
     autoreset: bool = True,
     skip_forced: bool = False,
     likelihood: Callable[[np.ndarray], np.ndarray] | None = None,
+    candidates: int = 8,
     scores: Any = None,
     hands_left: Any = None,
     **options: Any,
@@ -47,7 +47,7 @@ def sample_worlds(
 
     The observer is player 0, and the others follow in turn order. Every way of dealing the unseen
     cards that the observer cannot rule out is equally likely. Where moves name no suits, suits
-    are arbitrary.
+    are arbitrary. The engine has the observations' version.
 
     Args:
         rules: the table's own, since an observation does not show them all. Further keywords
@@ -55,17 +55,18 @@ def sample_worlds(
         seed: a number, or a generator to draw from.
         reward: as for `Engine`, like `backend`, `autoreset` and `skip_forced`. Forced turns are
             skipped from the first step on.
-        likelihood: favours some deals. It gets eight for each world, as cards by observation,
-            deal, seat and rank, and returns a weight for each deal.
+        likelihood: favours some deals. It gets `candidates` for each world, as cards by
+            observation, deal, seat and rank, and returns a weight for each deal.
         scores: by observation and seat. Needed only where one is shown as 127, the most that fits.
         hands_left: by observation, likewise.
     """
     table = make_rules("classic" if rules is None else rules, **options)
-    encoding = encoding_of(table)
+    encoding = encoding_for(table, np.shape(observations)[1:])
     seen = Seen(encoding, check_observations(encoding, observations))
     worlds = whole_number("worlds", worlds, 1, 2**32)
     size = whole_number("The number of games", len(seen) * worlds, 1, 2**40)
-    check_memory(size * (CANDIDATES if likelihood else 1), encoding, 0)
+    candidates = whole_number("candidates", candidates, 1, 2**20)
+    check_memory(size * (candidates if likelihood else 1), encoding, 0)
     payoff, backend = make_payoff(table, reward, 0.0), choose_backend(backend)
     known = Knowledge(seen, table)
     _check_rules(seen, table)
@@ -86,9 +87,13 @@ def sample_worlds(
     own_seed = 0 if isinstance(seed, np.random.Generator) else check_seed(seed)
     rng = seed if isinstance(seed, np.random.Generator) else np.random.default_rng(own_seed)
     rows = np.arange(len(seen)).repeat(worlds)
-    held = _likely_deals(known, worlds, rng, likelihood) if likelihood else known.deal(rows, rng)
+    held = (
+        _likely_deals(known, worlds, candidates, rng, likelihood)
+        if likelihood
+        else known.deal(rows, rng)
+    )
 
-    settings = Settings(table, payoff, "numpy", usable_cores())
+    settings = Settings(table, payoff, "numpy", usable_cores(), version=encoding.version)
     engine = blank_engine(settings, size, own_seed)
     s, t = backend_of(engine).s, attributes(settings.arrays[0])
     s.game.key[:] = rng.integers(2**63, size=size)
@@ -116,12 +121,21 @@ def _check_rules(seen: Seen, rules: Rules) -> None:
         "decrees": (phase == DECREE) & (not rules.decrees),
         "exchange": exchanged > max(tributes(rules)),
     }
+    if seen.encoding.version > 0:
+        first, last = (seen.encoding.slices[f"rule_{name}"] for name in ("players", "later"))
+        shown = seen.observations[:, first.start : last.stop]
+        strangers["options"] = (shown != _blank_look(rules)[first.start : last.stop]).any(axis=1)
     for what, strange in strangers.items():
         if strange.any():
             raise PresidentError(
                 f"Row {strange.argmax()} is not from a table under '{rules_label(rules)}', to "
                 f"judge by its {what}. Pass the table's own rules."
             )
+
+
+@functools.lru_cache(maxsize=64)
+def _blank_look(rules: Rules) -> np.ndarray:
+    return Engine(1, rules, 0, "numpy", version=1).observe()[0]
 
 
 def _uncapped(name: str, shown: np.ndarray, given: Any) -> np.ndarray:
@@ -143,12 +157,15 @@ def _uncapped(name: str, shown: np.ndarray, given: Any) -> np.ndarray:
 
 
 def _likely_deals(
-    known: Knowledge, worlds: int, rng: np.random.Generator, likelihood: Callable[..., np.ndarray]
+    known: Knowledge,
+    worlds: int,
+    candidates: int,
+    rng: np.random.Generator,
+    likelihood: Callable[..., np.ndarray],
 ) -> np.ndarray:
-    positions, drawn = len(known.seen), worlds * CANDIDATES
+    positions, drawn = len(known.seen), worlds * candidates
     held = known.deal(np.arange(positions).repeat(drawn), rng).reshape(positions, drawn, -1)
-    counts = (rank_counts(held)[..., None] >> np.arange(0, 52, 4)).astype(np.int8) & 7
-    weights = np.asarray(likelihood(counts), float)
+    weights = np.asarray(likelihood(known.counts(held)), float)
     if weights.shape != (positions, drawn) or not (weights >= 0).all():
         raise PresidentError(f"A likelihood gives weights from 0 up, shape {(positions, drawn)}.")
     # The first arrivals of a race at these rates are a weighted draw without replacement.
@@ -161,22 +178,27 @@ def _fill(s: State, t: Setup, known: Knowledge, rows: np.ndarray, held: np.ndarr
     """Write the positions of these rows of the observations, with these cards, into the state."""
     seen, seats = known.seen, known.seats
     top, size = seen.face("to_beat"), seen["to_beat"].sum(axis=1, dtype=np.int64)
+    at, everyone = attributes(starts(seen.encoding)), np.arange(len(seen))
+    jack_back = read_jack_back(at, t, seen.observations, everyone)
     game = {
+        "jack_back": jack_back,
+        "revolution": seen.reversed ^ jack_back,
+        "run": seen.number("run"),
         "top": np.where(size > 0, (bit_length(top) - 1 & ~3) + size - 1, EMPTY),
         "top_face": top,
         "leader": (np.argmax if t.scum_leads else np.argmin)(seats["title"], axis=1),
         "titled": seats["title"][:, 0] > 0,
         "holding": as_word(seats["place"] == 0),
         **{name: seen.which(name) for name in ("phase", "turn")},
-        **{name: seen.number(name) for name in ("run", "revolution")},
         **{name: seen.bits(name) for name in ("passed", "owner", "last", "play_rules")},
     }
     for name, values in game.items():
         getattr(s.game, name)[:] = values[rows]
-    s.game.unplayed[:] = face_of(t, held.sum(axis=1))
+    s.game.unplayed[:] = face_of(t, known.cards[rows])
 
     public = np.ascontiguousarray(seats).view(np.int8)
     s.seat.public[:] = public[rows].reshape(s.seat.public.shape)
+    s.seat.jokers_played[:] = seen.played()[rows, :, JOKER:].sum(axis=2).ravel()
     s.seat.hand[:] = s.player.dealt[:] = held.ravel()
     s.seat.gave[:], s.seat.got[:] = (faces.ravel() for faces in known.exchanges(rows, held))
     s.seat.player[:] = s.player.seat[:] = np.tile(np.arange(t.players), len(rows))

@@ -1,13 +1,13 @@
 """The PettingZoo AEC environment: one table, every turn a step."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.engine.checks import Lock
 from president_env.engine.engine import Engine
 from president_env.engine.match import Match
@@ -39,11 +39,13 @@ class PresidentAEC(AECEnv):
         sip_cost: charged for each sip.
         backend: "numpy", "numba", or "auto" for numba where it is installed.
         max_cycles: truncate a match after this many turns for each player.
+        version: of the observations and actions. By default 0, or 1 at a table with jokers.
 
     It checks the order of calls itself: PettingZoo's wrappers would cost more than the game.
     """
 
-    metadata: ClassVar[dict[str, Any]] = {
+    _version: int | None = None
+    metadata: dict[str, Any] = {  # noqa: RUF012
         "name": "president_v0",
         "render_modes": RENDER_MODES,
         "render_fps": RENDER_FPS,
@@ -60,15 +62,17 @@ class PresidentAEC(AECEnv):
         sip_cost: float = 0.0,
         backend: str = "auto",
         max_cycles: int | None = None,
+        version: int | None = None,
         **options: Any,
     ) -> None:
         super().__init__()
         self.rules = make_rules(rules, **options)
         self.render_mode = check_render_mode(render_mode)
-        engine = Engine(
-            1, self.rules, None, backend, reward=reward, sip_cost=sip_cost, history=True
-        )
-        encoding, self._match, self._lock = encoding_of(self.rules), Match(engine), Lock()
+        encoding = encoding_of(self.rules, self._version if version is None else version)
+        how: dict[str, Any] = {"reward": reward, "sip_cost": sip_cost, "version": encoding.version}
+        self._match = Match(Engine(1, self.rules, None, backend, history=True, **how))
+        self._lock = Lock()
+        self.metadata = self.metadata | {"name": f"president_v{encoding.version}"}
         self._game, self._substitute = ShownGame(self._match), Substitute(on_illegal, encoding)
         self._started, self._max_turns = False, -1
         if max_cycles not in (None, -1):
@@ -228,3 +232,12 @@ class PresidentAEC(AECEnv):
     def _check_playing(self) -> None:
         self._check_started()
         raise PresidentError("The match is over and every agent has left. Call reset().")
+
+
+class PresidentV0(PresidentAEC):
+    _version = 0
+
+
+class PresidentV1(PresidentAEC):
+    _version = 1
+    metadata = PresidentAEC.metadata | {"name": "president_v1"}

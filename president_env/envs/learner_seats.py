@@ -14,7 +14,7 @@ from president_env.agents.base import Agent
 from president_env.agents.blame import reseed
 from president_env.agents.seating import Seating, illegal
 from president_env.encoding.fields import Encoding
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.engine.checks import Lock, as_actions
 from president_env.engine.engine import Engine
 from president_env.engine.match import Match
@@ -43,11 +43,12 @@ class LearnerSeats:
         backend: str = "auto",
         player: int | None = None,
         history: bool = False,
+        version: int | None = None,
         **options: Any,
     ) -> None:
         self.rules, self.lock = make_rules(rules, **options), Lock()
         self.seed, self.started = check_seed(None), False
-        modes: dict[str, Any] = {"autoreset": False, "history": history}
+        modes: dict[str, Any] = {"autoreset": False, "history": history, "version": version}
         self.engine = Engine(
             size, self.rules, 0, backend, reward=reward, sip_cost=sip_cost, **modes
         )
@@ -68,7 +69,7 @@ class LearnerSeats:
 
     @property
     def encoding(self) -> Encoding:
-        return encoding_of(self.rules)
+        return encoding_of(self.rules, self.engine.version)
 
     def set_opponents(self, opponents: Opponents, games: np.ndarray) -> None:
         """For these tables' next matches."""
@@ -113,7 +114,7 @@ class LearnerSeats:
         self.engine.reset(seed, options, games=games)
         if games is None:
             games, self.started = self.everyone, True
-            self.positioned = read_position(options, self.rules.players, warn=False) != Position()
+            self.positioned = read_position(options, self.rules, warn=False) != Position()
             if seed is not None:
                 self._seed_opponents(seed)
         self.unpaid[games], self.steps[games] = 0, 0
@@ -150,12 +151,11 @@ class LearnerSeats:
 
     def _let_others_play(self, games: np.ndarray) -> None:
         while len(games):
-            who = self.seated[games, self.engine.to_act(games)]
-            if len(rows := (who != LEARNER).nonzero()[0]) < len(games):
-                games, who = games[rows], who[rows]
+            games = games[self.engine.to_act(games) != self.learner.take(games)]
             if len(games):
-                actions = self.seating.ask(games, who)
-                games = self._settle(games, *self.seating.step(games, actions, who))
+                games = self._settle(
+                    games, *self.seating.advance(games, self.seated.take(games, 0))
+                )
 
     def _settle(self, games: np.ndarray, rewards: np.ndarray, done: np.ndarray) -> np.ndarray:
         """Note what a step of the engine ended. Returns the games that go on."""

@@ -3,12 +3,17 @@
 import gymnasium
 import pettingzoo
 
+from president_env.version import ENVIRONMENT_VERSIONS
+
 
 def register() -> None:
-    gymnasium.register(
-        "President-v0",
-        entry_point="president_env.envs.single:PresidentEnv",
-        vector_entry_point="president_env.envs.vector:PresidentVectorEnv",
-    )
-    if hasattr(pettingzoo, "register"):  # from 1.27 on
-        pettingzoo.register("aec", "president_v0", "president_env.envs.aec:PresidentAEC")
+    for version in ENVIRONMENT_VERSIONS:
+        gymnasium.register(
+            f"President-v{version}",
+            entry_point="president_env.envs.single:PresidentEnv",
+            vector_entry_point="president_env.envs.vector:PresidentVectorEnv",
+            kwargs={"version": version},
+        )
+        if hasattr(pettingzoo, "register"):  # from 1.27 on
+            entry_point = f"president_env.envs.aec:PresidentV{version}"
+            pettingzoo.register("aec", f"president_v{version}", entry_point)

@@ -20,7 +20,17 @@ else:
     VecEnv = require("stable_baselines3.common.vec_env", "train").VecEnv
 
 # Shared by all tables, and fixed when they are made.
-_FIXED = (*OPTIONS, "rules", "reward", "sip_cost", "backend", "player", "on_illegal", "history")
+_FIXED = (
+    *OPTIONS,
+    "rules",
+    "reward",
+    "sip_cost",
+    "backend",
+    "player",
+    "on_illegal",
+    "history",
+    "version",
+)
 
 
 class PresidentVecEnv(VecEnv):

@@ -32,8 +32,8 @@ class PresidentEnv(gymnasium.Env):
         rules: a preset's name, a TOML file or a `Rules`.
         on_illegal: "substitute" a legal move and set `info["illegal_action"]`, or "raise".
         render_mode: "ansi", "human" or "rgb_array". Only the learner's hand is shown.
-        options: `reward`, `sip_cost`, `backend`, `history`, the learner's number as `player`
-            (by default drawn for each match), and any option of the rules.
+        options: `reward`, `sip_cost`, `backend`, `history`, `version`, the learner's number as
+            `player` (by default drawn for each match), and any option of the rules.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012

@@ -9,12 +9,13 @@ from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating
 from president_env.encoding.notation import move_name
 from president_env.encoding.reader import Seen
+from president_env.encoding.versions import encoding_of
 from president_env.engine.game import Game
 from president_env.engine.match import Match, new_match
 from president_env.engine.worlds import sample_worlds
 from president_env.errors import PresidentError, whole_number
-from president_env.options import Rules, suits_matter
-from president_env.rules.cards import RANKS, card_name, split_cards
+from president_env.options import Rules, deck_size, suits_matter
+from president_env.rules.cards import JOKER, RANK_NAMES, card_name, deck_of, split_cards
 
 GUESSES = 32
 
@@ -41,12 +42,12 @@ def advise(
     own, top, gone = _take_cards(rules, hand, beat, played)
     if not own:
         raise PresidentError("Name the cards in your hand.")
-    if len({card >> 2 for card in top}) > 1:
+    if len({card >> 2 for card in top} - {JOKER}) > 1:
         raise PresidentError(f"{beat!r} is not a set: one to four cards of one rank (C4).")
     if by is not None and not top:
         raise PresidentError("--by says who laid the set to beat. Name that with --beat.")
     others, assumptions = rules.players - 1, ["It is a match's first hand: no titles or scores."]
-    rest = [card for card in range(52) if card not in own + top + gone]
+    rest = [card for card in _deck(rules) if card not in own + top + gone]
     owner = whole_number("by", others if by is None else by, 1, others) if top else 0
     if top and by is None:
         assumptions.append("The player before you led the set to beat (--by).")
@@ -57,15 +58,19 @@ def advise(
     laid = np.eye(rules.players, dtype=int)[owner] * len(top)
     most = len(rest) - max(4 * bool(revolution) - len(gone) - 4 * (len(top) == 4), 0)
     if cards is None:
-        cards = _likely_sizes(len(own), laid, most, bool(played))
+        most = min(most, len(rest) - len(_deck(rules)) + _deal_sizes(rules).sum())
+        cards = _likely_sizes(rules, len(own), laid, most, bool(played))
         assumptions.append(f"The others hold {', '.join(map(str, cards))} cards (--cards).")
     if len(cards) != others or min(cards) < 0 or not 0 < sum(cards) <= most:
         raise PresidentError(
             f"Give the hand sizes of the {others} others, together from 1 to the "
             f"{most} cards that they can hold."
         )
-    _check_sizes(np.array([len(own), *cards]) + laid)
-    if unknown := len(rest) - sum(cards):
+    _check_sizes(rules, np.array([len(own), *cards]) + laid)
+    face_down = len(_deck(rules)) - _deal_sizes(rules).sum()
+    if sum(cards) > len(rest) - face_down:
+        raise PresidentError(f"With {face_down} cards face down, the others cannot hold so many.")
+    if unknown := len(rest) - face_down - sum(cards):
         assumptions.append(
             f"{unknown} more cards have been played (--played): "
             f"this is the mean over {GUESSES} random guesses at which."
@@ -80,29 +85,46 @@ def advise(
         piles[owner] = piles[owner] + top
         match = _position(rules, piles, owner, top)
         seen = Seen(match.encoding, match.engine.observe(0))
-        history = seen.seats["played"][0]
-        for card in rng.permutation(gone + spare.tolist()).astype(int):
-            dealt = history.sum(axis=1) + np.array([len(own), *cards])
-            history[dealt.argmin(), card >> 2] += 1
+        for card in rng.permutation(gone + spare.tolist()[face_down:]).astype(int).tolist():
+            _show_as_played(seen, rules, card, np.array([len(own), *cards]))
         if revolution is not None:
-            seen["revolution"][:] = revolution
+            seen["revolution"][:], seen["reversed"][:] = revolution, seen["jack_back"] ^ revolution
         looks.append(seen.observations)
     left = np.full(GUESSES, rules.max_hands or 0)
     engine = sample_worlds(np.concatenate(looks), 1, rules, 0, "numpy", hands_left=left)
-    odds = Seating(engine, [(agent.build(0), agent.name)]).preferences(np.arange(GUESSES))
+    adviser = agent.build(0)
+    odds = Seating(engine, [(adviser, agent.name)], version=encoding_of(rules).version).preferences(
+        np.arange(GUESSES)
+    )
     legal = engine.action_mask()[0].nonzero()[0].tolist()
     moves = [(move_name(match.encoding, action), float(odds[:, action].mean())) for action in legal]
     return Advice(sorted(moves, key=lambda move: -move[1]), assumptions)
 
 
-def _deal_sizes(players: int) -> np.ndarray:
-    """Largest first (D2)."""
-    return np.array([len(hand) for hand in np.array_split(range(52), players)])
+def _show_as_played(seen: Seen, rules: Rules, card: int, holding: np.ndarray) -> None:
+    """By the seat that has had the fewest cards."""
+    seat = (seen.played()[0].sum(axis=1) + holding).argmin()
+    if card >> 2 == JOKER:
+        seen["jokers_played"][0, seat] += 1
+    else:
+        seen.seats["played"][0, seat, card >> 2] += 1
+    if rules.hand_size:  # H12: a deal's missing cards are unseen until then
+        seen["unseen"][0, card if seen.encoding.suits else card >> 2] -= 1
 
 
-def _check_sizes(held: np.ndarray) -> None:
+def _deck(rules: Rules) -> list[int]:
+    return [card for card in range(54) if deck_of(rules) >> card & 1]
+
+
+def _deal_sizes(rules: Rules) -> np.ndarray:
+    """Largest first (D2, H12)."""
+    dealt = rules.players * rules.hand_size if rules.hand_size else deck_size(rules)
+    return np.array([len(hand) for hand in np.array_split(range(dealt), rules.players)])
+
+
+def _check_sizes(rules: Rules, held: np.ndarray) -> None:
     """`held` counts the set to beat as still in its owner's hand."""
-    dealt = _deal_sizes(len(held))
+    dealt = _deal_sizes(rules)
     if (np.sort(held)[::-1] > dealt).any():
         raise PresidentError(
             f"Hands of {', '.join(map(str, held))} cards, with the set to beat, cannot be: "
@@ -110,9 +132,11 @@ def _check_sizes(held: np.ndarray) -> None:
         )
 
 
-def _likely_sizes(own: int, laid: np.ndarray, left: int, told_played: bool) -> list[int]:
+def _likely_sizes(
+    rules: Rules, own: int, laid: np.ndarray, left: int, told_played: bool
+) -> list[int]:
     """Even hands. They hold all that is left if they can, and else as many as we do."""
-    dealt = _deal_sizes(len(laid))
+    dealt = _deal_sizes(rules)
     room = (dealt[1:] if own > dealt[-1] else dealt[:-1]) - laid[1:]
     total = left if told_played and left <= room.sum() else min(left, own * len(room), room.sum())
     sizes = np.zeros_like(room)
@@ -124,7 +148,7 @@ def _likely_sizes(own: int, laid: np.ndarray, left: int, told_played: bool) -> l
 def _check_revolution(rules: Rules, own: list[int], top: list[int]) -> None:
     if rules.quads != "revolution":
         raise PresidentError("This table has no revolutions. Add --set quads=revolution (H3).")
-    if len(top) < 4 and len({card >> 2 for card in own + top}) == len(RANKS):
+    if len(top) < 4 and not rules.jokers and len({card >> 2 for card in own + top}) == rules.ranks:
         raise PresidentError("A revolution takes four of a kind, and no rank can be all gone (H3).")
 
 
@@ -134,17 +158,25 @@ def _take_cards(rules: Rules, *texts: str) -> list[list[int]]:
     named = [4 * rank + suit for cards in typed for rank, suit in cards if suit is not None]
     if twice := [card for card in set(named) if named.count(card) > 1]:
         raise PresidentError(f"The card {card_name(twice[0])} is named twice.")
-    free = [[card for card in range(4 * r, 4 * r + 4) if card not in named] for r in range(13)]
+    deck = _deck(rules)
+    for rank, suit in (card for cards in typed for card in cards):
+        if 4 * rank + (suit or 0) not in deck:
+            name = RANK_NAMES[rank] if suit is None else card_name(4 * rank + suit)
+            raise PresidentError(f"This table's deck has no {name} (H6, H11).")
+    free = [[card for card in deck if card >> 2 == r and card not in named] for r in range(14)]
 
     def take(rank: int, suit: int | None) -> int:
         if suit is not None:
             return 4 * rank + suit
         if suits_matter(rules):
             raise PresidentError(
-                f"Suits matter at this table: write {RANKS[rank]}H, not {RANKS[rank]}."
+                f"Suits matter at this table: write {RANK_NAMES[rank]}H, not {RANK_NAMES[rank]}."
             )
         if not free[rank]:
-            raise PresidentError(f"More than four cards of rank {RANKS[rank]} are named.")
+            many = (
+                "the deck's jokers" if rank == JOKER else f"four cards of rank {RANK_NAMES[rank]}"
+            )
+            raise PresidentError(f"More than {many} are named.")
         return free[rank].pop()
 
     return [[take(*card) for card in cards] for cards in typed]
@@ -153,7 +185,7 @@ def _take_cards(rules: Rules, *texts: str) -> list[list[int]]:
 def _position(rules: Rules, piles: list[list[int]], owner: int, top: list[int]) -> Match:
     """Deal the piles; the owner leads `top`, and the others pass until it is our turn."""
     deal = [list(map(card_name, pile)) for pile in piles]
-    match = new_match(rules, 0, {"deals": [deal], "leader": owner})
+    match = new_match(rules, 0, {"deals": [deal], "leader": owner}, version=1)
     if top:
         game = Game(match)
         match.play(game.action("".join(map(card_name, top))))

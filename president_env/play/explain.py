@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from president_env.options import Rules, points_by_place, tributes
+from president_env.options import Rules, deck_size, points_by_place, tributes
+from president_env.render.narration import pretty
+from president_env.rules.cards import RANKS
 from president_env.rules.play_rules import PLAY_RULES
 from president_env.rules.state import SWITCHES
 from president_env.rules.titles import is_drinking, title_names
@@ -38,13 +40,31 @@ SENTENCES: dict[tuple[str, Any], str] = {
     ("quads", "plain"): "Four of a kind has no special power.",
     ("quads", "clear"): "Four cards of a rank on top, in one play or several, clear the table.",
     ("quads", "revolution"): "Four of a kind in one play reverses the rank order.",
+    ("eights_clear", True): "A legal set of 8s clears the table, and its player leads again.",
+    ("jack_back", True): "A set of jacks reverses the rank order until the table is cleared.",
+    ("forbidden_finish", True): (
+        "Whoever goes out on a joker, on clearing 8s or on the top rank (the bottom one in a "
+        "revolution) takes the worst place left."
+    ),
 }
+
+
+def _the_deck(rules: Rules) -> list[str]:
+    dealt = f"get {rules.hand_size} each of" if rules.hand_size else "share"
+    rest = ", and the rest stay face down" if rules.hand_size else ""
+    ranks = pretty(RANKS[: rules.ranks])
+    lines = [f"{rules.players} players {dealt} {deck_size(rules)} cards{rest}. Ranks rise {ranks}."]
+    if rules.jokers:
+        jokers = "The joker beats" if rules.jokers == 1 else "The two jokers beat"
+        wild = "A joker may also fill out any set." if rules.wild_jokers else "Jokers are not wild."
+        lines.append(f"{jokers} every rank, whichever way the order runs. {wild}")
+    return lines
 
 
 def explain(rules: Rules) -> list[str]:
     titles, (most, fewer) = title_names(rules), tributes(rules)
     lines = [
-        f"{rules.players} players share 52 cards. Ranks rise 3 4 5 6 7 8 9 10 J Q K A 2.",
+        *_the_deck(rules),
         SENTENCES["opening", rules.opening],
         "The leader lays one to four cards of one rank, and cannot pass.",
         "In turn, each player lays as many cards of a higher rank, or passes.",

@@ -53,6 +53,8 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
         "players": players,
         "pile": _pile(narrator.pile) or _guessed_pile(narrator),
         "revolution": bool(match.number("revolution")),
+        "jack_back": bool(match.number("jack_back")),
+        "reversed": match.reversed,
         "decrees": decrees,
         "events": _told(narrator.events, names, seer, drinking),
     }
@@ -68,7 +70,8 @@ def _guessed_pile(narrator: Narrator) -> list[dict[str, Any]]:
     if (top := game.to_beat()) is None:
         return []
     held = {card for hand in game.hands() for card in hand}
-    gone = [top[0] + suit for suit in SUITS if top[0] + suit not in held][: len(top)]
+    alike = [top[0] + suit for suit in SUITS if top[0] != "X"] + ["XB", "XR"]
+    gone = [card for card in alike if card not in held][: len(top)]
     cards = [top[at : at + 2] for at in range(0, len(top), 2)] if top[-1] in SUITS else gone
     return _pile([Event("play", narrator.match.players_with("owner")[0], cards)])
 

@@ -8,10 +8,10 @@ from president_env.encoding.history import action_of
 from president_env.encoding.notation import move_name
 from president_env.engine.game import Game, match_of
 from president_env.rules import events
-from president_env.rules.cards import DECK, SUIT_SIGNS, SUITS, card_names
+from president_env.rules.cards import DECK, JOKERS, SUIT_SIGNS, SUITS, card_names
 from president_env.rules.events import unpack_cards, unpack_event
 
-_DECK = card_names(DECK)
+_DECK = card_names(DECK | JOKERS)
 _KINDS = {
     events.PLAYED: "play",
     events.SOCIAL: "social",
@@ -23,6 +23,8 @@ _KINDS = {
     events.DECREED: "decree",
     events.TRIBUTE: "tribute",
     events.GAVE: "give",
+    events.JACK_BACK: "jack_back",
+    events.FOULED: "foul",
     events.DEALT: "deal",
     events.REFILLED: "refill",
     events.PLACED: "hand",
@@ -68,7 +70,7 @@ class Narrator:
             event = event._replace(cards=self._cards(parts))
             self.pile.append(event)
         elif kind in (events.TRIBUTE, events.GAVE):
-            event = event._replace(cards=self._cards(parts), other=unpack_cards(detail)[2])
+            event = event._replace(cards=self._cards(parts), other=unpack_cards(detail)[1])
         elif kind == events.DECREED:
             name = move_name(self.match.encoding, action_of(self.match.encoding, kind, detail))
             event = event._replace(detail=name.removeprefix("decree "))
@@ -84,8 +86,7 @@ class Narrator:
         self.hand.append(event)
 
     def _cards(self, parts: list[tuple[int, int]]) -> list[str]:
-        cards = (unpack_cards(detail) for _, detail in parts)
-        return self._shown(card_names(sum(suits << 4 * rank for rank, suits, _ in cards)))
+        return self._shown(card_names(sum(unpack_cards(detail)[0] for _, detail in parts)))
 
     def hands(self) -> list[list[str]]:
         return [self._shown(hand) for hand in self.game.hands()]
@@ -115,7 +116,8 @@ def _sentence(numbered: tuple[int, int]) -> tuple[int, int]:
 
 def pretty(cards: Sequence[str]) -> str:
     """Cards as they are printed on cards: "10♥ 10♠". A card may be only a rank."""
-    return " ".join(cards).replace("T", "10").translate(str.maketrans(SUITS, SUIT_SIGNS))
+    named = " ".join("joker" if card[0] == "X" else card for card in cards)
+    return named.replace("T", "10").translate(str.maketrans(SUITS, SUIT_SIGNS))
 
 
 def visible_cards(event: Event, seer: int | None) -> Sequence[str]:
@@ -141,6 +143,8 @@ def tell(event: Event, names: Sequence[str], seer: int | None) -> str:
         "social": f"{name} play{s} {cards}: social, everybody sips!",
         "skipped": f"{name} {are} skipped.",
         "revolution": "Revolution: the rank order turns round.",
+        "jack_back": "Jacks: the rank order turns round for this trick.",
+        "foul": f"{name} {are} out on a forbidden card, and take{s} the worst place left.",
         "out": f"{name} {are} out.",
         "refill": f"{name} refill{s} a cup.",
         "trick": f"The table is cleared, and {name.replace('You', 'you')} lead{s}.",

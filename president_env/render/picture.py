@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from president_env.render.frames import Frame, to_beat
 from president_env.render.narration import pretty
-from president_env.render.text import counted, status
+from president_env.render.text import counted, order_in_force, status
 
 WIDTH, HEIGHT = 880, 608  # multiples of 16, as video codecs like
 FINE = 2  # drawn this much larger and then reduced, for smooth edges
@@ -60,7 +60,8 @@ class _Canvas:
                 self.box(centre, y, width, height, 4, "#27477a", PALE, 3)
                 continue
             self.box(centre, y, width, height, 4, "#fffdf7", "#77736a", 2)
-            face, ink = pretty([card]), "#c62828" if card[1] in "DH" else "#1b1b1f"
+            face = "★★" if card[0] == "X" else pretty([card])
+            ink = "#c62828" if card[1] in "DHR" else "#1b1b1f"
             left, top = centre - width * 0.27, y - height * 0.34
             self.text(left, top, face[:-1], size - 2 * (card[0] == "T"), ink, True)
             self.text(left, top + size * 1.1, face[-1], size, ink)
@@ -74,7 +75,7 @@ def draw_frame(frame: Frame, note: str = "") -> Image.Image:
     canvas, seating = _Canvas(), frame["seating"]
     canvas.box(WIDTH / 2, 300, 850, 520, 150, "#1d6b47", "#5b3a21", 18)
     heading = [f"Hand {frame['hand']}", frame["rules"], *frame["decrees"]]
-    canvas.text(WIDTH / 2, 20, " · ".join(heading + ["revolution"] * frame["revolution"]), 14, DIM)
+    canvas.text(WIDTH / 2, 20, " · ".join(filter(None, [*heading, order_in_force(frame)])), 14, DIM)
     bottom = seating.index(frame["seer"] or 0)
     for at in range(len(seating)):
         angle = 2 * math.pi * at / len(seating)

@@ -13,8 +13,8 @@ def describe_frame(frame: Frame, events: bool = True) -> str:
     lines = [f"Hand {frame['hand']} ({frame['rules']})"]
     if frame["decrees"]:
         lines.append("Decrees in force: " + ", ".join(frame["decrees"]))
-    if frame["revolution"]:
-        lines.append("Revolution: low cards win")
+    if order := order_in_force(frame):
+        lines.append(order)
     rows = [_row(frame, p, players[p]) for p in frame["seating"]]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
@@ -30,6 +30,12 @@ def describe_frame(frame: Frame, events: bool = True) -> str:
         turn = f"{players[frame['turn']]['name']} {_PHASES[frame['phase']]}"
         lines.append(f"{table or 'The table is empty'}. {turn}.")
     return "\n".join(lines)
+
+
+def order_in_force(frame: Frame) -> str:
+    causes = ["revolution"] * frame["revolution"] + ["jacks"] * frame["jack_back"]
+    winners = "low" if frame["reversed"] else "high"
+    return f"{' and '.join(causes).capitalize()}: {winners} cards win" if causes else ""
 
 
 def counted(count: int, word: str) -> str:

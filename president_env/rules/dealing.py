@@ -19,10 +19,11 @@ from president_env.rules.ops import (
     those,
     where,
 )
-from president_env.rules.scoring import shown_score
+from president_env.rules.places import go_out
+from president_env.rules.scoring import capped
 from president_env.rules.shuffle import deal_piles
 from president_env.rules.state import OPEN, PLAY, Setup, State
-from president_env.rules.tricks import clear_table, go_out
+from president_env.rules.tricks import clear_table
 
 
 @portable
@@ -93,7 +94,7 @@ def reseat(s: State, t: Setup, g: Games) -> None:
 def draw_for_dealer(s: State, t: Setup, g: Games) -> Ints:
     """D1: everybody draws a card, and the lowest deals."""
     table, dealer = first_row(g, t.players), g * 0
-    deal_piles(s, g, 0, t.players, 1)
+    deal_piles(s, t, g, 0, 1)
     for player in range(1, t.players):
         lower = s.player.dealt[table + player] < s.player.dealt[table + dealer]
         dealer = where(lower, player, dealer)
@@ -102,14 +103,14 @@ def draw_for_dealer(s: State, t: Setup, g: Games) -> Ints:
 
 @portable
 def deal(s: State, t: Setup, g: Games, dealer: Ints) -> None:
-    """D2. Whole rounds go by player number and only the odd cards from the dealer's left.
+    """D2, H12. Whole rounds go by player number and only the odd cards from the dealer's left.
 
     The odds are the same as card by card, and a player's cards do not depend on earlier moves.
     """
-    odd_cards = deal_piles(s, g, s.game.hand[g] + 1, t.players, 52 // t.players)
-    if 52 % t.players > 0:
+    odd_cards = deal_piles(s, t, g, s.game.hand[g] + 1, t.whole_rounds)
+    if t.odd_cards > 0:
         table = first_row(g, t.players)
-        for turn in each(52 % t.players, g):
+        for turn in each(t.odd_cards, g):
             player = s.seat.player[table + (dealer + 1 + turn) % t.players]
             s.player.dealt[table + player] |= 1 << (odd_cards >> 6 * turn & 63)
 
@@ -129,7 +130,7 @@ def pick_up_cards(s: State, t: Setup, g: Games) -> None:
     s.game.phase[g] = PLAY
     s.game.revolution[g] = 0  # H3
     s.game.holding[g] = (1 << t.players) - 1
-    s.game.unplayed[g] = face_of(t, all_dealt(s, t, g))
+    s.game.unplayed[g] = face_of(t, t.deck if t.hand_size else all_dealt(s, t, g))  # H12
     table = first_row(g, t.players)
     for seat in each(t.players, g):
         chair = table + seat
@@ -139,8 +140,9 @@ def pick_up_cards(s: State, t: Setup, g: Games) -> None:
         s.seat.hand[chair] = hand
         s.seat.gave[chair] = 0
         s.seat.got[chair] = 0
+        s.seat.jokers_played[chair] = 0
         s.seat.cards[chair] = card_count(hand)
-        s.seat.score[chair] = shown_score(s, player_row)
+        s.seat.score[chair] = capped(s.player.score[player_row])
 
 
 @portable
@@ -170,7 +172,7 @@ def retire_empty_hands(s: State, t: Setup, g: Games) -> None:
     for seat in range(t.players):
         empty = s.seat.hand[first_row(g, t.players) + seat] == 0
         if some(empty):
-            go_out(s, t, those(g, empty), seat)
+            go_out(s, t, those(g, empty), seat, False)
 
 
 @portable

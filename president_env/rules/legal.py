@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from president_env.rules.actions import FIRST_JOKER, JOKERS_IN, SET_OF, SUBSETS
 from president_env.rules.cards import (
     CLUBS,
     DECK,
     FOUR,
+    JOKER,
+    JOKERS,
     SINGLES,
     TWO,
     card_count,
@@ -19,6 +22,7 @@ from president_env.rules.ops import (
     bit_length,
     first_row,
     lookup,
+    lowest_bit,
     portable,
     where,
 )
@@ -32,8 +36,6 @@ from president_env.rules.play_rules import (
 )
 from president_env.rules.state import DECREE, EMPTY, GIVE, OPEN, PASS, PHASES, PLAY, Setup, State
 
-SUBSETS = 15  # under `higher_suit`, one action for each choice among a rank's four suits
-
 
 def _words(conditions: np.ndarray) -> np.ndarray:
     """Each row of conditions as the bits of a word."""
@@ -41,10 +43,13 @@ def _words(conditions: np.ndarray) -> np.ndarray:
 
 
 # By the set to beat: the sets that are higher, lower and bigger.
-_rank, _size = np.divmod(np.arange(52), 4)
-_top_rank, _top_size = np.divmod(np.arange(53)[:, None], 4)
+_rank, _size = np.divmod(np.arange(54), 4)
+_top_rank, _top_size = np.divmod(np.arange(EMPTY + 1)[:, None], 4)
 HIGHER = _words((_size == _top_size) & (_rank > _top_rank))
-LOWER = _words((_size == _top_size) & (_rank < _top_rank))
+# H6: jokers stay on top whichever way the order runs.
+LOWER = _words(
+    (_size == _top_size) & ((_rank < _top_rank) | (_rank == JOKER)) & (_top_rank < JOKER)
+)
 BIGGER = _words(_size > _top_size)
 
 # By one rank's four bits: the choices of suits that fit them, as 15 bits.
@@ -65,7 +70,7 @@ _TAKEN = np.array([_first_suits(held, n) for n in range(5) for held in range(16)
 
 
 _ON_EMPTY_TABLE = np.zeros(len(PHASES), np.int64)
-_ON_EMPTY_TABLE[[PLAY, OPEN, GIVE]] = DECK, 15, SINGLES  # C4, C3, C10
+_ON_EMPTY_TABLE[[PLAY, OPEN, GIVE]] = DECK | JOKERS, 15, SINGLES | 1 << 4 * JOKER  # C4, C3, C10
 
 
 @portable
@@ -74,18 +79,34 @@ def acting_chair(s: State, t: Setup, g: Games) -> Ints:
 
 
 @portable
+def order_reversed(s: State, t: Setup, g: Games) -> Ints:
+    """H3, H9: 1 while low ranks beat high ones."""
+    revolution = s.game.revolution[g]
+    return revolution ^ s.game.jack_back[g] if t.jack_back else revolution
+
+
+@portable
 def beating_sets(s: State, t: Setup, g: Games, top: Ints) -> Ints:
-    """Every set that may be laid on `top`, and the pass."""
+    """Every set that may be laid on `top`."""
     sets = lookup(HIGHER, top)  # C5
-    if t.possible_rules & REVOLUTIONS:
-        sets = where(s.game.revolution[g] == 1, lookup(LOWER, top), sets)  # H3
+    if t.possible_rules & REVOLUTIONS != 0 or t.jack_back:
+        sets = where(order_reversed(s, t, g) == 1, lookup(LOWER, top), sets)
     if t.equal_rank:
         sets |= 1 << top  # D4
     if t.possible_rules & BIGGER_SETS:
         sets |= in_force(s, t, g, BIGGER_SETS) * lookup(BIGGER, top)  # D3
-    anywhere = in_force(s, t, g, TWOS_ON_ANYTHING) * (15 << 4 * TWO)  # D6
-    anywhere |= in_force(s, t, g, SOCIAL_FOURS) * (15 << 4 * FOUR)  # D7
-    return sets | (anywhere | 1 << PASS)  # C6
+    if t.possible_rules & TWOS_ON_ANYTHING:
+        sets |= in_force(s, t, g, TWOS_ON_ANYTHING) * (15 << 4 * TWO)  # D6
+    if t.possible_rules & SOCIAL_FOURS:
+        sets |= in_force(s, t, g, SOCIAL_FOURS) * (15 << 4 * FOUR)  # D7
+    return sets
+
+
+@portable
+def allowed_sets(s: State, t: Setup, g: Games) -> Ints:
+    """Every set that may be laid or given now, whoever holds it."""
+    top = s.game.top[g]
+    return where(top == EMPTY, lookup(_ON_EMPTY_TABLE, s.game.phase[g]), beating_sets(s, t, g, top))
 
 
 @portable
@@ -93,10 +114,8 @@ def find_legal(s: State, t: Setup, g: Games) -> None:
     """Note who acts next and what they may do. Runs after every change of position."""
     chair, top = acting_chair(s, t, g), s.game.top[g]
     s.game.actor[g] = s.seat.player[chair]
-    allowed = where(
-        top == EMPTY, lookup(_ON_EMPTY_TABLE, s.game.phase[g]), beating_sets(s, t, g, top)
-    )
-    s.game.legal[g] = (sets_in(s.seat.hand[chair]) | 1 << PASS) & allowed
+    sets = sets_in(s.seat.hand[chair]) & allowed_sets(s, t, g)
+    s.game.legal[g] = (sets & DECK if t.jokers else sets) | (top != EMPTY) * (1 << PASS)  # C6
     if t.suits:
         # An equal set only counts if some choice of suits makes it legal.
         equal = (1 << top) & DECK
@@ -117,21 +136,34 @@ def legal_suits(s: State, t: Setup, g: Games, rank: Ints) -> Ints:
 
 
 @portable
+def legal_with_jokers(s: State, t: Setup, g: Games, jokers: Ints) -> Ints:
+    """The legal sets that have just so many jokers, 1 or 2, among their cards."""
+    hand = s.seat.hand[acting_chair(s, t, g)]
+    sets = 1 << 4 * JOKER + jokers - 1  # H6
+    if t.wild_jokers:
+        sets = sets | (sets_in(hand) & (15 >> jokers) * SINGLES) << jokers  # H7
+    return (sets & allowed_sets(s, t, g)) * (rank_counts(hand) >> 4 * JOKER >= jokers)
+
+
+@portable
 def legal_decrees(s: State, g: Games) -> Ints:
     return where(s.game.phase[g] == DECREE, open_decrees(s.game.play_rules[g]), 0)
 
 
 @portable
 def is_legal(s: State, t: Setup, g: Games, action: Ints) -> Bools:
-    """Whether an action, which must be within the action space, is legal."""
+    """Whether an action, which must be from 0 to below `t.actions`, is legal."""
     if t.suits:
         choices = legal_suits(s, t, g, action // SUBSETS)
         legal = where(action == t.pass_action, s.game.legal[g] >> PASS, choices >> action % SUBSETS)
     else:
         legal = s.game.legal[g] >> (action & 63)
-    if t.decrees:
+    if t.actions > t.pass_action + 1:
         decree = action - t.pass_action - 1
         legal = where(decree >= 0, legal_decrees(s, g) >> (decree & 63), legal)
+    if t.jokers:
+        sets = legal_with_jokers(s, t, g, lookup(JOKERS_IN, action))
+        legal = where(action >= FIRST_JOKER, sets >> lookup(SET_OF, action), legal)
     return legal & 1 == 1
 
 
@@ -146,6 +178,9 @@ def only_move(s: State, t: Setup, g: Games) -> Ints:
         single = (action >= 0) & (choices & (choices - 1) == 0)
         chosen = where(single, SUBSETS * rank + bit_length(choices) - 1, -1)
         action = where(action == PASS, t.pass_action, chosen)
+    if t.jokers:
+        one, two = legal_with_jokers(s, t, g, 1), legal_with_jokers(s, t, g, 2)
+        action = where(one | two == 0, action, where(legal | two == 0, FIRST_JOKER, -1))
     return action
 
 
@@ -155,9 +190,19 @@ def cards_of(t: Setup, hand: Ints, action: Ints) -> tuple[Ints, Ints, Ints, Ints
     if t.suits:
         rank, suits = action // SUBSETS, action % SUBSETS + 1
         return suits << 4 * rank, suits << 4 * rank, rank, card_count(suits)
+    if t.jokers:
+        set_, jokers, held = lookup(SET_OF, action), lookup(JOKERS_IN, action), hand & JOKERS
+        cards = _take(hand, set_ & ~3, (set_ & 3) + 1 - jokers)
+        cards |= where(jokers == 2, held, lowest_bit(held) * jokers)
+        return cards, rank_counts(cards), set_ >> 2, (set_ & 3) + 1
     at, size = action & ~3, (action & 3) + 1
-    suits = lookup(_TAKEN, size << 4 | hand >> at & 15)
-    return suits << at, size << at, action >> 2, size
+    return _take(hand, at, size), size << at, action >> 2, size
+
+
+@portable
+def _take(hand: Ints, at: Ints, count: Ints) -> Ints:
+    """So many cards of the rank whose bits start at `at`."""
+    return lookup(_TAKEN, count << 4 | hand >> at & 15) << at
 
 
 @portable

@@ -73,7 +73,7 @@ def lookup(table: ndarray, index: Ints) -> Ints:
 
 
 def bit_length(word: Ints) -> Ints:
-    """The position of the highest set bit, plus one. Exact up to 53 bits."""
+    """The position of the highest set bit, plus one. Exact below 2**54 - 1."""
     if type(word) is ndarray:
         return np.frexp(word)[1].astype(np.int64)
     return int(word).bit_length()
@@ -97,7 +97,7 @@ def highest_bit(word: Ints) -> Ints:
 # Writing words into rows of bytes, and reading them back.
 
 _DIGITS = bytes.maketrans(b"0123456789abcdef", bytes(range(16)))
-_ROTATIONS = {n: (np.arange(n)[:, None] + np.arange(n)) % n for n in range(3, 9)}
+_ROTATIONS = {n: (np.arange(n)[:, None] + np.arange(n)) % n for n in range(2, 9)}
 _NIBBLE_VALUES = 1 << 4 * np.arange(13, dtype=np.int64)
 
 
@@ -117,14 +117,14 @@ def put_bits(out: Rows, row: Games, at: int, word: Ints, width: int) -> None:
 
 
 def put_nibbles(out: Rows, row: Games, at: int, word: Ints) -> None:
-    """Write the thirteen 4-bit numbers of `word`, one to a byte. May zero three more bytes."""
+    """Write the sixteen 4-bit numbers of `word`, one to a byte."""
     if type(out) is ndarray:
         pairs = word.view(np.uint8).astype(np.uint16)
         pairs |= pairs << 4
         pairs &= 0x0F0F
         _put_bytes(out, at, pairs.view(np.uint8).reshape(-1, 16), 16)
     else:
-        out[at : at + 13] = (b"%013x" % word)[::-1].translate(_DIGITS)
+        out[at : at + 16] = (b"%016x" % word)[::-1].translate(_DIGITS)
 
 
 def put_number(out: Rows, row: Games, at: int, number: Ints) -> None:
@@ -142,8 +142,9 @@ def put_seats(out: Rows, row: Games, at: int, seats: Any, table: Ints, first: In
         rows = seats.public.take(index, axis=0).reshape(len(out), -1)
         _put_bytes(out, at, rows, rows.shape[1])
     else:
-        out[at:] = seats.public[table + first : table + n]
-        out += seats.public[table : table + first]
+        wrap = at + 32 * (n - first)
+        out[at:wrap] = seats.public[table + first : table + n]
+        out[wrap : at + 32 * n] = seats.public[table : table + first]
 
 
 def get_bits(rows: ndarray, row: Games, at: int, width: int) -> Ints:
@@ -156,7 +157,7 @@ def get_bits(rows: ndarray, row: Games, at: int, width: int) -> Ints:
 
 
 def get_nibbles(rows: ndarray, row: Games, at: int) -> Ints:
-    """The word that `put_nibbles` wrote."""
+    """The first thirteen numbers that `put_nibbles` wrote, as a word."""
     if type(row) is ndarray:
         return rows[:, at : at + 13] @ _NIBBLE_VALUES
     return int(rows[row, at : at + 13] @ _NIBBLE_VALUES)

@@ -15,13 +15,14 @@ from president_env.rules.ops import (
     those,
     where,
 )
+from president_env.rules.places import take_place
 from president_env.rules.state import MAX_SHOWN, OVER, Setup, State
 
 
 @portable
 def score_hand(s: State, t: Setup, g: Games) -> None:
     table = first_row(g, t.players)
-    s.seat.place[table + bit_length(s.game.holding[g]) - 1] = t.players  # C8
+    take_place(s, t, g, bit_length(s.game.holding[g]) - 1, False)  # the one that is left
     for seat in each(t.players, g):
         chair = table + seat
         player, place, sips = s.seat.player[chair], s.seat.place[chair] - 1, s.seat.sips[chair]
@@ -62,7 +63,7 @@ def end_match(s: State, t: Setup, g: Games, best: Ints, leaders: Ints) -> None:
     table = first_row(g, t.players)
     for seat in each(t.players, g):
         row = table + s.seat.player[table + seat]
-        s.seat.score[table + seat] = shown_score(s, row)
+        s.seat.score[table + seat] = capped(s.player.score[row])
         if t.win_reward:
             share = (s.player.score[row] == best) / leaders
             s.player.reward[row] += share - (1 - share) / (t.players - 1)
@@ -81,6 +82,6 @@ def win_shares(scores: ArrayLike) -> np.ndarray:
 
 
 @portable
-def shown_score(s: State, player_row: Ints) -> Ints:
-    score = s.player.score[player_row]
-    return where(score < MAX_SHOWN, score, MAX_SHOWN)
+def capped(number: Ints) -> Ints:
+    """As an observation shows it."""
+    return where(number < MAX_SHOWN, number, MAX_SHOWN)

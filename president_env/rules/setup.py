@@ -9,11 +9,19 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from president_env.errors import PresidentError, brief, one_of
-from president_env.options import Rules, points_by_place, suits_matter, tributes
+from president_env.options import (
+    Rules,
+    deck_size,
+    points_by_place,
+    smallest_hand,
+    suits_matter,
+    tributes,
+)
+from president_env.rules.actions import action_count, pass_action
+from president_env.rules.cards import deck_of
 from president_env.rules.events import log_size
-from president_env.rules.legal import SUBSETS
 from president_env.rules.play_rules import ALL_SETTINGS, play_rules_word
-from president_env.rules.state import PASS, SETUP, SWITCHES
+from president_env.rules.state import SETUP, SWITCHES
 
 RewardLike: TypeAlias = str | Sequence[float] | np.ndarray
 
@@ -64,6 +72,9 @@ def make_setup(rules: Rules, payoff: Payoff, position: Position, history: bool) 
     for option in SWITCHES:
         t[option] = getattr(rules, option)
     t["equal_rank"], t["suits"] = rules.equal_rank != "never", suits_matter(rules)
+    t["jokers"], t["ranks"], t["hand_size"] = rules.jokers, rules.ranks, rules.hand_size or 0
+    t["deck"], t["whole_rounds"] = deck_of(rules), smallest_hand(rules)
+    t["odd_cards"] = 0 if rules.hand_size else deck_size(rules) % n
     t["exchange"] = tributes(rules)
     t["points"][:n] = points_by_place(rules)
     t["target"], t["max_hands"] = rules.target, rules.max_hands or 0
@@ -74,6 +85,6 @@ def make_setup(rules: Rules, payoff: Payoff, position: Position, history: bool) 
     t["first_order"][:n] = np.argsort(position.titles or range(n))
     t["first_scores"][:n] = position.scores or 0
     t["first_leader"] = -1 if position.leader is None else position.leader
-    t["pass_action"] = 13 * SUBSETS if suits_matter(rules) else PASS
+    t["pass_action"], t["actions"] = pass_action(suits_matter(rules)), action_count(rules)
     t["log_size"] = log_size(n) if history else 0
     return setup

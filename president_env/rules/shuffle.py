@@ -4,17 +4,18 @@ Each card gets a hash, and the deck is the cards in the order of their hashes. `
 finds the same order under numba.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from president_env.errors import whole_number
+from president_env.rules.cards import card_flags
 from president_env.rules.ops import Games, Ints, portable
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _30, _27, _31, _6 = np.uint64(30), np.uint64(27), np.uint64(31), np.uint64(6)
-_CARDS = np.arange(52, dtype=np.uint64)
 
 
 @portable
@@ -46,20 +47,24 @@ def game_keys(seed: int, numbers: np.ndarray) -> np.ndarray:
     return np.asarray(mix(root, numbers.astype(np.uint64))).view(np.int64)
 
 
-def deal_piles(s: Any, g: Games, number: Ints, players: int, size: int) -> Ints:
+@functools.cache
+def cards_in(deck: int) -> np.ndarray:
+    return card_flags(np.array(deck), 54).nonzero()[0].astype(np.uint64)
+
+
+def deal_piles(s: Any, t: Any, g: Games, number: Ints, size: int) -> Ints:
     """Put `size` cards of the match's deck `number` in each player's `dealt`.
 
-    Returns the cards that follow in the deck (at most eight), six bits each.
+    Returns the table's odd cards, which follow in the deck, six bits each.
     """
     key = np.array(s.game.key[g], np.int64, ndmin=1).view(np.uint64)
     counter = np.array(s.game.match[g] << 24 ^ number, np.int64, ndmin=1).view(np.uint64)
-    hashes = card_hash(mix(key, counter)[:, None], _CARDS)
+    hashes = card_hash(mix(key, counter)[:, None], cards_in(t.deck))
     hashes.sort(axis=1)
-    deck = hashes.view(np.int64) & 63
-    piles = (1 << deck[:, : players * size]).reshape(-1, players, size) @ np.ones(size, np.int64)
-    np.asarray(s.player.dealt).reshape(-1, players)[g] = piles
-    if players * size == 52:
+    deck, dealt = hashes.view(np.int64) & 63, t.players * size
+    piles = (1 << deck[:, :dealt]).reshape(-1, t.players, size) @ np.ones(size, np.int64)
+    np.asarray(s.player.dealt).reshape(-1, t.players)[g] = piles
+    if not t.odd_cards:
         return 0
-    rest = deck[:, players * size :][:, :8]
-    spare = rest @ (1 << 6 * np.arange(rest.shape[1], dtype=np.int64))
-    return spare if isinstance(g, np.ndarray) else int(spare[0])
+    odd = deck[:, dealt : dealt + t.odd_cards] @ (1 << 6 * np.arange(t.odd_cards, dtype=np.int64))
+    return odd if isinstance(g, np.ndarray) else int(odd[0])

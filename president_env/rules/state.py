@@ -29,8 +29,8 @@ PHASES = ("play", "open", "give", "decree", "over")
 
 GOES_ON, HAND_ENDED, MATCH_ENDED = range(3)
 
-PASS = 52  # as a bit beside the 52 sets
-EMPTY = 52  # as the set to beat
+PASS = 52  # as an action, and so as a bit of `legal`
+EMPTY = 56  # as the set to beat
 MAX_SHOWN = 127  # larger numbers do not fit an observation's int8
 
 # GAME and SEAT are 64 bytes each, one cache line: the compiled speed depends on it.
@@ -42,7 +42,7 @@ GAME = np.dtype(
         ("actor", "i1"),  # the player who sits there
         ("top", "i1"),  # the set to beat, or EMPTY
         ("run", "i1"),  # cards of its rank in an unbroken run on top
-        ("revolution", "i1"),  # 1 while the rank order is reversed
+        ("revolution", "i1"),  # 1 while one is in force
         ("leader", "i1"),  # the seat that leads once the exchange and the decree are done
         ("titled", "i1"),  # 1 once `order` holds a finished hand
         ("holding", "i2"),  # seats that have cards
@@ -51,10 +51,11 @@ GAME = np.dtype(
         ("last", "i2"),  # the seat that played last, as a bit: social 4s count
         ("play_rules", "i2"),
         ("ended", "i1"),  # in the latest step: GOES_ON, HAND_ENDED or MATCH_ENDED
+        ("jack_back", "i1"),  # 1 once jacks have been laid in this trick
         ("hand", "i4"),  # hands finished in this match
-        ("legal", "i8"),  # the sets that the seat to act may play or give, and PASS
+        ("legal", "i8"),  # the sets without jokers that the seat to act may lay or give, and PASS
         ("top_face", "i8"),
-        ("unplayed", "i8"),  # the face of all hands together
+        ("unplayed", "i8"),  # the face of all hands together, and of any cards left face down
         ("key", "i8"),  # stands for the seed and the game's number
         ("match", "i8"),
     ],
@@ -83,6 +84,7 @@ SEAT = np.dtype(
         ("gave", "i8"),  # a face, of this hand's exchange
         ("got", "i8"),
         ("player", "i1"),
+        ("jokers_played", "i1"),  # everybody knows it, but version 0 has no place for it
     ],
     align=True,
 )
@@ -115,6 +117,12 @@ SETUP = np.dtype(
         *((option, "?") for option in SWITCHES),
         ("equal_rank", "?"),
         ("suits", "?"),
+        ("jokers", "i8"),
+        ("ranks", "i8"),
+        ("hand_size", "i8"),  # 0 to deal the whole deck
+        ("deck", "i8"),
+        ("whole_rounds", "i8"),  # of the deal
+        ("odd_cards", "i8"),  # dealt after those
         ("exchange", "i8", (2,)),
         ("points", "i8", _EACH),
         ("target", "i8"),
@@ -130,7 +138,8 @@ SETUP = np.dtype(
         ("first_order", "i8", _EACH),
         ("first_scores", "i8", _EACH),
         ("first_leader", "i8"),  # a player, or -1 to leave it to the rules
-        ("pass_action", "i8"),  # sets come before it, and decrees after
+        ("pass_action", "i8"),
+        ("actions", "i8"),  # that can be legal
         ("log_size", "i8"),  # 0 if no events are recorded
     ],
     align=True,

@@ -10,7 +10,8 @@ def is_drinking(rules: Rules) -> bool:
 
 def title_names(rules: Rules) -> list[str]:
     """By place (C8, D9)."""
+    above = ["President", "Vice-President"][: rules.players - 1]
     if is_drinking(rules):
-        return ["President", "Vice-President", *["Constituent"] * (rules.players - 3), "Asshole"]
+        return [*above, *["Constituent"] * (rules.players - 3), "Asshole"]
     below = [*["Citizen"] * (rules.players - 4), "Vice-Scum"] if rules.players > 3 else []
-    return ["President", "Vice-President", *below, "Scum"]
+    return [*above, *below, "Scum"]

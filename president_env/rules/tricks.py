@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from president_env.rules.cards import FOUR, TWO, card_count
+from president_env.rules.cards import EIGHT, FOUR, JACK, JOKER, TWO
 from president_env.rules.events import (
     CLEARED,
+    JACK_BACK,
     PASSED,
     PLAYED,
     REFILLED,
     REVOLUTION,
     SKIPPED,
     SOCIAL,
-    WENT_OUT,
     cards_detail,
     record,
     record_at,
@@ -32,6 +32,7 @@ from president_env.rules.ops import (
     those,
     where,
 )
+from president_env.rules.places import forbidden_cards, go_out, hand_is_over
 from president_env.rules.play_rules import (
     MATCH_SKIPS,
     PASS_LOCKS,
@@ -53,7 +54,6 @@ _FIRST = np.array(
     ],
     np.int64,
 )
-_SEAT_COUNT = card_count(np.arange(256, dtype=np.int64))
 
 
 @portable
@@ -67,7 +67,10 @@ def pass_turn(s: State, t: Setup, g: Games) -> None:
     seat, top = s.game.turn[g], s.game.top[g]
     chair = first_row(g, t.players) + seat
     s.game.passed[g] |= 1 << seat
-    s.seat.passed_on[by_rank(chair, top >> 2)] |= 1 << (top & 3)
+    rank, size_bit = top >> 2, 1 << (top & 3)
+    if t.jokers:  # a pass on those tells nothing, and has no entry
+        rank, size_bit = rank % JOKER, size_bit * (rank != JOKER)
+    s.seat.passed_on[by_rank(chair, rank)] |= size_bit
     s.seat.sips[chair] += 1  # D8
     if t.log_size:
         record(s, t, g, PASSED, s.game.actor[g], 0)
@@ -81,9 +84,15 @@ def lay_set(s: State, t: Setup, g: Games, action: Ints) -> None:
     hand = s.seat.hand[chair]
     cards, face, rank, size = cards_of(t, hand, action)
     s.seat.hand[chair] = hand ^ cards
-    s.seat.played[by_rank(chair, rank)] += size
     s.seat.cards[chair] -= size
     s.game.unplayed[g] -= face
+    if t.jokers:
+        jokers = face >> 4 * JOKER
+        s.seat.jokers_played[chair] += jokers
+        s.seat.played[by_rank(chair, rank % JOKER)] += size - jokers
+        face = size << 4 * rank  # H7: from here on they count as cards of that rank
+    else:
+        s.seat.played[by_rank(chair, rank)] += size
     s.game.last[g] = bit
     s.game.phase[g] = PLAY
 
@@ -93,7 +102,9 @@ def lay_set(s: State, t: Setup, g: Games, action: Ints) -> None:
 
     out = hand == cards
     if some(out):
-        go_out(s, t, those(g, out), those(seat, out))
+        leaving = those(g, out)
+        foul = those(cards, out) & forbidden_cards(t, s.game.revolution[leaving] == 1) != 0
+        go_out(s, t, leaving, those(seat, out), foul)
 
     if some(social):
         toast(s, t, those(g, social))
@@ -103,23 +114,6 @@ def lay_set(s: State, t: Setup, g: Games, action: Ints) -> None:
         g, face = those(g, plain), those(face, plain)
         rank, size = those(rank, plain), those(size, plain)
     cover(s, t, g, face, rank, size)
-
-
-@portable
-def go_out(s: State, t: Setup, g: Games, seat: Ints) -> None:
-    """C8: the seat takes the best place left."""
-    holding = s.game.holding[g] & ~(1 << seat)
-    s.game.holding[g] = holding
-    s.seat.place[first_row(g, t.players) + seat] = t.players - lookup(_SEAT_COUNT, holding)
-    if t.log_size:
-        record_at(s, t, g, WENT_OUT, seat)
-
-
-@portable
-def hand_is_over(s: State, g: Games) -> Ints:
-    """C8: only one seat has cards."""
-    holding = s.game.holding[g]
-    return holding & (holding - 1) == 0
 
 
 @portable
@@ -139,7 +133,8 @@ def refill(s: State, t: Setup, g: Games, seat: Ints) -> None:
     chair = table + seat
     empty = (s.player.sips[table + s.seat.player[chair]] + s.seat.sips[chair]) % CUP == 0
     if some(empty):
-        served = empty & (s.seat.title[chair] > 0) & (s.seat.title[chair] <= 2)
+        title = s.seat.title[chair]
+        served = empty & (title > 0) & (title <= 2) & (title < t.players)
         if some(served):
             server = s.player.order[those(table, served) + t.players - 1]
             record(s, t, those(g, served), REFILLED, server, 0)
@@ -162,14 +157,28 @@ def cover(s: State, t: Setup, g: Games, face: Ints, rank: Ints, size: Ints) -> N
         if t.log_size:
             record(s, t, revolting, REVOLUTION, s.game.actor[revolting], 0)
 
+    if t.jack_back:
+        turn_back(s, t, g, rank)
     clears = in_force(s, t, g, TWOS_CLEAR) & (rank == TWO)  # D6
-    clears |= in_force(s, t, g, QUADS_CLEAR) & (run == 4)  # H2
+    clears |= in_force(s, t, g, QUADS_CLEAR) & (run >= 4)  # H2
+    clears |= t.eights_clear & (rank == EIGHT)  # H8
     if some(clears):
         send_round(s, those(g, clears))
 
     skips = in_force(s, t, g, MATCH_SKIPS) & (matched > 0) & no(clears)  # D5
     if some(skips):
         skip(s, t, those(g, skips), those(matched, skips))
+
+
+@portable
+def turn_back(s: State, t: Setup, g: Games, rank: Ints) -> None:
+    """H9: the first jacks of a trick reverse the order."""
+    first = (rank == JACK) & (s.game.jack_back[g] == 0)
+    if some(first):
+        g = those(g, first)
+        s.game.jack_back[g] = 1
+        if t.log_size:
+            record(s, t, g, JACK_BACK, s.game.actor[g], 0)
 
 
 @portable
@@ -190,7 +199,7 @@ def next_seat(s: State, t: Setup, g: Games) -> Ints:
 @portable
 def skip(s: State, t: Setup, g: Games, count: Ints) -> None:
     """D5, D8: move the turn on to the last of the skipped seats, each of which sips."""
-    for done in range(3):
+    for done in range(3 + t.jokers):
         seat = next_seat(s, t, g)
         skipped = (count > done) & (1 << seat != s.game.last[g]) & no(hand_is_over(s, g))
         s.seat.sips[first_row(g, t.players) + seat] += skipped
@@ -226,6 +235,7 @@ def clear_table(s: State, g: Games) -> None:
     s.game.top[g] = EMPTY
     s.game.top_face[g] = 0
     s.game.run[g] = 0
+    s.game.jack_back[g] = 0
     s.game.passed[g] = 0
     s.game.owner[g] = 0
     s.game.last[g] = 0

@@ -6,6 +6,7 @@ from president_env.rules.dealing import start_hand, start_match
 from president_env.rules.exchange import decree, give_back
 from president_env.rules.legal import acting_chair, find_legal, only_move
 from president_env.rules.ops import Games, Ints, lowest_bit, no, portable, some, those, where
+from president_env.rules.places import hand_is_over
 from president_env.rules.scoring import score_hand
 from president_env.rules.state import (
     DECREE,
@@ -17,7 +18,7 @@ from president_env.rules.state import (
     Setup,
     State,
 )
-from president_env.rules.tricks import clear_table, hand_is_over, lay_set, move_on, pass_turn
+from president_env.rules.tricks import clear_table, lay_set, move_on, pass_turn
 
 
 @portable

@@ -8,7 +8,7 @@ import numpy as np
 from president_env.agents.registry import entrant, make_agent
 from president_env.agents.scripted.uniform import random_actions
 from president_env.arena.matches import Block, play_block
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine
 from president_env.envs.aec import PresidentAEC
 from president_env.envs.single import PresidentEnv

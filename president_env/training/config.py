@@ -41,6 +41,7 @@ class Config:
         temperature: above 1, the moves of training are drawn more at random than the policy says.
         optimizer: "soap", or torch's stock "adam".
         warm_up: the share of the run, at its start, in which only the critic learns.
+        version: of the observations. A table with jokers, and mixed tables, always have 1.
     """
 
     widths: tuple[int, ...] = (128, 128, 128)
@@ -58,6 +59,7 @@ class Config:
     temperature: float = 1.0
     optimizer: str = "soap"
     warm_up: float = 0.0
+    version: int = 0
 
     def place_rewards(self, rules: Rules) -> np.ndarray:
         if len(self.rewards) not in (0, rules.players):
@@ -80,6 +82,7 @@ SELF_PLAY = {
     "gae_lambda": 0.7,
     "match_weight": 0.7,
 }
+MIXED = {"widths": (256, 128, 128), "tables": 6144, "version": 1}
 # For going on from a good policy, which a critic that knows nothing yet would shake apart.
 FINE_TUNING = {"rate": 2e-4, "entropy": 0.01, "final_entropy": 0.002, "batch": 4096, "warm_up": 0.1}
 SELF_PLAY_ONLY = ("match_weight", "keep", "temperature")
@@ -104,6 +107,8 @@ def _clean(name: str, value: Any) -> Any:
             return tuple(whole_number("A width", int(width), 1, 4096) for width in listed)
         if name in ("tables", "batch"):
             return whole_number(name, int(value), 2, 2**20)
+        if name == "version":
+            return whole_number(name, int(value), 0, 1)
         if name == "history":
             return on_off(name, value)
         if name == "optimizer":
@@ -116,6 +121,6 @@ def _clean(name: str, value: Any) -> Any:
         pass
     wanted = {"widths": "whole numbers such as 256,256"}
     wanted["rewards"] = "numbers such as 1,0.4,0,0"
-    wanted |= dict.fromkeys(("tables", "batch"), "a whole number")
+    wanted |= dict.fromkeys(("tables", "batch", "version"), "a whole number")
     wanted.setdefault(name, f"from {low} to {high}")
     raise PresidentError(f"{name} must be {wanted[name]}, not {brief(value)}.")

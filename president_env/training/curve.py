@@ -1,6 +1,7 @@
 """Evaluating a run against the baselines as it goes, and drawing the learning curve."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,18 +21,22 @@ SEED, MATCHES = 999, 600
 HANDS = 12  # a match that must be longer is stopped there, or it would take most of the run
 
 
-def evaluate(checkpoint: Checkpoint) -> dict[str, list[float]]:
-    """The share of matches won against a table of each baseline: value, low and high."""
-    rules, wins = checkpoint.rules, {}
-    if rules.target > HANDS * max(points_by_place(rules)):
-        rules = dataclasses.replace(rules, max_hands=min(rules.max_hands or HANDS, HANDS))
-    learner, n = entrant(NeuralAgent(checkpoint, rules, SEED), rules), rules.players
+def evaluate(checkpoint: Checkpoint, tables: Sequence[Rules]) -> dict[str, list[float]]:
+    """The share of matches won against each baseline, over these tables: value, low and high."""
+    seats, wins = sum(rules.players for rules in tables), {}
     for name in BASELINES:
-        agents = learner, entrant(name, rules)
-        tally = play_block(Block(rules, agents, alone_against(0, 1, n), SEED, range(MATCHES // n)))
-        value, interval = statistics.share(tally.wins[:, 0] / n, n)
+        shares = [_shares(checkpoint, rules, name, MATCHES // seats) for rules in tables]
+        value, interval = statistics.share(np.mean(shares, axis=0), seats)
         wins[name] = [value, *interval]
     return wins
+
+
+def _shares(checkpoint: Checkpoint, rules: Rules, baseline: str, sets: int) -> np.ndarray:
+    if rules.target > HANDS * max(points_by_place(rules)):
+        rules = dataclasses.replace(rules, max_hands=min(rules.max_hands or HANDS, HANDS))
+    agents = entrant(NeuralAgent(checkpoint, rules, SEED), rules), entrant(baseline, rules)
+    block = Block(rules, agents, alone_against(0, 1, rules.players), SEED, range(sets))
+    return play_block(block).wins[:, 0] / rules.players
 
 
 def flat(evaluation: dict[str, Any]) -> dict[str, float]:
@@ -50,7 +55,7 @@ def read_curve(run: PathLike) -> list[dict[str, float]]:
     return list(map(flat, load_checkpoint(run).training.get("evaluations", [])))
 
 
-def draw_curve(path: PathLike, evaluations: list[dict[str, Any]], rules: Rules) -> None:
+def draw_curve(path: PathLike, evaluations: list[dict[str, Any]], tables: Sequence[Rules]) -> None:
     figure = require("matplotlib.figure", "plot").Figure((7, 4), layout="constrained")
     axes = figure.subplots()
     millions = [point["steps"] / 1e6 for point in evaluations]
@@ -58,7 +63,12 @@ def draw_curve(path: PathLike, evaluations: list[dict[str, Any]], rules: Rules) 
         value, low, high = 100 * np.array([point[name] for point in evaluations]).T
         axes.plot(millions, value, marker="o", label=f"against {name}")
         axes.fill_between(millions, low, high, alpha=0.2)
-    axes.axhline(100 / rules.players, color="grey", linestyle="--", label="par")
+    axes.axhline(
+        np.mean([100 / rules.players for rules in tables]),
+        color="grey",
+        linestyle="--",
+        label="par",
+    )
     axes.set(xlabel="million steps", ylabel="matches won, % (95% interval)", ylim=(0, 100), xlim=0)
     axes.legend()
     with replacing(path) as scratch:

@@ -106,11 +106,20 @@ class MaskableTrainer:
         start_from: Checkpoint | None,
     ) -> None:
         self.config = config
-        fresh = Checkpoint(rules, choose_features(rules, config.history), [])
-        self.policy = dataclasses.replace(start_from or fresh, rules=rules)
+        fresh = Checkpoint(
+            rules,
+            choose_features(rules, config.version, config.history),
+            [],
+            version=config.version,
+        )
+        self.policy = dataclasses.replace(start_from or fresh, rules=rules, heads={})
         maker = self.policy.input_maker()
         tables = PresidentVecEnv(
-            config.tables, opponents, rules, reward=config.place_rewards(rules)
+            config.tables,
+            opponents,
+            rules,
+            reward=config.place_rewards(rules),
+            version=maker.version,
         )
         self.env, steps = HandEpisodes(tables, maker), STEPS_IN_ROUND * config.tables
         batch = min(config.batch, steps)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from president_env.agents.neural.checkpoint import HEADS
 from president_env.agents.neural.inputs import NetworkInput
 from president_env.errors import PresidentError
 
@@ -20,7 +21,9 @@ class Network(nn.Module):
     The critic also sees the other hands, which takes much of the luck out of the advantages.
     """
 
-    def __init__(self, inputs: int, widths: tuple[int, ...], outputs: int, hidden: int) -> None:
+    def __init__(
+        self, inputs: int, widths: tuple[int, ...], outputs: int, hidden: int, heads: bool = False
+    ) -> None:
         super().__init__()
         self.trunk = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise((inputs, *widths)))
         self.policy = nn.Linear(widths[-1], outputs)
@@ -28,11 +31,18 @@ class Network(nn.Module):
         self.critic = nn.Sequential(
             nn.Linear(widths[-1] + hidden, width), nn.ReLU(True), nn.Linear(width, 1)
         )
+        sizes = {name: int(np.prod(shape)) for name, shape in HEADS.items() if heads}
+        self.heads = nn.ModuleDict({name: nn.Linear(widths[-1], n) for name, n in sizes.items()})
         with torch.no_grad():
             self.policy.weight *= 0.05
 
     def forward(self, encoded: NetworkInput, hidden: np.ndarray) -> tuple[Tensor, Tensor]:
         """The log-probability of each legal move, and the value of each position."""
+        return self.with_heads(encoded, hidden, ())[:2]
+
+    def with_heads(
+        self, encoded: NetworkInput, hidden: np.ndarray, names: Iterable[str]
+    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         device, rows = self.policy.weight.device, encoded.rows()
         dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
         with torch.autocast(device.type, torch.bfloat16, dtype == torch.bfloat16):
@@ -41,9 +51,10 @@ class Network(nn.Module):
                 x = layer(x).relu_()
             values = self.critic(torch.cat([x, others], dim=1))[:, 0].float()
             outputs = self.policy(x)
+            heads = {name: self.heads[name](x).float().view(-1, *HEADS[name]) for name in names}
         picks = torch.from_numpy(encoded.moves.T + rows * outputs.shape[1]).to(device)
         logits = outputs.ravel().index_select(0, picks.ravel()).view(picks.shape).float().sum(dim=0)
-        return _log_softmax(logits, torch.from_numpy(rows).to(device), len(values)), values
+        return _log_softmax(logits, torch.from_numpy(rows).to(device), len(values)), values, heads
 
     def policy_layers(self) -> list[nn.Module]:
         return [*self.trunk, self.policy]

@@ -8,16 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from president_env.agents.neural.inputs import InputMaker, NetworkInput
+from president_env.agents.neural.checkpoint import HEADS, Checkpoint
+from president_env.agents.neural.general import ranks_by_strength
+from president_env.agents.neural.inputs import NetworkInput
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating
+from president_env.encoding.reader import Seen
 from president_env.engine.engine import Engine
 from president_env.options import Rules
+from president_env.rules.cards import JOKER
 from president_env.training.config import STEPS_IN_ROUND, Config
 from president_env.training.network import Network
 from president_env.training.win_probability import MatchScore, WinProbability
 
 _AT_LEAST = np.tri(5, 4, -1, np.int8).view(np.uint32).ravel()  # by count: a flag for each size
+HIDDEN_RANKS = int(np.prod(HEADS["belief"][:2]))
 
 
 class Decisions(NamedTuple):
@@ -50,7 +55,6 @@ class Step(NamedTuple):
 class Rollout(NamedTuple):
     decisions: Decisions
     returns: np.ndarray  # NaN until the player has decided again, or the hand has ended
-    hands: Hands
 
     def ready(self) -> np.ndarray:
         return np.isfinite(self.returns).nonzero()[0]
@@ -63,12 +67,19 @@ class RolloutWorker:
     """One thread's tables. Their hands go on from round to round, so every batch is full."""
 
     def __init__(
-        self, rules: Rules, config: Config, size: int, seed: int, opponent: Entrant | None
+        self,
+        rules: Rules,
+        policy: Checkpoint,
+        config: Config,
+        size: int,
+        seed: int,
+        opponent: Entrant | None,
     ) -> None:
         n = rules.players
         self.config, self.rng = config, np.random.default_rng(seed)
         size *= n if opponent else 1
-        self.engine = Engine(size, rules, seed, threads=1, skip_forced=True)
+        self.engine = Engine(size, rules, seed, threads=1, skip_forced=True, version=policy.version)
+        self.input_maker = policy.input_maker(rules)
         self.opponent = opponent and Seating(self.engine, [(opponent.build(seed), opponent.name)])
         self.engine.reset(seed)  # an opponent may have asked for history, from the first move on
         self.games = games = np.arange(size)
@@ -81,25 +92,32 @@ class RolloutWorker:
         self.environment_seconds = 0.0  # of the last round
 
     @torch.no_grad()
-    def play(self, network: Network, input_maker: InputMaker, chances: WinProbability) -> Rollout:
-        steps, hands, self.environment_seconds = self.waiting, [], 0.0
+    def play(self, network: Network, chances: WinProbability) -> Rollout:
+        played, hands, self.environment_seconds = [], [], 0.0
         for _ in range(STEPS_IN_ROUND):
-            decisions = self._decide(network, input_maker)
+            decisions = self._decide(network)
             with self._environment_time():
                 done, ended = self._move(decisions)
-            steps.append(Step(decisions, self.who[done], self._rewards(ended, chances)))
+            played.append((decisions, self.who[done]))
             hands.append(ended)
+        self.hands: Hands = join(hands)  # that ended in this round
+        rewards = self._rewards(self.hands, chances)
+        by_step = np.split(rewards, np.cumsum([len(ended.over) for ended in hands])[:-1])
+        steps = self.waiting + [
+            Step(*step, paid) for step, paid in zip(played, by_step, strict=True)
+        ]
         returns = credit(steps, self.who.size, self.config.gae_lambda)
         decisions = join([step.decisions for step in steps])
         self.waiting = [Step(decisions.take(np.isnan(returns).nonzero()[0]))]
-        return Rollout(decisions, returns, join(hands))
+        return Rollout(decisions, returns)
 
-    def _decide(self, network: Network, input_maker: InputMaker) -> Decisions:
+    def _decide(self, network: Network) -> Decisions:
         engine, players = self.engine, self.engine.player
         games = self.learners[self.games, players].nonzero()[0]
         with self._environment_time():
-            encoded = input_maker.read(engine.observe(None, games), engine.action_mask(games))
-            hidden = other_hands(engine, games)
+            seen = Seen(self.input_maker.encoding, engine.observe(None, games))
+            encoded = self.input_maker.read(seen.observations, engine.action_mask(games))
+            hidden = other_hands(engine, games, seen, self.input_maker.general)
         logs, values = (tensor.cpu().numpy() for tensor in network(encoded, hidden))
         drawn, ratios = draw(encoded, logs, self.config.temperature, self.rng)
         who = self.who[games, players[games]]
@@ -110,7 +128,7 @@ class RolloutWorker:
         """Play on to the next choice at every table. Returns the tables whose hands ended."""
         engine, encoded, ours = self.engine, decisions.encoded, decisions.who // self.who.shape[1]
         actions = np.empty(len(self.games), np.int64)
-        actions[ours] = encoded.moves[encoded.starts() + decisions.choices, 0]
+        actions[ours] = encoded.actions[encoded.starts() + decisions.choices]
         if self.opponent and len(theirs := np.delete(self.games, ours)):
             actions[theirs] = self.opponent.ask(theirs)
         _, over = self.opponent.step(self.games, actions) if self.opponent else engine.step(actions)
@@ -131,7 +149,7 @@ class RolloutWorker:
     def _rewards(self, hands: Hands, chances: WinProbability) -> np.ndarray:
         rewards = self.worth[hands.after.places]
         if (weight := self.config.match_weight * chances.trust()) and len(rewards):
-            rewards += weight * (chances.rewards(*hands) - rewards)
+            rewards += weight * (chances.rewards(self.engine.rules, *hands) - rewards)
         return rewards
 
     @contextlib.contextmanager
@@ -141,14 +159,24 @@ class RolloutWorker:
         self.environment_seconds += time.perf_counter() - started
 
 
-def other_hands(engine: Engine, games: np.ndarray) -> np.ndarray:
-    """The sets that the other seats hold, in turn order from whoever acts. For the critic alone."""
-    seating, n = engine.seating(games), engine.rules.players
+def other_hands(engine: Engine, games: np.ndarray, seen: Seen, general: bool) -> np.ndarray:
+    """What the other seats hold, in turn order from whoever acts. Only for training.
+
+    It is a flag for each set or, for a general network, cards by rank as its belief has them.
+    """
+    seating, n, rows = engine.seating(games), engine.rules.players, np.arange(len(games))[:, None]
     turn = (seating == engine.to_act(games)[:, None]).argmax(axis=1)
-    rows = np.arange(len(games))[:, None]
     others = engine.hands(games)[rows, seating[rows, (turn[:, None] + np.arange(1, n)) % n]]
-    counts = others.view(np.uint32) * np.uint32(0x01010101) >> 24  # adds up each rank's four flags
-    return _AT_LEAST.take(counts).view(np.int8).reshape(len(games), 52 * (n - 1))
+    counts = others[..., :52].view(np.uint32) * np.uint32(0x01010101) >> 24  # adds a rank's flags
+    if not general:
+        return _AT_LEAST.take(counts).view(np.int8).reshape(len(games), 52 * (n - 1))
+    hidden, mirrored = np.zeros((len(games), *HEADS["belief"][:2]), np.int8), seen.reversed
+    usual, turned = ranks_by_strength(np.arange(2), engine.rules.ranks)[:, :JOKER]
+    hidden[:, : n - 1, :JOKER] = counts.take(usual, axis=2)
+    hidden[mirrored, : n - 1, :JOKER] = counts[mirrored].take(turned, axis=2)
+    if seen.encoding.jokers:
+        hidden[:, : n - 1, JOKER] = others[..., 52] + others[..., 53]
+    return hidden.reshape(len(games), HIDDEN_RANKS)
 
 
 def draw(

@@ -15,6 +15,7 @@ from president_env.agents.base import Agent
 from president_env.agents.neural.agent import NeuralAgent, check_spaces
 from president_env.agents.neural.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from president_env.agents.registry import AgentLike, entrant, one_or_more
+from president_env.encoding.versions import encoding_of
 from president_env.envs.pools import Opponents, read_opponents
 from president_env.errors import PresidentError, brief, require, whole_number
 from president_env.files import PathLike
@@ -31,6 +32,7 @@ from president_env.rules.shuffle import check_seed
 from president_env.stopping import deferred_stop
 from president_env.training.config import (
     FINE_TUNING,
+    MIXED,
     SELF_PLAY,
     SELF_PLAY_ONLY,
     Config,
@@ -38,6 +40,7 @@ from president_env.training.config import (
 )
 from president_env.training.curve import BASELINES, CURVE_FILE, draw_curve, evaluate, flat
 from president_env.training.folder import RunFolder
+from president_env.training.mixed import EVALUATION_TABLES, is_mixed
 
 Callback: TypeAlias = Callable[[dict[str, float], Agent], object]
 
@@ -74,7 +77,8 @@ def train(
     """Train an agent in the folder `out`, which `make_agent` then takes.
 
     Args:
-        rules: by default the classic game.
+        rules: by default the classic game. With "mixed", self-play draws tables of all sizes and
+            house rules from the seed, and the agent can then play any table.
         opponents: MaskablePPO learns one seat against these, or a pool; by default "tips".
         self_play: instead, one policy learns in all seats.
         minutes: the budget; by default five.
@@ -113,9 +117,18 @@ class Run:
         self.folder = RunFolder(out, resume)
         saved, (options, settings) = self.folder.saved, split_rule_options(settings)
         before = saved.training if saved else {}
+        self.mixed = is_mixed(rules) if rules else before.get("mixed", False)
+        if self.mixed and options:
+            raise PresidentError(
+                f"Mixed tables draw their own options, so {min(options)} cannot be set."
+            )
+        rules = "classic" if self.mixed else rules
         self.rules: Rules = make_rules(rules or _own_rules(saved, start_from), **options)
         self.start = saved if start_from is None else _policy_of(start_from, self.rules)
         trainer = trainer or before.get("trainer", "maskable_ppo")
+        if self.mixed and trainer != "self_play":
+            raise PresidentError("Mixed tables are for self-play only.")
+        self.evaluated_at = EVALUATION_TABLES if self.mixed else (self.rules,)
         if opponents is None:
             opponents = before.get("opponents", [] if trainer == "self_play" else "tips")
         self.opponents = one_or_more(opponents)
@@ -126,9 +139,10 @@ class Run:
             "trainer": trainer,
             "opponents": list(map(self._name, self.opponents)),
             "seed": before.get("seed", 0) if seed is None else check_seed(seed),
+            "mixed": self.mixed,
         }
         if saved:
-            was = before | {"rules": rules_label(saved.rules)}
+            was = {"mixed": False} | before | {"rules": rules_label(saved.rules)}
             for name, value in (asked | {"rules": rules_label(self.rules)}).items():
                 if was[name] != value:
                     raise PresidentError(f"The run in {out} has {name} {was[name]}, not {value}.")
@@ -145,9 +159,11 @@ class Run:
 
     def _config(self, trainer: str, settings: dict[str, Any]) -> Config:
         defaults: dict[str, Any] = {} if trainer == "maskable_ppo" else dict(SELF_PLAY)
-        fixed = []
+        defaults, fixed = defaults | (MIXED if self.mixed else {}), list[str]()
+        needed = 1 if self.mixed else encoding_of(self.rules).version
+        defaults["version"] = self.start.version if self.start else needed
         if self.start:
-            its_own, fixed = self.start.training.get("config", {}), ["widths", "history"]
+            its_own, fixed = self.start.training.get("config", {}), ["widths", "history", "version"]
             if self.folder.saved:
                 defaults, fixed = its_own, [*fixed, "optimizer"]
             else:
@@ -157,6 +173,10 @@ class Run:
                     name: its_own[name] for name in ("rewards", "history") if name in its_own
                 }
         was, config = make_config(defaults, {}), make_config(defaults, settings)
+        if config.version < needed or self.mixed and self.start and not self.start.general:
+            raise PresidentError("These tables need version 1, and any network from its self-play.")
+        if self.mixed and config.rewards:
+            raise PresidentError("Mixed tables differ in their places, so rewards cannot be set.")
         for name in SELF_PLAY_ONLY if trainer == "maskable_ppo" else ():
             if getattr(config, name) != getattr(Config, name):
                 raise PresidentError(f"{name} is a setting of --self-play only.")
@@ -234,7 +254,7 @@ class Run:
         if self.training["trainer"] == "maskable_ppo":
             return MaskableTrainer(*common, self.opponents, self.start)
         opponent = entrant(self.opponents[0], self.rules) if self.opponents else None
-        return SelfPlay(*common, opponent, self.start)
+        return SelfPlay(*common, opponent, self.start, self.mixed)
 
     def _loop(
         self, trainer: Trainer, log: Any, show: Callable[[float, str], None], callback: Callback
@@ -263,7 +283,9 @@ class Run:
                     latest = "".join(
                         f", {share:.0%} against {name}" for name, share in wins.items()
                     )
-                    draw_curve(self.folder.path / CURVE_FILE, training["evaluations"], self.rules)
+                    draw_curve(
+                        self.folder.path / CURVE_FILE, training["evaluations"], self.evaluated_at
+                    )
                 elif training["seconds"] > saved_at + SECONDS_BETWEEN_CHECKPOINTS:
                     saved_at = training["seconds"]
                     self._save(trainer)
@@ -275,7 +297,9 @@ class Run:
     def _evaluate(self, trainer: Trainer, figures: dict[str, float], callback: Callback) -> bool:
         """Saves first, since the callback may fail. Returns whether the run goes on."""
         checkpoint, training = trainer.checkpoint(), self.training
-        training["evaluations"].append({"steps": training["steps"], **evaluate(checkpoint)})
+        training["evaluations"].append(
+            {"steps": training["steps"], **evaluate(checkpoint, self.evaluated_at)}
+        )
         self._save(trainer)
         told = flat(training["evaluations"][-1]) | {"seconds": training["seconds"]} | figures
         answer = callback(told, NeuralAgent(checkpoint, self.rules, 0))

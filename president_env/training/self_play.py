@@ -14,11 +14,12 @@ import torch
 from torch import Tensor
 
 from president_env.agents.neural.checkpoint import Checkpoint
-from president_env.agents.neural.features import choose_features
+from president_env.agents.neural.inputs import network_inputs
 from president_env.agents.registry import Entrant
 from president_env.options import Rules
 from president_env.training.config import Config
 from president_env.training.importance_sampling import Batch, batches
+from president_env.training.mixed import SIDE_BY_SIDE, training_table
 from president_env.training.network import (
     Network,
     export_layers,
@@ -26,11 +27,13 @@ from president_env.training.network import (
     load_layers,
     restore_state,
 )
-from president_env.training.rollout import Rollout, RolloutWorker, join
+from president_env.training.rollout import HIDDEN_RANKS, Rollout, RolloutWorker, join
 from president_env.training.soap import Soap
 from president_env.training.win_probability import WinProbability
 
 CLIP = 0.2
+ROUNDS_BETWEEN_TABLES = 3  # so that each of the mixed tables stays for about two matches
+BELIEF_WEIGHT = 0.02  # for each seat and rank
 CHANCES = "chances."  # begins their keys in a checkpoint
 
 
@@ -43,61 +46,72 @@ class SelfPlay:
         device: torch.device,
         opponent: Entrant | None,
         start_from: Checkpoint | None,
+        mixed: bool = False,
     ) -> None:
-        self.config, self.device = config, device
-        features = choose_features(rules, config.history, scores=config.match_weight > 0)
-        self.policy = dataclasses.replace(
-            start_from or Checkpoint(rules, features, [], by_strength=True), rules=rules
-        )
-        self.input_maker = self.policy.input_maker()
+        self.config, self.device, self.seed, self.rounds = config, device, seed, 0
+        scores, version = config.match_weight > 0, config.version
+        features = network_inputs(
+            rules, history=config.history, scores=scores, version=version
+        ).features
+        fresh = Checkpoint(rules, features, [], by_strength=True, version=version)
+        self.policy = dataclasses.replace(start_from or fresh, rules=rules)
+        maker, general = self.policy.input_maker(), self.policy.general
         torch.manual_seed(seed)
-        hidden = 52 * (rules.players - 1)
-        self.network = Network(
-            self.input_maker.inputs, config.widths, self.input_maker.outputs, hidden
-        )
+        hidden = HIDDEN_RANKS if general else 52 * (rules.players - 1)
+        self.network = Network(maker.inputs, config.widths, maker.outputs, hidden, general)
         if start_from:
             load_layers(self.network.policy_layers(), start_from.layers)
+            for name, layer in start_from.heads.items():
+                load_layers([self.network.heads[name]], [layer])
         self.weights = list(self.network.to(device).parameters())
         self.optimizer = (Soap if config.optimizer == "soap" else torch.optim.Adam)(self.weights)
-        self.chances = WinProbability(rules)
+        self.chances, self.mixed = WinProbability(None if mixed else rules.players), mixed
 
-        # The products are too small for torch to share well, so two threads take half the tables
+        # The products are too small for torch to share well, so threads take a part of the tables
         # each. An opponent may be the user's own object, which only one thread may call.
         self.cores = torch.get_num_threads()
-        halves = 2 if device.type == "cpu" and self.cores > 1 and not opponent else 1
+        threads = 1 if opponent else min(self.cores, 2 if device.type == "cpu" else SIDE_BY_SIDE)
+        count = SIDE_BY_SIDE if mixed else threads
+        self.size, self.learners = max(config.tables // count, 1), min(threads, 3)
         self.workers = [
-            RolloutWorker(rules, config, config.tables // halves, seed + half, opponent)
-            for half in range(halves)
+            self._worker(training_table(seed, n) if mixed else rules, n, opponent)
+            for n in range(count)
         ]
         self.threads = ThreadPoolExecutor(
-            halves, initializer=torch.set_flush_denormal, initargs=(True,)
+            threads, initializer=torch.set_flush_denormal, initargs=(True,)
         )
-        self.each = self.threads.map if halves > 1 else map
+        self.each = self.threads.map if threads > 1 else map
+
+    def _worker(self, rules: Rules, number: int, opponent: Entrant | None = None) -> RolloutWorker:
+        return RolloutWorker(
+            rules, self.policy, self.config, self.size, self.seed + number, opponent
+        )
 
     def learn(self, progress: float) -> tuple[int, dict[str, float]]:
-        torch.set_num_threads(self.cores // len(self.workers))
+        torch.set_num_threads(self.cores // self.learners if self.device.type == "cpu" else 1)
         try:
             return self._round(progress)
         finally:
             torch.set_num_threads(self.cores)
 
     def _round(self, progress: float) -> tuple[int, dict[str, float]]:
-        started = time.perf_counter()
-        play = functools.partial(
-            RolloutWorker.play,
-            network=self.network,
-            input_maker=self.input_maker,
-            chances=self.chances,
-        )
-        rollouts = list(self.each(play, self.workers))
-        hands = join([rollout.hands for rollout in rollouts])
-        if self.config.match_weight and len(hands.over):
-            self.chances.learn(*hands)
+        started, self.rounds = time.perf_counter(), self.rounds + 1
+        if self.mixed and self.rounds % ROUNDS_BETWEEN_TABLES == 0:
+            number = SIDE_BY_SIDE - 1 + self.rounds // ROUNDS_BETWEEN_TABLES
+            self.workers[number % SIDE_BY_SIDE] = self._worker(
+                training_table(self.seed, number), number
+            )
+        rollouts = list(self.each(lambda w: w.play(self.network, self.chances), self.workers))
+        hands = [(w.engine.rules, *w.hands) for w in self.workers if len(w.hands.over)]
+        if self.config.match_weight and hands:
+            self.chances.learn(hands)
+        if len(rollouts) > self.learners:
+            rollouts = list(
+                self.each(join, (rollouts[n :: self.learners] for n in range(self.learners)))
+            )
         steps, figures = self._update(rollouts, progress)
-        seconds = time.perf_counter() - started
-        return steps, figures | {
-            "time/environment_share": self.workers[0].environment_seconds / seconds
-        }
+        share = self.workers[0].environment_seconds / (time.perf_counter() - started)
+        return steps, figures | {"time/environment_share": share}
 
     def _update(self, rollouts: list[Rollout], progress: float) -> tuple[int, dict[str, float]]:
         self.optimizer.param_groups[0]["lr"], entropy_weight = self.config.schedule(progress)
@@ -140,14 +154,26 @@ class SelfPlay:
                 chosen.shares.repeat(batch.encoded.counts),  # entropy is of all moves, drawn or not
             )
         )
-        logs, values = self.network(batch.encoded, batch.hidden)
+        logs, values, heads = self.network.with_heads(
+            batch.encoded, batch.hidden, self.network.heads
+        )
         ratio = (logs.index_select(0, taken) - logs_then).exp()
         clipped = ratio.clamp(1 - CLIP, 1 + CLIP)
         gain = torch.minimum(ratio * advantages, clipped * advantages).dot(shares)
         entropy = -(logs.exp() * logs).dot(move_shares)
         value_loss = (values - returns).square().dot(shares)
-        loss = (value_loss - gain - entropy_weight * entropy) / len(self.workers)
-        return torch.autograd.grad(loss, self.learning), {
+        loss = value_loss - gain - entropy_weight * entropy
+        if heads:
+            held = (
+                torch.from_numpy(batch.hidden)
+                .to(self.device)
+                .long()
+                .view(*heads["belief"].shape[:3], 1)
+            )
+            surprise = -heads["belief"].log_softmax(dim=3).gather(3, held).sum(dim=(1, 2, 3))
+            guess = (heads["value"][:, 0] - returns).square()
+            loss = loss + (BELIEF_WEIGHT * surprise + guess / 4).dot(shares)
+        return torch.autograd.grad(loss / self.learners, self.learning), {
             "train/entropy": entropy,
             "train/value_loss": value_loss,
             "train/clip_fraction": (ratio != clipped).float().mean(),
@@ -156,9 +182,8 @@ class SelfPlay:
     def _step(self, gradients: list[Tensor]) -> None:
         shrink = 1 / torch.nn.utils.get_total_norm(gradients).clamp(min=1)
         if isinstance(optimizer := self.optimizer, Soap):
-            list(
-                self.each(lambda w, g: optimizer.move(w, g.mul_(shrink)), self.learning, gradients)
-            )
+            each = self.each if self.device.type == "cpu" else map
+            list(each(lambda w, g: optimizer.move(w, g.mul_(shrink)), self.learning, gradients))
             return
         for weight, gradient in zip(self.learning, gradients, strict=True):
             weight.grad = gradient.mul_(shrink)
@@ -168,8 +193,11 @@ class SelfPlay:
         state = export_state(self.network, self.optimizer)
         for key, array in export_state(self.chances, self.chances.optimizer).items():
             state[CHANCES + key] = array
+        heads = dict(
+            zip(self.network.heads, export_layers(self.network.heads.values()), strict=True)
+        )
         layers = export_layers(self.network.policy_layers())
-        return dataclasses.replace(self.policy, layers=layers, trainer_state=state)
+        return dataclasses.replace(self.policy, layers=layers, trainer_state=state, heads=heads)
 
     def restore(self, checkpoint: Checkpoint) -> None:
         state = dict(checkpoint.trainer_state)

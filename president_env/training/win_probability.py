@@ -1,12 +1,13 @@
 """What a hand did to each player's chance of winning the match."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from president_env.options import Rules
+from president_env.options import MAX_PLAYERS, Rules, smallest_hand, tributes
 from president_env.rules.scoring import win_shares
 
 MARKS = 13  # inputs for one score
@@ -28,44 +29,65 @@ class WinProbability(nn.Module):
 
     updates: Tensor
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, players: int | None) -> None:
+        """With no number of `players` it serves every table, and is told the rules."""
         super().__init__()
-        self.rules, n = rules, rules.players
-        self.layers = nn.Sequential(nn.Linear(n * (MARKS + 1) + 1, 64), nn.ReLU(), nn.Linear(64, n))
+        self.general, n = players is None, players or MAX_PLAYERS
+        inputs = n * (MARKS + 1) + 1 + self.general * len(_described(Rules()))
+        width = 128 if self.general else 64
+        self.layers = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, n))
         self.register_buffer("updates", torch.zeros(()))
         self.optimizer = torch.optim.Adam(self.parameters())
 
     def trust(self) -> float:
         return min(self.updates.item() / SETTLED_AFTER, 1)
 
-    def rewards(self, before: MatchScore, after: MatchScore, over: np.ndarray) -> np.ndarray:
+    def rewards(
+        self, rules: Rules, before: MatchScore, after: MatchScore, over: np.ndarray
+    ) -> np.ndarray:
         """For hands that led from `before` to `after`, and where `over` ended the match."""
         with torch.no_grad():
-            was, now = self(before).exp().numpy(), self._outcome(after, over)
+            was, now = self(rules, before).exp().numpy(), self._outcome(rules, after, over)
         # Divided by the doubt that is left, so that lopsided matches teach as much as close ones.
         return SCALE * (now - was) / (np.sqrt(was * (1 - was)) + 0.1)
 
-    def learn(self, before: MatchScore, after: MatchScore, over: np.ndarray) -> None:
+    def learn(self, tables: Sequence[tuple[Rules, MatchScore, MatchScore, np.ndarray]]) -> None:
         self.optimizer.param_groups[0]["lr"] = RATE + self.trust() * (FINAL_RATE - RATE)
         self.zero_grad()
-        (-self(before) * torch.from_numpy(self._outcome(after, over)).float()).sum(
-            dim=1
-        ).mean().backward()
+        losses = [
+            (
+                -self(rules, before) * torch.from_numpy(self._outcome(rules, after, over)).float()
+            ).sum(1)
+            for rules, before, after, over in tables
+        ]
+        torch.cat(losses).mean().backward()
         self.optimizer.step()
         self.updates += 1
 
-    def forward(self, match_score: MatchScore) -> Tensor:
+    def forward(self, rules: Rules, match_score: MatchScore) -> Tensor:
         """Log-chances. The players go in by place, so that names cannot matter."""
-        order, target = match_score.places.argsort(axis=1), self.rules.target
+        order, target = match_score.places.argsort(axis=1), rules.target
         scores = np.take_along_axis(match_score.scores, order, axis=1)
         scores = scores - (scores.max(axis=1, keepdims=True) - target - 1).clip(0, None)
         marks = (scores[..., None] * (MARKS - 1) / (target + 1) - np.arange(MARKS)).clip(0, 1)
-        left = (self.rules.max_hands or np.inf) - match_score.hands[:, None]
+        left = (rules.max_hands or np.inf) - match_score.hands[:, None]
         learners = np.take_along_axis(match_score.learners, order, axis=1)
-        inputs = np.hstack([marks.reshape(len(order), -1), learners, 1 / left.clip(1, None)])
-        logits = self.layers(torch.from_numpy(inputs).float())
+        inputs = [marks.reshape(len(order), -1), learners, 1 / left.clip(1, None)]
+        if self.general:
+            absent = MAX_PLAYERS - rules.players
+            inputs[0] = np.pad(inputs[0], ((0, 0), (0, MARKS * absent)))
+            inputs[1] = np.pad(inputs[1], ((0, 0), (0, absent)))
+            inputs.append(np.tile(_described(rules), (len(order), 1)))
+        logits = self.layers(torch.from_numpy(np.hstack(inputs, dtype=np.float32)))
         return logits.gather(1, torch.from_numpy(match_score.places)).log_softmax(dim=1)
 
     @torch.no_grad()
-    def _outcome(self, after: MatchScore, over: np.ndarray) -> np.ndarray:
-        return np.where(over[:, None], win_shares(after.scores), self(after).exp())
+    def _outcome(self, rules: Rules, after: MatchScore, over: np.ndarray) -> np.ndarray:
+        return np.where(over[:, None], win_shares(after.scores), self(rules, after).exp())
+
+
+def _described(rules: Rules) -> list[float]:
+    """How quickly a match ends, and what makes a title stick."""
+    points = [min(3 * points / rules.target, 3) for points in (rules.points + (0,) * 8)[:8]]
+    paid = [5 * tribute / smallest_hand(rules) for tribute in tributes(rules)]
+    return [*points, *paid, rules.later_lead == "scum", rules.reseat, rules.decrees]

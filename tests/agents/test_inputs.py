@@ -6,7 +6,7 @@ from president_env.agents.neural import strength
 from president_env.agents.neural.features import choose_features
 from president_env.agents.neural.inputs import InputMaker
 from president_env.encoding.notation import set_of
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.options import make_rules
 from president_env.rules.cards import RANKS
 from tests.helpers import some_looks, table

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 import president_env as pe
 from president_env.agents.search.beliefs import likelihood
 from president_env.encoding.reader import Seen
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.rules.cards import RANKS
 from tests.agents.test_scripted import choice
 from tests.helpers import play, some_looks, table

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 import president_env as pe
 from president_env.encoding.notation import move_name
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import backend_of
 from president_env.engine.game import match_of
 from president_env.options import PRESETS
-from president_env.rules.cards import RANKS, card_names
+from president_env.rules.cards import RANK_NAMES, card_names
 from tests.reference import Reference
 from tests.strategies import rule_sets, seeds
 
@@ -33,10 +33,13 @@ def shadow(engine, g, reward, sip_cost):
 
 def assert_remembers(history, reference, player, rules):
     encoding, told = encoding_of(rules), []
-    for kind, seat, receiver, rank, count, suits, action in history[history[:, 0] >= 0].tolist():
+    for kind, seat, receiver, rank, count, suits, jokers, action in history[
+        history[:, 0] >= 0
+    ].tolist():
         move = None if action < 0 else move_name(encoding, action)
         if rank >= 0:
-            named = "".join(card_names(suits << 4 * rank)) if suits > 0 else RANKS[rank] * count
+            named = RANK_NAMES[rank] * (count - jokers) + "X" * jokers
+            named = "".join(card_names(suits << 4 * rank)) if suits > 0 else named
             assert named == move
         told.append((pe.EVENTS[kind], seat, None if receiver < 0 else receiver, move))
     assert told == reference.history(player)
@@ -44,9 +47,10 @@ def assert_remembers(history, reference, player, rules):
 
 
 def assert_sees(observation, reference, player, rules):
-    expected = reference.observation(player)
-    found = {name: observation[at].tolist() for name, at in pe.observation_slices(rules).items()}
-    assert found == expected
+    version = int(len(observation) == encoding_of(rules, 1).size)
+    slices = pe.observation_slices(rules, version=version)
+    found = {name: observation[at].tolist() for name, at in slices.items()}
+    assert found == reference.observation(player, version)
 
 
 def eager_actions(masks, pass_action, rng):
@@ -56,7 +60,7 @@ def eager_actions(masks, pass_action, rng):
     return ((weights + 0.01) * masks).argmax(axis=1)
 
 
-@settings(max_examples=30)
+@settings(max_examples=50)
 @given(rule_sets, seeds, REWARDS, st.sampled_from([0.0, 0.25]))
 @example(PRESETS["classic"], 0, "points", 0.0)
 @example(PRESETS["drinking"], 0, "win", 0.25)
@@ -75,10 +79,15 @@ def test_batches_follow_the_reference(rules, seed, reward, sip_cost):
         assert np.array_equal(masks, numba.action_mask())
         assert np.array_equal(numpy.player, numba.player)
         if step % 5 == 0:
+            newer, wider = numpy.observe(version=1), numpy.action_mask(version=1)
+            assert np.array_equal(newer, numba.observe(version=1))
+            assert np.array_equal(wider, numba.action_mask(version=1))
+            assert np.array_equal(wider.nonzero(), masks.nonzero()), "actions keep their numbers"
             history = numpy.history()
             assert np.array_equal(history, numba.history())
             for g, reference in references.items():
                 assert_remembers(history[g], reference, reference.player, rules)
+                assert_sees(newer[g], reference, reference.player, rules)
         actions = eager_actions(masks, encoding.pass_action, rng)
         moves = {}
         for g, reference in references.items():
@@ -105,13 +114,13 @@ def test_batches_follow_the_reference(rules, seed, reward, sip_cost):
     pytest.fail("the matches did not end")
 
 
-@settings(max_examples=60)
+@settings(max_examples=120)
 @given(rule_sets, seeds, REWARDS, st.sampled_from(["numpy", "numba"]))
 @example(PRESETS["classic"], 1, "place", "numpy")
 @example(PRESETS["drinking"], 1, "points", "numpy")
 def test_single_games_follow_the_reference(rules, seed, reward, backend):
     """The reference builds an observation from what a seat may know, so nothing hidden leaks."""
-    env = pe.env(rules, reward=reward, sip_cost=0.5, backend=backend)
+    env = pe.env(rules, reward=reward, sip_cost=0.5, backend=backend, version=seed % 2 or None)
     env.reset(seed=seed)
     game, rng = env.game, np.random.default_rng(seed)
     reference, moves_in_hand = shadow(match_of(game).engine, 0, reward, 0.5), 0
@@ -121,7 +130,7 @@ def test_single_games_follow_the_reference(rules, seed, reward, backend):
         assert env.agent_selection == f"player_{reference.player}"
         assert [sorted(hand) for hand in game.hands()] == [sorted(h) for h in reference.hands]
         cards = [card for pile in reference.hands + reference.played for card in pile]
-        assert len(cards) == len(set(cards)) == 52
+        assert len(cards) == len(set(cards)) == len(reference.deck) - len(reference.face_down)
         onlooker = int(rng.integers(rules.players))
         seen = env.observe(f"player_{onlooker}")
         assert_sees(seen["observation"], reference, onlooker, rules)
@@ -136,4 +145,4 @@ def test_single_games_follow_the_reference(rules, seed, reward, backend):
         assert (game.refills(), game.seating()) == (reference.refills, reference.seating)
         assert all(env.terminations.values()) == reference.over
         moves_in_hand = (moves_in_hand + 1) * (hand == reference.hands_played)
-        assert moves_in_hand <= 52 * rules.players + 7, "every hand ends"
+        assert moves_in_hand <= 54 * rules.players + 7, "every hand ends"

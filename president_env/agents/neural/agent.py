@@ -1,20 +1,24 @@
 """A trained policy, played on numpy alone."""
 
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
 from president_env.agents.base import check_batch, check_chosen
-from president_env.agents.neural.checkpoint import Checkpoint
+from president_env.agents.neural.checkpoint import HEADS, Checkpoint
+from president_env.agents.neural.general import ranks_by_strength
 from president_env.agents.neural.inputs import NetworkInput
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.reader import Seen, check_observations
+from president_env.encoding.versions import encoding_of, version_0_columns
 from president_env.errors import PresidentError, on_off
 from president_env.options import Rules, rules_label
 
 
 def check_spaces(checkpoint: Checkpoint, rules: Rules) -> None:
-    ours, theirs = encoding_of(rules), encoding_of(checkpoint.rules)
-    if ours is not theirs:
+    theirs = encoding_of(checkpoint.rules, checkpoint.version)
+    ours = encoding_of(rules, checkpoint.version or None)
+    if ours.spaces != theirs.spaces and not checkpoint.general:
         raise PresidentError(
             f"The checkpoint is for other spaces. It was trained under "
             f"'{rules_label(checkpoint.rules)}' (encoding {theirs}), and "
@@ -25,10 +29,24 @@ def check_spaces(checkpoint: Checkpoint, rules: Rules) -> None:
 class NeuralAgent:
     """Plays its likeliest move or, with `sample`, draws one as it did in training."""
 
-    def __init__(self, checkpoint: Checkpoint, rules: Rules, seed: int, sample: bool = False):
+    version, _heads = 0, dict[str, Any]()  # for one that was pickled without its own
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        rules: Rules,
+        seed: int,
+        sample: bool = False,
+        version: int | None = None,
+    ) -> None:
         check_spaces(checkpoint, rules)
         self.rules, self.sample = rules, on_off("sample", sample)
-        self.input_maker = checkpoint.input_maker()
+        self.version = encoding_of(
+            rules, checkpoint.version if version is None else version
+        ).version
+        if self.version < checkpoint.version:
+            raise PresidentError("This network reads version 1, which shows more than version 0.")
+        self.input_maker, self._heads = checkpoint.input_maker(rules), dict(checkpoint.heads)
         self._layers = [
             (np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32))
             for weight, bias in checkpoint.layers
@@ -40,19 +58,55 @@ class NeuralAgent:
 
     def policy(self) -> Checkpoint:
         maker, layers = self.input_maker, [(weight.T, bias) for weight, bias in self._layers]
-        return Checkpoint(self.rules, maker.features, layers, maker.by_strength)
+        described = self.rules, maker.features, layers, maker.by_strength
+        return Checkpoint(*described, version=maker.version, heads=self._heads)
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        observations, masks = check_batch(encoding_of(self.rules), observations, masks)
+        observations, masks = self._checked(observations, masks)
         return check_chosen(act_together([(self, len(masks))], observations, masks), masks)
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        observations, masks = check_batch(encoding_of(self.rules), observations, masks)
+        observations, masks = self._checked(observations, masks)
         check_chosen(masks.argmax(axis=1), masks)
         encoded = self.input_maker.read(observations, masks)
         logits = _logits(encoded, self._outputs(encoded.inputs.astype(np.float32)), masks)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        missing = encoding_of(self.rules, self.version).actions - masks.shape[1]
+        return np.pad(odds / odds.sum(axis=1, keepdims=True), ((0, 0), (0, missing)))
+
+    def value(self, observations: np.ndarray) -> np.ndarray:
+        """The reward that it expects of this hand, as in training: 0 is par, and about 1 a win."""
+        return self._head("value", observations)[:, 0]
+
+    def beliefs(self, observations: np.ndarray) -> np.ndarray:
+        """By other seat and rank, jokers last: the chance that it holds 0, 1, 2, 3 and 4 cards."""
+        logits = self._head("belief", observations)[:, : self.rules.players - 1]
+        odds = np.exp(logits - logits.max(axis=3, keepdims=True))
+        mirrored = Seen(self.input_maker.encoding, np.asarray(observations)).reversed
+        places = ranks_by_strength(mirrored, self.rules.ranks).argsort(axis=1)
+        odds = np.take_along_axis(odds, places[:, None, :, None], axis=2)
+        return odds / odds.sum(axis=3, keepdims=True)
+
+    def _head(self, name: str, observations: np.ndarray) -> np.ndarray:
+        if name not in self._heads:
+            raise PresidentError(f"Only a network from self-play in version 1 has a {name}.")
+        observations = check_observations(encoding := self.input_maker.encoding, observations)
+        no_moves = np.zeros((len(observations), encoding.actions), np.int8)
+        x = self.input_maker.read(observations, no_moves).inputs.astype(np.float32)
+        for weight, bias in self._layers[:-1]:
+            x = np.maximum(x @ weight + bias, 0)
+        weight, bias = self._heads[name]
+        return (x @ weight.T + bias).reshape(-1, *HEADS[name])
+
+    def _checked(self, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
+        """In the network's own version."""
+        observations, masks = check_batch(
+            encoding_of(self.rules, self.version), observations, masks
+        )
+        if self.version == self.input_maker.version:
+            return observations, masks
+        narrower = np.ascontiguousarray(masks[:, : self.input_maker.encoding.actions])
+        return observations.take(version_0_columns(self.rules), axis=1), narrower
 
     def _outputs(self, x: np.ndarray) -> np.ndarray:
         for number, (weight, bias) in enumerate(self._layers):
@@ -63,7 +117,7 @@ class NeuralAgent:
 
 def _logits(encoded: NetworkInput, outputs: np.ndarray, masks: np.ndarray) -> np.ndarray:
     logits, rows = np.full(masks.shape, -np.inf, np.float32), encoded.rows()
-    logits[rows, encoded.actions()] = outputs[rows[:, None], encoded.moves].sum(axis=1)
+    logits[rows, encoded.actions] = outputs[rows[:, None], encoded.moves].sum(axis=1)
     return logits
 
 

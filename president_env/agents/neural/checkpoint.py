@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,18 @@ import safetensors.numpy
 
 from president_env.agents.neural.inputs import InputMaker
 from president_env.encoding.fields import Encoding
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError, brief
 from president_env.files import PathLike, replacing
 from president_env.options import Rules, rules_from_json, rules_to_json
-from president_env.version import ENVIRONMENT_VERSION, __version__, check_versions
+from president_env.version import __version__, check_versions
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # adds the heads. A checkpoint without them is still format 2.
 FILE_NAME = "checkpoint.safetensors"
 MAX_BYTES = 2**30
+# Further outputs of the last hidden layer: the position's value, and the logits of how many cards,
+# 0 to 4, each other seat holds of each rank in order of strength.
+HEADS = {"value": (1,), "belief": (7, 14, 5)}
 
 
 @dataclass
@@ -33,16 +37,30 @@ class Checkpoint:
     by_strength: bool = False
     training: dict[str, Any] = field(default_factory=dict)  # how it was trained
     trainer_state: dict[str, np.ndarray] = field(default_factory=dict)
+    version: int = 0  # of the encoding
+    heads: Mapping[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)  # of HEADS
 
-    def input_maker(self) -> InputMaker:
-        return InputMaker(self.rules, self.features, self.by_strength)
+    def input_maker(self, rules: Rules | None = None) -> InputMaker:
+        return InputMaker(rules or self.rules, self.features, self.by_strength, self.version)
+
+    @property
+    def general(self) -> bool:
+        """Whether it can play every table."""
+        return self.by_strength and self.version > 0
 
     def check(self) -> None:
         """Raises ValueError with a cause that follows the name of a file."""
         features = self.features
-        if features.dtype != np.int16 or features.shape[1:] != (4,) or not len(features):
+        if (
+            features.dtype != np.int16
+            or features.shape[1:] != (4,)
+            or not (len(features) or self.general)
+        ):
             raise ValueError("its inputs are not a table of four columns")
-        if features.min() < 0 or features[:, 0].max() >= encoding_of(self.rules).size:
+        if (
+            features.min(initial=0) < 0
+            or features[:, 0].max(initial=0) >= encoding_of(self.rules, self.version).size
+        ):
             raise ValueError("its inputs are outside the observation")
         maker = self.input_maker()
         width = maker.inputs
@@ -58,21 +76,27 @@ class Checkpoint:
             width = len(bias)
         if width != maker.outputs:
             raise ValueError(f"it has {width} outputs, and its rules need {maker.outputs}")
+        for name, (weight, bias) in self.heads.items():
+            size = int(np.prod(HEADS[name]))
+            if (weight.shape, bias.shape) != ((size, self.layers[-1][0].shape[1]), (size,)):
+                raise ValueError(f"its {name} does not fit its last hidden layer")
 
 
 def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
     arrays = {"features": checkpoint.features}
     for number, (weight, bias) in enumerate(checkpoint.layers):
         arrays |= {f"weight.{number}": weight, f"bias.{number}": bias}
+    for name, (weight, bias) in checkpoint.heads.items():
+        arrays |= {f"{name}.weight": weight, f"{name}.bias": bias}
     arrays |= {f"trainer.{name}": array for name, array in checkpoint.trainer_state.items()}
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
     about = json.dumps(
         {
-            "format_version": FORMAT_VERSION,
-            "environment_version": ENVIRONMENT_VERSION,
+            "format_version": FORMAT_VERSION if checkpoint.heads else 2,
+            "environment_version": checkpoint.version,
             "package_version": __version__,
             "rules": rules_to_json(checkpoint.rules),
-            "encoding": _described(encoding_of(checkpoint.rules)),
+            "encoding": _described(encoding_of(checkpoint.rules, checkpoint.version)),
             "by_strength": checkpoint.by_strength,
             "training": checkpoint.training,
         }
@@ -119,7 +143,7 @@ def _checksum(about: str, arrays: dict[str, np.ndarray]) -> str:
 
 def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpoint:
     rules, features = rules_from_json(about["rules"]), arrays["features"]
-    encoding = encoding_of(rules)
+    encoding = encoding_of(rules, about["environment_version"])
     stored = about.get("encoding", _described(encoding))  # the first release had only version 0
     if stored != _described(encoding):
         raise PresidentError(
@@ -129,6 +153,18 @@ def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpoin
     layers = [(arrays[f"weight.{n}"], arrays[f"bias.{n}"]) for n in range(max(depth, 1))]
     by_strength = about["format_version"] > 1 and bool(about["by_strength"])
     state = {k.removeprefix("trainer."): v for k, v in arrays.items() if k.startswith("trainer.")}
-    checkpoint = Checkpoint(rules, features, layers, by_strength, dict(about["training"]), state)
+    heads = {
+        n: (arrays[f"{n}.weight"], arrays[f"{n}.bias"]) for n in HEADS if f"{n}.bias" in arrays
+    }
+    checkpoint = Checkpoint(
+        rules,
+        features,
+        layers,
+        by_strength,
+        dict(about["training"]),
+        state,
+        encoding.version,
+        heads,
+    )
     checkpoint.check()
     return checkpoint

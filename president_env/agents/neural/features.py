@@ -8,21 +8,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from president_env.encoding.v0 import encoding_of
-from president_env.options import Rules
+from president_env.encoding.versions import encoding_of
+from president_env.options import Rules, deck_size
 from president_env.rules.state import MAX_SHOWN
 
 # Shares of the target at which a score is marked: the last points matter most.
 SCORE_MARKS = np.array([2, 4, 6, 7, 8, 9, 10, 11, 12]) / 11
+NO_FEATURES = np.zeros((0, 4), np.int16)
 
 
-def choose_features(rules: Rules, history: bool, scores: bool = False) -> np.ndarray:
+def choose_features(rules: Rules, version: int, history: bool, scores: bool = False) -> np.ndarray:
     """The inputs for these rules, as rows of (column, bits, low, high).
 
     With `history`, they include what each other seat has played and passed on, and with `scores`
     the state of the match.
     """
-    encoding, rows = encoding_of(rules), list[tuple[int, ...]]()
+    encoding, rows = encoding_of(rules, version), list[tuple[int, ...]]()
 
     def add(name: str, lows: Sequence[int] = (0,), high: int = 1, bits: int = 127) -> None:
         columns = range(encoding.size)[encoding.slices[name]]
@@ -32,6 +33,8 @@ def choose_features(rules: Rules, history: bool, scores: bool = False) -> np.nda
     counts = range(1 if encoding.suits else 4)
     for name in ("hand", "phase", "play_rules", "revolution", "owner", "last", "passed"):
         add(name)
+    for name in ("beats", "reversed", "jack_back") if version else ():
+        add(name)
     add("to_beat", counts)
     add("unseen", counts)
     add("run", range(3))
@@ -40,7 +43,7 @@ def choose_features(rules: Rules, history: bool, scores: bool = False) -> np.nda
         add("got", high=3)
         add("owed_0", range(3))
     for seat in range(rules.players):
-        add(f"cards_{seat}", range(-(-52 // rules.players)))
+        add(f"cards_{seat}", range(-(-deck_size(rules) // rules.players)))
         add(f"title_{seat}", range(rules.players))
         if scores:
             marks = np.unique((rules.target * SCORE_MARKS).round().clip(1, MAX_SHOWN)) - 1

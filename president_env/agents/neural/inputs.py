@@ -1,14 +1,17 @@
 """Positions as a network takes them: its inputs, and the outputs that score each legal move."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from president_env.agents.base import check_batch
-from president_env.agents.neural import strength
-from president_env.agents.neural.features import choose_features, extract
+from president_env.agents.neural import general, strength
+from president_env.agents.neural.features import NO_FEATURES, choose_features, extract
+from president_env.backends.base import attributes
+from president_env.backends.jit import choose_backend
 from president_env.encoding.reader import Seen
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of, starts
 from president_env.options import Rules, RulesLike, make_rules
 
 
@@ -16,14 +19,11 @@ class NetworkInput(NamedTuple):
     inputs: np.ndarray  # a row for each position
     counts: np.ndarray  # of its legal moves
     moves: np.ndarray  # a row for each of those: the outputs that add up to its logit
+    actions: np.ndarray  # of those
 
     def rows(self) -> np.ndarray:
         """The position of each move."""
         return np.arange(len(self.counts)).repeat(self.counts)
-
-    def actions(self) -> np.ndarray:
-        """Each action has an output of its own, which comes first."""
-        return self.moves[:, 0].astype(np.int64)
 
     def starts(self) -> np.ndarray:
         """The first move of each position."""
@@ -32,29 +32,36 @@ class NetworkInput(NamedTuple):
     def take(self, rows: np.ndarray) -> "NetworkInput":
         counts = self.counts.take(rows)
         shifts = (self.starts().take(rows) - counts.cumsum() + counts).repeat(counts)
-        moves = self.moves.take(shifts + np.arange(len(shifts)), axis=0)
-        return NetworkInput(self.inputs.take(rows, axis=0), counts, moves)
+        moves = shifts + np.arange(len(shifts))
+        kept = self.moves.take(moves, axis=0), self.actions.take(moves)
+        return NetworkInput(self.inputs.take(rows, axis=0), counts, *kept)
 
 
 class InputMaker:
     """Turns observations into a network's inputs, and says which outputs score each move.
 
     With `by_strength`, moves that are alike share outputs, and the hand has more inputs.
+    In version 1 those are the same at every table, and take the place of `features`.
 
     Attributes:
         inputs: how many the network takes.
         outputs: how many it must give.
     """
 
-    def __init__(self, rules: Rules, features: np.ndarray, by_strength: bool) -> None:
+    def __init__(
+        self, rules: Rules, features: np.ndarray, by_strength: bool, version: int = 0
+    ) -> None:
         self.rules, self.features, self.by_strength = rules, features, by_strength
-        self.encoding = encoding = encoding_of(rules)
-        self.signature = features.tobytes(), by_strength
+        self.encoding = encoding = encoding_of(rules, version)
+        self.version, self.general = version, by_strength and version > 0
+        self.signature = features.tobytes(), by_strength, version
         self.inputs = len(features) + by_strength * strength.INPUTS
         self.outputs = encoding.actions + by_strength * strength.TRAITS
+        if self.general:
+            self.inputs, self.outputs = general.INPUTS, general.OUTPUTS
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return InputMaker, (self.rules, self.features, self.by_strength)
+        return InputMaker, (self.rules, self.features, self.by_strength, self.version)
 
     def __call__(self, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
         """The inputs (N, inputs), and slots (N, A, k) into the outputs.
@@ -63,22 +70,51 @@ class InputMaker:
         """
         encoded = self.read(*check_batch(self.encoding, observations, masks))
         slots = np.zeros((len(masks), self.encoding.actions, encoded.moves.shape[1]), np.int16)
-        slots[encoded.rows(), encoded.actions()] = encoded.moves
+        slots[encoded.rows(), encoded.actions] = encoded.moves
         return np.ascontiguousarray(encoded.inputs), slots
 
     def read(self, observations: np.ndarray, masks: np.ndarray) -> NetworkInput:
         rows, actions = np.divmod(np.flatnonzero(masks != 0), self.encoding.actions)
+        counts = np.bincount(rows, minlength=len(masks))
+        if self.general:
+            inputs, slots = self._general(observations, rows, actions)
+            return NetworkInput(inputs, counts, slots, actions)
         inputs, moves = extract(self.features, observations), actions[None]
         if self.by_strength:
             found = strength.Strength(Seen(self.encoding, observations), rows, actions)
             inputs = np.concatenate([inputs, found.inputs()], axis=1)
             moves = np.concatenate([moves, self.encoding.actions + found.traits()])
-        counts = np.bincount(rows, minlength=len(masks))
-        return NetworkInput(inputs, counts, moves.T.astype(np.int16, order="C"))
+        return NetworkInput(inputs, counts, moves.T.astype(np.int16, order="C"), actions)
+
+    def _general(
+        self, observations: np.ndarray, rows: np.ndarray, actions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        at, suits = starts(self.encoding), self.encoding.suits
+        codes = general.move_codes(self.encoding).take(actions)
+        inputs = np.empty((len(observations), general.INPUTS), np.int8)
+        slots = np.empty((len(rows), general.SLOTS), np.int16)
+        # One position, as for a hint, is not worth waiting for the compiler.
+        worth_it = len(observations) > 1 or "president_env.agents.neural.kernel" in sys.modules
+        if worth_it and choose_backend("auto") == "numba":
+            from president_env.agents.neural.kernel import describe_all
+
+            describe_all(at, suits, observations, rows, codes, inputs, slots)
+        elif len(observations):
+            at, everyone = attributes(at), np.arange(len(observations))
+            facts = general.read_general_facts(at, suits, observations, everyone)
+            general.write_inputs(facts, at, suits, observations, everyone, inputs)
+            by_move = general.Facts(*(column.take(rows) for column in facts))
+            general.write_slots(by_move, codes, slots, slice(None))
+        return inputs, slots
 
 
 def network_inputs(
-    rules: RulesLike = "classic", *, history: bool = False, scores: bool = False, **options: Any
+    rules: RulesLike = "classic",
+    *,
+    history: bool = False,
+    scores: bool = False,
+    version: int | None = None,
+    **options: Any,
 ) -> InputMaker:
     """The inputs and shared outputs of our self-play networks, for a network of your own.
 
@@ -87,6 +123,10 @@ def network_inputs(
     Args:
         history: add what each other seat has played and passed on.
         scores: add the state of the match.
+        version: by default the table's. In version 1 both are always there, and the inputs and
+            outputs are the same at every table.
     """
     rules = make_rules(rules, **options)
-    return InputMaker(rules, choose_features(rules, history, scores), by_strength=True)
+    version = encoding_of(rules, version).version
+    features = NO_FEATURES if version else choose_features(rules, 0, history, scores)
+    return InputMaker(rules, features, True, version)

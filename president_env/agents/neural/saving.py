@@ -8,7 +8,7 @@ import numpy as np
 
 from president_env.agents.neural.checkpoint import FILE_NAME, Checkpoint, save_checkpoint
 from president_env.agents.neural.inputs import InputMaker
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError, brief
 from president_env.files import PathLike
 from president_env.options import RulesLike, make_rules
@@ -20,6 +20,7 @@ def save_agent(
     rules: RulesLike | None = None,
     *,
     inputs: InputMaker | None = None,
+    version: int | None = None,
     **options: Any,
 ) -> Path:
     """Write a multilayer network as a checkpoint, which plays without torch and holds no code.
@@ -32,15 +33,18 @@ def save_agent(
             its options.
         inputs: what `network_inputs` gave, if the network was built on that. Otherwise it takes the
             observation as it is, and has an output for each action.
+        version: of that observation. By default the table's.
     """
     rules = make_rules(rules or (inputs.rules if inputs else "classic"), **options)
-    size = encoding_of(rules).size
+    encoding = encoding_of(rules, inputs.version if inputs and version is None else version)
     if inputs is None:
-        whole = np.stack(np.broadcast_arrays(np.arange(size), 127, 0, 127), axis=1)
-        inputs = InputMaker(rules, whole.astype(np.int16), by_strength=False)
-    elif encoding_of(inputs.rules) is not encoding_of(rules):
+        whole = np.stack(np.broadcast_arrays(np.arange(encoding.size), 127, 0, 127), axis=1)
+        inputs = InputMaker(rules, whole.astype(np.int16), False, encoding.version)
+    elif inputs.encoding.spaces != encoding.spaces:
         raise PresidentError("These inputs are for a table with other spaces.")
-    checkpoint = Checkpoint(rules, inputs.features, _dense_layers(layers), inputs.by_strength)
+    checkpoint = Checkpoint(
+        rules, inputs.features, _dense_layers(layers), inputs.by_strength, version=encoding.version
+    )
     try:
         checkpoint.check()
     except ValueError as error:

@@ -34,7 +34,7 @@ class Strength:
 
     def __init__(self, seen: Seen, rows: np.ndarray, actions: np.ndarray) -> None:
         self._rows, self._size, encoding = rows, len(seen), seen.encoding
-        reversed_ = seen.number("revolution") == 1
+        reversed_ = seen.reversed
 
         def by_rank(name: str) -> np.ndarray:
             counts = seen.counts(name).T

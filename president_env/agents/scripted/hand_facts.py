@@ -1,6 +1,6 @@
 """An observation as the scripted agents think of it: words of sets, and a few numbers.
 
-Like the rules, this is portable code (see `rules/ops.py`). In a revolution the ranks are
+Like the rules, this is portable code (see `rules/ops.py`). In a reversed order the ranks are
 mirrored, so that a low bit always means a weak set.
 """
 
@@ -11,11 +11,23 @@ import numpy as np
 from president_env.encoding.reader import (
     read_card_count,
     read_held_sets,
+    read_jack_back,
+    read_jokers,
     read_play_rules,
     read_sets,
 )
-from president_env.rules.cards import FOUR, SINGLES, TWO, card_count
-from president_env.rules.ops import Bools, Games, Ints, get_number, portable, some, where
+from president_env.rules.cards import (
+    DECK,
+    EIGHT,
+    FOUR,
+    SINGLES,
+    TWO,
+    card_count,
+    mirror,
+    whole_ranks,
+)
+from president_env.rules.ops import Bools, Games, Ints, get_number, no, portable, where
+from president_env.rules.places import forbidden_cards
 from president_env.rules.play_rules import BIGGER_SETS, MATCH_SKIPS, SOCIAL_FOURS, TWOS_CLEAR
 from president_env.rules.state import GIVE
 
@@ -29,30 +41,16 @@ class HandFacts(NamedTuple):
     held: Ints  # every set that our hand can make
     whole: Ints  # the sets that use up a rank
     sure: Ints  # the sets, ours or not, that nobody can beat any more
-    clearing: Ints  # the sets of 2s, if they clear the table
+    clearing: Ints  # the sets of 2s and of 8s, if they clear the table
     social: Ints  # the sets of 4s, if they are social
     matching: Ints  # the sets that would skip somebody
     to_beat: Ints  # the sets that the cards on top can make
-    cards: Ints  # in our hand
+    cards: Ints  # in our hand, without the jokers
+    jokers: Ints
+    forbidden: Ints  # the sets that we must not go out on
     shortest: Ints  # the fewest cards that an opponent who is still in has
     next_cards: Ints  # the cards of the next such opponent
     opponents: Ints  # how many are still in
-
-
-@portable
-def whole_ranks(sets: Ints) -> Ints:
-    """All four bits of each rank that has any."""
-    return ((sets | sets >> 1 | sets >> 2 | sets >> 3) & SINGLES) * 15
-
-
-@portable
-def mirror(sets: Ints, mirrored: Bools) -> Ints:
-    if not some(mirrored):
-        return sets
-    reflection = sets * 0
-    for rank in range(13):
-        reflection |= (sets >> 4 * rank & 15) << 4 * (12 - rank)
-    return where(mirrored, reflection, sets)
 
 
 @portable
@@ -67,14 +65,20 @@ def _beatable(unseen: Ints, equal_rank: int, bigger_sets: Bools) -> Ints:
 
 @portable
 def read_facts(at: Any, table: Any, rows: np.ndarray, i: Games) -> HandFacts:
-    """`at` is the encoding's `starts`, and `table` has `players`, `suits` and `equal_rank`."""
+    """`at` is the encoding's `starts`, and `table` has what a script knows of the rules."""
     rules = read_play_rules(at, rows, i)
-    mirrored = get_number(rows, i, at.revolution) == 1
+    mirrored = get_number(rows, i, at.reversed) == 1
     giving = get_number(rows, i, at.phase + GIVE) == 1
     held = mirror(read_held_sets(at, table.suits, rows, i), mirrored)
     to_beat = mirror(read_sets(at.to_beat, table.suits, rows, i), mirrored)
     unseen = mirror(read_sets(at.unseen, table.suits, rows, i), mirrored)
     clearing = mirror((rules & TWOS_CLEAR != 0) * (15 << 4 * TWO), mirrored)
+    forbidden = held * 0
+    if table.eights_clear:
+        clearing = clearing | mirror(forbidden + (15 << 4 * EIGHT), mirrored)
+    if table.forbidden_finish:
+        revolution = mirrored ^ (read_jack_back(at, table, rows, i) == 1)
+        forbidden = mirror(forbidden_cards(table, revolution) & DECK, mirrored)
     social = mirror((rules & SOCIAL_FOURS != 0) * (15 << 4 * FOUR), mirrored)
 
     shortest, longest, next_cards, opponents = held * 0 + 52, held * 0, held * 0, held * 0
@@ -86,10 +90,11 @@ def read_facts(at: Any, table: Any, rows: np.ndarray, i: Games) -> HandFacts:
         opponents += cards > 0
     unseen &= ((1 << where(longest < 4, longest, 4)) - 1) * SINGLES  # nobody can hold more
     beatable = _beatable(unseen & ~social, table.equal_rank, rules & BIGGER_SETS != 0)
+    answering = to_beat | read_jokers(at, at.to_beat, table.suits, rows, i) != 0
     return HandFacts(
         giving,
-        (to_beat == 0) & (giving ^ True),
-        to_beat != 0,
+        no(answering | giving),
+        answering,
         mirrored,
         get_number(rows, i, at.passed) == 0,
         held,
@@ -100,6 +105,8 @@ def read_facts(at: Any, table: Any, rows: np.ndarray, i: Games) -> HandFacts:
         (rules & MATCH_SKIPS != 0) * whole_ranks(to_beat),
         to_beat,
         card_count(held),
+        read_jokers(at, at.hand, table.suits, rows, i),
+        forbidden,
         shortest,
         next_cards,
         opponents,

@@ -7,13 +7,16 @@ off it is `greedy`. The numbers in the tips were tuned on matches with seeds bel
 
 from typing import Any
 
-from president_env.agents.scripted.hand_facts import HandFacts, mirror, read_facts, whole_ranks
-from president_env.rules.cards import RANKS, SINGLES, TWO, card_count
+from president_env.agents.scripted.hand_facts import HandFacts, read_facts
+from president_env.agents.scripted.jokers import with_jokers
+from president_env.rules.cards import RANKS, SINGLES, TWO, card_count, mirror, whole_ranks
 from president_env.rules.ops import (
     Bools,
     Games,
     Ints,
     bit_length,
+    get_bits,
+    get_number,
     highest_bit,
     lowest_bit,
     no,
@@ -30,7 +33,7 @@ TIPS = (
     "return_junk",
     "watch_counts",
 )
-# Not folk advice for the classic game, where it does nothing: sense about 2s, 4s and matches.
+# Not folk advice for the classic game, where it does nothing: sense about the house rules.
 SWITCHES = (*TIPS, "use_special_cards")
 
 SIX, NINE, TEN, QUEEN, KING, ACE = map(RANKS.index, "69TQKA")
@@ -130,13 +133,28 @@ def use_special_cards(facts: HandFacts, sets: Ints) -> Ints:
 
 
 @portable
-def choose(at: Any, on: Any, observations: Any, i: Games, legal: Ints) -> Ints:
-    """The set to play or give, as `4 * rank + size - 1`, or PASS. Later tips overrule earlier.
+def finish_cleanly(facts: HandFacts, sets: Ints, legal: Ints) -> Ints:
+    """H10: shed the forbidden cards in good time, and keep a safe one to go out on."""
+    safe, playing = facts.whole & ~facts.forbidden, no(facts.giving)
+    shedding = legal & facts.forbidden & facts.whole
+    late = playing & (card_count(safe) <= 2) & (safe != 0)
+    sets = where(late & (shedding != 0), shedding, sets)
+    burdened = (facts.held & facts.forbidden != 0) | (facts.jokers > 0)
+    # Whoever stays in the hand does no worse than by a foul.
+    doomed = (safe == 0) & (card_count(facts.whole) == 1) & (facts.jokers == 0)
+    ruinous = where(doomed, facts.whole, safe * (burdened & (card_count(safe) == 1))) * playing
+    kept, other = sets & ~ruinous, legal & ~ruinous
+    return where(facts.answering | (kept != 0), kept, where(other != 0, other, sets))
+
+
+@portable
+def choose(at: Any, on: Any, observations: Any, masks: Any, i: Games) -> Ints:
+    """The action, as at a table where suits do not matter. Later tips overrule earlier.
 
     `on` has the switches, and what `read_facts` needs to know of the table.
     """
     facts = read_facts(at, on, observations, i)
-    sets = legal = mirror(legal, facts.mirrored)
+    sets = legal = mirror(get_bits(masks, i, 0, 52), facts.mirrored)
     if on.keep_sets:
         sets = keep_sets(facts, sets)
     if on.use_special_cards:
@@ -151,4 +169,11 @@ def choose(at: Any, on: Any, observations: Any, i: Games, legal: Ints) -> Ints:
         sets = watch_counts(facts, sets, legal)
     if on.count_top_cards:
         sets = count_top_cards(facts, sets, legal)
-    return where(sets == 0, PASS, bit_length(mirror(weakest(sets), facts.mirrored)) - 1)
+    if on.use_special_cards and on.forbidden_finish:
+        sets = finish_cleanly(facts, sets, legal)
+    action = where(sets == 0, PASS, bit_length(mirror(weakest(sets), facts.mirrored)) - 1)
+    if on.jokers:
+        action = with_jokers(facts, on, masks, i, action, bad_sets(facts))
+    if on.decrees:
+        action = where(get_number(masks, i, PASS + 1) != 0, PASS + 1, action)
+    return action

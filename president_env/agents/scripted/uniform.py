@@ -3,24 +3,26 @@
 import numpy as np
 
 from president_env.agents.base import check_batch, check_chosen
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.options import Rules
 
 
 class RandomAgent:
-    def __init__(self, rules: Rules, seed: int) -> None:
-        self.rules = rules
+    version = 0  # for one that was pickled without its own
+
+    def __init__(self, rules: Rules, version: int, seed: int) -> None:
+        self.rules, self.version = rules, version
         self.seed(seed)
 
     def seed(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        _, masks = check_batch(encoding_of(self.rules), observations, masks)
+        _, masks = check_batch(encoding_of(self.rules, self.version), observations, masks)
         return check_chosen(random_actions(masks, self._rng), masks)
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        _, masks = check_batch(encoding_of(self.rules), observations, masks)
+        _, masks = check_batch(encoding_of(self.rules, self.version), observations, masks)
         check_chosen(masks.argmax(axis=1), masks)
         return masks / masks.sum(axis=1, keepdims=True)
 

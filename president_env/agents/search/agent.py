@@ -10,7 +10,7 @@ from president_env.agents.places import place_values
 from president_env.agents.search.beliefs import likelihood
 from president_env.agents.seating import Seating
 from president_env.encoding.reader import Seen
-from president_env.encoding.v0 import encoding_of
+from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine
 from president_env.engine.worlds import sample_worlds
 from president_env.errors import whole_number
@@ -22,10 +22,12 @@ AMBITION = 1.6  # only the leader wins a match, so the top places count for more
 
 
 class SearchAgent:
+    version = 0  # for one that was pickled without its own
+
     def __init__(
-        self, rules: Rules, playout: Agent, seed: int, backend: str, worlds: int = 192
+        self, rules: Rules, playout: Agent, seed: int, backend: str, version: int, worlds: int = 192
     ) -> None:
-        self.rules, self.playout, self.backend = rules, playout, backend
+        self.rules, self.playout, self.backend, self.version = rules, playout, backend, version
         self.worlds = whole_number("worlds", worlds, 1, 20_000)
         self.seed(seed)
 
@@ -34,7 +36,9 @@ class SearchAgent:
         reseed(self.playout, seed + 1)
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        observations, masks = check_batch(encoding_of(self.rules), observations, masks)
+        observations, masks = check_batch(
+            encoding_of(self.rules, self.version), observations, masks
+        )
         actions = check_chosen(masks.argmax(axis=1), masks)
         moves = np.count_nonzero(masks, axis=1)
         choosing = (moves > 1).nonzero()[0]
@@ -45,7 +49,10 @@ class SearchAgent:
         return actions
 
     def _choose(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        seen, stakes = Seen(encoding_of(self.rules), observations), place_values(self.rules)
+        seen, stakes = (
+            Seen(encoding_of(self.rules, self.version), observations),
+            place_values(self.rules),
+        )
         worlds = sample_worlds(
             observations,
             self.worlds,
@@ -74,17 +81,20 @@ class SearchAgent:
         return np.where(scores.max(axis=1) > 0, scores.argmax(axis=1), instinct)
 
     def _seating(self, engine: Engine) -> Seating:
-        return Seating(engine, [(self.playout, "playout")])
+        return Seating(engine, [(self.playout, "playout")], version=encoding_of(self.rules).version)
 
     def _play_out(self, engine: Engine, actions: np.ndarray) -> np.ndarray:
         """The reward of the player to act, when the hand ends."""
         seating, games, searcher = self._seating(engine), np.arange(len(actions)), engine.player
         values = np.empty(len(games), np.float32)
+        stepped, seats = (
+            seating.step(games, actions),
+            np.zeros((len(games), self.rules.players), int),
+        )
         while True:
-            rewards, _ = seating.step(games, actions)
             ended = engine.outcome.hand_ended
             if len(rows := ended.nonzero()[0]):
-                values[games[rows]], games = rewards[rows, searcher[games[rows]]], games[~ended]
+                values[games[rows]], games = stepped[0][rows, searcher[games[rows]]], games[~ended]
             if not len(games):
                 return values
-            actions = seating.ask(games)
+            stepped = seating.advance(games, seats[: len(games)])

@@ -17,22 +17,25 @@ def likelihood(seen: Seen, rules: Rules, counts: np.ndarray) -> np.ndarray:
 
 def _of_passes(seen: Seen, counts: np.ndarray) -> np.ndarray:
     refused = np.bitwise_or.accumulate(seen.seats["passed_on"], axis=2)[:, None, 1:]
-    answers = counts[:, :, 1:, 1:-SAVED_RANKS]
+    answers = counts[:, :, 1:, 1 : 13 - SAVED_RANKS]
     odd = (refused[..., : -SAVED_RANKS - 1] << 1 >> answers & 1).sum(axis=(2, 3))
-    return ODD_PASS ** (odd * (seen["revolution"] == 0))
+    return ODD_PASS ** (odd * ~seen.reversed[:, None])
 
 
 def _of_tributes(seen: Seen, rules: Rules, counts: np.ndarray) -> np.ndarray:
     """The ways in which the other pair's tribute can have come about, if junk went back for it."""
-    rows, dealt = np.arange(len(counts)), counts + seen.seats["played"][:, None]
+    rows, dealt = np.arange(len(counts)), counts + seen.played()[:, None]
+    ranks = counts.shape[3]
     ways = np.ones(counts.shape[:2])
     for taker, giver, due, owed in exchange_pairs(seen.seats, rules):
         hidden = (taker != 0) & (giver != 0) & (owed == 0)
         if not hidden.any():
             continue
         kept, taken = dealt[rows, :, giver], dealt[rows, :, taker]
-        best = 12 - (kept[..., ::-1] > 0).argmax(axis=2)[..., None]
-        above = (taken * (np.sign(np.arange(13) - best) + 1)).sum(axis=2) / 2  # a tie counts half
+        best = ranks - 1 - (kept[..., ::-1] > 0).argmax(axis=2)[..., None]
+        above = (taken * (np.sign(np.arange(ranks) - best) + 1)).sum(
+            axis=2
+        ) / 2  # a tie counts half
         for card in range(due.max()):
             ways *= np.where((hidden & (card < due))[:, None], np.maximum(above - card, 0.05), 1)
     return ways

@@ -1,0 +1,320 @@
+"""A network's inputs and shared outputs in version 1. They mean the same at every table.
+
+Ranks are put in order of strength, with the strongest at 12, whatever the deck and the order in
+force. Counts are mostly given as "at least k", which is much easier to learn from. This is portable
+code (see `rules/ops.py`), and checkpoints depend on every number made here.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from president_env.encoding.fields import Encoding
+from president_env.encoding.notation import jokers_in, set_of, takes_cards
+from president_env.encoding.reader import read_held_sets, read_jokers, read_play_rules, read_sets
+from president_env.encoding.v1 import SEATS
+from president_env.rules.actions import SUBSETS
+from president_env.rules.cards import EIGHT, FOUR, JACK, JOKER, SINGLES, TWO, card_count, mirror
+from president_env.rules.ops import (
+    Bools,
+    Games,
+    Ints,
+    Rows,
+    get_bits,
+    get_nibbles,
+    get_number,
+    lookup,
+    portable,
+    put_bits,
+    put_nibbles,
+    put_number,
+    where,
+)
+from president_env.rules.play_rules import QUADS_CLEAR, REVOLUTIONS, SOCIAL_FOURS, TWOS_CLEAR
+from president_env.rules.state import GIVE
+
+INPUTS = 1162
+# A move's logit is the sum of one output from each of these groups: see `write_slots`.
+_GROUPS = (84, 64, 64, 32, 32, 16, 32, 48, 4)
+SLOTS, NO_SLOT = len(_GROUPS), sum(_GROUPS)
+OUTPUTS = NO_SLOT + 1
+_STARTS = np.cumsum((0, *_GROUPS), dtype=np.int64)
+_GIFTS, _NO_CARDS = 54, 68  # within the first group, after the sets
+
+
+def _marks(*edges: int) -> np.ndarray:
+    """By count, a bit for each edge that it reaches."""
+    return np.array([(1 << sum(n >= e for e in edges)) - 1 for n in range(256)], np.int64)
+
+
+_GRADE = card_count(_marks(1, 2, 3, 5, 8, 13, 21))  # of a set, by the unseen sets above or below
+_CARDS = _marks(*range(1, 15), 17, 21)
+_FEW = _marks(1, 2, 3, 4, 5, 7, 9, 12)
+_NEEDS = _marks(1, 2, 3, 4, 5, 6, 7, 8, 10, 12)  # in halves of what a hand's winner gets
+
+
+class Facts(NamedTuple):
+    """Words of sets in order of strength, and a few numbers."""
+
+    mirrored: Bools
+    shift: Ints  # that moves the deck's top rank to 12
+    held: Ints
+    whole: Ints
+    jokers: Ints
+    unseen: Ints  # without sizes that nobody can hold
+    unseen_jokers: Ints
+    top: Ints
+    clean: Ints  # the legal sets that split no rank
+    clearing: Ints
+    social: Ints
+    turning: Ints
+    forbidden: Ints
+    rules: Ints
+    run: Ints
+    giving: Bools
+
+
+@portable
+def _by_strength(word: Ints, mirrored: Bools, shift: Ints) -> Ints:
+    return where(mirrored, mirror(word, mirrored), word << shift) & 15 * SINGLES
+
+
+@portable
+def _at_most(number: Ints, most: int) -> Ints:
+    return where(number < most, number, most)
+
+
+@portable
+def read_general_facts(at: Any, suits: bool, rows: np.ndarray, i: Games) -> Facts:
+    mirrored, ranks = get_number(rows, i, at.reversed) == 1, get_number(rows, i, at.rule_ranks)
+    shift, rules, deck = 4 * (13 - ranks), read_play_rules(at, rows, i), (1 << 4 * ranks) - 1
+    held = _by_strength(read_held_sets(at, suits, rows, i), mirrored, shift)
+    whole, longest = held & ~(held >> 1 & 7 * SINGLES), held * 0
+    for seat in range(1, SEATS):
+        cards = get_number(rows, i, at.cards + seat * at.next_seat)
+        longest = where(cards > longest, cards, longest)
+    unseen = read_sets(at.unseen, suits, rows, i) & ((1 << _at_most(longest, 4)) - 1) * SINGLES
+    eights = get_number(rows, i, at.rule_eights_clear) * (15 << 4 * EIGHT)
+    clearing = eights | (rules & TWOS_CLEAR != 0) * (15 << 4 * TWO)
+    turning = get_number(rows, i, at.rule_jack_back) - get_number(rows, i, at.jack_back)
+    strongest = where(get_number(rows, i, at.revolution) == 1, 15, 15 << 4 * (ranks - 1))
+    forbidden = get_number(rows, i, at.rule_forbidden_finish) * (strongest | eights)
+    return Facts(
+        mirrored,
+        shift,
+        held,
+        whole,
+        read_jokers(at, at.hand, suits, rows, i),
+        _by_strength(unseen, mirrored, shift),
+        read_jokers(at, at.unseen, suits, rows, i),
+        _by_strength(read_sets(at.to_beat, suits, rows, i), mirrored, shift),
+        _by_strength(get_bits(rows, i, at.beats, 52), mirrored, shift) & whole,
+        _by_strength(clearing & deck, mirrored, shift),
+        _by_strength((rules & SOCIAL_FOURS != 0) * (15 << 4 * FOUR), mirrored, shift),
+        _by_strength(turning * (15 << 4 * JACK) & deck, mirrored, shift),
+        _by_strength(forbidden & deck, mirrored, shift),
+        rules,
+        get_number(rows, i, at.run),
+        get_number(rows, i, at.phase + GIVE) == 1,
+    )
+
+
+@portable
+def _grades(facts: Facts, rank: Ints, spare: Ints) -> tuple[Ints, Ints]:
+    """Of the set of `spare + 1` cards, by the ways to lay such a set above it, and below."""
+    ways = facts.unseen >> spare & (15 >> spare) * SINGLES
+    over = card_count(ways >> 4 * rank + 4) + facts.unseen_jokers * (rank < JOKER)
+    return lookup(_GRADE, over), lookup(_GRADE, card_count(ways & (1 << 4 * rank) - 1))
+
+
+@portable
+def write_inputs(facts: Facts, at: Any, suits: bool, rows: np.ndarray, i: Games, out: Rows) -> int:
+    """Returns how many it wrote."""
+    done = _put_hand(facts, out, i)
+    top_jokers = read_jokers(at, at.to_beat, suits, rows, i)
+    put_bits(out, i, done, facts.top | (1 << top_jokers) - 1 << 4 * JOKER, 54)
+    for nth, start in enumerate((at.gave, at.got)):
+        cards = _by_strength(read_sets(start, suits, rows, i), facts.mirrored, facts.shift)
+        jokers = read_jokers(at, start, suits, rows, i) << 4 * JOKER
+        put_nibbles(
+            out, i, done + 54 + 14 * nth, (cards & SINGLES) + (cards >> 1 & SINGLES) + jokers
+        )
+    done += 82
+
+    held, unseen = read_held_sets(at, suits, rows, i), read_sets(at.unseen, suits, rows, i)
+    special = held * 0  # by their true ranks, for decrees
+    for nth, rank in enumerate((FOUR, EIGHT, JACK, TWO)):
+        special |= (held >> 4 * rank & 15 | (unseen >> 4 * rank & 15) << 4) << 8 * nth
+    size = card_count(facts.top) + top_jokers
+    top_rank = card_count((facts.top & -facts.top) - (facts.top != 0)) >> 2
+    grade = _grades(facts, top_rank, size - (size > 0))[0] * (facts.top != 0)
+    special |= (1 << size) - 1 << 32 | (1 << grade) - 1 << 36 | lookup(_FEW, facts.run) << 43
+    put_bits(out, i, done, special, 48)
+    put_bits(
+        out,
+        i,
+        done + 48,
+        get_bits(rows, i, at.phase, 22) | get_bits(rows, i, at.rule_draw, 16) << 22 | suits << 38,
+        39,
+    )
+    done = _put_table(at, rows, i, out, done + 87, card_count(unseen) + facts.unseen_jokers)
+    return _put_seats(facts, at, rows, i, out, done)
+
+
+@portable
+def _put_hand(facts: Facts, out: Rows, i: Games) -> int:
+    put_bits(out, i, 0, facts.held | (1 << facts.jokers) - 1 << 4 * JOKER, 54)
+    put_bits(out, i, 54, facts.unseen | (1 << facts.unseen_jokers) - 1 << 4 * JOKER, 54)
+    # By size and grade, whether we hold one, two and three such ranks; and the hand's two ends.
+    over_1 = over_2 = over_3 = under_1 = under_2 = weakest = strongest = ranks = facts.held * 0
+    for rank in range(13):
+        size = card_count(facts.held >> 4 * rank & 15)
+        has, spare = size > 0, size - (size > 0)
+        over, under = _grades(facts, rank, spare)
+        above, below = has * 1 << 8 * spare + over, has * 1 << 8 * spare + under
+        over_1, over_2, over_3 = over_1 | above, over_2 | over_1 & above, over_3 | over_2 & above
+        under_1, under_2 = under_1 | below, under_2 | under_1 & below
+        told = ((1 << size) - 1 | (1 << over) - 1 << 4) * has
+        weakest = weakest | (told << 11 * _at_most(ranks, 3)) & (1 << 33) - 1
+        strongest = where(has, (strongest << 11 | told) & (1 << 33) - 1, strongest)
+        ranks = ranks + has
+    for nth, word in enumerate((over_1, over_2, over_3, under_1, under_2)):
+        put_bits(out, i, 108 + 32 * nth, word, 32)
+    put_bits(out, i, 268, weakest | (1 << ranks) - 1 << 33, 46)
+    safe = card_count(facts.whole & ~facts.forbidden)
+    counts = lookup(_FEW, card_count(facts.clean)) | lookup(_FEW, safe) << 8
+    put_bits(out, i, 314, strongest | counts << 33, 49)
+    return 363
+
+
+@portable
+def _put_table(at: Any, rows: np.ndarray, i: Games, out: Rows, done: int, unseen: Ints) -> int:
+    """The options that are numbers, and who is near the end of their hand."""
+    shortest, following, preceding, owner, still_in = (
+        unseen * 0 + 54,
+        unseen * 0,
+        unseen * 0,
+        unseen * 0,
+        unseen * 0,
+    )
+    for seat in range(1, SEATS):
+        cards = get_number(rows, i, at.cards + seat * at.next_seat)
+        shortest = where((cards > 0) & (cards < shortest), cards, shortest)
+        following = where(following == 0, cards, following)
+        preceding = where(cards > 0, cards, preceding)
+        owner = owner + cards * get_number(rows, i, at.owner + seat)
+        still_in, unseen = still_in + (cards > 0), unseen - cards
+    near = lookup(_FEW, shortest) | lookup(_FEW, following) << 8 | lookup(_FEW, preceding) << 16
+    face_down = lookup(_FEW, (unseen + 3 >> 2) * (unseen > 0))
+    put_bits(
+        out,
+        i,
+        done,
+        near | lookup(_FEW, owner) << 24 | face_down << 32 | (1 << still_in) - 1 << 40,
+        47,
+    )
+    table = (1 << get_number(rows, i, at.rule_players)) - 1
+    table |= (1 << get_number(rows, i, at.rule_ranks)) - 1 << 8
+    table |= (1 << get_number(rows, i, at.rule_jokers)) - 1 << 21
+    table |= (1 << get_number(rows, i, at.rule_exchange)) - 1 << 23
+    table |= (1 << get_number(rows, i, at.rule_exchange + 1)) - 1 << 26
+    table |= (1 << get_number(rows, i, at.owed)) - 1 << 29
+    put_bits(out, i, done + 47, table | lookup(_FEW, get_number(rows, i, at.hands_left)) << 32, 40)
+    best = _best_points(at, rows, i)
+    for place in range(SEATS):
+        put_number(
+            out, i, done + 87 + place, 4 * get_number(rows, i, at.rule_points + place) // best
+        )
+    return done + 95
+
+
+@portable
+def _best_points(at: Any, rows: np.ndarray, i: Games) -> Ints:
+    best = get_number(rows, i, at.rule_points) * 0 + 1
+    for place in range(SEATS):
+        points = get_number(rows, i, at.rule_points + place)
+        best = where(points > best, points, best)
+    return best
+
+
+@portable
+def _put_seats(facts: Facts, at: Any, rows: np.ndarray, i: Games, out: Rows, done: int) -> int:
+    for seat in range(1, SEATS):
+        played = get_nibbles(rows, i, at.played + seat * at.next_seat)
+        passed = get_nibbles(rows, i, at.passed_on + seat * at.next_seat)
+        passed = _by_strength(passed, facts.mirrored, facts.shift)
+        put_nibbles(out, i, done, _by_strength(played, facts.mirrored, facts.shift))
+        put_nibbles(out, i, done + 13, passed & SINGLES)
+        put_nibbles(out, i, done + 26, passed >> 1 & SINGLES)
+        done += 39
+    players, best = get_number(rows, i, at.rule_players), _best_points(at, rows, i)
+    for seat in range(SEATS):
+        title = get_number(rows, i, at.title + seat * at.next_seat)
+        needs = (2 * get_number(rows, i, at.needs + seat) + best - 1) // best
+        flags = lookup(_CARDS, get_number(rows, i, at.cards + seat * at.next_seat))
+        flags |= lookup(_NEEDS, needs) << 16 | (title == 1) * 1 << 26 | (title == 2) * 1 << 27
+        flags |= (title == players - 1) * 1 << 28 | (title == players) * 1 << 29
+        flags |= (get_number(rows, i, at.place + seat * at.next_seat) == 1) * 1 << 30
+        flags |= (
+            get_number(rows, i, at.owner + seat) << 31 | get_number(rows, i, at.last + seat) << 32
+        )
+        put_bits(out, i, done, flags | get_number(rows, i, at.passed + seat) << 33, 34)
+        done += 34
+    return done
+
+
+@functools.cache
+def move_codes(encoding: Encoding) -> np.ndarray:
+    """By action: its set, jokers and best suit, a byte each; or its output if it has no cards."""
+
+    def code(action: int) -> int:
+        if not takes_cards(encoding, action):
+            return _NO_CARDS + action - encoding.pass_action
+        suit = (action % SUBSETS + 1).bit_length() - 1 if encoding.suits else 0
+        return set_of(encoding, action) | jokers_in(encoding, action) << 8 | suit << 16
+
+    return np.array([code(action) for action in range(encoding.actions)], np.int64)
+
+
+@portable
+def write_slots(facts: Facts, code: Ints, slots: Rows, row: Games) -> None:
+    """The outputs that add up to a move's logit. Moves that are alike share them."""
+    set_, jokers, cards = code & 63, code >> 8 & 3, code & 255 < _NO_CARDS
+    true_rank, spare = (set_ >> 2) * cards, set_ & 3
+    rank = where(facts.mirrored, 12 - true_rank, true_rank + (facts.shift >> 2))
+    rank = where(true_rank == JOKER, JOKER, _at_most(rank, 12))
+    bit, weaker = 1 << 4 * rank, (1 << 4 * rank) - 1
+    left = card_count(facts.held >> 4 * rank & 15) - (spare + 1 - jokers)
+    left = left * (left > 0)
+    kind, (over, under) = 2 * spare + (left > 0), _grades(facts, rank, spare)
+
+    matching = facts.top & bit != 0
+    quads = (facts.rules & QUADS_CLEAR != 0) & (matching * facts.run + spare >= 3)
+    power = ((facts.clearing & bit != 0) | quads) * 1 | (facts.social & bit != 0) * 2
+    power |= (facts.turning & bit != 0) * 4 | matching * 8
+    power |= ((facts.rules & REVOLUTIONS != 0) & (spare == 3)) * 16
+    rest = facts.whole & ~(15 * bit * (left == 0))
+    ending = 2 * _at_most(card_count(rest), 3) + (rest & ~facts.forbidden == 0)
+    cheaper = card_count(facts.clean & weaker & SINGLES << spare)
+
+    own = where(facts.giving, _GIFTS + rank, 4 * rank + spare)
+    slots[row, 0] = where(cards, own, code & 255)
+    shared = (
+        16 * spare + 4 * left + _at_most(card_count(facts.whole & weaker), 3),
+        8 * kind + over,
+        8 * spare + under,
+        4 * kind + _at_most(cheaper, 3),
+        4 * spare + _at_most(card_count(facts.whole >> 4 * rank + 4), 3),
+        power,
+        16 * jokers + 8 * (facts.forbidden & bit != 0) + ending,
+        code >> 16,
+    )
+    for nth, value in enumerate(shared):
+        slots[row, nth + 1] = where(cards, lookup(_STARTS, nth + 1) + value, NO_SLOT)
+
+
+def ranks_by_strength(mirrored: np.ndarray, ranks: int) -> np.ndarray:
+    """For each position, the true rank at each of the 14 places of the order used here."""
+    usual, turned = np.r_[np.roll(np.arange(13), 13 - ranks), JOKER], np.r_[12:-1:-1, JOKER]
+    return np.stack([usual, turned]).take(mirrored, axis=0)

@@ -1,0 +1,82 @@
+"""Choosing among the versions, and what lets one piece of portable code serve them all."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from president_env.encoding import v0, v1
+from president_env.encoding.fields import Encoding
+from president_env.encoding.v0 import write_mask_0, write_observation_0
+from president_env.encoding.v1 import write_mask_1, write_observation_1
+from president_env.errors import PresidentError, whole_number
+from president_env.options import Rules, suits_matter
+from president_env.rules.ops import Games, Ints, Rows, portable
+from president_env.rules.state import Setup, State
+from president_env.version import ENVIRONMENT_VERSIONS
+
+_NAMES = tuple(v0.describe(4, False, False).starts | v1.describe(4, False, False).starts)
+
+
+def encoding_of(rules: Rules, version: int | None = None) -> Encoding:
+    """By default version 0, wherever it can hold the position."""
+    if version is None:
+        version = 1 if rules.jokers else 0
+    elif type(version) is not int or version not in ENVIRONMENT_VERSIONS:
+        version = whole_number("version", version, 0, max(ENVIRONMENT_VERSIONS))
+    if version == 1:
+        return v1.describe(rules.players, suits_matter(rules), rules.jokers > 0)
+    if rules.jokers:
+        raise PresidentError(
+            "Version 0 has no place for jokers. Use version 1: version=1, President-v1 or "
+            "president_v1."
+        )
+    return v0.describe(rules.players, suits_matter(rules), rules.decrees)
+
+
+def version_of(agent: object) -> int | None:
+    """The version that an agent reads, or None for the table's. Other values mean nothing here."""
+    version = getattr(agent, "version", None)
+    return version if type(version) is int and version in ENVIRONMENT_VERSIONS else None
+
+
+def encoding_for(rules: Rules, shape: tuple[int, ...]) -> Encoding:
+    """The one whose observations have this shape, or else the default. No two sizes are alike."""
+    newest = encoding_of(rules, 1)
+    return newest if shape == (newest.size,) else encoding_of(rules)
+
+
+@functools.cache
+def starts(encoding: Encoding) -> np.ndarray:
+    """For portable code, which calls it `at`: one record, of one type in every version.
+
+    It has the `version` and where each field starts, or -1 for one that this version lacks.
+    """
+    values = encoding.version, *(encoding.starts.get(name, -1) for name in _NAMES)
+    return np.array([values], [(name, np.int64) for name in ("version", *_NAMES)])
+
+
+@functools.cache
+def version_0_columns(rules: Rules) -> np.ndarray:
+    """The columns of a version 1 observation that are the version 0 observation."""
+    old, new = encoding_of(rules, 0), encoding_of(rules, 1)
+    at = new.slices | {"revolution": new.slices["reversed"]}
+    return np.concatenate([at[field.name].start + np.arange(field.size) for field in old.fields])
+
+
+@portable
+def write_observation(
+    s: State, t: Setup, at: Any, g: Games, seat: Ints, out: Rows, row: Games
+) -> None:
+    if at.version == 0:
+        write_observation_0(s, t, at, g, seat, out, row)
+    else:
+        write_observation_1(s, t, at, g, seat, out, row)
+
+
+@portable
+def write_mask(s: State, t: Setup, at: Any, g: Games, out: Rows, row: Games) -> None:
+    if at.version == 0:
+        write_mask_0(s, t, g, out, row)
+    else:
+        write_mask_1(s, t, g, out, row)

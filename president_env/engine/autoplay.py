@@ -1,0 +1,46 @@
+"""The two ways in which `Engine.play` lets agents move: as compiled scripts, or turn by turn."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from president_env.backends.base import Script
+from president_env.encoding.versions import encoding_of, version_of
+from president_env.engine.checks import as_actions
+from president_env.options import Rules
+from president_env.rules.state import HAND_ENDED
+
+
+def scripts_of(agents: Sequence[Any], rules: Rules) -> list[Script]:
+    """All the agents' scripts, if one kernel can run them at this table. Otherwise none."""
+    # By the class, or a wrapper that hands on its attributes would lose its own `act`.
+    found = [agent.portable_script() for agent in agents if "portable_script" in vars(type(agent))]
+    if len(found) < len(agents) or not all(isinstance(script, Script) for script in found):
+        return []
+    alike = len({(script.choose, script.encoding) for script in found}) == 1
+    fits = alike and found[0].encoding is encoding_of(rules, found[0].encoding.version)
+    return found if fits else []
+
+
+def play_by_turns(
+    engine: Any, agents: Sequence[Any], seats: np.ndarray, games: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the rewards, and what ended."""
+    rewards, ended = np.zeros(seats.shape, np.float32), np.zeros(len(games), np.int8)
+    rows = (~engine.finished(games)).nonzero()[0]
+    while True:
+        who = seats[rows, engine.to_act(games[rows])]
+        rows, who = rows[who >= 0], who[who >= 0]
+        if not len(rows):
+            return rewards, ended
+        actions = np.empty(len(rows), np.int64)
+        for number, agent in enumerate(agents):
+            if len(asked := games[rows[theirs := who == number]]):
+                version = version_of(agent)
+                observations = engine.observe(None, asked, version=version)
+                chosen = agent.act(observations, engine.action_mask(asked, version=version))
+                actions[theirs] = as_actions(chosen, len(asked))
+        rewards[rows], done = engine.step(actions, games[rows])
+        over = engine.outcome.hand_ended
+        ended[rows], rows = over * HAND_ENDED + done, rows[~over]

@@ -1,0 +1,53 @@
+"""Going out: which place a player takes, and when the hand is over."""
+
+from typing import Any
+
+import numpy as np
+
+from president_env.rules.cards import EIGHT, JOKERS
+from president_env.rules.events import FOULED, WENT_OUT, record_at
+from president_env.rules.ops import (
+    Bools,
+    Games,
+    Ints,
+    bit_length,
+    first_row,
+    lookup,
+    lowest_bit,
+    portable,
+    where,
+)
+from president_env.rules.state import Setup, State
+
+_PLACE_BITS = 1 << np.arange(9, dtype=np.int64)  # a shift would overflow a place's one byte
+
+
+@portable
+def forbidden_cards(t: Any, revolution: Bools) -> Ints:
+    """H10: a last set must hold none of these."""
+    strongest = where(revolution, 15, 15 << 4 * (t.ranks - 1))
+    return (strongest | JOKERS | t.eights_clear * (15 << 4 * EIGHT)) * t.forbidden_finish
+
+
+@portable
+def go_out(s: State, t: Setup, g: Games, seat: Ints, foul: Bools) -> None:
+    s.game.holding[g] &= ~(1 << seat)
+    take_place(s, t, g, seat, foul)
+    if t.log_size:
+        record_at(s, t, g, where(foul, FOULED, WENT_OUT), seat)
+
+
+@portable
+def take_place(s: State, t: Setup, g: Games, seat: Ints, foul: Bools) -> None:
+    """C8: the best place left; after a forbidden finish, the worst (H10)."""
+    table, left = first_row(g, t.players), (2 << t.players) - 2
+    for other in range(t.players):
+        left = left & ~lookup(_PLACE_BITS, s.seat.place[table + other])
+    s.seat.place[table + seat] = bit_length(where(foul, left, lowest_bit(left))) - 1
+
+
+@portable
+def hand_is_over(s: State, g: Games) -> Ints:
+    """C8: only one seat has cards."""
+    holding = s.game.holding[g]
+    return holding & (holding - 1) == 0

@@ -1,0 +1,64 @@
+"""The tables of `--rules mixed`."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+
+from president_env.errors import PresidentError
+from president_env.options import CHOICES, PRESETS, Rules, make_rules, smallest_hand
+
+SIDE_BY_SIDE = 12  # tables at a time. Table `number` takes the place of `number - SIDE_BY_SIDE`.
+_PRESETS = ("classic",) * 3 + ("drinking",) * 2  # in the first places
+# For each option, the chance that a table changes it, and the values that it may then have.
+_CHANGES: dict[str, tuple[float, tuple[Any, ...]]] = {
+    option: (0.45, values) for option, values in CHOICES.items()
+} | {
+    "equal_rank": (0.5, ("never", "never", "any", "any", "higher_suit")),
+    "decrees": (0.3, (False, True)),
+    "eights_clear": (0.7, (False, True)),
+    "jack_back": (0.7, (False, True)),
+    "forbidden_finish": (0.7, (False, True)),
+    "players": (1.0, (2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8)),
+    "exchange": (0.5, ((0, 0), (1, 0), (1, 1), (2, 0), (2, 1), (2, 1), (3, 2))),
+    "points": (0.25, ((1,), (3, 2, 1), (3, 1), (5, 4, 3, 2, 1))),
+    "target": (0.25, (3, 5, 7, 15)),
+    "max_hands": (0.08, (1, 3, 5)),
+    "jokers": (0.55, (1, 2, 2)),
+    "ranks": (0.15, (4, 6, 8, 9, 10, 11)),
+    "hand_size": (0.25, (3, 4, 5, 6, 7, 8, 10, 13)),
+}
+
+
+def is_mixed(rules: object) -> bool:
+    return isinstance(rules, str) and rules.strip().lower() == "mixed"
+
+
+def house_table(rng: np.random.Generator) -> Rules:
+    """One of the two games, with some of its options changed."""
+    while True:
+        changes = {
+            option: values[rng.integers(len(values))]
+            for option, (chance, values) in _CHANGES.items()
+            if rng.random() < chance
+        }
+        with contextlib.suppress(PresidentError):  # H13
+            rules = make_rules("classic" if rng.random() < 0.65 else "drinking", **changes)
+            if smallest_hand(rules) >= 3:  # or there is nothing to choose
+                return rules
+
+
+def training_table(seed: int, number: int) -> Rules:
+    if (place := number % SIDE_BY_SIDE) < len(_PRESETS):
+        return PRESETS[_PRESETS[place]]
+    return house_table(np.random.default_rng([seed, number]))
+
+
+EVALUATION_TABLES = (
+    PRESETS["classic"],
+    PRESETS["drinking"],
+    make_rules(players=3, jokers=2, quads="revolution", eights_clear=True, forbidden_finish=True),
+    make_rules(players=5, jokers=1, jack_back=True, pass_locks=True),
+    make_rules("drinking", players=8, jokers=2, wild_jokers=False, decrees=False),
+    make_rules(players=2, opening="draw", ranks=8, hand_size=8, equal_rank="higher_suit"),
+)
