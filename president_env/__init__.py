@@ -21,10 +21,14 @@ from president_env.version import __version__
 if TYPE_CHECKING:
     from president_env.arena.benchmark import run_benchmark
     from president_env.arena.contest import run_arena
+    from president_env.arena.exact import exploitability
     from president_env.arena.offline import records_to_arrays
     from president_env.arena.records import Record, read_records, write_records
     from president_env.arena.results import read_result
     from president_env.arena.trial import run_tips_trial
+    from president_env.envs.openspiel import openspiel_game as openspiel_game
+    from president_env.envs.openspiel_policies import openspiel_agent as openspiel_agent
+    from president_env.envs.openspiel_policies import openspiel_policy as openspiel_policy
     from president_env.envs.sb3 import PresidentVecEnv as PresidentVecEnv
     from president_env.training.best_response import exploit
     from president_env.training.curve import read_curve
@@ -35,6 +39,10 @@ _LAZY = {
     "PresidentVecEnv": "envs.sb3",
     "Record": "arena.records",
     "exploit": "training.best_response",
+    "exploitability": "arena.exact",
+    "openspiel_agent": "envs.openspiel_policies",
+    "openspiel_game": "envs.openspiel",
+    "openspiel_policy": "envs.openspiel_policies",
     "read_curve": "training.curve",
     "read_records": "arena.records",
     "read_result": "arena.results",
@@ -46,7 +54,8 @@ _LAZY = {
     "write_records": "arena.records",
 }
 
-# PresidentVecEnv is public too. Listed here, it would break `import *` without the train extra.
+# PresidentVecEnv and the openspiel_ names are public too. Listed here, they would break `import *`
+# without their extras.
 __all__ = [
     "EVENTS",
     "HISTORY_COLUMNS",
@@ -60,6 +69,7 @@ __all__ = [
     "__version__",
     "env",
     "exploit",
+    "exploitability",
     "make_agent",
     "network_inputs",
     "observation_slices",

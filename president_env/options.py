@@ -224,6 +224,9 @@ PRESETS = {
         twos="clear",
         social_fours=True,
     ),
+    "small": Rules(
+        players=2, opening="draw", exchange=(0, 0), points=(1,), max_hands=1, ranks=4, hand_size=3
+    ),
 }
 
 
@@ -291,7 +294,8 @@ def preset_and_changes(rules: Rules) -> list[str]:
         changed = (o for o in OPTIONS if getattr(rules, o) != getattr(PRESETS[name], o))
         return [name, *(f"{option}={spell(getattr(rules, option))}" for option in changed)]
 
-    return min(map(label, PRESETS), key=len)
+    named = (name for name, preset in PRESETS.items() if preset.ranks == 13 or rules.ranks < 13)
+    return min(map(label, named), key=len)
 
 
 def rules_label(rules: Rules) -> str:

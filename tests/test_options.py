@@ -17,7 +17,7 @@ from tests.strategies import rule_sets
     ("options", "message"),
     [
         ({"player": 5}, "Did you mean 'players'"),
-        ({"players": 9}, "from 3 to 8"),
+        ({"players": 9}, "from 2 to 8"),
         ({"players": 4.5}, "whole number"),
         ({"twos": "wild"}, "Allowed: high, clear, clear_any"),
         ({"reseat": 2}, "Allowed: off, on"),

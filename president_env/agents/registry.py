@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, TypeAlias
 from president_env.agents.base import Agent
 from president_env.agents.blame import reseed
 from president_env.agents.neural.agent import NeuralAgent
-from president_env.agents.neural.checkpoint import Checkpoint, load_checkpoint
+from president_env.agents.neural.checkpoint import FILE_NAME, Checkpoint, load_checkpoint
 from president_env.agents.scripted.agent import TipsAgent, greedy_agent
 from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent
+from president_env.agents.search.expert import ExpertAgent
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
 from president_env.backends.jit import choose_backend
 from president_env.encoding.versions import encoding_of
@@ -23,6 +24,7 @@ from president_env.options import (
     PRESETS,
     Rules,
     RulesLike,
+    later_options,
     make_rules,
     rules_label,
     split_rule_options,
@@ -41,7 +43,7 @@ class Entrant(NamedTuple):
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Entrant
 
-BUILT_IN = ("random", "greedy", "tips", "search", "champion")
+BUILT_IN = ("random", "greedy", "tips", "search", "champion", "generalist", "expert")
 # A user's own option may be the text "yes" or "no". Ours take those as switches too.
 _AS_SWITCH = {word: on for word, on in SWITCH.items() if word not in ("yes", "no")}
 WEIGHTS = Path(__file__).parent / "weights"
@@ -59,12 +61,13 @@ def make_agent(
     """An agent for a table with these rules.
 
     Args:
-        agent: "random", "greedy", "tips", "search" or "champion"; a run's folder or a checkpoint
-            file; or "module:Class" or "file.py:Class". Options may follow in brackets, as in
-            "tips[keep_sets=off]". An object with an `act` method is returned as it is.
+        agent: "random", "greedy", "tips", "search", "champion", "generalist" or "expert"; a run's
+            folder or a checkpoint file; or "module:Class" or "file.py:Class". Options may follow
+            in brackets, as in "tips[keep_sets=off]". An object with an `act` method is returned as
+            it is.
         rules: by default a checkpoint's own rules, and otherwise the classic game.
         seed: for agents that draw random numbers.
-        backend: where the scripted agents and `search` run.
+        backend: where the scripted agents and the searches run.
         version: of the observations that it will be given. By default a network's own, and
             otherwise the table's.
         options: the same as those in brackets. An option of the rules changes the rules.
@@ -85,7 +88,7 @@ def _split_off_rules(
     if not changes:
         return rules, options
     if rules is None:
-        trained = os.path.exists(name) and name.lower() not in BUILT_IN
+        trained = os.path.exists(name) and not _is_ours(name)
         rules = load_checkpoint(name).rules if trained else "classic"
     return make_rules(rules, **changes), {k: v for k, v in options.items() if k not in changes}
 
@@ -107,9 +110,14 @@ def entrant(
     label = os.fspath(agent).strip()
     name, typed = split_options(label)
     options, table = typed | options, make_rules("classic" if rules is None else rules)
-    if isinstance(agent, str) and name.lower() == "champion":
-        return _neural(label, champion(table), table, version, options)
-    if isinstance(agent, str) and name.lower() in BUILT_IN:
+    ours = name.lower() if isinstance(agent, str) and _is_ours(name) else None
+    if ours in ("champion", "generalist"):
+        shipped = champion(table) if ours == "champion" else _shipped(ours)
+        return _neural(label, shipped, table, version, options)
+    if ours == "expert":
+        known = table, choose_backend(backend), version, _only(options, "budget")
+        return Entrant(label, functools.partial(_expert, *known))
+    if ours:
         how = choose_backend(backend), encoding_of(table, version).version
         return Entrant(label, _built_in(name.lower(), table, *how, options))
     if names_a_class(name):
@@ -127,6 +135,12 @@ def entrant(
     return _neural(
         label, checkpoint, checkpoint.rules if rules is None else table, version, options
     )
+
+
+def _is_ours(name: str) -> bool:
+    """A run's folder with one of the newer names keeps the meaning that it had before them."""
+    newer = name.lower() in ("generalist", "expert")
+    return name.lower() in BUILT_IN and not (newer and Path(name, FILE_NAME).is_file())
 
 
 def one_or_more(agents: Any) -> list[AgentLike]:
@@ -183,15 +197,31 @@ def _built_in(
     return lambda seed: greedy_agent(rules, backend, version)
 
 
+def _expert(
+    rules: Rules, backend: str, version: int | None, options: dict[str, Any], seed: int
+) -> Agent:
+    reader = NeuralAgent(_shipped("generalist"), rules, 0)
+    start = champion(rules) if best_network(rules) == "champion" else _shipped("generalist")
+    return ExpertAgent(
+        rules, NeuralAgent(start, rules, 0, version=version), reader, seed, backend, **options
+    )
+
+
+def best_network(rules: Rules) -> str:
+    """A champion where one fits and can see all the rules in play, and otherwise the generalist."""
+    fits = encoding_of(rules) in (encoding_of(PRESETS[name]) for name in ("classic", "drinking"))
+    return "champion" if fits and not later_options(rules) else "generalist"
+
+
 def champion(rules: Rules) -> Checkpoint:
     """The shipped agent that was trained on this table's spaces."""
-    for name, preset in PRESETS.items():
-        if encoding_of(preset) is encoding_of(rules):
+    for name in ("classic", "drinking"):
+        if encoding_of(PRESETS[name]) is encoding_of(rules):
             return _shipped(name)
     raise PresidentError(
         f"No champion fits '{rules_label(rules)}'. There is one for four players without decrees "
         "(classic) and one for six with them (drinking), neither with higher_suit or jokers. "
-        "Use 'search', or train one: president train --self-play."
+        "Use 'generalist', which plays every table."
     )
 
 

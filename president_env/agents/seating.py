@@ -151,7 +151,14 @@ class Seating:
         with blaming(seated.name):
             given = np.asarray(self._call(method, with_context, seated.version, games), float)
             own = encoding_of(self.engine.rules, seated.version).actions
-            return np.pad(given.reshape(len(games), own), ((0, 0), (0, count - own)))
+            odds = np.pad(given.reshape(len(games), own), ((0, 0), (0, count - own)))
+        odds *= self.engine.action_mask(games, version=1)
+        totals = odds.sum(axis=1, keepdims=True)
+        if not (odds.min(initial=0) >= 0 and (totals > 0).all() and np.isfinite(totals).all()):
+            raise AgentError(
+                f"Agent {seated.name} gives the legal moves no probabilities from 0 up."
+            )
+        return odds / totals
 
     def step(
         self, games: np.ndarray, actions: np.ndarray, who: np.ndarray | int = 0

@@ -28,6 +28,19 @@ FEW = 8  # up to this many games, plain Python beats numpy's cost for each call
 CHUNK = 8192  # numpy's temporaries for this many games stay in the cache
 
 
+class _OwnDeals:
+    """Stands for one fixed deal, which the rules read for all games at once."""
+
+    def __init__(self, hands: np.ndarray) -> None:
+        self.hands = hands
+
+    def __len__(self) -> int:
+        return 1
+
+    def __getitem__(self, hand_and_player: object) -> np.ndarray:
+        return self.hands.T
+
+
 class NumpyBackend(Backend):
     name = "numpy"
 
@@ -77,6 +90,12 @@ class NumpyBackend(Backend):
             begin(s, self.t, self.deals, g)
             if skip_forced:
                 make_forced_moves(s, self.t, self.deals, g, False)
+
+    def begin_with(self, hands: np.ndarray, skip_forced: bool) -> None:
+        """Start all matches, with these words of cards by game and player for the first hand."""
+        begin(self.s, self.t, _OwnDeals(hands), self.everyone)
+        if skip_forced:
+            make_forced_moves(self.s, self.t, self.deals, self.everyone, False)
 
     def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
         count = self.t.actions

@@ -17,6 +17,10 @@ def bench(
     scaling: Annotated[
         bool, Option("--scaling", help="Instead, time and memory from 1 game to a million.")
     ] = False,
+    device: Annotated[
+        bool,
+        Option("--device", help="Instead, JAX at several batch sizes, on a GPU if it has one."),
+    ] = False,
     rounds: Annotated[int, Option(min=1, max=1000, help="How often each row is timed.")] = 5,
     chart: Annotated[Path | None, Option(help="Draw the figures in this picture file.")] = None,
 ) -> None:
@@ -24,6 +28,9 @@ def bench(
     from president_env.arena.text import as_text
     from president_env.speed import bench
 
+    if device:
+        print(as_text([bench.on_device(peers, rounds, True)]))
+        return
     if chart:
         check_writable(chart)
         one_of("kind of picture", chart.suffix, (".png", ".svg", ".pdf"))

@@ -107,9 +107,18 @@ def exploit(
     changes: options.Changes = None,
     seed: options.Seed = 0,
     device: Device = "auto",
+    exact: Annotated[
+        bool, Option("--exact", help="Instead, walk the whole of one hand; by default of small.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Train a best response to an agent: a lower bound on how beatable it is."""
+    if exact:
+        if minutes or steps or own_weights or out:
+            raise PresidentError("--exact trains nothing: leave out the options of training.")
+        found = pe.exploitability(agent, table_rules(rules or "small", changes))
+        print(found.to_json() if as_json else found)
+        return
     with tempfile.TemporaryDirectory() as scratch:
         result = pe.exploit(
             agent,

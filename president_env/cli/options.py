@@ -11,7 +11,10 @@ from president_env.errors import PresidentError, brief
 from president_env.files import check_writable
 from president_env.options import Rules, RulesLike, make_rules
 
-AGENT = "random, greedy, tips, search, champion, a run's folder, module:Class or file.py:Class"
+AGENT = (
+    "random, greedy, tips, search, champion, generalist, expert, a run's folder, module:Class or "
+    "file.py:Class"
+)
 
 Agent = Annotated[str, Argument(help=f"One of: {AGENT}.")]
 Opponents = Annotated[
@@ -20,7 +23,11 @@ Opponents = Annotated[
 ]
 Preset = Annotated[
     str | None,
-    Option("--rules", metavar="NAME|FILE", help="classic (the default), drinking, or a TOML file."),
+    Option(
+        "--rules",
+        metavar="NAME|FILE",
+        help="classic (the default), drinking, small, or a TOML file.",
+    ),
 ]
 Changes = Annotated[
     list[str] | None,

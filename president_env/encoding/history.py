@@ -1,6 +1,7 @@
 """The hand so far as one seat saw it: a row of integers for each event. Its rows are frozen."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -63,23 +64,32 @@ def _details(encoding: Encoding) -> np.ndarray:
     return table
 
 
-def write_history(
-    encoding: Encoding, rows: np.ndarray, words: np.ndarray, seats: np.ndarray
-) -> np.ndarray:
-    """Shape (N, T, k), from events in order and the row of each.
+def is_told(words: Any) -> Any:
+    return unpack_event(words)[0] < len(KINDS)
+
+
+def event_columns(encoding: Encoding, words: Any, seats: Any, rows: Any, xp: Any = np) -> Any:
+    """A last axis of `COLUMNS` for events, each in one of `rows`. `xp` is numpy or `jax.numpy`.
 
     `seats` (N, players) is where each player sits, counted from that row's observer.
     """
-    told = unpack_event(words)[0] < len(KINDS)
-    rows, (kind, player, detail) = rows[told], unpack_event(words[told])
+    kind, player, detail = unpack_event(words)
     gift = (kind == events.TRIBUTE) | (kind == events.GAVE)
-    found = np.empty((len(rows), len(COLUMNS)), np.int16)
-    found[:, 0], found[:, 1] = kind, seats[rows, player]
-    found[:, 2] = np.where(gift, seats[rows, detail >> CARD_BITS], -1)
-    found[:, 3:] = _details(encoding)[kind, detail % (1 << CARD_BITS)]
-    found[gift & (found[:, 1] != 0) & (found[:, 2] != 0), 3:] = _HIDDEN  # C10
+    seat, receiver = seats[rows, player], xp.where(gift, seats[rows, detail >> CARD_BITS], -1)
+    cards = xp.asarray(_details(encoding))[kind, detail % (1 << CARD_BITS)]
+    cards = xp.where((gift & (seat != 0) & (receiver != 0))[..., None], _HIDDEN, cards)  # C10
+    return xp.concatenate(
+        [xp.stack([kind, seat, receiver], axis=-1).astype(np.int16), cards], axis=-1
+    )
 
+
+def write_history(
+    encoding: Encoding, rows: np.ndarray, words: np.ndarray, seats: np.ndarray
+) -> np.ndarray:
+    """Shape (N, T, k), from events in order and the row of each."""
+    rows, words = rows[told := is_told(words)], words[told]
     counts = np.bincount(rows, minlength=len(seats))
     history = np.full((len(seats), encoding.history_length, len(COLUMNS)), -1, np.int16)
-    history[rows, np.arange(len(rows)) - (counts.cumsum() - counts)[rows]] = found
+    turns = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
+    history[rows, turns] = event_columns(encoding, words, seats, rows)
     return history

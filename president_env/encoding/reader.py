@@ -30,10 +30,13 @@ _INT8 = np.dtype(np.int8)
 
 
 class Seen:
-    """A batch of contiguous int8 observations. Each method gives a row for each."""
+    """A batch of contiguous int8 observations. Each method gives a row for each.
 
-    def __init__(self, encoding: Encoding, observations: np.ndarray) -> None:
-        self.encoding, self.observations = encoding, observations
+    With `jax.numpy` as `xp`, those that a network's inputs need also take traced arrays.
+    """
+
+    def __init__(self, encoding: Encoding, observations: Any, xp: Any = np) -> None:
+        self.encoding, self.observations, self.xp = encoding, observations, xp
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -74,11 +77,11 @@ class Seen:
 
         In memory the batch is the last axis, where numpy is fastest.
         """
-        entries = np.ascontiguousarray(self[name].T)
+        entries = self[name].T.copy()
         each = len(entries) // 13
         counts = entries[: 13 * each].reshape(13, each, len(self)).sum(1, np.int8)
         if self.encoding.jokers:
-            counts = np.vstack([counts, entries[13 * each :].sum(0, np.int8)])
+            counts = self.xp.vstack([counts, entries[13 * each :].sum(0, np.int8)])
         return counts.T
 
     def face(self, name: str) -> np.ndarray:

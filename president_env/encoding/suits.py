@@ -1,5 +1,7 @@
 """Under `higher_suit`, for agents that think in sets: between their actions and the table's."""
 
+from typing import Any
+
 import numpy as np
 
 from president_env.rules.actions import SUBSETS
@@ -9,11 +11,11 @@ _SPARE = np.array([choice.bit_count() - 1 for choice in range(1, 16)])  # a set'
 _CHOICES = 13 * SUBSETS
 
 
-def masks_of_sets(masks: np.ndarray) -> np.ndarray:
+def masks_of_sets(masks: Any, xp: Any = np) -> Any:
     """Numbered as at other tables. A set is legal if it is in any suits."""
     by_rank = masks[:, :_CHOICES].reshape(-1, 13, SUBSETS)
-    sets = np.stack([by_rank[..., spare == _SPARE].max(axis=2) for spare in range(4)], axis=2)
-    return np.ascontiguousarray(np.hstack([sets.reshape(-1, PASS), masks[:, _CHOICES:]]))
+    sets = xp.stack([by_rank[..., spare == _SPARE].max(axis=2) for spare in range(4)], axis=2)
+    return xp.hstack([sets.reshape(-1, PASS), masks[:, _CHOICES:]]).copy()
 
 
 def in_lowest_suits(actions: np.ndarray, masks: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from president_env.backends.base import NOBODY, Backend
 from president_env.backends.jit import choose_backend
 from president_env.backends.numba_backend import NumbaBackend
+from president_env.backends.numpy_backend import NumpyBackend
 from president_env.encoding.fields import Encoding
 from president_env.encoding.history import write_history
 from president_env.encoding.versions import encoding_of
@@ -21,7 +22,7 @@ from president_env.engine.checks import (
     as_seats,
     check_below,
 )
-from president_env.engine.positions import read_position
+from president_env.engine.positions import read_hands, read_position
 from president_env.engine.refusal import refusal
 from president_env.engine.settings import Settings, usable_cores
 from president_env.errors import IllegalMoveError, PresidentError, brief, on_off, whole_number
@@ -228,6 +229,23 @@ class Engine:
                 self._backend.configure(*self._settings.arrays)
             self._settle_outcome()
             self._begin(games, keys, matches)
+
+    def deal(self, hands: Any, leader: int | None = None, games: GamesLike = None) -> None:
+        """Start each game's match again with its own cards, in the shape that `hands()` gives.
+
+        Args:
+            leader: who leads, with any set. By default the rules say.
+        """
+        with self._lock:
+            games = self._games(games, distinct=True)
+            words, start = read_hands(hands, len(games), leader, self.rules)
+            settings = dataclasses.replace(self._settings, backend="numpy", position=start)
+            dealt = settings.make_backend(len(games))
+            assert isinstance(dealt, NumpyBackend)
+            dealt.copy_games(slice(None), self._backend, games)
+            dealt.begin_with(words, bool(self.skip_forced))
+            self._settle_outcome()
+            self._backend.copy_games(games, dealt, dealt.everyone)
 
     def _keys_for(self, seed: Any, games: np.ndarray) -> tuple[Any, np.ndarray]:
         """The rows that get a seed, and their keys."""

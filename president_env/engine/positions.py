@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from president_env.encoding.reader import as_word
 from president_env.errors import PresidentError, brief, whole_number
 from president_env.options import MAX_SCORE, Rules
 from president_env.rules.cards import card_names, deck_of, parse_cards
@@ -47,6 +48,25 @@ def read_position(options: Mapping[str, Any] | None, rules: Rules, warn: bool = 
         if deals and not deals[0][leader]:
             raise PresidentError(f"The leader, player {leader}, is dealt no cards.")
     return Position(deals, titles, by_player("scores", MAX_SCORE), leader)
+
+
+def read_hands(hands: Any, games: int, leader: Any, rules: Rules) -> tuple[np.ndarray, Position]:
+    """Flags by game, player and card as words; and the position that they start from."""
+    flags, shape = np.asarray(hands), (games, rules.players, 54 if rules.jokers else 52)
+    if flags.shape != shape or not ((flags == 0) | (flags == 1)).all():
+        raise PresidentError(f"hands must be zeros and ones of shape {shape}, not {flags.shape}.")
+    words, start = as_word(flags != 0), read_position({"leader": leader}, rules)
+    dealt = np.bitwise_or.reduce(words, axis=1)
+    faults = {
+        "deals a card twice": dealt != words.sum(axis=1),
+        "has a card that this table's deck lacks (H6, H11)": dealt & ~deck_of(rules) != 0,
+        "must give cards to at least two players": np.count_nonzero(words, axis=1) < 2,
+        "gives the leader no cards": (words[:, leader or 0] == 0) & (leader is not None),
+    }
+    for fault, found in faults.items():
+        if found.any():
+            raise PresidentError(f"Row {found.argmax()} of hands {fault}.")
+    return words, start
 
 
 def _listed(name: str, value: Any, players: int | None = None) -> Any:

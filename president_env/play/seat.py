@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.registry import Entrant, entrant
+from president_env.agents.registry import Entrant, best_network, entrant
 from president_env.agents.seating import Seating
 from president_env.arena.records import Record
 from president_env.engine.game import Game
@@ -22,11 +22,7 @@ PERSON = 0
 
 
 def best_agent(rules: Rules) -> Entrant:
-    """The champion, or at a table that none fits, `search`."""
-    try:
-        return entrant("champion", rules)
-    except PresidentError:
-        return entrant("search", rules)
+    return entrant(best_network(rules), rules)
 
 
 def ranked_moves(adviser: Seating, game: Game) -> list[tuple[str, float]]:

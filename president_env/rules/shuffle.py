@@ -40,11 +40,21 @@ def check_seed(seed: object) -> int:
     return whole_number("seed", seed, 0, 2**256 - 1)
 
 
-def game_keys(seed: int, numbers: np.ndarray) -> np.ndarray:
+def seed_word(seed: int) -> int:
     if seed >> 64:  # such as the entropy of a SeedSequence
-        seed = np.random.SeedSequence(seed).generate_state(1, np.uint64).item()
-    root = mix(np.array([seed], np.uint64), np.zeros(1, np.uint64))
-    return np.asarray(mix(root, numbers.astype(np.uint64))).view(np.int64)
+        return np.random.SeedSequence(seed).generate_state(1, np.uint64).item()
+    return seed
+
+
+def key_of_game(seed: Any, number: Any) -> Any:
+    """Both are arrays of uint64."""
+    return mix(mix(seed, seed ^ seed), number)
+
+
+def game_keys(seed: int, numbers: np.ndarray) -> np.ndarray:
+    return key_of_game(np.array([seed_word(seed)], np.uint64), numbers.astype(np.uint64)).view(
+        np.int64
+    )
 
 
 @functools.cache

@@ -26,6 +26,7 @@ Row = tuple[Callable[[], Contender], str, str | None]
 OURS: dict[str, Row] = {
     "Engine, numba": (partial(ours.engine, "numba"), "numba", LEDUC),
     "Engine, numpy": (partial(ours.engine, "numpy"), "numpy", LEDUC),
+    "JAX": (ours.jax_engine, "jax", LEDUC),
     "Engine, numba, drinking": (
         partial(ours.engine, "numba", "drinking"),
         "numba",
@@ -56,6 +57,7 @@ PEERS: dict[str, Row] = {
     "RLCard Dou Dizhu": (peers.rlcard_dou_dizhu, "rlcard", None),
 }
 SIZES = (1, 16, 256, 4096, 65_536, 1_000_000)
+DEVICE_SIZES = (1024, 16_384, 262_144)
 
 
 def compare(with_peers: bool, rounds: int, chart: PathLike | None, progress: bool) -> Section:
@@ -66,6 +68,8 @@ def compare(with_peers: bool, rounds: int, chart: PathLike | None, progress: boo
         del rows[f"{ONE_THREAD}, two cores"]
     missing = sorted({needed for _, needed, _ in rows.values() if not find_spec(needed)})
     contenders: dict[str, Contender] = {}
+    if find_spec("jax"):
+        require("jax", "jax").config.update("jax_platforms", "cpu")
     with progress_bar(progress) as update:
         for name, (make, needed, _) in rows.items():
             update(len(contenders) / len(rows), f"recording {name}")
@@ -94,6 +98,24 @@ def compare(with_peers: bool, rounds: int, chart: PathLike | None, progress: boo
         + bool(missing) * f"\nRows are left out for want of {', '.join(missing)}."
     )
     return Section(caption, ["what", "steps/s", "observation bytes", "ratio", "to"], table)
+
+
+def on_device(with_peers: bool, rounds: int, progress: bool) -> Section:
+    """JAX on its default device, which is a GPU wherever it finds one."""
+    device, table = require("jax", "jax").devices()[0], []
+    if with_peers and not find_spec("pgx"):
+        raise PresidentError(f"Pgx is not installed: {peers.INSTALL}")
+    for games in DEVICE_SIZES[: 2 if device.platform == "cpu" else None]:
+        contenders = {"JAX": ours.jax_engine(games, 200)}
+        if with_peers:
+            contenders[LEDUC] = peers.pgx_game("leduc_holdem", games)
+        rates = race(
+            {n: c._replace(cores=usable_cores()) for n, c in contenders.items()}, rounds, progress
+        )
+        table.append([f"{games:,}", *(_rounded(np.median(r)) for r in rates.values())])
+        table[-1] += [f"{np.median(rates['JAX'] / rates[LEDUC]):.2f}"] if with_peers else []
+    caption = f"Steps a second on {device.device_kind}, as medians of {rounds} rounds:"
+    return Section(caption, ["games", "JAX", *[LEDUC, "ratio"] * with_peers], table)
 
 
 def scaling(progress: bool) -> Section:

@@ -14,7 +14,7 @@ from president_env.envs.aec import PresidentAEC
 from president_env.envs.single import PresidentEnv
 from president_env.errors import require
 from president_env.options import PRESETS
-from president_env.speed.timing import GAMES, Contender, aec_loop
+from president_env.speed.timing import GAMES, Contender, aec_loop, jax_loop
 
 TURNS = 800  # longer than most classic matches, so deals, exchanges and restarts all count
 SEATS = 1024
@@ -42,6 +42,17 @@ def engine(
     return Contender(
         batch.observe()[0].nbytes, games * turns, replay, lambda: batch.reset(0), cores
     )
+
+
+def jax_engine(games: int = GAMES, turns: int = 400) -> Contender:
+    """Restarting within the step."""
+    import jax
+
+    from president_env.jax import make
+
+    env = make(autoreset=True)
+    first = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), games))
+    return jax_loop(lambda state, action, _: env.step(state, action), first, turns)
 
 
 def bytes_a_game(backend: str, games: int) -> float:

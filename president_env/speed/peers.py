@@ -6,33 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.scripted.uniform import random_actions
-from president_env.speed.timing import GAMES, Contender, aec_loop
+from president_env.speed.timing import GAMES, Contender, aec_loop, jax_loop
 
 INSTALL = "pip install pgx open-spiel rlcard pygame-ce"
 
 
-def pgx_game(name: str) -> Contender:
-    """Jitted, vectorised and restarting by itself, with its random keys made beforehand."""
+def pgx_game(name: str, games: int = GAMES, turns: int = 200) -> Contender:
+    """Restarting by itself."""
     jax, pgx = map(importlib.import_module, ("jax", "pgx"))
-    jax.config.update("jax_platforms", "cpu")
     env, auto_reset = pgx.make(name), importlib.import_module("pgx.experimental").auto_reset
-    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
-    first_keys, *keys = jax.random.split(jax.random.PRNGKey(0), (201, GAMES))
-    state = first = jax.jit(jax.vmap(env.init))(first_keys)
-    rng, recorded = np.random.default_rng(0), []
-    for key in keys:
-        actions = random_actions(np.asarray(state.legal_action_mask), rng)
-        recorded.append(jax.numpy.asarray(actions, np.int32))
-        state = step(state, recorded[-1], key)
-
-    def replay() -> None:
-        state = first
-        for actions, key in zip(recorded, keys, strict=True):
-            state = step(state, actions, key)
-        jax.block_until_ready(state)
-
-    return Contender(first.observation[0].nbytes, GAMES * len(keys), replay)
+    first = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.PRNGKey(0), games))
+    return jax_loop(auto_reset(env.step, env.init), first, turns)
 
 
 def pettingzoo_connect_four() -> Contender:

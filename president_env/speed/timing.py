@@ -56,6 +56,29 @@ def race(contenders: Mapping[str, Contender], rounds: int, progress: bool) -> di
     return rates
 
 
+def jax_loop(step_one: Callable[..., Any], first: Any, turns: int) -> Contender:
+    """Jitted and vectorised, with a call for each step and the random keys made beforehand."""
+    import jax
+
+    @jax.jit
+    def choose(key: Any, masks: Any) -> Any:
+        return jax.random.categorical(key, jax.numpy.log(masks))
+
+    step, games = jax.jit(jax.vmap(step_one)), len(first.rewards)
+    state, recorded = first, []
+    for keys in jax.random.split(jax.random.PRNGKey(1), (turns, games)):
+        recorded.append((choose(keys[0], state.legal_action_mask), keys))
+        state = step(state, *recorded[-1])
+
+    def replay() -> None:
+        state = first
+        for actions, keys in recorded:
+            state = step(state, actions, keys)
+        jax.block_until_ready(state)
+
+    return Contender(first.observation[0].nbytes, games * turns, replay)
+
+
 def aec_loop(env: Any, steps: int) -> Contender:
     """PettingZoo's own loop. Resets and the steps after a game's end cost time but do not count."""
     rng, games, moves = np.random.default_rng(0), list[list[int | None]](), 0

@@ -112,7 +112,7 @@ class MaskableTrainer:
             [],
             version=config.version,
         )
-        self.policy = dataclasses.replace(start_from or fresh, rules=rules, heads={})
+        self.policy = dataclasses.replace(start_from or fresh, rules=rules, appraiser=())
         maker = self.policy.input_maker()
         tables = PresidentVecEnv(
             config.tables,

@@ -10,9 +10,24 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from president_env.agents.neural.checkpoint import HEADS
+from president_env.agents.neural.checkpoint import APPRAISALS, BELIEF
 from president_env.agents.neural.inputs import NetworkInput
 from president_env.errors import PresidentError
+
+
+class Appraiser(nn.Sequential):
+    """Values and beliefs for a search. It shares no layer with the policy, which it would slow."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        dense = nn.Linear(inputs, width), nn.Linear(width, width), nn.Linear(width, APPRAISALS)
+        super().__init__(dense[0], nn.ReLU(True), dense[1], nn.ReLU(True), dense[2])
+
+    def losses(self, inputs: Tensor, held: np.ndarray, returns: Tensor) -> Tensor:
+        with torch.autocast(inputs.device.type, torch.bfloat16, has_bfloat16(inputs.device)):
+            outputs = self(inputs.float()).float()
+        logs = outputs[:, 1:].view(-1, *BELIEF).log_softmax(dim=3)
+        counts = torch.from_numpy(held).to(inputs.device).long().view(*logs.shape[:3], 1)
+        return (outputs[:, 0] - returns).square() - logs.gather(3, counts).sum(dim=(1, 2, 3))
 
 
 class Network(nn.Module):
@@ -21,9 +36,7 @@ class Network(nn.Module):
     The critic also sees the other hands, which takes much of the luck out of the advantages.
     """
 
-    def __init__(
-        self, inputs: int, widths: tuple[int, ...], outputs: int, hidden: int, heads: bool = False
-    ) -> None:
+    def __init__(self, inputs: int, widths: tuple[int, ...], outputs: int, hidden: int) -> None:
         super().__init__()
         self.trunk = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise((inputs, *widths)))
         self.policy = nn.Linear(widths[-1], outputs)
@@ -31,30 +44,25 @@ class Network(nn.Module):
         self.critic = nn.Sequential(
             nn.Linear(widths[-1] + hidden, width), nn.ReLU(True), nn.Linear(width, 1)
         )
-        sizes = {name: int(np.prod(shape)) for name, shape in HEADS.items() if heads}
-        self.heads = nn.ModuleDict({name: nn.Linear(widths[-1], n) for name, n in sizes.items()})
+        self.appraiser: Appraiser | None = None
         with torch.no_grad():
             self.policy.weight *= 0.05
 
     def forward(self, encoded: NetworkInput, hidden: np.ndarray) -> tuple[Tensor, Tensor]:
         """The log-probability of each legal move, and the value of each position."""
-        return self.with_heads(encoded, hidden, ())[:2]
-
-    def with_heads(
-        self, encoded: NetworkInput, hidden: np.ndarray, names: Iterable[str]
-    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         device, rows = self.policy.weight.device, encoded.rows()
         dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
         with torch.autocast(device.type, torch.bfloat16, dtype == torch.bfloat16):
-            x, others = (torch.from_numpy(a).to(device).to(dtype) for a in (encoded.inputs, hidden))
+            x, others = (
+                torch.as_tensor(a, device=device).to(dtype) for a in (encoded.inputs, hidden)
+            )
             for layer in self.trunk:
                 x = layer(x).relu_()
             values = self.critic(torch.cat([x, others], dim=1))[:, 0].float()
             outputs = self.policy(x)
-            heads = {name: self.heads[name](x).float().view(-1, *HEADS[name]) for name in names}
         picks = torch.from_numpy(encoded.moves.T + rows * outputs.shape[1]).to(device)
         logits = outputs.ravel().index_select(0, picks.ravel()).view(picks.shape).float().sum(dim=0)
-        return _log_softmax(logits, torch.from_numpy(rows).to(device), len(values)), values, heads
+        return _log_softmax(logits, torch.from_numpy(rows).to(device), len(values)), values
 
     def policy_layers(self) -> list[nn.Module]:
         return [*self.trunk, self.policy]
@@ -73,7 +81,9 @@ def export_layers(layers: Iterable[nn.Module]) -> list[tuple[np.ndarray, np.ndar
     return [(_array(layer.weight), _array(layer.bias)) for layer in dense]
 
 
-def load_layers(modules: Iterable[nn.Module], layers: list[tuple[np.ndarray, np.ndarray]]) -> None:
+def load_layers(
+    modules: Iterable[nn.Module], layers: Iterable[tuple[np.ndarray, np.ndarray]]
+) -> None:
     dense = (module for module in modules if isinstance(module, nn.Linear))
     for layer, (weight, bias) in zip(dense, layers, strict=True):
         layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})

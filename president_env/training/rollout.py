@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from president_env.agents.neural.checkpoint import HEADS, Checkpoint
+from president_env.agents.neural.checkpoint import BELIEF, Checkpoint
 from president_env.agents.neural.general import ranks_by_strength
 from president_env.agents.neural.inputs import NetworkInput
 from president_env.agents.registry import Entrant
@@ -22,7 +22,7 @@ from president_env.training.network import Network
 from president_env.training.win_probability import MatchScore, WinProbability
 
 _AT_LEAST = np.tri(5, 4, -1, np.int8).view(np.uint32).ravel()  # by count: a flag for each size
-HIDDEN_RANKS = int(np.prod(HEADS["belief"][:2]))
+HIDDEN_RANKS = int(np.prod(BELIEF[:2]))
 
 
 class Decisions(NamedTuple):
@@ -170,7 +170,7 @@ def other_hands(engine: Engine, games: np.ndarray, seen: Seen, general: bool) ->
     counts = others[..., :52].view(np.uint32) * np.uint32(0x01010101) >> 24  # adds a rank's flags
     if not general:
         return _AT_LEAST.take(counts).view(np.int8).reshape(len(games), 52 * (n - 1))
-    hidden, mirrored = np.zeros((len(games), *HEADS["belief"][:2]), np.int8), seen.reversed
+    hidden, mirrored = np.zeros((len(games), *BELIEF[:2]), np.int8), seen.reversed
     usual, turned = ranks_by_strength(np.arange(2), engine.rules.ranks)[:, :JOKER]
     hidden[:, : n - 1, :JOKER] = counts.take(usual, axis=2)
     hidden[mirrored, : n - 1, :JOKER] = counts[mirrored].take(turned, axis=2)

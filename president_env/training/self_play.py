@@ -8,6 +8,7 @@ import functools
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,6 +22,7 @@ from president_env.training.config import Config
 from president_env.training.importance_sampling import Batch, batches
 from president_env.training.mixed import SIDE_BY_SIDE, training_table
 from president_env.training.network import (
+    Appraiser,
     Network,
     export_layers,
     export_state,
@@ -33,7 +35,7 @@ from president_env.training.win_probability import WinProbability
 
 CLIP = 0.2
 ROUNDS_BETWEEN_TABLES = 3  # so that each of the mixed tables stays for about two matches
-BELIEF_WEIGHT = 0.02  # for each seat and rank
+APPRAISER_WEIGHT = 0.003  # so small that it has no say in how far gradients are shrunk
 CHANCES = "chances."  # begins their keys in a checkpoint
 
 
@@ -58,11 +60,15 @@ class SelfPlay:
         maker, general = self.policy.input_maker(), self.policy.general
         torch.manual_seed(seed)
         hidden = HIDDEN_RANKS if general else 52 * (rules.players - 1)
-        self.network = Network(maker.inputs, config.widths, maker.outputs, hidden, general)
+        self.network = Network(maker.inputs, config.widths, maker.outputs, hidden)
+        if general:
+            known = self.policy.appraiser
+            width = len(known[0][1]) if known else max(3 * config.widths[-1] // 4, 1)
+            self.network.appraiser = Appraiser(maker.inputs, width)
+            if known:
+                load_layers(self.network.appraiser, known)
         if start_from:
             load_layers(self.network.policy_layers(), start_from.layers)
-            for name, layer in start_from.heads.items():
-                load_layers([self.network.heads[name]], [layer])
         self.weights = list(self.network.to(device).parameters())
         self.optimizer = (Soap if config.optimizer == "soap" else torch.optim.Adam)(self.weights)
         self.chances, self.mixed = WinProbability(None if mixed else rules.players), mixed
@@ -154,25 +160,18 @@ class SelfPlay:
                 chosen.shares.repeat(batch.encoded.counts),  # entropy is of all moves, drawn or not
             )
         )
-        logs, values, heads = self.network.with_heads(
-            batch.encoded, batch.hidden, self.network.heads
-        )
+        inputs: Any = torch.from_numpy(batch.encoded.inputs).to(self.device)
+        logs, values = self.network(batch.encoded._replace(inputs=inputs), batch.hidden)
         ratio = (logs.index_select(0, taken) - logs_then).exp()
         clipped = ratio.clamp(1 - CLIP, 1 + CLIP)
         gain = torch.minimum(ratio * advantages, clipped * advantages).dot(shares)
         entropy = -(logs.exp() * logs).dot(move_shares)
         value_loss = (values - returns).square().dot(shares)
         loss = value_loss - gain - entropy_weight * entropy
-        if heads:
-            held = (
-                torch.from_numpy(batch.hidden)
-                .to(self.device)
-                .long()
-                .view(*heads["belief"].shape[:3], 1)
+        if appraiser := self.network.appraiser:
+            loss = loss + APPRAISER_WEIGHT * appraiser.losses(inputs, batch.hidden, returns).dot(
+                shares
             )
-            surprise = -heads["belief"].log_softmax(dim=3).gather(3, held).sum(dim=(1, 2, 3))
-            guess = (heads["value"][:, 0] - returns).square()
-            loss = loss + (BELIEF_WEIGHT * surprise + guess / 4).dot(shares)
         return torch.autograd.grad(loss / self.learners, self.learning), {
             "train/entropy": entropy,
             "train/value_loss": value_loss,
@@ -193,11 +192,11 @@ class SelfPlay:
         state = export_state(self.network, self.optimizer)
         for key, array in export_state(self.chances, self.chances.optimizer).items():
             state[CHANCES + key] = array
-        heads = dict(
-            zip(self.network.heads, export_layers(self.network.heads.values()), strict=True)
-        )
+        appraiser = export_layers(self.network.appraiser or ())
         layers = export_layers(self.network.policy_layers())
-        return dataclasses.replace(self.policy, layers=layers, trainer_state=state, heads=heads)
+        return dataclasses.replace(
+            self.policy, layers=layers, trainer_state=state, appraiser=appraiser
+        )
 
     def restore(self, checkpoint: Checkpoint) -> None:
         state = dict(checkpoint.trainer_state)

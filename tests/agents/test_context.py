@@ -17,12 +17,10 @@ def test_in_the_arena_each_seat_of_each_match_has_its_own_key():
     assert len(witness.seen) == 3 * 1032
 
 
-@pytest.mark.parametrize("agent", [Witness(), BY_NAME], ids=["object", "file"])
+@pytest.mark.parametrize("agent", [Witness, lambda: BY_NAME], ids=["object", "file"])
 def test_jobs_do_not_change_what_an_agent_with_memory_does(agent):
-    one, two = (pe.run_arena([agent, "tips"], matches=600, target=2, jobs=n) for n in (1, 2))
+    one, two = (pe.run_arena([agent(), "tips"], matches=600, target=2, jobs=n) for n in (1, 2))
     assert one == two
-    if isinstance(agent, Witness):
-        agent.seen.clear()
 
 
 @pytest.mark.parametrize("kind", ["single", "vector", "sb3"])

@@ -24,7 +24,7 @@ RULES = pytest.mark.parametrize(
 
 
 def input_maker(rules):
-    return InputMaker(rules, choose_features(rules, True, True), by_strength=True)
+    return InputMaker(rules, choose_features(rules, 0, True, True), by_strength=True)
 
 
 def slow_traits(rules, observation, mask):

@@ -61,7 +61,7 @@ def test_the_tips_trial_prints_each_tip_and_the_titles():
         ("train --out a --device abacus", "abacus"),
         ("exploit tips --matches 0", "matches must be"),
         ("advise 3 3 3 3 3", "More than four"),
-        ("advise 3 X", "'X' is not a card"),
+        ("advise 3 Z", "'Z' is not a card"),
         ("advise 3 --beat 56", "not a set"),
         ("advise 3 --cards 1,2", "3 others"),
         ("advise 3 --cards many", "takes numbers"),
@@ -89,7 +89,13 @@ def test_bad_input_gets_one_clear_error_and_writes_nothing(line, message, tmp_pa
 def test_every_choice_of_every_rule_reads_differently():
     for option, values in CHOICES.items():
         texts = {
-            president("rules", "--set", f"{option}={spell(v)}").out.split("\n", 1)[1]
+            president(
+                "rules",
+                "--set",
+                f"{option}={spell(v)}",
+                "--set",
+                f"jokers={int('joker' in option)}",
+            ).out.split("\n", 1)[1]
             for v in values
         }
         assert len(texts) == len(values)

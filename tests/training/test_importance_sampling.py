@@ -45,7 +45,7 @@ def test_on_average_a_sifted_update_is_the_whole_one(monkeypatch):
         monkeypatch.setattr(
             learner, "_step", lambda g: found.append(torch.cat([*map(torch.ravel, g)]))
         )
-        parts = learner.network, learner.input_maker, learner.chances
+        parts = learner.network, learner.chances
         rollouts = [[worker.play(*parts) for _ in range(4)][-1] for worker in learner.workers]
         for _ in range(repeats):
             learner._update(rollouts, 0)

@@ -52,7 +52,7 @@ def test_the_winning_move_becomes_likely(kind, optimizer):
 @KINDS
 def test_the_entropy_bonus_keeps_the_other_move_alive(kind):
     trainers = [learner(kind, entropy=weight) for weight in (0.0, 1.0)]
-    for trainer in trainers * 30:
+    for trainer in trainers * 60:
         trainer.learn(0)
     without, with_bonus = (odds(trainer)[BAD] for trainer in trainers)
     assert 3 * without < with_bonus < 0.5
@@ -60,9 +60,9 @@ def test_the_entropy_bonus_keeps_the_other_move_alive(kind):
 
 def test_each_decision_is_paid_the_place_of_the_seat_that_made_it():
     trainer = learner("self_play", gae_lambda=1.0)
-    played = trainer.workers[0].play(trainer.network, trainer.input_maker, trainer.chances)
+    played = trainer.workers[0].play(trainer.network, trainer.chances)
     decisions, ready = played.decisions.take(played.ready()), played.returns[played.ready()]
-    actions = decisions.encoded.actions()[decisions.encoded.starts() + decisions.choices]
+    actions = decisions.encoded.actions[decisions.encoded.starts() + decisions.choices]
     leads = (decisions.who % 3 == 0) & (actions == GOOD) & (decisions.encoded.inputs[:, 0] == 1)
     assert leads.sum() > 20
     assert ready[leads] == pytest.approx(1.0, abs=1e-5)
@@ -76,7 +76,7 @@ def test_the_critic_learns_the_value_of_the_position():
     trainer = learner("self_play", entropy=0.0)
     for _ in range(25):
         trainer.learn(0)
-    played = trainer.workers[0].play(trainer.network, trainer.input_maker, trainer.chances)
+    played = trainer.workers[0].play(trainer.network, trainer.chances)
     assert np.median(played.decisions.values) == pytest.approx(1.0, abs=0.15)
 
 
@@ -90,15 +90,15 @@ def test_advantages_against_a_worked_example():
 
     turns = [turn(0.2), turn(0.5), turn(0.1, 1.0)]
     decisions = rollout.join([step.decisions for step in turns])
-    advantages = rollout.Rollout(decisions, rollout.credit(turns, 1, 0.5), None).advantages()
+    advantages = rollout.Rollout(decisions, rollout.credit(turns, 1, 0.5)).advantages()
     assert advantages == pytest.approx([0.3 - 0.2 + 0.225, -0.4 + 0.45, 0.9])
 
 
 def test_the_self_play_network_spreads_all_its_probability_over_the_legal_moves():
     trainer, engine = learner("self_play"), pe.Engine(50, RULES, 0)
-    encoded = trainer.input_maker.read(engine.observe(), masks := engine.action_mask())
+    encoded = trainer.workers[0].input_maker.read(engine.observe(), masks := engine.action_mask())
     logs, _ = trainer.network(encoded, np.zeros((50, 104), np.int8))
-    assert masks[encoded.rows(), encoded.actions()].sum() == masks.sum() == len(logs)
+    assert masks[encoded.rows(), encoded.actions].sum() == masks.sum() == len(logs)
     assert np.bincount(encoded.rows(), logs.detach().exp()) == pytest.approx(1, abs=1e-4)
 
 

@@ -23,9 +23,7 @@ def trainer(rules, opponent=None, tables=16, **settings):
 
 def rounds(learner, count):
     worker = learner.workers[0]
-    return [
-        worker.play(learner.network, learner.input_maker, learner.chances) for _ in range(count)
-    ]
+    return [worker.play(learner.network, learner.chances) for _ in range(count)]
 
 
 def turn(player, value, rewards=(), ratio=1):
@@ -45,7 +43,7 @@ def test_a_slip_is_not_held_against_the_players_earlier_turns(ratio, earlier):
 
 @pytest.mark.parametrize(("temperature", "rate"), [(1, 0.1), (2, 0.25)])
 def test_a_temperature_evens_the_draws_and_the_ratios_undo_it(temperature, rate):
-    encoded, logs = NetworkInput(None, np.full(20_000, 2), None), np.log([0.9, 0.1] * 20_000)
+    encoded, logs = NetworkInput(None, np.full(20_000, 2), None, None), np.log([0.9, 0.1] * 20_000)
     drawn, ratios = draw(encoded, logs, temperature, np.random.default_rng(0))
     assert np.array_equal(drawn // 2, np.arange(20_000))
     assert (drawn % 2).mean() == pytest.approx(rate, abs=0.01)
@@ -68,7 +66,8 @@ def test_the_standings_follow_the_engine(rules):
     learner = trainer(rules)
     worker, matches = learner.workers[0], 0
     for _ in range(40):
-        before, after, over = rounds(learner, 1)[0].hands
+        rounds(learner, 1)
+        before, after, over = worker.hands
         matches += over.sum()
         assert np.array_equal(after.scores - before.scores, np.maximum(2 - after.places, 0))
         assert np.array_equal(after.hands, before.hands + 1)
@@ -110,13 +109,12 @@ def test_one_thread_or_two_repeat_themselves_and_leave_torch_as_it_was(threads):
     assert np.array_equal(*weights)
 
 
-def test_the_chance_of_winning_the_match_is_learnt():
+@pytest.mark.parametrize("players", [3, None], ids=["one table", "any table"])
+def test_the_chance_of_winning_the_match_is_learnt(players):
     """Places are drawn by lot, and the first to take two hands wins."""
     torch.manual_seed(0)
-    rng, chances = (
-        np.random.default_rng(0),
-        WinProbability(pe.Rules(players=3, points=(1,), target=2)),
-    )
+    rng, chances = np.random.default_rng(0), WinProbability(players)
+    rules = pe.Rules(players=3, points=(1,), target=2)
 
     def match_score(scores):
         places = rng.permuted(np.tile(np.arange(3), (len(scores), 1)), axis=1)
@@ -127,7 +125,9 @@ def test_the_chance_of_winning_the_match_is_learnt():
         after = match_score(before.scores)
         after = after._replace(scores=after.scores + (after.places == 0), hands=after.hands + 1)
         over = after.scores.max(axis=1) == 2
-        chances.learn(before, after, over)
-    found = chances(match_score(np.array([[1, 0, 0], [1, 1, 0]]))).exp().detach().numpy()
+        chances.learn([(rules, before, after, over)])
+    found = chances(rules, match_score(np.array([[1, 0, 0], [1, 1, 0]]))).exp().detach().numpy()
     assert found == pytest.approx(np.array([[17, 5, 5], [12, 12, 3]]) / 27, abs=0.04)
-    assert np.array_equal(chances.rewards(before, after, over)[over] > 0, after.places[over] == 0)
+    assert np.array_equal(
+        chances.rewards(rules, before, after, over)[over] > 0, after.places[over] == 0
+    )

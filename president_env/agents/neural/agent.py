@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from president_env.agents.base import check_batch, check_chosen
-from president_env.agents.neural.checkpoint import HEADS, Checkpoint
+from president_env.agents.neural.checkpoint import BELIEF, Checkpoint
 from president_env.agents.neural.general import ranks_by_strength
 from president_env.agents.neural.inputs import NetworkInput
 from president_env.encoding.reader import Seen, check_observations
@@ -29,7 +29,9 @@ def check_spaces(checkpoint: Checkpoint, rules: Rules) -> None:
 class NeuralAgent:
     """Plays its likeliest move or, with `sample`, draws one as it did in training."""
 
-    version, _heads = 0, dict[str, Any]()  # for one that was pickled without its own
+    # For one that was pickled without its own.
+    version = 0
+    _appraiser: Sequence[tuple[np.ndarray, np.ndarray]] = ()
 
     def __init__(
         self,
@@ -46,7 +48,7 @@ class NeuralAgent:
         ).version
         if self.version < checkpoint.version:
             raise PresidentError("This network reads version 1, which shows more than version 0.")
-        self.input_maker, self._heads = checkpoint.input_maker(rules), dict(checkpoint.heads)
+        self.input_maker, self._appraiser = checkpoint.input_maker(rules), checkpoint.appraiser
         self._layers = [
             (np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32))
             for weight, bias in checkpoint.layers
@@ -59,7 +61,7 @@ class NeuralAgent:
     def policy(self) -> Checkpoint:
         maker, layers = self.input_maker, [(weight.T, bias) for weight, bias in self._layers]
         described = self.rules, maker.features, layers, maker.by_strength
-        return Checkpoint(*described, version=maker.version, heads=self._heads)
+        return Checkpoint(*described, version=maker.version, appraiser=self._appraiser)
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         observations, masks = self._checked(observations, masks)
@@ -76,27 +78,30 @@ class NeuralAgent:
 
     def value(self, observations: np.ndarray) -> np.ndarray:
         """The reward that it expects of this hand, as in training: 0 is par, and about 1 a win."""
-        return self._head("value", observations)[:, 0]
+        return self._appraise(observations)[:, 0]
 
     def beliefs(self, observations: np.ndarray) -> np.ndarray:
         """By other seat and rank, jokers last: the chance that it holds 0, 1, 2, 3 and 4 cards."""
-        logits = self._head("belief", observations)[:, : self.rules.players - 1]
+        logits = self._appraise(observations)[:, 1:].reshape(-1, *BELIEF)[
+            :, : self.rules.players - 1
+        ]
         odds = np.exp(logits - logits.max(axis=3, keepdims=True))
         mirrored = Seen(self.input_maker.encoding, np.asarray(observations)).reversed
         places = ranks_by_strength(mirrored, self.rules.ranks).argsort(axis=1)
         odds = np.take_along_axis(odds, places[:, None, :, None], axis=2)
         return odds / odds.sum(axis=3, keepdims=True)
 
-    def _head(self, name: str, observations: np.ndarray) -> np.ndarray:
-        if name not in self._heads:
-            raise PresidentError(f"Only a network from self-play in version 1 has a {name}.")
+    def _appraise(self, observations: np.ndarray) -> np.ndarray:
+        if not self._appraiser:
+            raise PresidentError(
+                "Only a network from self-play in version 1 has values and beliefs."
+            )
         observations = check_observations(encoding := self.input_maker.encoding, observations)
         no_moves = np.zeros((len(observations), encoding.actions), np.int8)
         x = self.input_maker.read(observations, no_moves).inputs.astype(np.float32)
-        for weight, bias in self._layers[:-1]:
-            x = np.maximum(x @ weight + bias, 0)
-        weight, bias = self._heads[name]
-        return (x @ weight.T + bias).reshape(-1, *HEADS[name])
+        for number, (weight, bias) in enumerate(self._appraiser):
+            x = (np.maximum(x, 0) if number else x) @ weight.T + bias
+        return x
 
     def _checked(self, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
         """In the network's own version."""

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,13 @@ from president_env.files import PathLike, replacing
 from president_env.options import Rules, rules_from_json, rules_to_json
 from president_env.version import __version__, check_versions
 
-FORMAT_VERSION = 3  # adds the heads. A checkpoint without them is still format 2.
+FORMAT_VERSION = 3  # adds the appraiser. A checkpoint without one is still format 2.
 FILE_NAME = "checkpoint.safetensors"
 MAX_BYTES = 2**30
-# Further outputs of the last hidden layer: the position's value, and the logits of how many cards,
-# 0 to 4, each other seat holds of each rank in order of strength.
-HEADS = {"value": (1,), "belief": (7, 14, 5)}
+# An appraiser is a second network on the policy's inputs. It gives the position's value, and then
+# the logits of how many cards, 0 to 4, each other seat holds of each rank in order of strength.
+BELIEF = (7, 14, 5)
+APPRAISALS = 1 + int(np.prod(BELIEF))
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Checkpoint:
     training: dict[str, Any] = field(default_factory=dict)  # how it was trained
     trainer_state: dict[str, np.ndarray] = field(default_factory=dict)
     version: int = 0  # of the encoding
-    heads: Mapping[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)  # of HEADS
+    appraiser: Sequence[tuple[np.ndarray, np.ndarray]] = ()  # layers, like the policy's
 
     def input_maker(self, rules: Rules | None = None) -> InputMaker:
         return InputMaker(rules or self.rules, self.features, self.by_strength, self.version)
@@ -63,36 +64,38 @@ class Checkpoint:
         ):
             raise ValueError("its inputs are outside the observation")
         maker = self.input_maker()
-        width = maker.inputs
-        for number, (weight, bias) in enumerate(self.layers):
-            if bias.ndim != 1 or weight.shape != (len(bias), width):
-                raise ValueError(
-                    f"its layers do not fit together: layer {number} has {width} inputs, so its "
-                    f"weight must be (outputs, {width}) and its bias (outputs,), not "
-                    f"{weight.shape} and {bias.shape}"
-                )
-            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
-                raise ValueError("some weights are not finite")
-            width = len(bias)
-        if width != maker.outputs:
-            raise ValueError(f"it has {width} outputs, and its rules need {maker.outputs}")
-        for name, (weight, bias) in self.heads.items():
-            size = int(np.prod(HEADS[name]))
-            if (weight.shape, bias.shape) != ((size, self.layers[-1][0].shape[1]), (size,)):
-                raise ValueError(f"its {name} does not fit its last hidden layer")
+        _check_layers(self.layers, maker.inputs, maker.outputs)
+        if self.appraiser:
+            _check_layers(self.appraiser, maker.inputs, APPRAISALS)
+
+
+def _check_layers(
+    layers: Sequence[tuple[np.ndarray, np.ndarray]], width: int, outputs: int
+) -> None:
+    for number, (weight, bias) in enumerate(layers):
+        if bias.ndim != 1 or weight.shape != (len(bias), width):
+            raise ValueError(
+                f"its layers do not fit together: layer {number} has {width} inputs, so its "
+                f"weight must be (outputs, {width}) and its bias (outputs,), not "
+                f"{weight.shape} and {bias.shape}"
+            )
+        if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+            raise ValueError("some weights are not finite")
+        width = len(bias)
+    if width != outputs:
+        raise ValueError(f"it has {width} outputs, and its rules need {outputs}")
 
 
 def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
     arrays = {"features": checkpoint.features}
-    for number, (weight, bias) in enumerate(checkpoint.layers):
-        arrays |= {f"weight.{number}": weight, f"bias.{number}": bias}
-    for name, (weight, bias) in checkpoint.heads.items():
-        arrays |= {f"{name}.weight": weight, f"{name}.bias": bias}
+    for prefix, layers in (("", checkpoint.layers), ("appraiser.", checkpoint.appraiser)):
+        for number, (weight, bias) in enumerate(layers):
+            arrays |= {f"{prefix}weight.{number}": weight, f"{prefix}bias.{number}": bias}
     arrays |= {f"trainer.{name}": array for name, array in checkpoint.trainer_state.items()}
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
     about = json.dumps(
         {
-            "format_version": FORMAT_VERSION if checkpoint.heads else 2,
+            "format_version": FORMAT_VERSION if checkpoint.appraiser else 2,
             "environment_version": checkpoint.version,
             "package_version": __version__,
             "rules": rules_to_json(checkpoint.rules),
@@ -149,22 +152,14 @@ def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpoin
         raise PresidentError(
             f"it was made for another encoding, {brief(stored)}. Its rules have {encoding} here."
         )
-    depth = sum(name.startswith("weight.") for name in arrays)
-    layers = [(arrays[f"weight.{n}"], arrays[f"bias.{n}"]) for n in range(max(depth, 1))]
+
+    def layers(prefix: str, fewest: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        depth = max(sum(name.startswith(f"{prefix}weight.") for name in arrays), fewest)
+        return [(arrays[f"{prefix}weight.{n}"], arrays[f"{prefix}bias.{n}"]) for n in range(depth)]
+
     by_strength = about["format_version"] > 1 and bool(about["by_strength"])
     state = {k.removeprefix("trainer."): v for k, v in arrays.items() if k.startswith("trainer.")}
-    heads = {
-        n: (arrays[f"{n}.weight"], arrays[f"{n}.bias"]) for n in HEADS if f"{n}.bias" in arrays
-    }
-    checkpoint = Checkpoint(
-        rules,
-        features,
-        layers,
-        by_strength,
-        dict(about["training"]),
-        state,
-        encoding.version,
-        heads,
-    )
+    policy = rules, features, layers("", 1), by_strength, dict(about["training"]), state
+    checkpoint = Checkpoint(*policy, encoding.version, layers("appraiser.", 0))
     checkpoint.check()
     return checkpoint

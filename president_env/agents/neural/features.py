@@ -5,6 +5,7 @@ these four numbers, so it keeps playing alike when later networks choose other i
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -57,11 +58,10 @@ def choose_features(rules: Rules, version: int, history: bool, scores: bool = Fa
     return np.array(rows, np.int16)
 
 
-def extract(features: np.ndarray, observations: np.ndarray) -> np.ndarray:
-    """The inputs of a batch, as int8."""
+def extract(features: np.ndarray, observations: Any, xp: Any = np) -> Any:
+    """The inputs of a batch, as int8. `xp` is numpy or `jax.numpy`."""
     bits, low, high = np.ascontiguousarray(features[:, 1:].T, np.int8)
     inputs = observations.take(features[:, 0], axis=1)
     inputs &= bits
     inputs -= low
-    np.minimum(inputs, high, out=inputs)
-    return np.maximum(inputs, np.zeros_like(low), out=inputs)
+    return xp.maximum(xp.minimum(inputs, high), np.zeros_like(low))

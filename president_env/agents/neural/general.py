@@ -34,7 +34,7 @@ from president_env.rules.ops import (
 from president_env.rules.play_rules import QUADS_CLEAR, REVOLUTIONS, SOCIAL_FOURS, TWOS_CLEAR
 from president_env.rules.state import GIVE
 
-INPUTS = 1162
+INPUTS = 1172
 # A move's logit is the sum of one output from each of these groups: see `write_slots`.
 _GROUPS = (84, 64, 64, 32, 32, 16, 32, 48, 4)
 SLOTS, NO_SLOT = len(_GROUPS), sum(_GROUPS)

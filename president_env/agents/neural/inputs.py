@@ -81,9 +81,9 @@ class InputMaker:
             return NetworkInput(inputs, counts, slots, actions)
         inputs, moves = extract(self.features, observations), actions[None]
         if self.by_strength:
-            found = strength.Strength(Seen(self.encoding, observations), rows, actions)
+            found = strength.Strength(Seen(self.encoding, observations), masks)
             inputs = np.concatenate([inputs, found.inputs()], axis=1)
-            moves = np.concatenate([moves, self.encoding.actions + found.traits()])
+            moves = np.concatenate([moves, self.encoding.actions + found.traits(rows, actions)])
         return NetworkInput(inputs, counts, moves.T.astype(np.int16, order="C"), actions)
 
     def _general(

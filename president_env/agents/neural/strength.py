@@ -7,12 +7,16 @@ Arrays have the batch as their last axis, where numpy is fastest, and ranks run 
 """
 
 import functools
+import itertools
+import operator
+from typing import Any
 
 import numpy as np
 
 from president_env.encoding.fields import Encoding
 from president_env.encoding.notation import set_of
 from president_env.encoding.reader import Seen
+from president_env.encoding.suits import masks_of_sets
 
 # A set's grade is how many of these the count of unseen sets above it, or below it, exceeds.
 GRADE_EDGES = (0, 1, 2, 4, 7, 12, 20)
@@ -25,39 +29,40 @@ _TRAIT_STARTS = np.cumsum((0, *_TRAIT_VALUES))
 NO_TRAIT = int(_TRAIT_STARTS[-1])  # of a pass or a decree
 TRAITS = NO_TRAIT + 1
 
+_CARDS = ("hand", "to_beat", "unseen")
 _SPARE = np.arange(4, dtype=np.int8)[:, None]  # a set's size, less one
 _SPLITS = np.array([0, 4, 7, 9])  # by size: where its numbers of cards left over start
 
 
 class Strength:
-    """Of a batch of positions. Their legal moves are `actions`, in the positions `rows`."""
+    """Of a batch of positions. It computes with the `xp` of `seen`."""
 
-    def __init__(self, seen: Seen, rows: np.ndarray, actions: np.ndarray) -> None:
-        self._rows, self._size, encoding = rows, len(seen), seen.encoding
-        reversed_ = seen.reversed
+    def __init__(self, seen: Seen, masks: Any) -> None:
+        self._size, self._encoding, self._reversed = len(seen), seen.encoding, seen.reversed
+        self._xp = xp = seen.xp
+        some_reversed = xp is not np or self._reversed.any()
 
-        def by_rank(name: str) -> np.ndarray:
-            counts = seen.counts(name).T
-            return np.where(reversed_, counts[::-1], counts) if reversed_.any() else counts
+        def in_order(by_rank: Any) -> Any:
+            return xp.where(self._reversed, by_rank[::-1], by_rank) if some_reversed else by_rank
 
-        self._held, self._to_beat = by_rank("hand"), by_rank("to_beat")
+        self._held, self._to_beat, unseen = (in_order(seen.counts(name).T) for name in _CARDS)
         self._whole = _flags(self._held[:, None] == _SPARE + 1)
 
         # By set: the ways to lay it from the unseen cards, if anybody holds that many.
-        longest = np.ascontiguousarray(seen.seats["cards"][:, 1:].T).max(axis=0)
-        unseen = (by_rank("unseen")[:, None] - _SPARE).clip(0, None) * _flags(longest > _SPARE)
-        higher = _above(unseen)
+        longest = xp.stack([seen[f"cards_{n}"][:, 0] for n in range(1, seen.encoding.players)]).max(
+            0
+        )
+        unseen = (unseen[:, None] - _SPARE).clip(0, None) * _flags(longest > _SPARE)
+        higher = _above(unseen, xp)
         self._over, self._under = _grade(higher), _grade(higher[0] + unseen[0] - higher - unseen)
 
         self._has = _flags(self._held > 0)
-        self._from_top = _above(self._has)
+        self._from_top = _above(self._has, xp)
         self._ranks = self._from_top[0] + self._has[0]
         self._from_bottom = self._ranks - self._from_top - self._has
 
-        sets = _sets(encoding)[reversed_.take(rows) * encoding.actions + actions]
-        legal = np.zeros((53, self._size), np.int8)
-        legal.put(sets * self._size + rows, 1)
-        self._sets, self._legal = sets, legal[:52].reshape(13, 4, self._size)
+        sets = (masks_of_sets(masks, xp) if seen.encoding.suits else masks)[:, :52]
+        self._legal = in_order(sets.T.copy().reshape(13, 4, self._size))
 
     def inputs(self) -> np.ndarray:
         """`INPUTS` small numbers for each position."""
@@ -78,10 +83,10 @@ class Strength:
         parts += [_total(to_beat), _total(to_beat * self._over, (0, 1)) > _upto(GRADES - 1)]
         clean = _total(self._legal * whole, (0, 1))  # legal sets that split nothing
         parts += [clean > _SPARE, _total(self._legal, (0, 1)) - clean > _upto(2)]
-        return np.concatenate(parts).T
+        return self._xp.concatenate(parts).T
 
-    def traits(self) -> np.ndarray:
-        """Five numbers below `TRAITS` for each move. Each joins the set's size with:
+    def traits(self, rows: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Five numbers below `TRAITS` for each of these moves. Each joins the set's size with:
 
         - the cards left of its rank, and how many weaker ranks we hold
         - whether it splits a rank, and its grade by the unseen sets above
@@ -89,23 +94,26 @@ class Strength:
         - whether it splits a rank, and how many cheaper moves there are
         - how many stronger ranks we hold
         """
-        sets = np.minimum(self._sets, 51)
+        xp, moves = self._xp, self._reversed.take(rows) * self._encoding.actions + actions
+        own_sets = xp.take(_sets(self._encoding), moves)
+        sets = xp.minimum(own_sets, 51)
         spare = sets & 3
-        at_set, at_rank = sets * self._size + self._rows, (sets >> 2) * self._size + self._rows
+        at_set, at_rank = sets * self._size + rows, (sets >> 2) * self._size + rows
         left = (self._held.take(at_rank) - spare - 1).clip(0, None)
         kind = 2 * spare + (left > 0)
         clean = self._legal * self._whole
-        cheaper = _above(clean[::-1])[::-1]  # lower moves of this size that split nothing
-        traits = np.stack(
+        cheaper = _above(clean[::-1], xp)[::-1]  # lower moves of this size that split nothing
+        traits = xp.stack(
             [
-                4 * (_SPLITS.take(spare) + left) + np.minimum(self._from_bottom, 3).take(at_rank),
+                4 * (xp.take(_SPLITS, spare) + left)
+                + xp.minimum(self._from_bottom, 3).take(at_rank),
                 GRADES * kind + self._over.take(at_set),
                 GRADES * spare + self._under.take(at_set),
-                4 * kind + np.minimum(cheaper, 3).take(at_set),
-                4 * spare + np.minimum(self._from_top, 3).take(at_rank),
+                4 * kind + xp.minimum(cheaper, 3).take(at_set),
+                4 * spare + xp.minimum(self._from_top, 3).take(at_rank),
             ]
         )
-        return np.where(self._sets < 52, traits + _TRAIT_STARTS[:-1, None], NO_TRAIT)
+        return xp.where(own_sets < 52, traits + _TRAIT_STARTS[:-1, None], NO_TRAIT)
 
 
 @functools.cache
@@ -129,16 +137,11 @@ def _total(counts: np.ndarray, axis: int | tuple[int, ...] = 0) -> np.ndarray:
     return counts.sum(axis, np.int8)
 
 
-def _above(counts: np.ndarray) -> np.ndarray:
+def _above(counts: np.ndarray, xp: Any) -> np.ndarray:
     """By rank, the total of all later ranks. `cumsum` is many times slower on this axis."""
-    totals = np.zeros_like(counts)
-    for rank in range(11, -1, -1):
-        np.add(totals[rank + 1], counts[rank + 1], out=totals[rank])
-    return totals
+    totals = itertools.accumulate(counts[:0:-1], initial=counts[0] * 0)
+    return xp.stack(list(totals)[::-1])
 
 
 def _grade(counts: np.ndarray) -> np.ndarray:
-    grades = np.zeros_like(counts)
-    for edge in GRADE_EDGES:
-        grades += _flags(counts > edge)
-    return grades
+    return functools.reduce(operator.add, (_flags(counts > edge) for edge in GRADE_EDGES))

@@ -1,0 +1,67 @@
+"""The chance of winning the match from the end of a hand, for players who all play alike."""
+
+import dataclasses
+
+import numpy as np
+
+from president_env.agents.base import Agent
+from president_env.agents.seating import Seating
+from president_env.engine.engine import Engine
+from president_env.options import Rules, points_by_place
+
+TABLES, HANDS = 256, 4  # that are played, to see how places follow from titles
+FUTURES, HORIZON = 768, 20  # simulated matches, and the most hands that each goes on for
+REMEMBERED = 100_000
+
+
+class MatchChances:
+    """A future is a string of the hands that were seen, each a shuffle of the last one's places."""
+
+    def __init__(self, rules: Rules, policy: Agent, backend: str) -> None:
+        self.rules, self._known = rules, dict[bytes, float]()
+        places, rng = np.tile(np.arange(rules.players), (FUTURES, 1)), np.random.default_rng(0)
+        shuffles = places if rules.max_hands == 1 else _observed_shuffles(rules, policy, backend)
+        points = [places * 0]
+        for _ in range(HORIZON):
+            places = np.take_along_axis(rng.choice(shuffles, FUTURES), places, axis=1)
+            points.append(points[-1] + np.take(points_by_place(rules), places))
+        self._points = (
+            np.array(points, np.int16).transpose(2, 0, 1).copy()
+        )  # by title, hand, future
+
+    def of_player_0(
+        self, scores: np.ndarray, places: np.ndarray, hands_left: np.ndarray
+    ) -> np.ndarray:
+        """After hands that ended so. `hands_left` counted that hand too, and is 0 for no limit."""
+        by_place = np.take_along_axis(scores, places.argsort(axis=1), axis=1)
+        keys = np.column_stack([hands_left, places[:, 0], by_place]).astype(np.int16)
+        distinct, rows = np.unique(keys.view(f"V{keys[0].nbytes}").ravel(), return_inverse=True)
+        if len(self._known) > REMEMBERED:
+            self._known.clear()
+        for key in set(wanted := distinct.tolist()) - self._known.keys():
+            self._known[key] = self._simulate(np.frombuffer(key, np.int16))
+        return np.array([self._known[key] for key in wanted])[rows]
+
+    def _simulate(self, key: np.ndarray) -> float:
+        totals = self._points[:, : key[0] or None] + key[2:, None, None]
+        leading = totals == (best := totals.max(axis=0))
+        leaders = leading.sum(axis=0, dtype=np.int8)
+        over = (best >= self.rules.target) & (leaders == 1)  # C13
+        over[-1] = True
+        end = over.argmax(axis=0), np.arange(FUTURES)
+        return float((leading[key[1]][end] / leaders[end]).mean())
+
+
+def _observed_shuffles(rules: Rules, policy: Agent, backend: str) -> np.ndarray:
+    """For each of some later hands, the place that each title took."""
+    rules = dataclasses.replace(rules, target=max(rules.target, 3 * max(rules.points)))
+    engine = Engine(TABLES, rules, 0, backend, skip_forced=True)
+    seating, games = Seating(engine, [(policy, "policy")]), np.arange(TABLES)
+    titles, shuffles = np.full((TABLES, rules.players), -1), list[np.ndarray]()
+    while len(shuffles) < TABLES * (HANDS - 1):
+        done = engine.step(seating.ask(games))[1]
+        ended, places, _ = engine.outcome
+        later = ended & (titles[:, 0] >= 0)
+        shuffles += list(np.take_along_axis(places[later], titles[later].argsort(axis=1), axis=1))
+        titles[ended], titles[done] = places[ended], -1
+    return np.array(shuffles)

@@ -1,0 +1,189 @@
+"""Exact exploitability: walking every deal and every move of one hand."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from president_env.agents.base import Agent, names_context
+from president_env.agents.registry import AgentLike, entrant
+from president_env.agents.scripted.uniform import random_actions
+from president_env.agents.seating import Seating
+from president_env.arena.text import Section, as_text
+from president_env.encoding.versions import encoding_of
+from president_env.engine.deals import Deals
+from president_env.engine.engine import Engine
+from president_env.errors import PresidentError
+from president_env.options import Rules, RulesLike, make_rules, rules_label, rules_to_json
+
+MAX_DEALS, MAX_HISTORIES = 200_000, 1_000_000_000
+AT_ONCE = 20_000  # histories. A level with more is split, so memory does not grow with the game.
+ASKED_AT_ONCE = 4096
+SAMPLES = 2000  # for the estimate of a game's size
+
+
+@dataclass(frozen=True)
+class Exploitability:
+    """Of one agent in all seats, in points for one hand. Seats count from the one that leads.
+
+    Attributes:
+        values: by seat, what it expects.
+        best_responses: by seat, the most that any player could expect there against the others.
+        nash_conv: the sum of the differences. It is 0 just at an equilibrium.
+        deals: how many the game has, like `histories` (positions) and `information_sets`.
+        deterministic: the agent has no `probabilities`, so it was taken to be sure of each move.
+    """
+
+    agent: str
+    rules: Rules
+    values: list[float]
+    best_responses: list[float]
+    nash_conv: float
+    deals: int
+    histories: int
+    information_sets: int
+    deterministic: bool
+
+    def to_json(self) -> str:
+        """One object with these attributes."""
+        versions = {"format_version": 1, "environment_version": encoding_of(self.rules).version}
+        return json.dumps(versions | vars(self) | {"rules": rules_to_json(self.rules)}, indent=2)
+
+    def __str__(self) -> str:
+        pairs = enumerate(zip(self.values, self.best_responses, strict=True))
+        rows = [
+            [str(n), f"{own:.6f}", f"{best:.6f}", f"{best - own:.6f}"] for n, (own, best) in pairs
+        ]
+        caption = (
+            f"{self.agent} in every seat, for one hand ({rules_label(self.rules)}).\n"
+            f"{self.deals:,} deals, {self.histories:,} histories and "
+            f"{self.information_sets:,} information sets. Seat 0 leads."
+        )
+        sure = "\nIt has no probabilities, so it is taken to make the same move every time."
+        table = as_text([Section(caption, ["seat", "points", "best response", "gain"], rows)])
+        return f"{table}\n\nNashConv: {self.nash_conv:.6f}" + sure * self.deterministic
+
+
+def exploitability(
+    agent: AgentLike, rules: RulesLike = "small", *, backend: str = "auto", **options: Any
+) -> Exploitability:
+    """How much a perfect opponent gains against an agent, in a match's first hand.
+
+    The agent is asked once for each information set, by its `probabilities` or else by `act`. It
+    may read `context.history`, but each row is `first` and has a key of its own. A game of more
+    than 200,000 deals or a billion histories is refused at once.
+    """
+    rules = dataclasses.replace(make_rules(rules, **options), max_hands=1)
+    deals, measured = Deals(rules), entrant(agent, rules, backend)
+    _check_size(deals)
+    walk, (counts, chances) = _Walk(measured.build(0), measured.name), deals.every()
+    by_player = counts.reshape(-1, counts.shape[2])
+    hands = np.unique(by_player, axis=0, return_inverse=True)[1].reshape(counts.shape[:2])
+    public = np.unique(counts.sum(axis=2), axis=0, return_inverse=True)[1].ravel()
+    order, reach = public.argsort(kind="stable"), np.tile(chances[:, None], rules.players + 1)
+    engine = deals.engine(counts[order], backend, walk.reads_history)
+    walk.histories = len(counts)
+    best = walk.below(engine, _Level(public[order], hands[order], reach[order])).sum(axis=0)
+    return Exploitability(
+        measured.name,
+        rules,
+        walk.values.tolist(),
+        best.tolist(),
+        max(float((best - walk.values).sum()), 0.0),
+        len(counts),
+        walk.histories,
+        walk.information_sets,
+        not hasattr(walk.agent, "probabilities"),
+    )
+
+
+def _check_size(deals: Deals) -> None:
+    """Knuth's estimate: a random path stands for as many as the product of its choices."""
+    rng = np.random.default_rng(0)
+    counts, weights = deals.some(SAMPLES, rng)
+    engine, dealt = deals.engine(counts, "numpy", False), weights.mean()
+    games, histories = np.arange(SAMPLES), dealt
+    while len(games):
+        masks = engine.action_mask(games)
+        weights = weights * masks.sum(axis=1)
+        histories += weights.sum() / SAMPLES
+        going = ~engine.step(random_actions(masks, rng), games)[1]
+        games, weights = games[going], weights[going]
+    if dealt > MAX_DEALS or histories > MAX_HISTORIES:
+        raise PresidentError(
+            f"This game has about {dealt:.2g} deals and {histories:.2g} histories, and the limits "
+            f"are {MAX_DEALS:,} and {MAX_HISTORIES:,}. Lower ranks, hand_size or players, or use "
+            "the preset small."
+        )
+
+
+class _Level(NamedTuple):
+    """Histories after equally many moves, in the order of `public`."""
+
+    public: np.ndarray  # equal where the moves so far are. All moves of a first hand are public.
+    hands: np.ndarray  # by player: equal where the cards that they were dealt are
+    reach: np.ndarray  # by player, the chance of it if they play to get there; last, as it is
+
+    def take(self, rows: Any) -> "_Level":
+        return _Level(*(column[rows] for column in self))
+
+
+class _Walk:
+    def __init__(self, agent: Agent, name: str) -> None:
+        self.agent, self.name = agent, name
+        self.reads_history = names_context(getattr(agent, "probabilities", agent.act))
+        self.values: Any = 0.0
+        self.histories = self.information_sets = 0
+
+    def below(self, engine: Engine, level: _Level) -> np.ndarray:
+        """By history and player: what their best response earns from there, times its reach."""
+        middle = level.public[len(level.public) // 2]
+        cut = level.public.searchsorted(middle) or level.public.searchsorted(middle, "right")
+        if len(level.public) > AT_ONCE and cut < len(level.public):
+            halves = slice(cut), slice(cut, None)
+            return np.concatenate([self.below(engine[half], level.take(half)) for half in halves])
+
+        actor, histories = engine.player, np.arange(engine.num_games)
+        known = level.public * (level.hands.max() + 1) + level.hands[histories, actor]
+        _, examples, sets = np.unique(known, return_index=True, return_inverse=True)
+        masks = engine.action_mask(examples)
+        odds, (parents, actions) = self._odds(engine, examples, masks), masks[sets].nonzero()
+        public = level.public[parents] * masks.shape[1] + actions
+        order = public.argsort(kind="stable")
+        parents, actions, public = parents[order], actions[order], public[order]
+        self.histories += len(parents)
+        self.information_sets += len(examples)
+
+        edges, movers, moves = (
+            np.arange(len(parents)),
+            actor[parents],
+            sets[parents] * masks.shape[1] + actions,
+        )
+        reach = level.reach[parents] * odds.take(moves)[:, None]
+        reach[edges, movers] = level.reach[parents, movers]
+        engine = engine[parents]
+        rewards, over = engine.step(actions)
+        self.values = self.values + reach[:, -1] @ rewards
+        earned = reach[:, :-1] * rewards
+        if len(going := (~over).nonzero()[0]):
+            numbered = np.r_[0, np.diff(public[going]) != 0].cumsum()
+            engine = engine[going] if len(going) < len(over) else engine
+            earned[going] = self.below(
+                engine, _Level(numbered, level.hands[parents[going]], reach[going])
+            )
+
+        # Whoever acts takes the move that is best over the histories that they cannot tell apart.
+        totals = np.bincount(moves, earned[edges, movers], masks.size).reshape(masks.shape)
+        best = np.where(masks, totals, -np.inf).argmax(axis=1)
+        earned[edges, movers] *= actions == best[sets[parents]]
+        return np.stack([np.bincount(parents, own, len(histories)) for own in earned.T], axis=1)
+
+    def _odds(self, engine: Engine, examples: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        odds, choosing = masks.astype(float), (masks.sum(axis=1) > 1).nonzero()[0]
+        for start in range(0, len(choosing), ASKED_AT_ONCE):
+            rows = choosing[start : start + ASKED_AT_ONCE]
+            seating = Seating(engine[examples[rows]], [(self.agent, self.name)])
+            odds[rows] = seating.preferences(np.arange(len(rows)))[:, : masks.shape[1]]
+        return odds

@@ -1,0 +1,128 @@
+"""The rules traced by JAX, on a batch whose games are rows of uint32. Imports JAX."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from president_env.backends.base import attributes
+from president_env.backends.jax_state import Layout, Words
+from president_env.backends.tracing import NEVER, Rows, Table, Written, traced
+from president_env.encoding.fields import Encoding
+from president_env.encoding.versions import starts, write_mask, write_observation
+from president_env.rules.legal import find_legal, is_legal
+from president_env.rules.state import GOES_ON, MATCH_ENDED, OVER
+from president_env.rules.turn import begin, end_hand, forced_move, take_turn
+
+# A batch's games are gathered in this many parts, for work that only some of them need.
+ENDING_PARTS, FORCED_PARTS = 48, 4
+
+
+class JaxBackend:
+    """Each method takes a batch's `words`, and must run with 64-bit values."""
+
+    def __init__(
+        self, setup: np.ndarray, encoding: Encoding, restart: bool, skip_forced: bool
+    ) -> None:
+        def traceable(value: Any) -> Any:
+            return (
+                Table(value)
+                if isinstance(value, np.ndarray)
+                else NEVER
+                if value is False
+                else value
+            )
+
+        self.t = SimpleNamespace(**{k: traceable(v) for k, v in vars(attributes(setup)).items()})
+        self.encoding, self.at = encoding, attributes(starts(encoding))
+        self.layout = Layout(self.t.players, self.t.log_size)
+        self.restart, self.skip_forced = restart, skip_forced
+
+    def open(self, words: Words) -> tuple[Any, Rows]:
+        """The state, and all its games."""
+        return self.layout.unpack(words), Rows(jnp.ones(len(words[0]), bool))
+
+    def begin(self, keys: jax.Array) -> Words:
+        s, g = self.open(tuple(jnp.zeros((len(keys), n), jnp.uint32) for n in self.layout.widths))
+        s.game.key[g] = keys
+        traced(begin)(s, self.t, (), g)
+        if not self.skip_forced:
+            return self.layout.pack(s)
+        return self._play_on(self.layout.pack(s), traced(forced_move)(s, self.t, g), False)
+
+    def step(self, words: Words, actions: jax.Array) -> tuple[Words, jax.Array]:
+        """Also returns which actions were legal. Those games alone have moved."""
+        (s, g), actions = self.open(words), actions.astype(jnp.int64)
+        inside = (actions >= 0) & (actions < self.t.actions)
+        legal = inside & traced(is_legal)(s, self.t, g, actions * inside)
+        s.game.ended[g] = GOES_ON
+        if self.skip_forced:
+            actions = jnp.where(legal, actions, -1)
+            return self._play_on(self.layout.pack(s), actions, self.restart), legal
+        return self._take_turn(s, Rows(legal), actions * legal, self.restart), legal
+
+    def _take_turn(self, s: Any, g: Rows, actions: jax.Array, restart: bool) -> Words:
+        def end(words: Words, _: jax.Array) -> tuple[Words, jax.Array]:
+            s, g = self.open(words)
+            traced(end_hand)(s, self.t, (), g, restart)
+            traced(find_legal)(s, self.t, g)
+            return self.layout.pack(s), g * 0 - 1
+
+        traced(take_turn)(s, self.t, (), g, actions, restart)
+        return _until_done(end, self.layout.pack(s), jnp.where(s.game.ending, 0, -1), ENDING_PARTS)
+
+    def _play_on(self, words: Words, actions: jax.Array, restart: bool) -> Words:
+        """Make the moves that are not -1, and then the forced ones."""
+
+        def move(words: Words, actions: jax.Array) -> tuple[Words, jax.Array]:
+            s, _ = self.open(words)
+            words = self._take_turn(s, Rows(actions >= 0), actions.clip(0), restart)
+            s, g = self.open(words)
+            return words, traced(forced_move)(s, self.t, g)
+
+        return _until_done(move, words, actions, FORCED_PARTS)
+
+    def observe(self, words: Words, players: jax.Array | None = None) -> jax.Array:
+        (s, g), out = self.open(words), Written(len(words[0]))
+        seat = s.game.turn[g] if players is None else s.player.seat[g + players]
+        traced(write_observation)(s, self.t, self.at, g, seat, out, 0)
+        return out.rows(self.encoding.size)
+
+    def report(self, words: Words) -> dict[str, jax.Array]:
+        """What a step gives out, by Pgx's names."""
+        (s, g), out = self.open(words), Written(len(words[0]))
+        traced(write_mask)(s, self.t, self.at, g, out, 0)
+        over, ended = s.game.phase[g] == OVER, s.game.ended[g]
+        rewards = jnp.stack([s.player.reward[g + p] for p in range(self.t.players)], axis=1)
+        return {
+            "observation": self.observe(words),
+            # As in Pgx, so that a softmax over the legal actions of a finished match is finite.
+            "legal_action_mask": (out.rows(self.encoding.actions) != 0) | over[:, None],
+            "current_player": s.game.actor[g].astype(jnp.int32),
+            "rewards": jnp.where((ended != GOES_ON)[:, None], rewards, 0).astype(jnp.float32),
+            "terminated": over | (ended == MATCH_ENDED),
+            "hand_ended": ended != GOES_ON,
+        }
+
+
+def _until_done(
+    work: Callable[[Words, jax.Array], tuple[Words, jax.Array]],
+    words: Words,
+    tasks: jax.Array,
+    parts: int,
+) -> Words:
+    """Gather games whose task is not -1, a part of the batch at a time. `work` gives their next."""
+    size = -(-len(words[0]) // parts)
+
+    def some_more(carried: tuple[Words, jax.Array]) -> tuple[Words, jax.Array]:
+        words, tasks = carried
+        (games,) = jnp.nonzero(tasks >= 0, size=size, fill_value=len(words[0]))
+        some = tuple(block.take(games, axis=0, mode="clip") for block in words)
+        done = work(some, tasks.take(games, fill_value=-1))
+        return jax.tree.map(lambda old, new: old.at[games].set(new, mode="drop"), carried, done)
+
+    carried = words, tasks.astype(jnp.int64)
+    return jax.lax.while_loop(lambda carried: (carried[1] >= 0).any(), some_more, carried)[0]

@@ -1,0 +1,136 @@
+"""The state under JAX: rows of uint32 for each game, and its fields as portable code uses them.
+
+Imports JAX.
+"""
+
+from types import SimpleNamespace
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from president_env.backends.tracing import Rows, stored
+from president_env.rules.state import GAME, PLAYER, SEAT, State, field_names
+
+# XLA is many times faster at turning blocks this narrow than whole rows, whose columns collide in
+# the processor's cache.
+BLOCK = 16
+Words: TypeAlias = tuple[jax.Array, ...]  # blocks of shape (N, BLOCK), and last the log
+
+
+class Place(NamedTuple):
+    """Of one value in a game's row. A field by rank has four bits for each, in a 64-bit word."""
+
+    word: int
+    shift: int
+    bits: int
+    is_float: bool
+
+    def read(self, words: list[jax.Array]) -> jax.Array:
+        word = words[self.word]
+        if self.is_float:
+            return word.view(jnp.float32).astype(jnp.float64)
+        if self.bits == 64:
+            return word.astype(jnp.int64) | words[self.word + 1].astype(jnp.int64) << 32
+        return (word.view(jnp.int32) << 32 - self.shift - self.bits >> 32 - self.bits).astype(
+            jnp.int64
+        )
+
+    def write(self, words: list[Any], value: jax.Array) -> None:
+        if self.is_float:
+            words[self.word] = value.astype(jnp.float32).view(jnp.uint32)
+        elif self.bits < 32:
+            mask = np.uint32((1 << self.bits) - 1 << self.shift)
+            words[self.word] = (
+                words[self.word] & ~mask | value.astype(jnp.uint32) << self.shift & mask
+            )
+        else:
+            for half in range(self.bits // 32):
+                words[self.word + half] = (value >> 32 * half).astype(jnp.uint32)
+
+
+class Field:
+    """One field, with a value of shape (N,) for each of its rows. It is unpacked at first use."""
+
+    def __init__(self, words: list[jax.Array], places: list[Place]) -> None:
+        self.words, self.places = words, places
+        self.values, self.changed = dict[int, jax.Array](), set[int]()
+
+    def _value(self, row: int) -> jax.Array:
+        if row not in self.values:
+            self.values[row] = self.places[row].read(self.words)
+        return self.values[row]
+
+    def __getitem__(self, index: Rows | tuple[Rows, Any]) -> jax.Array:
+        if isinstance(index, tuple):
+            return self[index[0]] >> 4 * index[1] & 15
+        if isinstance(index.offset, int):
+            return self._value(index.offset)
+        value = self._value(0)
+        for row in range(1, len(self.places)):
+            value = jnp.where(index.offset == row, self._value(row), value)
+        return value
+
+    def __setitem__(self, index: Rows | tuple[Rows, Any], value: Any) -> None:
+        if isinstance(index, tuple):
+            shift, index = 4 * index[1], index[0]
+            value = self[index] & ~(15 << shift) | value << shift
+        if self.places[0].is_float:
+            value = jnp.asarray(value, jnp.float32)
+        known = isinstance(index.offset, int)
+        for row in [index.offset] if known else range(len(self.places)):
+            here = index.mask if known else index.mask & (index.offset == row)
+            self.values[row] = jnp.where(here, value, self._value(row))
+            self.changed.add(row)
+
+
+class Log:
+    def __init__(self, words: jax.Array) -> None:
+        self.words, self.games = words, jnp.arange(len(words))
+
+    def __getitem__(self, index: Rows) -> jax.Array:
+        return self.words[self.games, index.offset].astype(jnp.int64)
+
+    def __setitem__(self, index: Rows, value: Any) -> None:
+        slots = jnp.where(index.mask, index.offset, self.words.shape[1])
+        self.words = self.words.at[self.games, slots].set(jnp.uint32(value), mode="drop")
+
+
+class Layout:
+    def __init__(self, players: int, log_size: int) -> None:
+        self.places: dict[tuple[str, str], list[Place]] = {}
+        fields = [
+            (
+                64 if kind[name].shape else 8 * kind[name].itemsize,
+                part,
+                name,
+                kind[name].kind == "f",
+            )
+            for part, kind in zip(State._fields, (GAME, SEAT, PLAYER), strict=False)
+            for name in field_names(kind)
+        ]
+        at = 0
+        for bits, part, name, is_float in sorted(fields, reverse=True):  # so that none straddles
+            starts = range(at, at := at + bits * (1 if part == "game" else players), bits)
+            self.places[part, name] = [
+                Place(*divmod(start, 32), bits, is_float) for start in starts
+            ]
+        self.widths = (BLOCK,) * -(-at // (32 * BLOCK)) + (log_size,)
+
+    def unpack(self, words: Words) -> State:
+        columns = [column for block in words[:-1] for column in stored(block.T)]
+        parts: dict[str, dict[str, Field]] = {}
+        for (part, name), places in self.places.items():
+            parts.setdefault(part, {})[name] = Field(columns, places)
+        spaces = {part: SimpleNamespace(**fields) for part, fields in parts.items()}
+        return State(**spaces, log=Log(words[-1]))
+
+    def pack(self, s: State) -> Words:
+        columns = list(s.game.key.words)
+        for part, name in self.places:
+            field = getattr(getattr(s, part), name)
+            for row in sorted(field.changed):
+                field.places[row].write(columns, field.values[row])
+        blocks = (jnp.stack(columns[at : at + BLOCK]).T for at in range(0, len(columns), BLOCK))
+        return (*blocks, s.log.words)

@@ -1,0 +1,224 @@
+"""The JAX version of each operation in `ops.py` and `shuffle.py`. Imports JAX.
+
+Portable code is traced for a whole batch, with 64-bit values. Every branch is taken: `those` only
+narrows a mask, and the state's fields write under that mask.
+"""
+
+import functools
+import types
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from president_env.rules import ops, play_rules, shuffle, turn
+from president_env.rules.state import PUBLIC, field_names
+
+
+class Rows:
+    """Stands for `g`, and for an index into the arrays by seat: some games, and a row of each."""
+
+    def __init__(self, mask: jax.Array, offset: Any = 0) -> None:
+        self.mask, self.offset = mask, offset
+
+    def __add__(self, offset: Any) -> "Rows":
+        return Rows(self.mask, self.offset + offset)
+
+    def __mul__(self, zero: int) -> jax.Array:
+        return jnp.full(self.mask.shape, zero, jnp.int64)
+
+
+class _Never(int):
+    """A condition that no game can meet at this table, so that its branch is not even traced."""
+
+    def __and__(self, other: Any) -> Any:
+        return self
+
+    def __or__(self, other: Any) -> Any:
+        return other
+
+
+NEVER = _Never()
+
+
+class Table:
+    """An array of the setup, which traced numbers may index."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = values
+
+    def __getitem__(self, index: Any) -> Any:
+        return _lookup(self.values, index)
+
+
+class Written:
+    """Stands for `out`. For each byte it notes a 32-bit value, a shift and a mask."""
+
+    def __init__(self, games: int) -> None:
+        self.games, self.values = games, list[jax.Array]()
+        self.sources: dict[int, tuple[int, int, int]] = {}
+
+    def put(self, at: int, word: Any, bits: int, count: int) -> None:
+        """So many numbers of so many bits, from the low end of `word`."""
+        word, each = jnp.broadcast_to(jnp.asarray(word, jnp.int64), self.games), 32 // bits
+        for nth in range(count):
+            if nth % each == 0:
+                self.values.append((word >> bits * nth).astype(jnp.uint32))
+            self.sources[at + nth] = len(self.values) - 1, bits * (nth % each), (1 << bits) - 1
+
+    def rows(self, width: int) -> jax.Array:
+        index, shift, mask = np.array([self.sources[at] for at in range(width)], np.uint32).T
+        numbers = jnp.stack(self.values)[index] >> shift[:, None] & mask[:, None]
+        return stored(numbers.astype(jnp.int8)).T
+
+
+def stored(array: jax.Array) -> jax.Array:
+    """The same, but really put in memory: XLA's fusions through a transposition are not vectorised.
+
+    On a CPU it ignores its own barrier, so this scatters to nowhere.
+    """
+    return array.at[np.full(2, len(array)), np.arange(2)].set(0, mode="drop")
+
+
+def _known(value: Any) -> bool:
+    return isinstance(value, int | np.integer | np.bool_)
+
+
+def _where(condition: Any, yes: Any, otherwise: Any) -> Any:
+    if _known(condition):
+        return yes if condition else otherwise
+    return jnp.where(condition, yes, otherwise)
+
+
+def _those(values: Any, condition: Any) -> Any:
+    if isinstance(values, Rows) and not _known(condition):
+        return Rows(values.mask & condition.astype(bool), values.offset)
+    return values
+
+
+def _lookup(table: np.ndarray, index: Any) -> Any:
+    if _known(index):
+        return table.item(index)
+    return jnp.asarray(table).take(index.astype(jnp.int32), mode="clip")
+
+
+def _word(digits: jax.Array, bits: int) -> jax.Array:
+    return (digits.astype(jnp.int64) << bits * jnp.arange(digits.shape[1])).sum(axis=1)
+
+
+def _put_seats(
+    out: Written, row: Any, at: int, seats: Any, table: Rows, first: Any, n: int
+) -> None:
+    for k in range(n):
+        chair = table + jnp.where(first + k < n, first + k, first + k - n)
+        for name in field_names(PUBLIC):
+            value, start = getattr(seats, name)[chair], PUBLIC.fields[name][1]  # type: ignore[index]
+            digits = (4, 13) if PUBLIC[name].shape else (8, 1)
+            out.put(at + k * PUBLIC.itemsize + start, value, *digits)
+
+
+def _clear_public(seats: Any, chair: Rows) -> None:
+    for name in field_names(PUBLIC):
+        getattr(seats, name)[chair] = 0
+
+
+def _deal_piles(s: Any, t: Any, g: Rows, number: Any, size: int) -> Any:
+    key, counter = s.game.key[g], s.game.match[g] << 24 ^ number
+    cards = shuffle.cards_in(t.deck)[:, None]
+    hashes = shuffle.card_hash(
+        shuffle.mix(key.astype(jnp.uint64), counter.astype(jnp.uint64)), jnp.asarray(cards)
+    )
+    positions = (hashes[:, None] < hashes[None]).sum(axis=0, dtype=jnp.int64)
+    cards = cards.astype(np.int64)
+    for player in range(t.players):
+        theirs = (player * size <= positions) & (positions < (player + 1) * size)
+        s.player.dealt[g + player] = jnp.where(theirs, 1 << cards, 0).sum(axis=0)
+    later = positions - t.players * size
+    odd = (later >= 0) & (later < t.odd_cards)
+    return jnp.where(odd, cards << 6 * later.clip(0, 7), 0).sum(axis=0)
+
+
+def _note_ending(s: Any, t: Any, deals: Any, g: Rows, restart: bool) -> None:
+    """A hand's end is rare and most of the work, so the caller runs it on those games alone."""
+    s.game.ending = g.mask
+
+
+_OPERATIONS: dict[Callable[..., Any], Callable[..., Any]] = {
+    ops.where: _where,
+    ops.some: lambda condition: not _known(condition) or condition,
+    ops.those: _those,
+    ops.first_row: lambda g, players: g,
+    ops.by_rank: lambda chair, rank: (chair, rank),
+    ops.each: lambda count, g: range(count),
+    ops.lookup: _lookup,
+    ops.bit_length: lambda word: 64 - jax.lax.clz(jnp.asarray(word, jnp.int64)),
+    ops.put_bits: lambda out, row, at, word, width: out.put(at, word, 1, width),
+    ops.put_nibbles: lambda out, row, at, word: out.put(at, word, 4, 16),
+    ops.put_number: lambda out, row, at, number: out.put(at, number, 8, 1),
+    ops.put_seats: _put_seats,
+    ops.get_bits: lambda rows, row, at, width: _word(rows[:, at : at + width], 1),
+    ops.get_nibbles: lambda rows, row, at: _word(rows[:, at : at + 13], 4),
+    ops.get_number: lambda rows, row, at: rows[:, at].astype(jnp.int64),
+    ops.clear_public: _clear_public,
+    shuffle.deal_piles: _deal_piles,
+    play_rules.in_force: lambda s, t, g, rule: (
+        play_rules.in_force(s, t, g, rule) if t.possible_rules & rule else NEVER
+    ),
+    turn.end_hand: _note_ending,
+}
+
+
+class _Names(dict):
+    """A module's globals, in which each portable function and operation is its traced version."""
+
+    def __init__(self, names: dict[str, Any]) -> None:
+        super().__init__(__builtins__=names["__builtins__"])
+        self.names = names
+
+    def __missing__(self, name: str) -> Any:
+        value = self.names[name]
+        if isinstance(value, types.FunctionType):
+            return _OPERATIONS.get(value) or (traced(value) if value in ops.PORTABLE else value)
+        return value
+
+
+@functools.cache
+def traced(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A portable function, calling JAX's operations."""
+    return types.FunctionType(function.__code__, _Names(function.__globals__), function.__name__)
+
+
+def per_game(batched: Callable[..., Any]) -> Callable[..., Any]:
+    """A function of one game from one of a batch. Under `vmap`, the batched one runs as written.
+
+    Only its inside has 64-bit values, so the caller's program may stay at 32.
+    """
+
+    @jax.jit
+    def wide(*arguments: Any) -> Any:
+        with (
+            jax.enable_x64(True),
+            jax.numpy_rank_promotion("allow"),
+            jax.numpy_dtype_promotion("standard"),
+        ):
+            return batched(*arguments)
+
+    many = jax.custom_batching.custom_vmap(wide)
+
+    @many.def_vmap
+    def merged(size: int, is_batched: Any, *arguments: Any) -> Any:
+        def merge(x: jax.Array, has_axis: bool) -> jax.Array:
+            x = x if has_axis else jnp.broadcast_to(x, (size, *x.shape))
+            return x.reshape(size * x.shape[1], *x.shape[2:])
+
+        results = many(*jax.tree.map(merge, list(arguments), is_batched))
+        results = jax.tree.map(lambda x: x.reshape(size, len(x) // size, *x.shape[1:]), results)
+        return results, jax.tree.map(lambda _: True, results)
+
+    def one(*arguments: Any) -> Any:
+        results = many(*jax.tree.map(lambda x: jnp.asarray(x)[None], arguments))
+        return jax.tree.map(lambda x: x[0], results)
+
+    return one

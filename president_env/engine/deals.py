@@ -1,0 +1,126 @@
+"""The deals of a match's first hand with their odds, for methods that walk the whole game.
+
+Players are numbered from the one who leads. A deal is `counts`: by player, the cards held of each
+*kind*. A kind is a rank, or one card where suits matter, so deals that play alike are one.
+"""
+
+from math import comb
+
+import numpy as np
+
+from president_env.encoding.notation import jokers_in, named_cards, set_of
+from president_env.encoding.versions import encoding_of
+from president_env.engine.engine import Engine
+from president_env.options import Rules, deck_size, smallest_hand
+from president_env.rules.cards import CLUBS, JOKER, card_flags, deck_of
+
+_CHOOSE = np.array([[comb(n, k) for k in range(55)] for n in range(55)], float)
+_CLUBS_FIRST = np.argsort(np.argsort(np.arange(4) != CLUBS, kind="stable"))
+
+
+class Deals:
+    """Of one table.
+
+    Attributes:
+        supply: by kind, the cards in the deck.
+        pinned: by kind, what the leader is known to hold: the 3♣ or nothing.
+        sizes: each way for the odd cards to fall, as hand sizes; with its chance in `size_odds`.
+    """
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self.encoding, n = rules, encoding_of(rules), rules.players
+        self._deck = card_flags(np.array(deck_of(rules)), 52 + 2 * self.encoding.jokers)
+        cards = np.arange(len(self._deck))
+        self._kinds = cards if self.encoding.suits else cards >> 2
+        self._turns = (
+            cards * 0
+            if self.encoding.suits
+            else np.where(cards < 52, _CLUBS_FIRST[cards & 3], cards & 3)
+        )
+        self.supply = self.counts_of(self._deck)
+        self.pinned = self.counts_of((cards == CLUBS) & (rules.opening != "draw"))
+
+        odd = 0 if rules.hand_size else deck_size(rules) % n
+        dealt = smallest_hand(rules) + (np.arange(n) < odd)  # from the dealer's left (D2)
+        leaders = range(n if odd and rules.opening != "draw" else 1)
+        self.sizes = np.array([np.roll(dealt, -leader) for leader in leaders])
+        self.size_odds = self.sizes[:, 0] / self.sizes[:, 0].sum()
+
+    def __reduce__(self) -> tuple[type, tuple[Rules]]:
+        return Deals, (self.rules,)
+
+    def counts_of(self, flags: np.ndarray) -> np.ndarray:
+        """From cards as `Engine.hands` gives them."""
+        firsts = np.unique(self._kinds, return_index=True)[1]
+        return np.add.reduceat(flags, firsts, axis=-1, dtype=np.int8)
+
+    def laid(self, action: int) -> np.ndarray:
+        """By kind, the cards of a move."""
+        encoding, counts = self.encoding, self.supply * 0
+        if action == encoding.pass_action:
+            return counts
+        if encoding.suits:
+            return self.counts_of(card_flags(np.array(named_cards(action))))
+        set_, jokers = set_of(encoding, action), jokers_in(encoding, action)
+        counts[JOKER:] = jokers
+        counts[set_ >> 2] += (set_ & 3) + 1 - jokers
+        return counts
+
+    def odds(self, counts: np.ndarray, sizes: np.ndarray, player: int, kind: int) -> np.ndarray:
+        """The chances that a player gets 0 to 4 more of a kind, in deals that have got that far.
+
+        Cards go to one player after another, kind by kind. A deal starts with `pinned`.
+        """
+        left = self.supply - counts.sum(axis=1)
+        wanted, more = sizes[:, player, None] - counts[:, player].sum(axis=1)[:, None], np.arange(5)
+        here, later = left[:, kind, None], left[:, kind + 1 :].sum(axis=1)[:, None]
+        ways = _CHOOSE[here, more] * _CHOOSE[later, (wanted - more).clip(0)] * (more <= wanted)
+        return ways / _CHOOSE[here + later, wanted]
+
+    def blank(self, count: int) -> np.ndarray:
+        counts = np.zeros((count, self.rules.players, len(self.supply)), np.int8)
+        counts[:, 0] = self.pinned
+        return counts
+
+    def every(self) -> tuple[np.ndarray, np.ndarray]:
+        """All deals, and their chances."""
+        counts, sizes, chances = self.blank(len(self.sizes)), self.sizes, self.size_odds
+        for player in range(self.rules.players):
+            for kind in self.supply.nonzero()[0].tolist():
+                odds = self.odds(counts, sizes, player, kind)
+                rows, more = odds.nonzero()
+                counts, sizes, chances = counts[rows], sizes[rows], chances[rows] * odds[rows, more]
+                counts[:, player, kind] += more.astype(np.int8)
+        return counts, chances
+
+    def some(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Random deals. The mean of the weights estimates how many there are in all."""
+        counts, weights = self.blank(count), np.full(count, float(len(self.sizes)))
+        sizes = self.sizes[rng.integers(len(self.sizes), size=count)]
+        for player in range(self.rules.players):
+            for kind in self.supply.nonzero()[0].tolist():
+                possible = self.odds(counts, sizes, player, kind) > 0
+                counts[:, player, kind] += (
+                    (rng.random(possible.shape) * possible).argmax(1).astype(np.int8)
+                )
+                weights *= possible.sum(axis=1)
+        return counts, weights
+
+    def completed(
+        self, known: np.ndarray, sizes: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """One deal in which the players hold at least the `known` cards."""
+        known = np.maximum(known, self.blank(1)[0])
+        pool = rng.permutation(np.arange(len(self.supply)).repeat(self.supply - known.sum(axis=0)))
+        piles = np.split(pool, (sizes - known.sum(axis=1)).cumsum())[:-1]
+        return known + np.array(
+            [np.bincount(p, minlength=len(self.supply)) for p in piles], np.int8
+        )
+
+    def engine(self, counts: np.ndarray, backend: str, history: bool) -> Engine:
+        """With a game for each deal, which ends with the hand."""
+        ends = counts.cumsum(axis=1, dtype=np.int8)[..., self._kinds]
+        hands = (ends - counts[..., self._kinds] <= self._turns) & (self._turns < ends)
+        engine = Engine(len(counts), self.rules, 0, backend, autoreset=False, history=history)
+        engine.deal(hands, leader=0 if self.rules.opening == "draw" else None)
+        return engine

@@ -1,0 +1,179 @@
+"""One match as pure functions, for `jit`, `vmap` and `scan`."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from president_env.backends.jax_backend import JaxBackend
+from president_env.backends.jax_state import Words
+from president_env.backends.tracing import per_game
+from president_env.encoding.history import event_columns, is_told
+from president_env.encoding.versions import encoding_of
+from president_env.errors import PresidentError, on_off, whole_number
+from president_env.options import RulesLike, make_rules
+from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT
+from president_env.rules.setup import Position, RewardLike, make_payoff, make_setup
+from president_env.rules.shuffle import check_seed, key_of_game, seed_word
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class State:
+    """One match, and what its latest step gave out.
+
+    Attributes:
+        observation: what the player to act sees, as int8.
+        legal_action_mask: booleans. As in Pgx, all are true once the match is over.
+        current_player: who is to act.
+        rewards: by player, for the latest step.
+        terminated: the match is over; with `autoreset`, the latest step ended one.
+        truncated: always false.
+        hand_ended: the latest step ended a hand.
+        illegal_action: the latest action was illegal, and so nothing moved.
+        words: the whole position, with all hands. Privileged: not for agents.
+    """
+
+    observation: jax.Array
+    legal_action_mask: jax.Array
+    current_player: jax.Array
+    rewards: jax.Array
+    terminated: jax.Array
+    truncated: jax.Array
+    hand_ended: jax.Array
+    illegal_action: jax.Array
+    words: Words
+
+    def replace(self, **changes: Any) -> "State":
+        """A copy with these fields changed."""
+        return dataclasses.replace(self, **changes)
+
+
+class Env:
+    """What `make` returns. Its methods are for one game: use `jax.vmap` for a batch.
+
+    Attributes:
+        rules: of the table.
+        num_players: as in Pgx, like `num_actions` and `observation_shape`.
+        version: of the observations and masks.
+    """
+
+    def __init__(self, rules: Any, backend: JaxBackend) -> None:
+        self.rules, self.num_players, self._backend = rules, rules.players, backend
+        self.version, self.num_actions = backend.encoding.version, backend.encoding.actions
+        self.observation_shape = (backend.encoding.size,)
+        self._init, self._from_seed = per_game(self._init_all), per_game(self._all_from_seed)
+        self._step, self._history = per_game(self._step_all), per_game(self._histories)
+        self._observe = per_game(backend.observe)
+
+    def init(self, key: jax.Array) -> State:
+        """A new match, with all its deals fixed by this random key."""
+        return self._init(jax.random.bits(key, (2,), jnp.uint32))
+
+    def init_from_seed(self, seed: Any, game: Any = 0) -> State:
+        """The match that `Engine(n, seed=seed)` deals to this game. Its restarts follow too."""
+        if not isinstance(seed, jax.Array):
+            seed = seed_word(check_seed(seed))
+        if not isinstance(game, jax.Array):
+            game = whole_number("game", game, 0, 2**63 - 1)
+        return self._from_seed(_halves(seed), _halves(game))
+
+    def step(self, state: State, action: Any, key: jax.Array | None = None) -> State:
+        """Make a move. `key` is not used, since the state has its deals.
+
+        Traced code cannot raise, so an illegal action moves nothing, pays nothing and sets
+        `illegal_action`. A match that is over stays so, whatever the action.
+        """
+        action = jnp.asarray(action)
+        if action.shape or state.rewards.ndim != 1 or not jnp.issubdtype(action.dtype, jnp.integer):
+            raise PresidentError("step takes one game and one integer. For a batch, use jax.vmap.")
+        return self._step(self._own(state), action)
+
+    def observe(self, state: State, player_id: Any = None) -> jax.Array:
+        """What a player sees; by default, whoever acts."""
+        return self._observe(self._own(state), self._player(state, player_id))
+
+    def history(self, state: State, player_id: Any = None) -> jax.Array:
+        """The hand so far, as `Engine.history` gives it. Needs `history=True`."""
+        if not self._backend.t.log_size:
+            raise PresidentError("This environment records no history: make it with history=True.")
+        return self._history(self._own(state), self._player(state, player_id))
+
+    def _own(self, state: State) -> Words:
+        if [block.shape for block in state.words] != [(n,) for n in self._backend.layout.widths]:
+            raise PresidentError("This is not the state of one game of this environment.")
+        return state.words
+
+    def _player(self, state: State, player: Any) -> Any:
+        if player is None or isinstance(player, jax.Array):
+            return state.current_player if player is None else player
+        return whole_number("player_id", player, 0, self.num_players - 1)
+
+    def _init_all(self, keys: jax.Array) -> State:
+        return self._begin(_whole(keys))
+
+    def _all_from_seed(self, seeds: jax.Array, games: jax.Array) -> State:
+        return self._begin(key_of_game(_whole(seeds), _whole(games)))
+
+    def _begin(self, keys: jax.Array) -> State:
+        words = self._backend.begin(keys.astype(jnp.int64))
+        told, no = self._backend.report(words), jnp.zeros(len(keys), bool)
+        told |= {"terminated": no, "hand_ended": no, "rewards": jnp.zeros_like(told["rewards"])}
+        return State(**told, truncated=no, illegal_action=no, words=words)
+
+    def _step_all(self, words: Words, actions: jax.Array) -> State:
+        words, legal = self._backend.step(words, actions)
+        told = self._backend.report(words)
+        illegal = ~legal & ~told["terminated"]
+        return State(**told, truncated=jnp.zeros_like(legal), illegal_action=illegal, words=words)
+
+    def _histories(self, words: Words, players: jax.Array) -> jax.Array:
+        (s, g), encoding = self._backend.open(words), self._backend.encoding
+        log = s.log.words.astype(jnp.int32)
+        ring, first = log.shape[1] - HEADER, log[:, HAND_SLOT, None]
+        events = jnp.take_along_axis(log, HEADER + (first + jnp.arange(ring)) % ring, axis=1)
+        told = (jnp.arange(ring) < (log[:, NEXT_SLOT, None] - first) % ring) & is_told(events)
+        order = jnp.argsort(~told, axis=1, stable=True)[:, : encoding.history_length]
+        events, told = (jnp.take_along_axis(x, order, axis=1) for x in (events, told))
+        seats = jnp.stack([s.player.seat[g + p] for p in range(self.num_players)], axis=1)
+        seats = (seats - s.player.seat[g + players][:, None]) % self.num_players
+        found = event_columns(encoding, events, seats, jnp.arange(len(log))[:, None], jnp)
+        padding = (0, 0), (0, encoding.history_length - found.shape[1]), (0, 0)
+        return jnp.pad(jnp.where(told[..., None], found, -1), padding, constant_values=-1)
+
+
+def _halves(number: Any) -> Any:
+    """64 bits as two uint32, which pass through a 32-bit program."""
+    if isinstance(number, jax.Array):
+        high = number >> 32 if number.dtype.itemsize == 8 else number * 0
+        return jnp.stack([number, high]).astype(jnp.uint32)
+    return np.array(divmod(number, 2**32)[::-1], np.uint32)
+
+
+def _whole(halves: jax.Array) -> jax.Array:
+    return halves[:, 0].astype(jnp.uint64) | halves[:, 1].astype(jnp.uint64) << 32
+
+
+def make(
+    rules: RulesLike = "classic",
+    *,
+    reward: RewardLike = "points",
+    sip_cost: float = 0.0,
+    autoreset: bool = False,
+    skip_forced: bool = False,
+    history: bool = False,
+    version: int | None = None,
+    **options: Any,
+) -> Env:
+    """An environment. The arguments are those of `Engine`, but a finished match stays finished.
+
+    With `autoreset` it restarts within the step, which costs far less than `init` at every step.
+    """
+    rules = make_rules(rules, **options)
+    setup = make_setup(
+        rules, make_payoff(rules, reward, sip_cost), Position(), on_off("history", history)
+    )
+    modes = on_off("autoreset", autoreset), on_off("skip_forced", skip_forced)
+    return Env(rules, JaxBackend(setup, encoding_of(rules, version), *modes))
