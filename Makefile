@@ -25,9 +25,10 @@ test-stack: .venv-stack/done
 test-install: .venv/dev.done
 	.venv/bin/pytest -q tests/stack/test_installed.py
 
-# Debian's Chromium, for the browser tests. Needs root.
+# Debian's Chromium and Firefox, for the browser tests. Needs root.
 browser:
-	command -v chromium || (apt-get update -qq && apt-get install -y -qq chromium fonts-dejavu-core)
+	command -v chromium && command -v firefox-esr || \
+		(apt-get update -qq && apt-get install -y -qq chromium firefox-esr fonts-dejavu-core)
 
 bench: .venv-peers/done
 	.venv-peers/bin/president bench --peers --chart docs/speed.png

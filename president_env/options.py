@@ -225,7 +225,15 @@ PRESETS = {
         social_fours=True,
     ),
     "small": Rules(
-        players=2, opening="draw", exchange=(0, 0), points=(1,), max_hands=1, ranks=4, hand_size=3
+        players=2,
+        opening="draw",
+        exchange=(0, 0),
+        points=(1,),
+        max_hands=1,
+        equal_rank="any",
+        forbidden_finish=True,
+        ranks=3,
+        hand_size=3,
     ),
 }
 

@@ -50,9 +50,10 @@ def ranks(game):
     return ["".join(card[0] for card in hand) for hand in game.hands()]
 
 
-def positions(rules, games=64, turns=150, seed=0, backend="numpy"):
+def positions(rules, games=64, turns=150, seed=0, backend="numpy", version=None):
     """Yields an engine before each turn of random play."""
-    engine, agent = pe.Engine(games, rules, seed, backend), pe.make_agent("random", rules, seed)
+    engine = pe.Engine(games, rules, seed, backend, version=version)
+    agent = pe.make_agent("random", rules, seed, version=version)
     for _ in range(turns):
         yield engine
         engine.step(agent.act(engine.observe(), engine.action_mask()))

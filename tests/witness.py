@@ -1,4 +1,6 @@
-"""An agent with memory, which fails if its context is ever wrong."""
+"""Agents that tests seat by their file's name."""
+
+import time
 
 import numpy as np
 
@@ -6,6 +8,8 @@ import president_env as pe
 
 
 class Witness:
+    """Has a memory, and fails if its context is ever wrong."""
+
     def __init__(self, rules="classic"):
         self.rules, self.seen = rules, {}
 
@@ -25,3 +29,12 @@ class Witness:
             self.seen[key] = turns + 1, view.titles, view.scores, view.hand
             actions.append(mask.nonzero()[0][turns % 3 == 2 and -1 or 0])
         return np.array(actions)
+
+
+class Slow:
+    """Thinks for seconds, when the seat before it has laid the set to beat."""
+
+    def act(self, observations, masks):
+        if pe.read_observation(observations[0]).owner == 3:
+            time.sleep(4)
+        return masks.argmax(axis=1)

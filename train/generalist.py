@@ -1,40 +1,92 @@
-"""Train the shipped generalist by self-play at mixed tables: `python train/generalist.py`.
+"""Train the shipped generalist: `python train/generalist.py`.
 
-Run it again to go on after a stop. The network alone is then copied into the package. The card in
-agents/ gives cost and results.
+It first imitates the two champions, and then plays itself at mixed tables. Run it again to go on
+after a stop. The network alone is then copied into the package. The card in agents/ gives cost and
+results.
 """
 
 import dataclasses
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+import torch
 import typer
+from torch import nn
 
 import president_env as pe
 from president_env.agents.neural.checkpoint import FILE_NAME, load_checkpoint, save_checkpoint
 from president_env.agents.registry import WEIGHTS
+from president_env.training.soap import Soap
 
-SETTINGS = {
-    "widths": (448, 320, 256),
-    "tables": 36_864,
-    "batch": 12_288,
-    "keep": 0.4,
+WIDTHS = (256, 160, 128)
+TEACHERS = {"classic": 2560, "drinking": 1536}  # and the tables at which each plays
+SELF_PLAY = {
+    "tables": 12_288,
+    "batch": 8192,
+    "keep": 0.3,
     "rate": 1.5e-3,
-    "entropy": 0.1,
+    "entropy": 0.05,
     "final_entropy": 0.02,
     "gae_lambda": 0.75,
+    "warm_up": 0.01,
 }
 
 
+def imitate(out: Path, updates: int) -> None:
+    """Learn the champions' probabilities, in games that they play by those probabilities."""
+    torch.manual_seed(0)
+    rng, encode = np.random.default_rng(0), pe.network_inputs(version=1)
+    sizes = pairwise((encode.inputs, *WIDTHS, encode.outputs))
+    network = nn.Sequential(*[m for a, b in sizes for m in (nn.Linear(a, b), nn.ReLU())][:-1])
+    optimizer = Soap(network.parameters())
+    tables = [
+        (
+            pe.Engine(size, name, 1, skip_forced=True, version=1),
+            pe.make_agent("champion", name, version=1),
+        )
+        for name, size in TEACHERS.items()
+    ]
+    for update in range(updates):
+        optimizer.param_groups[0]["lr"] = 3e-3 * (1 - update / updates)
+        optimizer.zero_grad()
+        for engine, teacher in tables:
+            observations, masks = engine.observe(), engine.action_mask()
+            odds, (inputs, slots) = (
+                teacher.probabilities(observations, masks),
+                encode(observations, masks),
+            )
+            rows, actions = map(torch.from_numpy, masks.nonzero())
+            outputs = network(torch.from_numpy(inputs).float())
+            legal = outputs[rows[:, None], torch.from_numpy(slots)[rows, actions].long()].sum(dim=1)
+            logits = torch.full(masks.shape, -1e4).index_put((rows, actions), legal)
+            nn.functional.cross_entropy(logits, torch.from_numpy(odds)).backward()
+            engine.step(
+                np.where(masks, np.log(odds + 0.01) + rng.gumbel(size=odds.shape), -np.inf).argmax(
+                    axis=1
+                )
+            )
+        optimizer.step()
+    pe.save_agent(out, network, inputs=encode)
+
+
 def train(
-    minutes: float = 20,
-    run: Path = Path("runs/generalist"),
+    updates: int = 1500,
+    steps: int = 200_000_000,
+    runs: Path = Path("runs"),
     out: Path = WEIGHTS / "generalist.safetensors",
 ) -> None:
-    """The default budget suits a large GPU with 16 cores."""
+    """So many updates of imitation, and then so many decisions of self-play."""
+    runs.mkdir(parents=True, exist_ok=True)
+    pupil, run = runs / "generalist-imitation.safetensors", runs / "generalist"
+    if not pupil.exists():
+        imitate(pupil, updates)
     if (run / FILE_NAME).exists():
         pe.train(run, resume=True, progress=True)
     else:
-        pe.train(run, "mixed", self_play=True, minutes=minutes, progress=True, **SETTINGS)
+        pe.train(
+            run, "mixed", self_play=True, steps=steps, start_from=pupil, progress=True, **SELF_PLAY
+        )
     save_checkpoint(out, dataclasses.replace(load_checkpoint(run), trainer_state={}))
 
 

@@ -2,14 +2,16 @@
 
 import base64
 import io
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rich.cells import chop_cells
 
-from president_env.arena.text import arena_sections
+from president_env.arena.text import agent_labels, arena_sections
 from president_env.errors import require
-from president_env.rules.titles import title_names
+from president_env.rules.titles import place_names
 
 GREEN = "#1d6b47"
 PAGE = Path(__file__).with_name("report.html")
@@ -18,19 +20,28 @@ PAGE = Path(__file__).with_name("report.html")
 def report_page(result: Any) -> str:
     template = require("jinja2", "plot").Template(PAGE.read_text("utf-8"), autoescape=True)
     # Agents' names are text, also with a dollar sign in them.
-    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
-    with require("matplotlib", "plot").rc_context(style):
+    style: dict[str, Any] = {
+        "text.parse_math": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+    }
+    style["svg.fonttype"] = "none"  # the browser sets the text, with fonts for every script
+    with require("matplotlib", "plot").rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         charts = [_as_uri(draw(result)) for draw in (_standings, _places, _who_beats_whom)]
     return template.render(sections=arena_sections(result), charts=charts, json=result.to_json())
 
 
 def _figure(result: Any, row_height: float = 0.35) -> Any:
-    size = 9.5, 1.2 + row_height * len(result.agents)
+    lines = max(name.count("\n") for name in _names(result))
+    size = 9.5, 1.4 + (row_height + 0.17 * lines) * len(result.agents)
     return require("matplotlib.figure", "plot").Figure(size, layout="constrained")
 
 
 def _names(result: Any) -> list[str]:
-    return [a.name if len(a.name) <= 30 else "…" + a.name[-29:] for a in result.agents]
+    """Whole, on as many lines as they take, after the number that a chart's columns go by."""
+    numbered = enumerate(agent_labels(result), 1)
+    return [f"{n}. " + "\n".join(chop_cells(name, 28)) for n, name in numbered]
 
 
 def _label_rows(axes: Any, result: Any) -> None:
@@ -56,7 +67,7 @@ def _standings(result: Any) -> Any:
 
 
 def _places(result: Any) -> Any:
-    figure, titles = _figure(result), title_names(result.rules)
+    figure, titles = _figure(result), place_names(result.rules)
     axes, shares = figure.subplots(), 100 * np.array([agent.places for agent in result.agents])
     colours = require("matplotlib", "plot").colormaps["BrBG_r"](np.linspace(0.1, 0.9, len(titles)))
     for place, title in enumerate(titles):
@@ -65,7 +76,9 @@ def _places(result: Any) -> Any:
             range(len(shares)), shares[:, place], left=left, color=colours[place], label=title
         )
     axes.set(xlabel="hands, %", xlim=(0, 100))
-    figure.legend(loc="outside upper center", ncols=len(titles), frameon=False, fontsize="small")
+    figure.legend(
+        loc="outside upper center", ncols=min(len(titles), 4), frameon=False, fontsize="small"
+    )
     _label_rows(axes, result)
     return figure
 
@@ -80,7 +93,7 @@ def _who_beats_whom(result: Any) -> Any:
     par = 1 / result.rules.players if alone else 0.5
     norm = require("matplotlib.colors", "plot").TwoSlopeNorm(par, 0, 1)
     axes.imshow(shares, cmap="BrBG", norm=norm, alpha=0.6, aspect="auto")
-    axes.set_xticks(range(len(names)), names, rotation=20, ha="right")
+    axes.set_xticks(range(len(names)), [f"{n + 1}." for n in range(len(names))])
     _label_rows(axes, result)
     return figure
 

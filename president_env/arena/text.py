@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from president_env.options import rules_label
-from president_env.rules.titles import title_names
+from president_env.rules.titles import place_names
 
 Interval: TypeAlias = tuple[float, float]  # 95%
 
@@ -50,21 +50,28 @@ def as_text(sections: list[Section]) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines()).strip()
 
 
+def agent_labels(result: Any) -> list[str]:
+    """The names as they were typed, numbered where several are the same."""
+    names = [agent.name for agent in result.agents]
+    return [f"{name} #{n}" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
+
+
 def arena_sections(result: Any) -> list[Section]:
-    agents, names = result.agents, [agent.name for agent in result.agents]
+    agents, names = result.agents, agent_labels(result)
+    named = list(zip(names, agents, strict=True))
     standings = [
         [
-            agent.name,
+            name,
             percent(agent.win_rate, agent.win_rate_ci),
             "{:.3f} ({:.3f} to {:.3f})".format(agent.points_per_hand, *agent.points_per_hand_ci),
             "{:+.0f} ({:+.0f} to {:+.0f})".format(agent.rating, *agent.rating_ci),
         ]
-        for agent in agents
+        for name, agent in named
     ]
-    places = [[agent.name, *map(give_or_take, agent.places, agent.places_ci)] for agent in agents]
+    places = [[name, *map(give_or_take, agent.places, agent.places_ci)] for name, agent in named]
     sections = [
         Section(_method(result), ["agent", "match wins", "points a hand", "rating"], standings),
-        Section("Places, as shares of hands:", ["agent", *title_names(result.rules)], places),
+        Section("Places, as shares of hands:", ["agent", *place_names(result.rules)], places),
     ]
 
     def matrix(caption: str, figure: str) -> Section:
@@ -80,7 +87,7 @@ def arena_sections(result: Any) -> list[Section]:
     else:
         sections.append(matrix("Matches ended with a higher score than:", "ahead"))
     sections.append(matrix("Paired lead in match wins, in points, over:", "win_rate_difference"))
-    if counts := [(a.name, a.illegal_moves or 0, a.decisions) for a in agents if a.decisions]:
+    if counts := [(name, a.illegal_moves or 0, a.decisions) for name, a in named if a.decisions]:
         rows = [[name, f"{n:,}", f"{of:,}", f"{n / of:.2%}"] for name, n, of in counts]
         header = ["agent", "illegal", "decisions", "share"]
         sections.append(Section("Illegal moves, each replaced by a legal one:", header, rows))
@@ -134,7 +141,7 @@ def trial_sections(result: Any) -> list[Section]:
         "with paired 95% intervals."
     )
     header = ["tip", "against", "added alone to greedy", "tips with it, less without"]
-    sections, titles = [Section(caption, header, verdicts)], title_names(result.rules)
+    sections, titles = [Section(caption, header, verdicts)], place_names(result.rules)
     for exchange in (True, False):
         rows = [
             [titles[odds.last_place], *map(give_or_take, odds.places, odds.places_ci)]

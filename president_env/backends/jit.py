@@ -76,6 +76,10 @@ class Kernel:
     def __call__(self, *arguments: Any) -> Any:
         return self.run(*arguments)
 
+    @property
+    def compiled(self) -> bool:
+        return self.run != self._compile_and_run
+
     def _compile_and_run(self, *arguments: Any) -> Any:
         types = tuple(map(self.dispatcher.typeof_pyval, arguments))
         try:

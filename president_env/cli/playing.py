@@ -2,12 +2,13 @@
 
 import logging
 import re
+import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from president_env.agents.registry import BUILT_IN, entrant
+from president_env.agents.registry import entrant
 from president_env.cli import options
 from president_env.cli.options import table_rules
 from president_env.errors import PresidentError, brief, require, whole_number
@@ -29,17 +30,18 @@ def serve(
     """Open a card table in the browser."""
     waitress, _ = require("waitress", "web"), require("flask", "web")
     from president_env.play.addresses import clean_host, url_of
+    from president_env.play.lobby import OPPONENTS
     from president_env.play.seat import best_agent
-    from president_env.play.server import MAX_REQUEST_BYTES, make_app
+    from president_env.play.server import MAX_REQUEST_BYTES, THREADS, make_app
 
     table, named, host = table_rules(rules, changes), agents or [], clean_host(host)
     for agent in named:
         entrant(agent, table).build(check_seed(seed))
-    offered = dict.fromkeys([*named, best_agent(table).name, *reversed(BUILT_IN)])
+    offered = dict.fromkeys([*named, best_agent(table).name, *OPPONENTS])
     app = make_app(list(offered), table, host, seed)
     try:
         server = waitress.create_server(
-            app, host=host, port=port, max_request_body_size=2 * MAX_REQUEST_BYTES
+            app, host=host, port=port, threads=THREADS, max_request_body_size=2 * MAX_REQUEST_BYTES
         )
     except (OSError, ValueError) as error:
         raise PresidentError(f"Cannot listen on {host}, port {port}: {error}.") from None
@@ -48,6 +50,7 @@ def serve(
     url = url_of(host, getattr(server, "effective_port", port))
     print(f"The table is open at {url} (Ctrl-C closes it).", flush=True)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of any short wait
+    sys.setswitchinterval(0.0002)  # or each numpy call of one table waits 5 ms for another's search
     server.run()
 
 
@@ -63,12 +66,12 @@ def play(
     """Play a match in the terminal, by default against the champion."""
     from president_env.arena.records import check_appendable
     from president_env.play import terminal
-    from president_env.play.seat import Seat, best_agent
+    from president_env.play.seat import Seat, best_agent, opponent
 
     table = table_rules(rules, changes)
     if record:
         check_appendable(record)
-    others = [entrant(agent, table) for agent in opponents] if opponents else [best_agent(table)]
+    others = [opponent(agent, table) for agent in opponents] if opponents else [best_agent(table)]
     seat = Seat(table, others, check_seed(seed))
 
     def save() -> None:
@@ -87,19 +90,36 @@ def replay(
     agent: Annotated[str | None, Option(help="Show this agent's preferences at each move.")] = None,
     html: Annotated[Path | None, Option(help="Write a self-contained page.")] = None,
     gif: Annotated[Path | None, Option(help="Write an animated picture.")] = None,
+    review: Annotated[
+        bool, Option("--review", help="Instead, show that player's most costly choices.")
+    ] = False,
 ) -> None:
     """Step through a recorded match, forwards and back."""
     from president_env.arena.records import read_record
+    from president_env.play import review as coaching
     from president_env.play import terminal
-    from president_env.play.replay import record_frames, replay_page, write_gif
+    from president_env.play.replay import record_frames, recorded_choices, replay_page, write_gif
 
     options.check_outputs([html, gif], [file, agent])
     record = read_record(file, match)
     if player is not None:
         whole_number("--player", player, 0, record.rules.players - 1)
-    frames = record_frames(record, player, entrant(agent, record.rules) if agent else None)
     if hand is not None:
         whole_number("--hand", hand, 1, len(record.moves))
+    if review:
+        if player is None or html or gif or agent:
+            raise PresidentError("--review needs --player, and takes only --match and --hand more.")
+        coach = coaching.make_coach(record.rules)
+        for number, choices in recorded_choices(record, player).items():
+            if hand in (None, number):
+                print(
+                    coaching.review_text(number, coaching.review(coach, choices)),
+                    end="\n\n",
+                    flush=True,
+                )
+        return
+    frames = record_frames(record, player, entrant(agent, record.rules) if agent else None)
+    if hand is not None:
         frames = [frame for frame in frames if frame["hand"] == hand]
     if gif:
         write_gif(gif, frames)
@@ -120,7 +140,9 @@ def advise(
     revolution: Annotated[
         bool | None, Option("--revolution/--no-revolution", help="The rank order is reversed.")
     ] = None,
-    agent: Annotated[str | None, Option(help="Whom to ask.  [default: champion]")] = None,
+    agent: Annotated[
+        str | None, Option(help="Whom to ask.  [default: champion or generalist]")
+    ] = None,
     rules: options.Preset = None,
     changes: options.Changes = None,
 ) -> None:

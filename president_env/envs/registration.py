@@ -1,5 +1,7 @@
 """Making the environments known to Gymnasium and PettingZoo."""
 
+import warnings
+
 import gymnasium
 import pettingzoo
 
@@ -7,6 +9,8 @@ from president_env.version import ENVIRONMENT_VERSIONS
 
 
 def register() -> None:
+    # Gymnasium takes the higher number for a replacement, but version 0 is still the default.
+    warnings.filterwarnings("ignore", ".*President-v0 is out of date", DeprecationWarning)
     for version in ENVIRONMENT_VERSIONS:
         gymnasium.register(
             f"President-v{version}",

@@ -1,52 +1,12 @@
 """A table's rules in plain sentences."""
 
-from typing import Any
-
 from president_env.options import Rules, deck_size, points_by_place, tributes
 from president_env.render.narration import pretty
+from president_env.render.words import SENTENCES
 from president_env.rules.cards import RANKS
 from president_env.rules.play_rules import PLAY_RULES
 from president_env.rules.state import SWITCHES
 from president_env.rules.titles import is_drinking, title_names
-
-SENTENCES: dict[tuple[str, Any], str] = {
-    (
-        "opening",
-        "three_of_clubs",
-    ): "Whoever holds the 3♣ opens the match with a set that contains it.",
-    ("opening", "draw"): "The lowest card drawn deals first, and the player on their left leads.",
-    ("equal_rank", "never"): "A set of the same rank does not beat it.",
-    ("equal_rank", "any"): "A set of the same size and rank may be laid on it too.",
-    ("equal_rank", "higher_suit"): (
-        "A set of the same size and rank goes on it if its best suit is higher (♦ ♣ ♥ ♠)."
-    ),
-    ("match_skips", False): "Matching a rank skips nobody.",
-    (
-        "match_skips",
-        True,
-    ): "Matching the rank on top skips a player for each such card lying there.",
-    ("bigger_sets", False): "More cards do not beat fewer.",
-    ("bigger_sets", True): "More cards beat fewer, whatever the ranks.",
-    ("twos", "high"): "2s are the highest rank, and no more.",
-    ("twos", "clear"): "A legal set of 2s clears the table, and its player leads again.",
-    ("twos", "clear_any"): "Any 2s go on anything and clear the table; their player leads again.",
-    ("social_fours", False): "4s are ordinary cards.",
-    (
-        "social_fours",
-        True,
-    ): "Any 4s go on anything, and the set under them is still the one to beat.",
-    ("pass_locks", False): "A player who passes may play later in the trick.",
-    ("pass_locks", True): "A player who passes sits out until the table is cleared.",
-    ("quads", "plain"): "Four of a kind has no special power.",
-    ("quads", "clear"): "Four cards of a rank on top, in one play or several, clear the table.",
-    ("quads", "revolution"): "Four of a kind in one play reverses the rank order.",
-    ("eights_clear", True): "A legal set of 8s clears the table, and its player leads again.",
-    ("jack_back", True): "A set of jacks reverses the rank order until the table is cleared.",
-    ("forbidden_finish", True): (
-        "Whoever goes out on a joker, on clearing 8s or on the top rank (the bottom one in a "
-        "revolution) takes the worst place left."
-    ),
-}
 
 
 def _the_deck(rules: Rules) -> list[str]:

@@ -1,18 +1,21 @@
 """A game record as frames, as a page and as a GIF."""
 
+import contextlib
 import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating
-from president_env.arena.records import Record
+from president_env.arena.records import Record, checked_actions, start_of
+from president_env.engine.game import Game
 from president_env.errors import PresidentError, require
 from president_env.files import PathLike, replacing
+from president_env.play.review import Choice, choice_at
 from president_env.play.seat import ranked_moves
 from president_env.render.frames import Frame, frame_of, frames_after
-from president_env.render.narration import Narrator
+from president_env.render.narration import Narrator, move_words
 
 STATIC = Path(__file__).parent / "static"
 MAX_MOVES, MAX_GIF_FRAMES = 50_000, 2_000
@@ -20,28 +23,49 @@ GIF_MILLISECONDS = 800
 
 
 def preferences_line(name: str, moves: Sequence[tuple[str, float]]) -> str:
-    liked = [f"{move} {odds:.0%}" for move, odds in moves[:5] if odds >= 0.005]
+    liked = [f"{move_words(move)} {odds:.0%}" for move, odds in moves[:5] if odds >= 0.005]
     return f"{name} would play: {', '.join(liked)}"
+
+
+def _turns(record: Record, seer: int | None) -> Iterator[tuple[Narrator, list[Frame], int | None]]:
+    """The frames that lead up to each move, and its action; at the end, None."""
+    if sum(map(len, record.moves)) > MAX_MOVES:
+        raise PresidentError(f"A replay shows at most {MAX_MOVES:,} moves.")
+    match = start_of(record)
+    narrator = Narrator(Game(match))
+    frames = [frame_of(narrator, seer, [f"{name} {p}" for p, name in enumerate(record.players)])]
+    for action, move in zip(
+        checked_actions(record, match), itertools.chain(*record.moves), strict=True
+    ):
+        yield narrator, frames, action
+        with contextlib.suppress(PresidentError):  # suits decide nothing, so wrong ones do no harm
+            narrator.choose_suits(action, move)
+        match.play(action)
+        narrator.follow()
+        frames = frames_after(frames[-1], narrator)
+    yield narrator, frames, None
 
 
 def record_frames(record: Record, seer: int | None, adviser: Entrant | None) -> list[Frame]:
     """Each frame before a move that `seer` can judge has the adviser's preferences as `note`."""
-    if sum(map(len, record.moves)) > MAX_MOVES:
-        raise PresidentError(f"A replay shows at most {MAX_MOVES:,} moves.")
-    names = [f"{name} {p}" for p, name in enumerate(record.players)]
-    steps = record.replay()
-    game, _ = first = next(steps)
-    narrator = Narrator(game)
-    frames = [frame_of(narrator, seer, names)]
-    advisers = [(adviser.build(0), adviser.name)] if adviser else []
-    seating = Seating(narrator.match.engine, advisers)
-    for step in itertools.chain([first], steps, [None]):  # each step makes the move before it
-        if step is not first:
-            narrator.follow()
-            frames += frames_after(frames[-1], narrator)
-        if step and adviser and seer in (None, game.player):
-            frames[-1]["note"] = preferences_line(adviser.name, ranked_moves(seating, game))
+    frames, seating = list[Frame](), None
+    for narrator, latest, action in _turns(record, seer):
+        frames += latest
+        if adviser and action is not None and seer in (None, narrator.game.player):
+            seating = seating or Seating(narrator.match.engine, [(adviser.build(0), adviser.name)])
+            frames[-1]["note"] = preferences_line(
+                adviser.name, ranked_moves(seating, narrator.game)
+            )
     return frames
+
+
+def recorded_choices(record: Record, player: int) -> dict[int, list[Choice]]:
+    """By hand, from 1."""
+    made: dict[int, list[Choice]] = {hand + 1: [] for hand in range(len(record.moves))}
+    for narrator, frames, action in _turns(record, player):
+        if action is not None and narrator.game.player == player:
+            made[frames[-1]["hand"]] += choice_at(narrator.match, frames[-1], action)
+    return made
 
 
 def replay_page(frames: Sequence[Frame]) -> str:

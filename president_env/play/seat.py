@@ -1,5 +1,7 @@
 """A person's match against agents. The browser table and the terminal both play through it."""
 
+import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,12 +12,11 @@ from president_env.agents.seating import Seating
 from president_env.arena.records import Record
 from president_env.engine.game import Game
 from president_env.engine.match import new_match
-from president_env.engine.refusal import OPENING_RULE
 from president_env.errors import IllegalMoveError, PresidentError
 from president_env.options import Rules
-from president_env.render.frames import Frame, frame_of, frames_after
+from president_env.play.review import Choice, choice_at
+from president_env.render.frames import Frame, frame_of, frames_after, told
 from president_env.render.narration import Narrator
-from president_env.rules.cards import card_names, parse_cards, split_cards
 
 THE_GAME = np.zeros(1, np.int64)
 PERSON = 0
@@ -23,6 +24,13 @@ PERSON = 0
 
 def best_agent(rules: Rules) -> Entrant:
     return entrant(best_network(rules), rules)
+
+
+def opponent(name: str, rules: Rules) -> Entrant:
+    """At one table the scripts are quick on numpy, and so wait for no compiler."""
+    return entrant(
+        name, rules, "auto" if name.lower().startswith(("search", "expert")) else "numpy"
+    )
 
 
 def ranked_moves(adviser: Seating, game: Game) -> list[tuple[str, float]]:
@@ -48,8 +56,10 @@ class Seat:
         self._seating = Seating(self.match.engine, [(a.build(s), a.name) for a, s in by_player])
         names = ["You", *(f"{_short(a.name)} {p}" for p, a in enumerate(self.opponents, 1))]
         self.frame = frame_of(self.narrator, PERSON, names)
+        self.made: dict[int, list[Choice]] = {}  # by hand, for its review
+        self._picked: dict[int, str] = {}  # by the move's number: with the suits that they chose
 
-    def play(self, move: str) -> list[Frame]:
+    def play(self, move: str, wait: bool = True) -> list[Frame]:
         """Make the person's move, typed or as the cards that they picked."""
         game = self.game
         if self.match.over or game.player != PERSON:
@@ -59,29 +69,35 @@ class Seat:
         action = game.action(move)
         if action not in game.legal_moves().values():
             raise IllegalMoveError(f"Not allowed: {self.match.broken_rule(action)}.")
-        typed = move.strip().lower().removeprefix("give")
-        if self.match.cards_of(action) and all(suit is not None for _, suit in split_cards(typed)):
-            picked = card_names(parse_cards(typed))
-            if not set(picked) <= set(self.narrator.hands()[PERSON]):
-                raise IllegalMoveError("Not allowed: those cards are not in your hand.")
-            if game.phase == "open" and "3C" not in picked:
-                raise IllegalMoveError(f"Not allowed: {OPENING_RULE}.")
-            self.narrator.choose_suits(action, picked)
-        return self._move(action) + self.wait()
+        if picked := self.narrator.choose_suits(action, move):
+            self._picked[self.moves] = "give " * (game.phase == "give") + "".join(picked)
+        self.made.setdefault(self.frame["hand"], []).extend(
+            choice_at(self.match, self.frame, action)
+        )
+        return self._move(action) + (self.wait() if wait else [])
+
+    @property
+    def waiting(self) -> bool:
+        """Whether the next move is not the person's to choose."""
+        game = self.game
+        return not self.match.over and (
+            game.player != PERSON or list(game.legal_moves()) == ["pass"]
+        )
 
     def wait(self) -> list[Frame]:
         """Let the others play."""
-        game, frames = self.game, []
-        while not self.match.over:
-            if (p := game.player) != PERSON:
-                actions = self._seating.ask(THE_GAME, p)
-                self._seating.vet(THE_GAME, actions, p)
-                frames += self._move(actions.item())
-            elif list(game.legal_moves()) == ["pass"]:
-                frames += self._move(game.action("pass"))
-            else:
-                break
+        frames = []
+        while self.waiting:
+            frames += self.next_move()
         return frames
+
+    def next_move(self) -> list[Frame]:
+        """One move that the person is waiting for."""
+        if (p := self.game.player) == PERSON:
+            return self._move(self.game.action("pass"))
+        actions = self._seating.ask(THE_GAME, p)
+        self._seating.vet(THE_GAME, actions, p)
+        return self._move(actions.item())
 
     def _move(self, action: int) -> list[Frame]:
         self.match.play(action)
@@ -90,6 +106,11 @@ class Seat:
         frames = frames_after(self.frame, self.narrator)
         self.frame = frames[-1]
         return frames
+
+    def log(self) -> list[dict[str, Any]]:
+        """The hand so far, as the person saw it."""
+        names = [player["name"] for player in self.frame["players"]]
+        return told(self.narrator.hand, names, PERSON, self.frame["drinking"])
 
     def choices(self) -> list[dict[str, Any]]:
         """The person's legal moves, each with cards that would make it."""
@@ -105,7 +126,10 @@ class Seat:
         return ranked_moves(self._seating, self.game)
 
     def record(self) -> Record:
-        return Record.from_game(self.game, ["person", *(agent.name for agent in self.opponents)])
+        record = Record.from_game(self.game, ["person", *(agent.name for agent in self.opponents)])
+        numbers = itertools.count()
+        moves = [[self._picked.get(next(numbers), move) for move in hand] for hand in record.moves]
+        return dataclasses.replace(record, moves=moves)
 
 
 def _short(name: str) -> str:

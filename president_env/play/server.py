@@ -1,27 +1,31 @@
 """The browser table's server. Needs the `web` extra."""
 
+import contextlib
 import dataclasses
 import mimetypes
 import secrets
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import flask
 from werkzeug.exceptions import HTTPException
 
-from president_env.agents.registry import entrant
 from president_env.errors import PresidentError, one_of, reason
-from president_env.options import CHOICES, PRESETS, Rules, make_rules, spell
+from president_env.options import PRESETS, Rules, make_rules
 from president_env.play.addresses import answers_to
-from president_env.play.explain import SENTENCES, explain
-from president_env.play.seat import Seat
+from president_env.play.explain import explain
+from president_env.play.lobby import describe_lobby, in_players_words
+from president_env.play.replay import preferences_line
+from president_env.play.review import make_coach, review
+from president_env.play.seat import Seat, opponent
 from president_env.render.frames import Frame
 from president_env.rules.shuffle import check_seed
 
 MAX_REQUEST_BYTES = 16_384
 MAX_TABLES = 200
+THREADS = 64  # so many tables can think at once before another has to wait
 IDLE_SECONDS = 3600  # after which a table gives way to a new one, if all are taken
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
@@ -32,32 +36,43 @@ HEADERS = {
 TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 
 
+@dataclasses.dataclass
+class _Table:
+    seat: Seat
+    used_at: float = dataclasses.field(default_factory=time.monotonic)
+    lock: threading.Lock = dataclasses.field(default_factory=threading.Lock)
+
+
 class OpenTables:
-    """The open tables. Each has an id that cannot be guessed."""
+    """Each has an id that cannot be guessed, and its own lock, so that none waits for another."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self._seats: dict[str, tuple[float, Seat]] = {}
+        self._lock, self._tables = threading.Lock(), dict[str, _Table]()
 
     def open(self, seat: Seat) -> str:
-        if len(self._seats) >= MAX_TABLES:
-            idle = time.monotonic() - IDLE_SECONDS
-            spare = [key for key, (at, old) in self._seats.items() if at < idle or old.match.over]
-            if not spare:
-                flask.abort(429, f"All {MAX_TABLES} tables are taken. Try again later.")
-            del self._seats[min(spare, key=lambda key: self._seats[key][0])]
-        table = secrets.token_urlsafe(16)
-        self._seats[table] = time.monotonic(), seat
-        return table
+        with self._lock:
+            if len(self._tables) >= MAX_TABLES:
+                idle = time.monotonic() - IDLE_SECONDS
+                spare = [
+                    k for k, t in self._tables.items() if t.used_at < idle or t.seat.match.over
+                ]
+                if not spare:
+                    flask.abort(429, f"All {MAX_TABLES} tables are taken. Try again later.")
+                del self._tables[min(spare, key=lambda key: self._tables[key].used_at)]
+            self._tables[key := secrets.token_urlsafe(16)] = _Table(seat)
+            return key
 
-    def seat(self, table: str) -> Seat:
-        if table not in self._seats:
+    @contextlib.contextmanager
+    def seat(self, key: str) -> Iterator[Seat]:
+        if not (table := self._tables.get(key)):
             flask.abort(404, "This table has closed. Start a new match.")
-        self._seats[table] = time.monotonic(), self._seats[table][1]
-        return self._seats[table][1]
+        table.used_at = time.monotonic()
+        with table.lock:
+            yield table.seat
 
-    def close(self, table: str) -> None:
-        self._seats.pop(table, None)
+    def close(self, key: str) -> None:
+        with self._lock:
+            self._tables.pop(key, None)
 
 
 def make_app(
@@ -86,7 +101,7 @@ def make_app(
 
     @app.errorhandler(PresidentError)
     def refuse(error: PresidentError) -> Any:
-        return {"error": reason(error)}, 400
+        return {"error": reason(error) if _waits() else in_players_words(reason(error))}, 400
 
     @app.errorhandler(HTTPException)
     def fail(error: HTTPException) -> Any:
@@ -98,13 +113,7 @@ def make_app(
 
     @app.get("/api/lobby")
     def lobby() -> Any:
-        return {
-            "agents": list(agents),
-            "presets": {name: _spelt(preset) for name, preset in presets.items()},
-            "preset": next(name for name, preset in presets.items() if preset == rules),
-            "choices": {option: list(map(spell, values)) for option, values in CHOICES.items()},
-            "decrees": {f"decree {o}={spell(v)}": text for (o, v), text in SENTENCES.items()},
-        }
+        return describe_lobby(agents, presets, rules)
 
     @app.post("/api/tables")
     def open_table() -> Any:
@@ -115,43 +124,54 @@ def make_app(
         )
         if len(chosen) > 7 or any(type(n) is not int or not 0 <= n < len(agents) for n in chosen):
             raise PresidentError("Choose each opponent by its number in the lobby's list.")
-        with tables.lock:
-            opponents = [entrant(agents[number], table_rules) for number in chosen]
-            seat = Seat(table_rules, opponents, check_seed(seed))
-            frames = [seat.frame, *seat.wait()]
-            return _state(seat, frames) | {"table": tables.open(seat)}
+        opponents = [opponent(agents[number], table_rules) for number in chosen]
+        seat = Seat(table_rules, opponents, check_seed(seed))
+        frames = [seat.frame, *(seat.wait() if _waits() else [])]
+        return _state(seat, frames) | {"table": tables.open(seat)}
 
     @app.get("/api/tables/<table>")
     def look(table: str) -> Any:
-        with tables.lock:
-            seat = tables.seat(table)
-            seat.wait()
-            return _state(seat, [seat.frame])
+        with tables.seat(table) as seat:
+            if _waits():
+                seat.wait()
+            return _state(seat, [seat.frame]) | {"log": seat.log()}
 
     @app.delete("/api/tables/<table>")
     def leave(table: str) -> Any:
-        with tables.lock:
-            tables.close(table)
+        tables.close(table)
         return {}
 
     @app.post("/api/tables/<table>/moves")
     def move(table: str) -> Any:
-        with tables.lock:
-            seat = tables.seat(table)
-            if _field("step", int) != seat.moves:
-                flask.abort(409, "The game has moved on.")
-            return _state(seat, seat.play(_field("move", str)))
+        with tables.seat(table) as seat:
+            _check_step(seat)
+            return _state(seat, seat.play(_field("move", str), _waits()))
+
+    @app.post("/api/tables/<table>/next")
+    def next_move(table: str) -> Any:
+        with tables.seat(table) as seat:
+            _check_step(seat)
+            return _state(seat, seat.next_move() if seat.waiting else [seat.frame])
 
     @app.get("/api/tables/<table>/hint")
     def hint(table: str) -> Any:
-        with tables.lock:
-            seat = tables.seat(table)
-            return {"agent": seat.adviser.name, "moves": seat.hint()}
+        with tables.seat(table) as seat:
+            moves = seat.hint()
+            text = preferences_line(seat.adviser.name, moves)
+            return {"agent": seat.adviser.name, "moves": moves, "text": text}
+
+    @app.get("/api/tables/<table>/reviews/<int:hand>")
+    def review_hand(table: str, hand: int) -> Any:
+        with tables.seat(table) as seat:
+            if not 1 <= hand <= seat.match.hands_finished:
+                raise PresidentError("Only a finished hand has a review.")
+            choices = seat.made.get(hand, [])
+        return {"findings": review(make_coach(seat.game.rules), choices)}
 
     @app.get("/api/tables/<table>/record")
     def record(table: str) -> Any:
-        with tables.lock:
-            line = tables.seat(table).record().to_json() + "\n"
+        with tables.seat(table) as seat:
+            line = seat.record().to_json() + "\n"
         download = {"Content-Disposition": "attachment; filename=president.jsonl"}
         return flask.Response(line, mimetype="application/jsonl", headers=download)
 
@@ -168,8 +188,17 @@ def _field(name: str, kind: type) -> Any:
     return body[name]
 
 
-def _spelt(rules: Rules) -> dict[str, str]:
-    return {option: spell(value) for option, value in dataclasses.asdict(rules).items()}
+def _waits() -> bool:
+    """With ?wait=0 an answer does not wait for the others' moves.
+
+    /next then gives one at a time. The page asks so, and gets errors in a player's words.
+    """
+    return flask.request.args.get("wait") != "0"
+
+
+def _check_step(seat: Seat) -> None:
+    if _field("step", int) != seat.moves:
+        flask.abort(409, "The game has moved on.")
 
 
 def _state(seat: Seat, frames: list[Frame]) -> dict[str, Any]:
@@ -179,5 +208,6 @@ def _state(seat: Seat, frames: list[Frame]) -> dict[str, Any]:
         "choices": seat.choices(),
         "exact_suits": seat.match.encoding.suits,
         "step": seat.moves,
+        "waiting": seat.waiting,
         "rules": explain(dataclasses.replace(game.rules, **game.play_rules())),
     }

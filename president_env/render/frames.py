@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from president_env.options import rules_label, spell
 from president_env.render.narration import Event, Narrator, tell, visible_cards
+from president_env.render.words import setting_words
 from president_env.rules.cards import SUITS
 from president_env.rules.titles import is_drinking, title_names
 
@@ -19,8 +20,9 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
     match, drinking, over = narrator.match, is_drinking(rules), game.phase == "over"
     titles, words = game.titles(), title_names(rules)
     places, owed = match.by_player("place"), match.by_player("owed")
-    passed = match.players_with("passed")
-    skipped = [event.player for event in narrator.events if event.kind == "skipped"]
+    latest = dict.fromkeys(match.players_with("passed"), "pass") | _latest_in_trick(narrator.hand)
+    if not over:
+        latest.pop(game.player, None)
     scores, sips, refills = game.scores(), game.sips(), game.refills()
     players = [
         {
@@ -30,8 +32,7 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
             "title": words[titles[p]] if titles else None,
             "hat": bool(drinking and titles and titles[p] == rules.players - 1),
             "finished": words[places[p] - 1] if places[p] else None,
-            "passed": p in passed,
-            "skipped": p in skipped,
+            **_badges(latest, p),
             "owes": owed[p],
             "score": scores[p],
             "sips": sips[p],
@@ -39,7 +40,7 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
         }
         for p in range(rules.players)
     ]
-    decrees = [f"{k}={spell(v)}" for k, v in game.play_rules().items() if v != getattr(rules, k)]
+    decreed = [(k, v) for k, v in game.play_rules().items() if v != getattr(rules, k)]
     return {
         "rules": rules_label(rules),
         "drinking": drinking,
@@ -55,9 +56,25 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
         "revolution": bool(match.number("revolution")),
         "jack_back": bool(match.number("jack_back")),
         "reversed": match.reversed,
-        "decrees": decrees,
-        "events": _told(narrator.events, names, seer, drinking),
+        "decrees": [f"{option}={spell(value)}" for option, value in decreed],
+        "in_force": [setting_words(*setting) for setting in decreed],
+        "events": told(narrator.events, names, seer, drinking),
     }
+
+
+def _latest_in_trick(events: Sequence[Event]) -> dict[int, str]:
+    """What each player did last since the table was cleared."""
+    latest: dict[int, str] = {}
+    for event in events:
+        if event.kind in ("trick", "hand"):
+            latest = {}
+        elif event.kind in ("play", "social", "pass", "skipped"):
+            latest[event.player] = event.kind
+    return latest
+
+
+def _badges(latest: dict[int, str], player: int) -> dict[str, bool]:
+    return {"passed": latest.get(player) == "pass", "skipped": latest.get(player) == "skipped"}
 
 
 def _pile(plays: Sequence[Event]) -> list[dict[str, Any]]:
@@ -76,7 +93,7 @@ def _guessed_pile(narrator: Narrator) -> list[dict[str, Any]]:
     return _pile([Event("play", narrator.match.players_with("owner")[0], cards)])
 
 
-def _told(
+def told(
     events: Sequence[Event], names: Sequence[str], seer: int | None, drinking: bool
 ) -> list[dict[str, Any]]:
     return [
@@ -104,9 +121,9 @@ def frames_after(before: Frame, narrator: Narrator) -> list[Frame]:
     cut = [event["kind"] for event in after["events"]].index(ending.kind)
     if ending.kind == "trick":
         last = copy.deepcopy(after) | {"pile": _pile(ending.detail)}
-        last["players"][narrator.events[0].player]["passed"] = narrator.events[0].kind == "pass"
-        for player, earlier in zip(last["players"], before["players"], strict=True):
-            player["passed"] |= earlier["passed"]
+        latest = _latest_in_trick(narrator.hand[:-1])
+        for p, player in enumerate(last["players"]):
+            player |= _badges(latest, p)
     else:
         last = copy.deepcopy(before) | {"pile": _pile(ending.detail["pile"])}
         last.pop("note", None)  # advice on the move before

@@ -1,15 +1,26 @@
 """The events that the rules have recorded, with named cards and as sentences."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from president_env.encoding.history import action_of
-from president_env.encoding.notation import move_name
 from president_env.engine.game import Game, match_of
+from president_env.engine.refusal import OPENING_RULE
+from president_env.errors import IllegalMoveError
+from president_env.render.words import SENTENCES, setting_words
 from president_env.rules import events
-from president_env.rules.cards import DECK, JOKERS, SUIT_SIGNS, SUITS, card_names
+from president_env.rules.cards import (
+    DECK,
+    JOKERS,
+    SUIT_SIGNS,
+    SUITS,
+    card_names,
+    parse_cards,
+    split_cards,
+)
 from president_env.rules.events import unpack_cards, unpack_event
+from president_env.rules.play_rules import SETTINGS
 
 _DECK = card_names(DECK | JOKERS)
 _KINDS = {
@@ -72,8 +83,7 @@ class Narrator:
         elif kind in (events.TRIBUTE, events.GAVE):
             event = event._replace(cards=self._cards(parts), other=unpack_cards(detail)[1])
         elif kind == events.DECREED:
-            name = move_name(self.match.encoding, action_of(self.match.encoding, kind, detail))
-            event = event._replace(detail=name.removeprefix("decree "))
+            event = event._replace(detail=SENTENCES[SETTINGS[detail - 1]] if detail else None)
         elif kind == events.CLEARED:
             event, self.pile = event._replace(detail=self.pile), []
         elif kind == events.PLACED:
@@ -95,17 +105,25 @@ class Narrator:
         shown = {self._faces.get(card, card) for card in cards}
         return [card for card in _DECK if card in shown]
 
-    def choose_suits(self, action: int, wanted: Sequence[str]) -> None:
-        """Show the cards that a person picked as the ones played.
+    def choose_suits(self, action: int, move: str) -> list[str]:
+        """If a legal move names all its suits, show those cards as the ones played. Returns them.
 
         Where moves name ranks only, suits decide nothing and the engine picks its own.
         """
+        taken, typed = self.match.cards_of(action), move.strip().lower().removeprefix("give")
+        if not taken or any(suit is None for _, suit in split_cards(typed)):
+            return []
+        wanted = card_names(parse_cards(typed))
         real = {self._faces.get(card, card): card for card in self.game.hands()[self.game.player]}
-        taken = self.match.cards_of(action)
+        if not set(wanted) <= set(real):
+            raise IllegalMoveError("Not allowed: those cards are not in your hand.")
+        if self.game.phase == "open" and "3C" not in wanted:
+            raise IllegalMoveError(f"Not allowed: {OPENING_RULE}.")
         spare = [shown for shown in self._shown(taken) if shown not in wanted]
         chosen = [shown for shown in wanted if real[shown] not in taken]
         for one, other in zip(spare, chosen, strict=True):
             self._faces |= {real[one]: other, real[other]: one}
+        return wanted
 
 
 def _sentence(numbered: tuple[int, int]) -> tuple[int, int]:
@@ -120,6 +138,17 @@ def pretty(cards: Sequence[str]) -> str:
     return named.replace("T", "10").translate(str.maketrans(SUITS, SUIT_SIGNS))
 
 
+def move_words(move: str) -> str:
+    """A move in notation, as a player would say it."""
+    if move.startswith("decree"):
+        option, _, value = move.removeprefix("decree ").partition("=")
+        return f"the decree “{setting_words(option, value)}”" if value else "no decree"
+    if move == "pass":
+        return move
+    cards = re.findall(f".[{SUITS}]?", move.removeprefix("give "))
+    return "give " * move.startswith("give") + pretty(cards)
+
+
 def visible_cards(event: Event, seer: int | None) -> Sequence[str]:
     private = event.other is not None and seer not in (None, event.player, event.other)
     return () if private else event.cards
@@ -130,14 +159,15 @@ def tell(event: Event, names: Sequence[str], seer: int | None) -> str:
     name, count = names[event.player], len(event.cards)
     s, es, are = ("", "", "are") if name == "You" else ("s", "es", "is")
     cards = pretty(visible_cards(event, seer)) or ("a card" if count == 1 else f"{count} cards")
-    other = "" if event.other is None else names[event.other].replace("You", "you")
-    if event.kind == "decree" and event.detail == "none":
+    within = ["you" if name == "You" else name for name in names]
+    other = "" if event.other is None else within[event.other]
+    if event.kind == "decree" and not event.detail:
         return f"{name} decline{s} to decree."
     return {
         "deal": "The cards are dealt.",
         "tribute": f"{name} pay{s} {cards} to {other}.",
         "give": f"{name} give{s} {cards} to {other}.",
-        "decree": f"{name} decree{s} {event.detail}.",
+        "decree": f"{name} decree{s}: {event.detail}",
         "pass": f"{name} pass{es}.",
         "play": f"{name} play{s} {cards}.",
         "social": f"{name} play{s} {cards}: social, everybody sips!",
@@ -147,7 +177,7 @@ def tell(event: Event, names: Sequence[str], seer: int | None) -> str:
         "foul": f"{name} {are} out on a forbidden card, and take{s} the worst place left.",
         "out": f"{name} {are} out.",
         "refill": f"{name} refill{s} a cup.",
-        "trick": f"The table is cleared, and {name.replace('You', 'you')} lead{s}.",
-        "hand": f"The hand is over: {name.replace('You', 'you')} {are} President.",
+        "trick": f"The table is cleared, and {within[event.player]} lead{s}.",
+        "hand": f"The hand is over: {within[event.player]} {are} President.",
         "match": f"{name} win{s} the match.",
     }[event.kind]

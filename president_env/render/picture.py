@@ -74,7 +74,7 @@ class _Canvas:
 def draw_frame(frame: Frame, note: str = "") -> Image.Image:
     canvas, seating = _Canvas(), frame["seating"]
     canvas.box(WIDTH / 2, 300, 850, 520, 150, "#1d6b47", "#5b3a21", 18)
-    heading = [f"Hand {frame['hand']}", frame["rules"], *frame["decrees"]]
+    heading = [f"Hand {frame['hand']}", frame["rules"], *frame["in_force"]]
     canvas.text(WIDTH / 2, 20, " · ".join(filter(None, [*heading, order_in_force(frame)])), 14, DIM)
     bottom = seating.index(frame["seer"] or 0)
     for at in range(len(seating)):

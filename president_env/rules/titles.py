@@ -8,6 +8,14 @@ def is_drinking(rules: Rules) -> bool:
     return rules.reseat or rules.decrees or rules.social_fours or rules.match_skips
 
 
+def place_names(rules: Rules) -> list[str]:
+    """The titles, with the place where several share one."""
+    titles = title_names(rules)
+    return [
+        f"{title} ({n})" if titles.count(title) > 1 else title for n, title in enumerate(titles, 1)
+    ]
+
+
 def title_names(rules: Rules) -> list[str]:
     """By place (C8, D9)."""
     above = ["President", "Vice-President"][: rules.players - 1]

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
 import president_env as pe
@@ -97,3 +98,47 @@ def test_bad_batches_are_refused(name):
     with pytest.raises(pe.PresidentError, match="no legal move"):
         agent.act(observations, masks * 0)
     assert agent.act(observations[:0], masks[:0]).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("hands", "moves", "options", "greedy", "tips"),
+    [
+        (("K 4 4 4", "3 5 7 9 XB", *FULL), "K", {"jokers": 1}, "X", "pass"),
+        (("K 4 4 4", "3 XB", *FULL), "K", {"jokers": 1}, "X", "X"),
+        (("7 7 XB", "4 4", *FULL), "", {"jokers": 1}, "77", "77X"),
+        (("7 XB", "4 4", *FULL), "", {"jokers": 1, "forbidden_finish": True}, "7", "X"),
+        (("7 2", "4 4", *FULL), "", {"forbidden_finish": True}, "7", "2"),
+        (("K 4 4 4", "2", *FULL), "K", {"forbidden_finish": True}, "2", "pass"),
+    ],
+    ids=["saves a joker", "spends it late", "goes out", "sheds it", "sheds a 2", "does not foul"],
+)
+def test_tips_plays_the_house_rules_sensibly(hands, moves, options, greedy, tips):
+    env = table(*hands, **options)
+    if moves:
+        play(env, moves)
+    assert (choice(env, "greedy"), choice(env, "tips")) == (greedy, tips)
+
+
+@settings(max_examples=25)
+@given(rule_sets, seeds, st.booleans())
+def test_scripts_play_in_the_compiled_loop_as_they_do_turn_by_turn(rules, seed, skip_forced):
+    engines = [pe.Engine(12, rules, seed, b, skip_forced=skip_forced) for b in ("numpy", "numba")]
+    agents = [pe.make_agent(name, rules) for name in ("tips", "greedy")]
+    seats = np.random.default_rng(seed).integers(-1, 2, (12, rules.players))
+    for _ in range(8):
+        told = [(*e.play(agents, seats), *e.outcome, e.observe()) for e in engines]
+        assert all(map(np.array_equal, *told))
+        assert (engines[0].outcome.hand_ended | (seats[range(12), engines[0].player] < 0)).all()
+        for engine in engines:
+            engine.step(engine.action_mask().argmax(axis=1))
+
+
+@pytest.mark.parametrize("seats", [[0, 0, 0, 1], [0, 0, -2, 0], [0, 0, 0], [[0.5] * 4]])
+def test_bad_seats_are_refused(seats):
+    with pytest.raises(pe.PresidentError, match="seats"):
+        pe.Engine(1).play([pe.make_agent("tips")], seats)
+
+
+def test_a_script_for_another_table_never_reaches_the_compiled_loop():
+    with pytest.raises(pe.PresidentError, match="shape"):
+        pe.Engine(1).play([pe.make_agent("tips", players=8)], [0] * 4)

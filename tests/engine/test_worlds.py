@@ -20,7 +20,7 @@ def worlds_of(env, count, player=0):
     return [tuple("".join(map(str.__mul__, RANKS, hand)) for hand in world) for world in by_rank]
 
 
-@settings(max_examples=25)
+@settings(max_examples=50)
 @given(rule_sets, seeds)
 @example(pe.Rules(), 0)
 def test_every_world_looks_the_same_to_the_observer_and_can_be_played(rules, seed):
@@ -31,7 +31,8 @@ def test_every_world_looks_the_same_to_the_observer_and_can_be_played(rules, see
     assert engine.hands().sum(axis=1).max() == 1
     agent, ended = pe.make_agent("greedy", rules), np.zeros(engine.num_games, bool)
     for _ in range(52 * rules.players):
-        ended |= engine.step(agent.act(engine.observe(), engine.action_mask()))[0].any(axis=1)
+        engine.step(agent.act(engine.observe(), engine.action_mask()))
+        ended |= engine.outcome.hand_ended
         if ended.all():
             break
     assert ended.all()
@@ -113,3 +114,11 @@ def test_a_seat_that_has_paid_its_only_card_has_worlds():
     assert np.array_equal(
         pe.sample_worlds(engine.observe(), 1, "classic").observe(), engine.observe()
     )
+
+
+def test_cards_face_down_are_dealt_like_any_other_unseen_card():
+    env = table("3 4", "5 XB", opening="draw", hand_size=3, ranks=3, jokers=1)
+    engine = pe.sample_worlds(env.observe("player_0")["observation"][None], 11_000, env.rules, 0)
+    assert engine.hands()[:, 1, 52].mean() == pytest.approx(2 / 11, abs=0.015)
+    with pytest.raises(pe.PresidentError, match="judge by its options"):
+        pe.sample_worlds(engine.observe(), 1, env.rules, jack_back=True)

@@ -8,28 +8,34 @@ from pettingzoo.test.state_test import test_state as check_state
 from pettingzoo.test.state_test import test_state_space as check_state_space
 
 import president_env as pe
+from president_env import president_v0, president_v1
 
 HOUSE = pe.Rules(players=3, equal_rank="higher_suit", decrees=True, quads="revolution", target=3)
+JOKERS = pe.Rules(players=2, jokers=2, jack_back=True, opening="draw", hand_size=9, target=3)
+TABLES = {"classic": "classic", "drinking": "drinking", "house": HOUSE}
+ENVS = president_v0.env, president_v1.env
 pytestmark = [
     pytest.mark.parametrize(
-        "rules", ["classic", "drinking", HOUSE], ids=["classic", "drinking", "house"]
+        ("rules", "version"),
+        [pytest.param(rules, v, id=f"{name} {v}") for name, rules in TABLES.items() for v in (0, 1)]
+        + [pytest.param(JOKERS, 1, id="jokers")],
     ),
     pytest.mark.filterwarnings("ignore"),
 ]
 
 
-def test_pettingzoo(rules):
-    api_test(pe.env(rules), num_cycles=300)
-    seed_test(lambda: pe.env(rules), num_cycles=100)
-    render_test(lambda render_mode=None: pe.env(rules, render_mode=render_mode))
-    check_state_space(pe.env(rules))
-    check_state(pe.env(rules, on_illegal="substitute"), num_cycles=50)
+def test_pettingzoo(rules, version):
+    api_test(ENVS[version](rules), num_cycles=300)
+    seed_test(lambda: ENVS[version](rules), num_cycles=100)
+    render_test(lambda render_mode=None: ENVS[version](rules, render_mode=render_mode))
+    check_state_space(ENVS[version](rules))
+    check_state(ENVS[version](rules, on_illegal="substitute"), num_cycles=50)
 
 
-def test_gymnasium(rules):
-    check_env(gymnasium.make("president_env:President-v0", rules=rules).unwrapped)
+def test_gymnasium(rules, version):
+    check_env(gymnasium.make(f"president_env:President-v{version}", rules=rules).unwrapped)
 
 
-def test_stable_baselines3(rules):
+def test_stable_baselines3(rules, version):
     checker = pytest.importorskip("stable_baselines3.common.env_checker")
-    checker.check_env(gymnasium.make("president_env:President-v0", rules=rules))
+    checker.check_env(gymnasium.make(f"president_env:President-v{version}", rules=rules))

@@ -1,6 +1,7 @@
-"""The table in real Chromium. `make browser` installs one."""
+"""The table in real browsers. `make browser` installs Chromium and Firefox."""
 
 import dataclasses
+import itertools
 import os
 import re
 import shutil
@@ -10,19 +11,24 @@ import sys
 import pytest
 
 import president_env as pe
-from tests.helpers import SAMPLES, president
+from president_env.play.replay import record_frames
+from tests.helpers import ROOT, SAMPLES, president
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("CI"), reason="no Chromium: `make browser` installs it"
+    not (CHROMIUM and FIREFOX) and not os.environ.get("CI"),
+    reason="no Chromium and Firefox: `make browser` installs them",
 )
 playwright = pytest.importorskip("playwright.sync_api")
-PLAYABLE = "#hand .card:not(.dimmed)"
+PLAYABLE, SLOW = "#hand .card:not(.dimmed)", f"{ROOT}/tests/witness.py:Slow"
+SCREENS = [(1366, 625), (390, 664), (375, 553), (360, 640), (844, 390)]
+SMALL_DECK = {"ranks": "5", "max_hands": "2"}
 
 
 @pytest.fixture(scope="module")
 def url():
-    command = [sys.executable, "-m", "president_env", "serve", "--port", "0", "--seed", "1"]
+    command = [sys.executable, "-m", "president_env", "serve", SLOW, "--port", "0", "--seed", "1"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
@@ -31,18 +37,23 @@ def url():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def driver():
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
+        yield driver
+
+
+@pytest.fixture(scope="module")
+def browser(driver):
+    return driver.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture
 def page(browser):
     context, faults = browser.new_context(viewport={"width": 1100, "height": 760}), []
     context.on("weberror", lambda error: faults.append(error.error))
-    context.on(
-        "request", lambda r: r.url.startswith(("http://127.0.0.1", "file:")) or faults.append(r)
-    )
+    context.set_default_timeout(20_000)
+    ours = ("http://127.0.0.1", "blob:", "file:")
+    context.on("request", lambda request: request.url.startswith(ours) or faults.append(request))
     yield context.new_page()
     context.close()
     assert not faults
@@ -54,13 +65,14 @@ def settled(page):
 
 
 def sit_down(page, url, preset="classic", opponents="greedy", **options):
-    page.add_init_script("localStorage.setItem('pace', 0)")
     page.goto(url)
     page.select_option("#preset", preset)
+    page.evaluate("$('pace').value = 0; $('pace').onchange()")
     page.select_option("#everyone", label=opponents)
     page.click("text=House rules")
     for option, value in options.items():
-        page.fill(f"[name={option}]", str(value))
+        field = page.locator(f"[name={option}]")
+        (field.select_option if field.evaluate("e => !!e.options") else field.fill)(value)
     page.click("#deal")
     settled(page)
 
@@ -69,57 +81,88 @@ def hand(page):
     return page.locator("#hand .card").evaluate_all("cards => cards.map(c => c.dataset.card)")
 
 
-def click_card(locator):
-    locator.click(position={"x": 8, "y": 30})  # the rest may be under its neighbour
+def own_moves(page):
+    return page.locator("#log-list li", has_text=re.compile("^You (play|pass|give|decree)")).count()
 
 
-def follow_the_hint(page):
-    """Make the hinted move by clicks alone, and return it."""
-    page.click("#hint")
-    playwright.expect(page.locator("#prompt")).to_contain_text("would play")
-    words = re.search(r"play: (.*?) \(", page.inner_text("#prompt"))[1].replace("10", "T").split()
-    if words == ["pass"]:
-        page.click("#pass")
-        return "pass"
-    cards = [card for card in hand(page) if card[0] == words[-1]][: len(words) - ("give" in words)]
-    for card in cards:
-        click_card(page.locator(f"#hand [data-card='{card}']"))
-    if page.locator("#hand .raised").count():
-        page.click("#play")
-    return words[0]
+def click_card(locator, **how):
+    locator.click(position={"x": 8, "y": 20}, **how)  # the rest may be under its neighbour
 
 
-def play_to_the_end(page):
-    seen = []
-    while (state := settled(page)) != "over":
-        if state == "result":
-            seen.append(page.inner_text("#result"))
-            page.click("#go-on")
-            page.wait_for_selector("body:not([data-state=result])")
+def leave(page, state, button):
+    page.click(button)
+    page.wait_for_selector(f"body:not([data-state={state}])")
+
+
+def play_by_clicks(page, until="the match"):
+    """The last card that goes, or else a pass. Returns all that the page said."""
+    said = []
+    while True:
+        state = settled(page)
+        said.append(page.inner_text("body"))
+        if re.search(
+            until, " ".join(page.locator("#in-force, #prompt, dialog[open]").all_inner_texts())
+        ):
+            return "\n".join(said)
+        if state != "ready":
+            leave(page, state, "#go-on" if state == "result" else "#seen")
         elif page.is_visible("#decree"):
-            seen.append("decree")
             page.click("#decree-list >> text=sits out")
         else:
-            seen.append(follow_the_hint(page))
-    return seen
+            click_card(page.locator(PLAYABLE).last)
+            page.click("#play")
 
 
-def test_a_match_with_the_exchange_by_clicks_and_its_record(page, url):
-    sit_down(page, url, opponents="random", max_hands=2)
-    assert "give" in play_to_the_end(page)
-    assert "the match" in page.inner_text("#result-title")
-    with page.expect_download() as download:
-        page.click("#download")
-    assert len(next(pe.read_records(download.value.path())).moves) == 2
+def download(page, link):
+    with page.expect_download() as started:
+        page.click(link)
+    return next(pe.read_records(started.value.path()))
 
 
-def test_a_drinking_match_with_a_decree(page, url):
-    sit_down(page, url, "drinking", "random", target=2, points="1")
-    seen = play_to_the_end(page)
-    assert any("Sips" in shown and "New seating" in shown for shown in seen)
-    assert "decree" in seen
-    assert "pass locks=on" in page.inner_text("#in-force")
+def test_a_match_its_exchange_its_review_and_a_replay_with_the_same_suits(page, url):
+    sit_down(page, url, opponents="random", **SMALL_DECK)
+    said = play_by_clicks(page, "wins? the match")
+    assert re.search(r"The exchange\s+.*(pays? .*[♦♣♥♠])", said)
+    log = page.locator("#log-list li").all_inner_texts()
+
+    page.click("#show-review")
+    playwright.expect(page.locator("#review-list")).to_contain_text(
+        re.compile("expert (prefers|found)"), timeout=120_000
+    )
+    page.click("#close-review")
+    record = download(page, "#download")
+    frames = [frame for frame in record_frames(record, 0, None) if frame["hand"] == 2]
+    replayed = " ".join(event["text"] for frame in frames for event in frame["events"])
+    assert re.findall(r"\w+[♦♣♥♠]", replayed) == re.findall(r"\w+[♦♣♥♠]", " ".join(log))
+
+    page.click("#go-on")
+    page.click("#deal")
+    page.wait_for_selector("body[data-state=ready]")
+    page.click("#new")
+    assert download(page, "#download-last") == record
+
+
+def test_the_main_flow_in_firefox(driver, url):
+    firefox = driver.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
+    page = firefox.new_page()
+    sit_down(page, url, jokers="2", **SMALL_DECK)
+    assert "Hand 1 is over" in play_by_clicks(page, "wins? the match")
+    firefox.close()
+
+
+def test_a_drinking_match_speaks_a_players_words(page, url):
+    sit_down(page, url, "drinking", "random", ranks="5", players="3", target="3", points="1")
+    said = play_by_clicks(page, "A pass is final: on")
+    assert all(words in said for words in ("Sips", "Your decree"))
     assert page.locator(".hat").count() == 1
+    page.click("#new")
+    page.fill("[name=hand_size]", "9")
+    page.select_option("[name=opening]", "three_of_clubs")
+    page.click("#deal")
+    page.click("#abandon")
+    playwright.expect(page.locator("#lobby-error")).to_contain_text("First lead: by a draw")
+    assert not re.findall(r"\w+[_=]\w+", said + page.inner_text("#lobby").replace(SLOW, ""))
+    assert all(page.locator("#lobby label small").all_text_contents())
 
 
 def test_a_drag_plays_a_card_and_a_dimmed_card_says_why_it_cannot_go(page, url):
@@ -130,31 +173,123 @@ def test_a_drag_plays_a_card_and_a_dimmed_card_says_why_it_cannot_go(page, url):
     settled(page)
     assert name not in hand(page)
     click_card(page.locator("#hand .dimmed").first)
-    playwright.expect(page.locator("#prompt")).to_have_text(re.compile(r"Not allowed: .*\(C\d\)"))
+    playwright.expect(page.locator("#prompt")).to_contain_text("Not allowed: ")
 
 
-def test_the_keyboard_plays_and_a_reload_keeps_the_game_but_a_tab_does_not(page, url):
+def test_one_gesture_makes_one_move(page, url):
     sit_down(page, url)
-    dealt = hand(page)
-    page.keyboard.press("ArrowRight")
-    assert re.fullmatch(r"\w+ of \w+", page.evaluate("document.activeElement.ariaLabel"))
+    click_card(page.locator(PLAYABLE).first, click_count=2)
+    assert (own_moves(page), page.locator(".raised").count()) == (0, 1)
+    for key in ("Enter", "Enter", "Space", "Enter"):
+        page.keyboard.press(key)
+    settled(page)
+    assert (own_moves(page), page.locator(".raised").count()) == (1, 0)
+
+    page.hover("#pass")
+    moves = []
+    for count in (1, 2):  # a double click so slow that the next position is already up
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        moves.append(settled(page) and own_moves(page))
+    for _ in range(2):  # a key that is held down
+        page.keyboard.down("p")
+        moves.append(settled(page) and own_moves(page))
+    assert 1 < moves[0] == moves[1] < moves[2] == moves[3]
+
+
+def test_a_reload_keeps_the_match_and_its_log_but_a_duplicated_tab_does_not(page, url):
+    sit_down(page, url)
     page.keyboard.press("Enter")
     settled(page)
-    assert hand(page) == [dealt[0], *dealt[2:]]
-    other = page.context.new_page()
-    sit_down(other, url)
+    before = hand(page), page.inner_text("#log-list")
+    with page.expect_popup() as opened:
+        page.evaluate("open(location.href)")  # which copies the tab's storage, as duplicating does
+    playwright.expect(opened.value.locator("#lobby")).to_be_visible()
     page.reload()
     settled(page)
-    assert (len(hand(page)), hand(other)) == (12, dealt)
+    assert (hand(page), page.inner_text("#log-list")) == before
 
 
-def test_a_phone_shows_the_whole_table(page, url):
-    page.set_viewport_size({"width": 375, "height": 667})
-    sit_down(page, url, "drinking")
-    for element in page.locator("#hand .card, .plate, #controls button").all():
-        box = element.bounding_box()
-        assert 0 <= box["x"] <= 375 - box["width"]
-        assert 0 <= box["y"] <= 667 - box["height"]
+def test_the_lobby_can_be_cancelled_and_asks_before_it_ends_a_match(page, url):
+    sit_down(page, url)
+    table = page.evaluate("table")
+    for buttons in (["#cancel"], ["#deal", "#stay"], ["#deal", "#abandon"]):
+        assert page.evaluate("table") == table
+        for button in ("#new", *buttons):
+            page.click(button)
+        playwright.expect(page.locator("dialog[open]")).to_have_count(0)
+    assert page.evaluate("table") != table
+
+
+def test_a_thinking_table_says_so_shows_the_own_move_and_holds_up_no_other(page, url):
+    sit_down(page, url, opponents=SLOW)
+    page.keyboard.press("Enter")
+    playwright.expect(page.locator("#prompt")).to_contain_text("Slow 1 is thinking")
+    assert own_moves(page) == 1
+    other = page.request.post(
+        f"{url}api/tables", data={"preset": "classic", "options": {}, "opponents": [1]}
+    )
+    assert other.json()["choices"]
+    assert "Slow 1 is thinking" in page.inner_text("#prompt")
+
+
+def test_a_late_hint_and_old_badges_are_not_shown(page, url):
+    sit_down(page, url, opponents="tips")
+    page.keyboard.press("h")
+    playwright.expect(page.locator("#prompt")).to_contain_text("champion would play")
+    held = []
+    page.route("**/hint*", lambda route: held.append((route, route.fetch())))
+    page.keyboard.press("h")
+    while not held:
+        page.wait_for_timeout(20)
+    page.keyboard.press("Enter")
+    settled(page)
+    held[0][0].fulfill(response=held[0][1])
+    page.wait_for_timeout(100)
+    assert "would play" not in page.inner_text("#prompt")
+    play_by_clicks(page, "Your lead")
+    assert page.locator(".badge.passed, .badge.skipped").count() == 0
+
+
+IN_VIEW = """() => {
+  const box = document.activeElement.getBoundingClientRect();
+  return document.activeElement !== document.body && box.top >= 0 && box.bottom <= innerHeight;
+}"""
+
+
+def test_a_whole_match_by_keyboard_with_the_focus_in_view_and_all_of_it_spoken(page, url):
+    page.set_viewport_size({"width": 375, "height": 553})
+    sit_down(page, url, **SMALL_DECK)
+    spoken = ""
+    while not re.search("wins? the match", page.inner_text("#result-title")):
+        assert page.evaluate(IN_VIEW)
+        spoken += page.text_content("#spoken")
+        while "cannot be played" in (page.evaluate("document.activeElement.ariaLabel") or ""):
+            page.keyboard.press("ArrowRight")
+        state = settled(page)
+        page.keyboard.press("Enter")
+        page.wait_for_selector(f"body:not([data-state={state}])")
+        settled(page)
+    for words in (
+        r"greedy \d plays \w+ of \w+",
+        "Your (turn|lead)",
+        r"You hold \w+ of",
+        "To beat: ",
+    ):
+        assert re.search(words, spoken), words
+
+
+@pytest.mark.parametrize("players", range(2, 9))
+def test_nothing_overlaps_and_every_card_can_be_reached_on_every_screen(page, url, players):
+    page.add_init_script(path=ROOT / "tests/play/layout.js")
+    sit_down(page, url, "drinking", players=str(players), jokers="2")
+    for crowded, (width, height) in itertools.product((False, True), SCREENS):
+        page.set_viewport_size({"width": width, "height": height})
+        if crowded:
+            page.evaluate("crowd()")
+        if folder := os.environ.get("PRESIDENT_SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{players}-{width}x{height}-{crowded}.png")
+        assert page.evaluate("layoutFaults()") == [], (width, height, crowded)
 
 
 def test_a_replay_page_steps_both_ways_and_keeps_names_as_text(page, tmp_path):

@@ -94,7 +94,10 @@ class InputMaker:
         inputs = np.empty((len(observations), general.INPUTS), np.int8)
         slots = np.empty((len(rows), general.SLOTS), np.int16)
         # One position, as for a hint, is not worth waiting for the compiler.
-        worth_it = len(observations) > 1 or "president_env.agents.neural.kernel" in sys.modules
+        kernel = getattr(
+            sys.modules.get("president_env.agents.neural.kernel"), "describe_all", None
+        )
+        worth_it = len(observations) > 1 or (kernel and kernel.compiled)
         if worth_it and choose_backend("auto") == "numba":
             from president_env.agents.neural.kernel import describe_all
 

@@ -1,6 +1,9 @@
 // Picking cards by click, drag and key. What is legal comes from the server's list of choices.
 "use strict";
 
+const rankOf = (cards) => cards.find((card) => !isJoker(card))?.[0] ?? "X";
+const jokersIn = (cards) => cards.filter(isJoker).length;
+
 class Hand {
   // `send` takes the cards to play; the server refuses an illegal set and says why.
   constructor(send) {
@@ -9,7 +12,7 @@ class Hand {
     $("hand").addEventListener("keydown", (event) => this.key(event));
     $("hand").addEventListener("click", (event) => {
       const card = event.target.closest(".card")?.dataset.card;
-      if (card && !this.dragged) this.toggle(card);
+      if (card && !this.dragged && (event.detail < 2 || card !== this.focused)) this.toggle(card);
       this.dragged = false;
     });
   }
@@ -22,38 +25,38 @@ class Hand {
     this.paint();
   }
 
-  // The legal sets that could include these cards, smallest first.
+  // The legal sets that could include these cards: those with fewest jokers first, then the smallest.
   fitting(cards) {
+    const others = (set) => set.length - jokersIn(set);
     const includes = (set) => this.exactSuits
       ? cards.every((card) => set.includes(card))
-      : set[0]?.[0] === cards[0][0] && set.length >= cards.length;
-    return this.choices.map((choice) => choice.cards).filter(includes).sort((a, b) => a.length - b.length);
+      : [rankOf(set), "X"].includes(rankOf(cards)) && others(set) >= others(cards) && jokersIn(set) >= jokersIn(cards);
+    return this.choices.map((choice) => choice.cards).filter(includes)
+      .sort((a, b) => jokersIn(a) - jokersIn(b) || a.length - b.length);
   }
 
   // These cards, with more of their rank up to `size`.
   filled(cards, size) {
-    const more = this.buttons.map((button) => button.dataset.card).filter((card) => card[0] === cards[0][0]);
+    const more = this.buttons.map((button) => button.dataset.card).filter((card) => card[0] === rankOf(cards));
     return [...new Set([...cards, ...more])].slice(0, Math.max(size, cards.length));
   }
 
   withRaised(card) {
-    return [...this.raised.filter((other) => other[0] === card[0] && other !== card), card];
+    const goes = (other) => other !== card && (other[0] === card[0] || isJoker(other) || isJoker(card));
+    return [...this.raised.filter(goes), card];
   }
 
   toggle(card) {
     if (!this.choices.length) return;
     this.focused = card;
     if (!this.fitting([card]).length) return this.send(this.filled([card], this.size));
-    const lowering = this.raised.includes(card);
-    this.raised = lowering ? this.raised.filter((other) => other !== card) : this.withRaised(card);
+    this.raised = this.raised.includes(card) ? this.raised.filter((other) => other !== card) : this.withRaised(card);
     this.paint();
-    const sets = lowering ? [] : this.fitting(this.raised);
-    if (sets.length === 1 && sets[0].length === this.raised.length) this.send(this.raised);
   }
 
-  // Play the smallest legal set that holds these cards.
+  // Play the smallest legal set that holds these cards. A joker is never added unasked.
   commit(cards) {
-    const [set] = this.fitting(cards);
+    const set = this.fitting(cards).find((fit) => rankOf(fit) === rankOf(cards) && jokersIn(fit) === jokersIn(cards));
     this.send(set && this.exactSuits ? set : this.filled(cards, set?.length ?? this.size));
   }
 
@@ -70,10 +73,10 @@ class Hand {
       button.ariaLabel = cardLabel(card) + (dimmed ? ", cannot be played" : "");
       button.tabIndex = button === stop ? 0 : -1;
     }
-    $("play").disabled = !this.raised.length;
+    enable("play", this.raised.length > 0);
   }
 
-  focus() { $("hand").querySelector("[tabindex='0']")?.focus({ preventScroll: true }); }
+  focus() { ($("hand").querySelector("[tabindex='0']") ?? $("pass")).focus({ preventScroll: true }); }
 
   key(event) {
     const buttons = this.buttons, at = buttons.indexOf(event.target);

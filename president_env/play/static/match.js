@@ -2,13 +2,14 @@
 "use strict";
 
 const hand = new Hand((cards) => send(cards.join(" ")));
-let table = sessionStorage.getItem("table"); // a reload keeps it, and each tab has its own
+let table = null;
 let state = null;
 let lobby = null;
+let exchanged = []; // our part in the exchange, until we have seen it
 
 async function api(path, body, method = body ? "POST" : "GET") {
   const options = { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, options).catch(() => {
+  const response = await fetch(`api/${path}?wait=0`, options).catch(() => {
     throw new Error("The server does not answer. Is `president serve` still running?");
   });
   const answer = await response.json();
@@ -16,125 +17,151 @@ async function api(path, body, method = body ? "POST" : "GET") {
   return answer;
 }
 
-function say(text, refused = false) {
-  $("prompt").textContent = text;
-  $("prompt").classList.toggle("refused", refused);
+// A screen reader gets each sentence in turn, with the cards in words.
+function speak(text) {
+  const named = (_, rank, sign) => cardLabel(rank.replace("10", "T") + Object.keys(SUITS).find((suit) => SUITS[suit][0] === sign));
+  $("spoken").append(make("p", "", text.replace(/(10|[2-9JQKA])([♦♣♥♠])/g, named)));
+  while ($("spoken").children.length > 30) $("spoken").firstChild.remove();
 }
 
-function setBusy(busy) {
-  document.body.dataset.state = busy ? "waiting" : "ready";
-  $("hint").disabled = busy;
-  $("pass").disabled = busy || !state.choices.some((choice) => choice.move === "pass");
-  if (busy) hand.offer([]);
+function say(text, className = "") {
+  Object.assign($("prompt"), { textContent: text, className });
+  if (text) speak(text);
 }
+
+const isReady = () => document.body.dataset.state === "ready";
+const pause = (beats) => sleep(beats * $("pace").value);
+
+function setReady(ready) {
+  document.body.dataset.state = ready ? "ready" : "waiting";
+  enable("hint", ready);
+  enable("pass", ready && state.choices.some((choice) => choice.move === "pass"));
+  if (!ready) hand.offer([]);
+}
+
+// If the page is behind the server, it shows where the match really is.
+const request = (path, body) => api(`tables/${table}/${path}`, { ...body, step: state.step })
+  .catch((error) => (error.status === 409 ? api(`tables/${table}`) : Promise.reject(error)));
 
 async function send(move) {
-  if (document.body.dataset.state !== "ready") return;
-  setBusy(true);
+  if (!isReady()) return;
+  const at = table;
+  noteAction();
+  setReady(false);
   try {
-    await show(await api(`tables/${table}/moves`, { move, step: state.step }));
+    const next = await request("moves", { move });
+    if (at === table) follow(next);
   } catch (error) {
-    if (error.status === 409) return show(await api(`tables/${table}`));
-    offerMove();
-    say(error.message, true);
+    if (at === table) await offerMove(error.message);
   }
 }
 
-async function show(next) {
-  state = next;
-  setBusy(true);
-  say("");
-  for (const [at, frame] of next.scenes.entries()) {
-    if (state !== next) return; // a new match has begun
-    drawFrame(frame, "button");
-    hand.paint();
-    const received = frame.events.filter((event) => event.other === frame.seer).flatMap((event) => event.cards);
-    for (const button of hand.buttons) button.classList.toggle("fresh", received.includes(button.dataset.card));
-    if (frame.result && next.scenes[at + 1].phase === "over") await pause(1);
-    else if (frame.result) await pause(1).then(() => showResult(frame, false));
-    else if (at < next.scenes.length - 1) await pause(received.length ? 2.5 : frame.events[0]?.kind === "pass" ? 0.7 : 1);
+function draw(frame, events) {
+  const focused = $("hand").contains(document.activeElement) || document.activeElement === document.body;
+  drawFrame(frame, "button");
+  hand.paint();
+  if (focused) hand.focus();
+  addToLog(events);
+  for (const event of frame.events) speak(event.text);
+  exchanged.push(...frame.events.filter(({ kind, player, other }) => other === frame.seer || (kind === "tribute" && player === frame.seer)));
+  const received = exchanged.filter((event) => event.other === frame.seer).flatMap((event) => event.cards);
+  for (const button of hand.buttons) button.classList.toggle("fresh", received.includes(button.dataset.card));
+}
+
+// Show these frames, and then the others' moves one by one until the turn is ours.
+async function follow(first) {
+  const at = table;
+  setReady(false);
+  try {
+    for (let next = first; at === table; next = await nextMove()) {
+      state = next;
+      await show(next, at);
+      if (!next.waiting || at !== table) break;
+    }
+    if (at === table && state.scenes.at(-1).phase !== "over") await offerMove();
+  } catch (error) {
+    if (at === table) say(error.message, "refused");
   }
-  const last = next.scenes.at(-1);
-  if (last.phase !== "over") return offerMove();
-  await showResult(last, true);
+}
+
+async function show({ scenes, waiting, log }, at) {
+  say("");
+  for (const [number, frame] of scenes.entries()) {
+    if (at !== table) return;
+    draw(frame, log ?? frame.events);
+    const next = scenes[number + 1];
+    if (frame.result && next.phase !== "over") await pause(1).then(() => at === table && finishHand(frame, next));
+    else if (frame.phase === "over") return finishMatch(scenes[number - 1] ?? frame, frame);
+    else if (next) await pause(1);
+    else if (exchanged.length && (frame.phase !== "give" || !waiting)) await showExchange(exchanged.splice(0));
+  }
+}
+
+async function nextMove() {
+  const frame = state.scenes.at(-1), at = table, answer = request("next");
+  const beat = pause(frame.events[0]?.kind === "pass" ? 0.7 : 1);
+  const thinking = setTimeout(() => at === table && say(`${frame.players[frame.turn].name} is thinking`, "thinking"), 300 + Number($("pace").value));
+  const [next] = await Promise.all([answer.finally(() => clearTimeout(thinking)), beat]);
+  return next;
+}
+
+const finishHand = (frame, next, at = table) => showResult(frame, next, () => api(`tables/${at}/reviews/${frame.hand}`));
+
+async function finishMatch(frame, last) {
+  sessionStorage.setItem("record", JSON.stringify(await api(`tables/${table}/record`)) + "\n");
+  offerRecord();
+  await finishHand(frame, last);
+  await settled();
   openLobby();
 }
 
-const pause = (beats) => new Promise((done) => setTimeout(done, beats * $("pace").value));
+// The tab keeps its last finished match, whatever becomes of that table.
+function offerRecord() {
+  const record = sessionStorage.getItem("record");
+  $("download-last").hidden = !record;
+  if (record) $("download").href = $("download-last").href = URL.createObjectURL(new Blob([record]));
+}
 
-function offerMove() {
-  const frame = state.scenes.at(-1);
-  const top = frame.pile.findLast((play) => !play.social);
-  setBusy(false);
+async function offerMove(refusal) {
+  const offered = state, frame = state.scenes.at(-1), top = toBeat(frame);
+  await settled();
+  if (offered !== state) return;
+  setReady(true);
   hand.offer(state.choices, state.exact_suits, top?.cards.length);
   $("play").textContent = { give: "Give", decree: "Decree" }[frame.phase] ?? "Play";
+  if (refusal) return say(refusal, "refused");
   say({
     open: "You open, with the 3♣.",
     give: `Choose ${counted(frame.players[frame.seer].owes, "card")} to give back.`,
     decree: "You may change one rule.",
     play: top ? "Your turn: play or pass." : "Your lead.",
   }[frame.phase]);
-  if (frame.phase === "decree") offerDecrees(frame);
-  else if (document.activeElement === document.body || document.activeElement.disabled) hand.focus();
+  speak(`${top ? `To beat: ${top.cards.map(cardLabel).join(", ")}. ` : ""}You hold ${frame.players[frame.seer].hand.map(cardLabel).join(", ")}.`);
+  if (document.activeElement === document.body || document.activeElement.matches("#controls *, dialog:not([open]) *")) hand.focus();
+  if (frame.phase !== "decree") return;
+  enable("play", true);
+  offerDecrees(frame, state.choices, send);
 }
 
-function offerDecrees(frame) {
-  const buttons = state.choices.map(({ move }) => {
-    const button = make("button", "", lobby.decrees[move] ?? "Change nothing.");
-    button.onclick = () => { $("decree").close(); send(move); };
-    return button;
-  });
-  const ranks = frame.players[frame.seer].hand.map((card) => card[0].replace("T", "10"));
-  $("decree-hand").textContent = `You hold ${ranks.join(" ")}.`;
-  $("decree-list").replaceChildren(...buttons);
-  $("play").disabled = false;
-  $("decree").showModal();
-}
+onPress("pass", () => send("pass"));
+onPress("play", () => (state.scenes.at(-1).phase === "decree" ? $("decree").showModal() : hand.commit(hand.raised)));
+onPress("hint", async () => {
+  const asked = position;
+  const told = await api(`tables/${table}/hint`).then(({ text }) => [text], (error) => [error.message, "refused"]);
+  if (asked === position) say(...told);
+});
 
-function showResult(frame, final) {
-  const byScore = [...frame.players.keys()].sort((a, b) => frame.players[b].score - frame.players[a].score);
-  const order = final ? byScore : frame.result.order;
-  const row = (tag, className, cells) => make("tr", className, ...cells.map((cell) => make(tag, "", String(cell))));
-  const drinks = (...cells) => (frame.drinking ? cells : []);
-  const rows = order.map((p) => {
-    const player = frame.players[p], gain = frame.result?.gains[p];
-    const cells = [player.name, player.finished, player.score + (gain ? ` (+${gain})` : "")];
-    return row("td", p === frame.seer ? "you" : "", [...cells, ...drinks(player.sips, player.refills)]);
-  });
-  const header = row("th", "", ["Player", "Title", "Points", ...drinks("Sips", "Refills")]);
-  $("result-table").replaceChildren(header, ...rows);
-  const winners = frame.events.filter((event) => event.kind === "match").map((event) => event.text);
-  $("result-title").textContent = final ? winners.join(" ") : `Hand ${frame.hand} is over`;
-  const seating = state.scenes[state.scenes.indexOf(frame) + 1]?.seating ?? frame.seating;
-  $("result-note").textContent = String(seating) === String(frame.seating)
-    ? "" : `New seating: ${seating.map((p) => frame.players[p].name).join(", ")}.`;
-  $("download").hidden = !final;
-  $("download").href = `api/tables/${table}/record`;
-  $("go-on").textContent = final ? "New match" : "Next hand";
-  $("result").showModal();
-  document.body.dataset.state = final ? "over" : "result";
-  return new Promise((done) => ($("result").onclose = () => { document.body.dataset.state = "waiting"; done(); }));
-}
-
-$("pass").onclick = () => send("pass");
-$("play").onclick = () => (state.scenes.at(-1).phase === "decree" ? $("decree").showModal() : send(hand.raised.join(" ")));
-$("hint").onclick = async () => {
-  try {
-    const { agent, moves } = await api(`tables/${table}/hint`);
-    const liked = moves.slice(0, 4).filter(([, odds]) => odds >= 0.005);
-    say(`${agent} would play: ` + liked.map(([move, odds]) =>
-      `${move.replace(/[2-9TJQKA][DCHS]?/g, (card) => `${card[0].replace("T", "10")}${SUITS[card[1]]?.[0] ?? ""} `).trim()} (${Math.round(odds * 100)}%)`).join(", "));
-  } catch (error) {
-    say(error.message, true);
-  }
-};
 $("show-rules").onclick = () => {
   $("rules-list").replaceChildren(...(state?.rules ?? []).map((sentence) => make("li", "", sentence)));
   $("rules").showModal();
 };
+
 $("pace").value = localStorage.getItem("pace") ?? $("pace").value;
 $("pace").onchange = () => localStorage.setItem("pace", $("pace").value);
+
 document.onkeydown = (event) => {
   if (document.querySelector("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
   $({ p: "pass", h: "hint" }[event.key.toLowerCase()])?.click();
 };
+
+for (const id of ["hint", "pass", "play"]) enable(id, false);

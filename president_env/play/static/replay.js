@@ -17,8 +17,12 @@ function seenBy(frame, seer) {
 
 function go(step) {
   slider.value = step;
-  const frame = seenBy(steps[slider.value], $("view").value === "" ? null : Number($("view").value));
+  const seer = $("view").value === "" ? null : Number($("view").value);
+  const frame = seenBy(steps[slider.value], seer);
+  const hand = steps.slice(0, slider.valueAsNumber + 1).filter((earlier) => earlier.hand === frame.hand);
   drawFrame(frame);
+  $("log-list").replaceChildren();
+  addToLog(hand.flatMap((earlier) => seenBy(earlier, seer).events));
   $("prompt").textContent = frame.note ?? "";
   $("count").textContent = `${slider.value} / ${slider.max}`;
 }

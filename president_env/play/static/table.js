@@ -3,23 +3,28 @@
 
 const SUITS = { D: ["♦", "diamonds"], C: ["♣", "clubs"], H: ["♥", "hearts"], S: ["♠", "spades"] };
 const RANK_WORDS = { T: "10", J: "jack", Q: "queen", K: "king", A: "ace" };
+
 const $ = (id) => document.getElementById(id);
 const counted = (count, word) => `${count} ${word}${count === 1 ? "" : "s"}`;
-const cardLabel = (card) => `${RANK_WORDS[card[0]] ?? card[0]} of ${SUITS[card[1]][1]}`;
+const isJoker = (card) => card[0] === "X";
+const cardLabel = (card) => isJoker(card)
+  ? `${card[1] === "R" ? "red" : "black"} joker`
+  : `${RANK_WORDS[card[0]] ?? card[0]} of ${SUITS[card[1]][1]}`;
+const toBeat = (frame) => frame.pile.findLast((play) => !play.social);
 
 // Strings become text nodes, so no name is ever read as markup.
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
   element.className = className;
-  element.append(...children.filter((child) => child !== null && child !== false && child !== ""));
+  element.append(...children.filter(Boolean));
   return element;
 }
 
 function cardElement(card, tag = "div") {
   if (!card) return make("div", "card back");
-  const sign = SUITS[card[1]][0] + "\ufe0e"; // as text, never as an emoji
-  const corner = make("span", "corner", `${card[0].replace("T", "10")}\n${sign}`);
-  const element = make(tag, "DH".includes(card[1]) ? "card red" : "card", corner, make("span", "pip", sign));
+  const sign = (isJoker(card) ? "★" : SUITS[card[1]][0]) + "\ufe0e"; // as text, never as an emoji
+  const corner = make("span", "corner", `${card[0].replace("T", "10").replace("X", sign)}\n${sign}`);
+  const element = make(tag, "DHR".includes(card[1]) ? "card red" : "card", corner, make("span", "pip", sign));
   element.dataset.card = card;
   element.ariaLabel = cardLabel(card);
   if (tag === "div") element.role = "img";
@@ -27,48 +32,40 @@ function cardElement(card, tag = "div") {
 }
 
 const fanned = (cards, tag) => cards.map((card) => make("div", "slot", cardElement(card, tag)));
+const fan = (cards) => make("div", "fan", ...fanned(cards));
 
-// Turns go clockwise from the bottom. No seat is level with the pile, where a phone has no room.
-const SPOTS = {
-  3: [[-0.8, -0.7]],
-  4: [[-1, -0.3], [0, -1]],
-  5: [[-1, 0.35], [-0.6, -0.9]],
-  6: [[-1, 0.5], [-1, -0.5], [0, -1]],
-  7: [[-1, 0.55], [-1, -0.3], [-0.45, -1]],
-  8: [[-1, 0.7], [-1, 0], [-1, -0.7], [0, -1]],
-};
-
-function placeAt(element, frame, player) {
-  const n = frame.seating.length;
-  const at = (frame.seating.indexOf(player) - frame.seating.indexOf(frame.seer ?? 0) + n) % n;
-  const [x, y] = at === 0 ? [0, 1] : SPOTS[n][Math.min(at, n - at) - 1];
-  element.style.setProperty("--x", at > n / 2 ? -x : x);
-  element.style.setProperty("--y", y);
-}
-
-function drawSeat(frame, player, number) {
-  const seat = $(`seat-${number}`) ?? $("seats").appendChild(make("section", ""));
-  const mine = number === (frame.seer ?? 0);
-  seat.id = `seat-${number}`;
-  seat.className = "seat" + (mine ? " mine" : player.hand ? " open" : "") + (frame.turn === number ? " acting" : "");
-  seat.ariaLabel = player.name;
-  placeAt(seat, frame, number);
+function seatElement(frame, number, near) {
+  const player = frame.players[number];
   const state = player.finished ? "out" : player.skipped ? "skipped" : player.passed ? "passed" : null;
   const hat = player.hat && Object.assign(make("span", "hat"), { role: "img", ariaLabel: "wears the hat" });
   const refills = player.refills ? ` · ${counted(player.refills, "refill")}` : "";
   const plate = make(
-    "div", "plate", hat,
-    state && make("span", `badge ${state}`, player.finished ?? state),
-    make("b", "", player.name),
-    player.title && make("i", "", player.title),
+    "div", "plate",
+    make("b", "", hat, player.name),
+    state ? make("span", `badge ${state}`, player.finished ?? state) : make("i", "", player.title),
     make("div", "", `${counted(player.cards, "card")} · ${counted(player.score, "pt")}`),
     frame.drinking && make("div", "sips", counted(player.sips, "sip") + refills),
   );
-  seat.replaceChildren(make("div", "fan", ...fanned(player.hand ?? Array(player.cards).fill(null))), plate);
+  const seat = make("section", "seat", !near && fan(player.hand ?? Array(player.cards).fill(null)), plate);
+  seat.classList.toggle("open", Boolean(player.hand));
+  seat.classList.toggle("acting", frame.turn === number);
+  return Object.assign(seat, { id: `seat-${number}`, ariaLabel: player.name });
+}
+
+// Turns go clockwise from the near seat: up the left side, across the top, and down the right.
+function drawSeats(frame) {
+  const at = frame.seating.indexOf(frame.seer ?? 0);
+  const round = [...frame.seating.slice(at), ...frame.seating.slice(0, at)];
+  const [near, ...others] = round.map((player, turn) => seatElement(frame, player, turn === 0));
+  const side = Math.floor(others.length / 2);
+  $("near").replaceChildren(near);
+  $("left").replaceChildren(...others.slice(0, side));
+  $("far").replaceChildren(...others.slice(side, others.length - side));
+  $("right").replaceChildren(...others.slice(others.length - side));
 }
 
 function drawPile(frame) {
-  const top = frame.pile.findLastIndex((play) => !play.social);
+  const top = frame.pile.indexOf(toBeat(frame));
   const arriving = frame.events.some((event) => event.kind === "play" || event.kind === "social");
   const plays = frame.pile.map((play, at) => {
     const element = make("div", "play", ...play.cards.map((card) => cardElement(card)));
@@ -77,21 +74,34 @@ function drawPile(frame) {
     element.classList.toggle("arriving", arriving && at === frame.pile.length - 1);
     element.ariaHidden = at < top;
     element.hidden = play.social && at < top;
-    element.style.setProperty("--tilt", `${((at * 7 + 3) % 5 - 2) * (at < top ? 8 : 2)}deg`);
-    placeAt(element, frame, play.player);
+    element.style.setProperty("--tilt", `${((at * 7 + 3) % 5 - 2) * (at < top ? 5 : 1)}deg`);
     return element;
   });
   $("pile").replaceChildren(...plays);
 }
 
+function orderInForce(frame) {
+  const causes = [frame.revolution && "Revolution", frame.jack_back && "Jack-back"].filter(Boolean);
+  return causes.length ? [`${causes.join(" and ")}: ${frame.reversed ? "low" : "high"} cards win`] : [];
+}
+
 function drawFrame(frame, cardTag = "div") {
-  while ($("seats").children.length > frame.players.length) $("seats").lastChild.remove();
-  frame.players.forEach((player, number) => drawSeat(frame, player, number));
+  drawSeats(frame);
   drawPile(frame);
-  $("heading").textContent = `Hand ${frame.hand} · ${frame.rules} · to ${frame.target} points`;
-  const inForce = frame.decrees.map((decree) => `Decree: ${decree.replaceAll("_", " ")}`);
-  if (frame.revolution) inForce.push("Revolution: low cards win");
-  $("in-force").replaceChildren(...inForce.map((text) => make("span", "", text)));
+  $("heading").textContent = `Hand ${frame.hand} · to ${counted(frame.target, "point")}`;
+  $("in-force").replaceChildren(...[...orderInForce(frame), ...frame.in_force].map((text) => make("span", "", text)));
   $("news").textContent = frame.events.map((event) => event.text).join(" ");
   $("hand").replaceChildren(...fanned(frame.players[frame.seer ?? 0].hand, cardTag));
 }
+
+// The log starts again at each deal, and follows the play unless it has been scrolled back.
+function addToLog(events) {
+  const list = $("log-list"), following = list.scrollTop + list.clientHeight > list.scrollHeight - 30;
+  for (const event of events) {
+    if (event.kind === "deal") list.replaceChildren();
+    list.append(make("li", event.kind === "trick" ? "cleared" : "", event.text));
+  }
+  if (following) list.scrollTop = list.scrollHeight;
+}
+
+$("log").ontoggle = () => ($("log-list").scrollTop = $("log-list").scrollHeight);

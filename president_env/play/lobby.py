@@ -1,0 +1,76 @@
+"""What the browser's lobby offers, in a player's words."""
+
+import dataclasses
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from president_env.options import CHOICES, OPTIONS, RANGES, Rules, spell
+from president_env.render.words import OPTION_WORDS, SENTENCES, VALUE_WORDS, option_name
+
+OPPONENTS = {
+    "champion": "A strong network, for four at the classic game or six at the drinking game.",
+    "search": "Plays each move out in many imagined deals. It thinks a little.",
+    "tips": "Follows six pieces of folk advice. A fair match for a casual player.",
+    "greedy": "Always plays its lowest cards. Easy.",
+    "random": "Plays any legal move. Very easy.",
+    "generalist": "A strong network that plays any rules.",
+    "expert": "The strongest: a network that checks its moves by looking ahead.",
+}
+_PRESETS = {
+    "classic": "Four players. The losers pay their best cards to the winners.",
+    "drinking": "Six players, with skips, social 4s, decrees and a hat.",
+    "small": "One hand of three cards for two: a puzzle more than a game.",
+    "house": "The rules that this table was opened with.",
+}
+_LISTED = {
+    name: range(RANGES[name][0], RANGES[name][1] + 1) for name in ("players", "jokers", "ranks")
+}
+
+
+def describe_lobby(
+    agents: Sequence[str], presets: Mapping[str, Rules], rules: Rules
+) -> dict[str, Any]:
+    return {
+        "agents": list(agents),
+        "presets": {name: _spelt(preset) for name, preset in presets.items()},
+        "preset": next(name for name, preset in presets.items() if preset == rules),
+        "choices": {option: list(map(spell, values)) for option, values in CHOICES.items()},
+        "decrees": {f"decree {o}={spell(v)}": text for (o, v), text in SENTENCES.items()},
+        "about_agents": [
+            OPPONENTS.get(name, "Named when this table was opened.") for name in agents
+        ],
+        "about_presets": {name: _PRESETS[name] for name in presets},
+        "options": {option: _described(option) for option in OPTIONS},
+    }
+
+
+def _spelt(rules: Rules) -> dict[str, str]:
+    return {option: spell(value) for option, value in dataclasses.asdict(rules).items()}
+
+
+def _described(option: str) -> dict[str, Any]:
+    """Each value has its words and a line of its own, if it is one of a list."""
+    about = OPTION_WORDS.get(option, ("", ""))[1] or SENTENCES.get((option, True), "")
+    values = [
+        [
+            spell(value),
+            VALUE_WORDS.get(spell(value), spell(value)),
+            SENTENCES.get((option, value), about),
+        ]
+        for value in CHOICES.get(option, _LISTED.get(option, ()))
+    ]
+    return {"name": option_name(option), "about": about, "values": values}
+
+
+def in_players_words(message: str) -> str:
+    """An error's message, without the options' own names and the rules' numbers."""
+
+    def words(found: re.Match[str]) -> str:
+        if found[1] not in OPTIONS:
+            return f"“{VALUE_WORDS[found[0]]}”" if found[0] in VALUE_WORDS else found[0]
+        value = f": {VALUE_WORDS.get(found[2], found[2])}" if found[2] else ""
+        return f"“{option_name(found[1])}{value}”"
+
+    message = re.sub(r" \([CDH]\d+(, [CDH]\d+)*\)", "", message)
+    return re.sub(r"\b([a-z]+_[a-z_]+|[a-z]+(?==))(?:=(\w+))?", words, message)

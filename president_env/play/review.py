@@ -1,0 +1,97 @@
+"""Coaching: a player's most costly choices in a hand, judged by `expert` from what they saw."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from president_env.agents.registry import make_agent
+from president_env.agents.search.expert import ExpertAgent
+from president_env.encoding.notation import move_name
+from president_env.encoding.versions import encoding_of
+from president_env.engine.match import Match
+from president_env.errors import PresidentError
+from president_env.options import Rules
+from president_env.render.frames import Frame
+from president_env.render.narration import move_words
+from president_env.render.text import describe_frame
+
+SHOWN = 3
+CLEAR = 2.0  # standard errors, below which a difference is noise
+
+
+class Choice(NamedTuple):
+    frame: Frame
+    observation: np.ndarray  # in version 1, like the mask
+    mask: np.ndarray
+    action: int
+
+
+def choice_at(match: Match, frame: Frame, action: int) -> list[Choice]:
+    """The move that is about to be made, unless it is forced."""
+    observation, mask = match.engine.observe(version=1)[0], match.engine.action_mask(version=1)[0]
+    return [Choice(frame, observation, mask, action)] if mask.sum() > 1 else []
+
+
+def make_coach(rules: Rules) -> ExpertAgent:
+    coach = make_agent("expert", rules, 0, version=1)
+    if not isinstance(coach, ExpertAgent):
+        raise PresidentError("A run's folder named expert hides the built-in one. Rename it.")
+    return coach
+
+
+def review(coach: ExpertAgent, choices: Sequence[Choice]) -> list[dict[str, Any]]:
+    """Costliest first. A cost is in the chance of winning the match."""
+    if not choices:
+        return []
+    _, observations, masks, played = (list(column) for column in zip(*choices, strict=True))
+    seen, made = np.array(observations), np.array(played)
+    values = coach.estimates(seen, np.array(masks), made).values
+    best, costs = (
+        np.nanargmax(values, axis=1),
+        np.nanmax(values, axis=1) - values[np.arange(len(made)), made],
+    )
+    rows = np.argsort(-costs)[: min(SHOWN, np.count_nonzero(costs > 0))]
+    # The best of many noisy values looks better than it is, so those are measured again.
+    pairs, lines = np.zeros_like(np.array(masks)[rows]), np.arange(len(rows))
+    pairs[lines, best[rows]] = pairs[lines, made[rows]] = 1
+    values, errors = coach.estimates(seen[rows], pairs, made[rows])
+    findings = [
+        _finding(
+            coach.rules,
+            choices[row],
+            best[row],
+            again[best[row]] - again[made[row]],
+            error[best[row]],
+        )
+        for row, again, error in zip(rows, values, errors, strict=True)
+    ]
+    return sorted(findings, key=lambda finding: (not finding["clear"], -finding["cost"]))
+
+
+def _finding(
+    rules: Rules, choice: Choice, better: int, cost: float, error: float
+) -> dict[str, Any]:
+    encoding, giving = encoding_of(rules, 1), choice.frame["phase"] == "give"
+    played, instead = (move_name(encoding, int(a), giving) for a in (choice.action, better))
+    clear, margin = bool(cost > max(CLEAR * error, 0.001)), 100 * CLEAR * error
+    moves = f"The move was {move_words(played)}, and expert prefers {move_words(instead)}."
+    verdict = "The difference is within noise."
+    if clear:
+        verdict = f"That cost about {100 * cost:.1f} (±{margin:.1f}) in 100 matches."
+    return {
+        "scene": choice.frame,
+        "played": played,
+        "better": instead,
+        "cost": float(cost),
+        "error": float(error),
+        "clear": clear,
+        "text": f"{moves} {verdict}",
+    }
+
+
+def review_text(hand: int, findings: Sequence[dict[str, Any]]) -> str:
+    parts = [
+        f"{describe_frame(found['scene'], events=False)}\n{found['text']}" for found in findings
+    ]
+    return "\n\n".join(parts or [f"Hand {hand}: expert found no better move."])

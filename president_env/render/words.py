@@ -1,0 +1,81 @@
+"""The options in a player's words."""
+
+from typing import Any
+
+from president_env.options import spell
+
+SENTENCES: dict[tuple[str, Any], str] = {
+    ("opening", "three_of_clubs"): "Whoever holds the 3♣ opens the match with a set that has it.",
+    ("opening", "draw"): "The lowest card drawn deals first, and the player on their left leads.",
+    ("equal_rank", "never"): "A set of the same rank does not beat it.",
+    ("equal_rank", "any"): "A set of the same size and rank may be laid on it too.",
+    ("equal_rank", "higher_suit"): (
+        "A set of the same size and rank goes on it if its best suit is higher (♦ ♣ ♥ ♠)."
+    ),
+    ("match_skips", False): "Matching a rank skips nobody.",
+    ("match_skips", True): "Matching the rank on top skips a player for each such card there.",
+    ("bigger_sets", False): "More cards do not beat fewer.",
+    ("bigger_sets", True): "More cards beat fewer, whatever the ranks.",
+    ("twos", "high"): "2s are the highest rank, and no more.",
+    ("twos", "clear"): "A legal set of 2s clears the table, and its player leads again.",
+    ("twos", "clear_any"): "Any 2s go on anything and clear the table; their player leads again.",
+    ("social_fours", False): "4s are ordinary cards.",
+    ("social_fours", True): "Any 4s go on anything, and the set under them is still to beat.",
+    ("pass_locks", False): "A player who passes may play later in the trick.",
+    ("pass_locks", True): "A player who passes sits out until the table is cleared.",
+    ("quads", "plain"): "Four of a kind has no special power.",
+    ("quads", "clear"): "Four cards of a rank on top, in one play or several, clear the table.",
+    ("quads", "revolution"): "Four of a kind in one play reverses the rank order.",
+    ("eights_clear", True): "A legal set of 8s clears the table, and its player leads again.",
+    ("jack_back", True): "A set of jacks reverses the rank order until the table is cleared.",
+    ("forbidden_finish", True): (
+        "Whoever goes out on a joker, on clearing 8s or on the top rank (the bottom one in a "
+        "revolution) takes the worst place left."
+    ),
+}
+# For each option: what a player calls it, and what it is for where no sentence above says.
+OPTION_WORDS = {
+    "players": ("Players", "How many sit at the table, you included."),
+    "opening": ("First lead", ""),
+    "later_lead": ("Later leads", "Who leads each hand after the first."),
+    "exchange": ("Exchange", "The cards that the President and the Vice-President get, as in 2,1."),
+    "reseat": ("Change seats", "After each hand, everybody sits in the finishing order."),
+    "decrees": ("Decrees", "Before each later hand, the President may change one rule."),
+    "points": ("Points", "What each place scores, from the first, as in 2,1."),
+    "target": ("Play to", "The score that wins the match."),
+    "max_hands": ("Most hands", "The match ends after so many in any case, or none."),
+    "equal_rank": ("Equal ranks", ""),
+    "match_skips": ("Matching skips", ""),
+    "bigger_sets": ("Bigger sets win", ""),
+    "twos": ("2s", ""),
+    "social_fours": ("Social 4s", ""),
+    "pass_locks": ("A pass is final", ""),
+    "quads": ("Four of a kind", ""),
+    "jokers": ("Jokers", "They beat every rank."),
+    "wild_jokers": ("Wild jokers", "A joker may also fill out a set."),
+    "eights_clear": ("8s clear", ""),
+    "jack_back": ("Jack-back", ""),
+    "forbidden_finish": ("Forbidden finish", ""),
+    "ranks": ("Ranks", "A smaller deck has only the lowest so many."),
+    "hand_size": ("Cards each", "The rest stay face down. With none, the whole deck is dealt."),
+}
+VALUE_WORDS = {
+    "three_of_clubs": "the 3♣",
+    "draw": "by a draw",
+    "president": "the President",
+    "scum": "last place",
+    "any": "always",
+    "higher_suit": "in a higher suit",
+    "high": "only high",
+    "clear": "clear the table",
+    "clear_any": "clear anything",
+}
+
+
+def option_name(option: str) -> str:
+    return OPTION_WORDS.get(option, [option.replace("_", " ").capitalize()])[0]
+
+
+def setting_words(option: str, value: object) -> str:
+    """As in "Social 4s: on"."""
+    return f"{option_name(option)}: {VALUE_WORDS.get(spell(value), spell(value))}"

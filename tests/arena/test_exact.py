@@ -1,0 +1,63 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import president_env as pe
+from president_env.arena import exact
+from president_env.engine.deals import Deals
+from president_env.options import make_rules
+from tests.helpers import president
+
+THREE = pe.Rules(players=3, ranks=2, exchange=(0, 0), max_hands=1)
+
+
+@pytest.mark.parametrize(
+    "rules", [THREE, make_rules("small", jokers=1)], ids=["odd cards", "face down"]
+)
+def test_the_deals_have_the_odds_with_which_the_engine_deals_them(rules):
+    deals, engine = Deals(rules), pe.Engine(40_000, rules, 0)
+    counts, chances = deals.every()
+    from_leader = (engine.player[:, None] + np.arange(rules.players)) % rules.players
+    dealt = deals.counts_of(np.take_along_axis(engine.hands(), from_leader[..., None], axis=1))
+    numbers = {deal.tobytes(): n for n, deal in enumerate(counts)}
+    found = np.bincount([numbers[deal.tobytes()] for deal in dealt], minlength=len(counts))
+    assert stats.chisquare(found, chances * len(dealt)).pvalue > 0.001
+
+
+def test_a_game_that_is_small_enough_to_work_out_by_hand():
+    """With one card each, the leader goes out at once, and fouls if it is the deck's top rank."""
+    found = pe.exploitability("random", ranks=2, hand_size=1)
+    assert (found.values, found.nash_conv, found.deals) == (pytest.approx([0.5, 0.5]), 0, 4)
+
+
+def test_small_is_as_the_manual_says_however_the_tree_is_split(monkeypatch):
+    whole = pe.exploitability("tips")
+    monkeypatch.setattr(exact, "AT_ONCE", 50)
+    split = pe.exploitability("tips", backend="numpy")
+    assert (split.deals, split.histories, split.information_sets) == (85, 7411, 1327)
+    assert split.best_responses == pytest.approx(whole.best_responses)
+
+
+def test_a_large_game_is_refused_with_its_size():
+    with pytest.raises(pe.PresidentError, match=r"about \S+e\+1[5-7] deals.*limits are 200,000"):
+        pe.exploitability("tips", "classic")
+
+
+def test_the_command_says_what_it_does_with_an_agent_without_probabilities():
+    assert "no probabilities" in president("exploit", "greedy", "--exact").out
+    assert "no probabilities" not in president("exploit", "random", "--exact").out
+    told = json.loads(president("exploit", "tips", "--exact", "--json").out)
+    assert told["nash_conv"] == pe.exploitability("tips").nash_conv
+
+
+@pytest.mark.parametrize("backend", ["numpy", "numba"])
+def test_an_engine_takes_its_own_cards_for_each_game(backend):
+    source, engine = (pe.Engine(20, seed=seed, backend=backend, history=True) for seed in (1, 2))
+    before = engine.observe()
+    engine.deal(source.hands(slice(10)), games=range(10, 20))
+    assert np.array_equal(engine.observe(), np.r_[before[:10], source.observe()[:10]])
+    for hands in (source.hands() | 1, source.hands() * 0, source.hands()[1:]):
+        with pytest.raises(pe.PresidentError, match="hands"):
+            engine.deal(hands)

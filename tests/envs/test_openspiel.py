@@ -1,0 +1,137 @@
+"""Against the real library."""
+
+import collections
+import pickle
+
+import numpy as np
+import pytest
+
+import president_env as pe
+from president_env.options import make_rules
+
+pyspiel = pytest.importorskip("pyspiel")
+from open_spiel.python import policy  # noqa: E402
+from open_spiel.python.algorithms import exploitability, get_all_states, ismcts, mcts  # noqa: E402
+
+THREE = pe.Rules(players=3, ranks=2, exchange=(0, 0), equal_rank="any", max_hands=1)
+TABLES = {
+    "small": make_rules("small"),
+    "three with odd cards": THREE,
+    "jokers": make_rules("small", jokers=2, ranks=2, hand_size=2),
+    "suits": make_rules("small", equal_rank="higher_suit", ranks=2, hand_size=2),
+}
+
+
+@pytest.mark.parametrize(
+    "rules", [*TABLES.values(), "classic", "drinking"], ids=[*TABLES, "classic", "drinking"]
+)
+def test_random_sim_test(rules):
+    pyspiel.random_sim_test(pe.openspiel_game(rules), num_sims=3, serialize=True, verbose=False)
+
+
+def test_a_game_loads_by_name_and_its_states_pickle():
+    game = pe.openspiel_game(players=3, exchange=(1, 0), points=(1,))
+    assert pyspiel.load_game(str(game)).rules == game.rules
+    state = game.new_initial_state()
+    while state.is_chance_node() or state.current_player() == 0:
+        state.apply_action(state.legal_actions()[0])
+    assert (
+        pickle.loads(pickle.dumps(state)).information_state_string()
+        == state.information_state_string()
+    )
+    assert state.action_to_string(state.legal_actions()[-1]) == "pass"
+
+
+@pytest.mark.parametrize("rules", TABLES.values(), ids=TABLES)
+def test_strings_and_tensors_tell_the_same_information_sets_apart(rules):
+    states = get_all_states.get_all_states(
+        pe.openspiel_game(rules), include_terminals=False
+    ).values()
+    told = {
+        (s.information_state_string(), bytes(np.int8(s.information_state_tensor()))) for s in states
+    }
+    assert len(told) == len(dict(told)) == len({tensor for _, tensor in told})
+    assert len(told) == pe.exploitability("random", rules).information_sets
+
+
+class Fickle:
+    """Its odds depend on the order of the moves so far, which no observation shows."""
+
+    def act(self, observations, masks, context):
+        return self.probabilities(observations, masks, context).argmax(axis=1)
+
+    def probabilities(self, observations, masks, context):
+        actions = context.history[..., -1].astype(int)
+        mood = (actions + 1) @ np.arange(actions.shape[1]) + observations[:, :52] @ np.arange(52)
+        odds = masks * (1 + (mood[:, None] * np.arange(masks.shape[1])) % 7)
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("agent", ["random", "tips", Fickle()], ids=["random", "tips", "history"])
+@pytest.mark.parametrize("rules", TABLES.values(), ids=TABLES)
+def test_our_nash_conv_is_openspiels(rules, agent):
+    game, ours = pe.openspiel_game(rules), pe.exploitability(agent, rules)
+    table = pe.openspiel_policy(agent, game).to_tabular()
+    theirs = exploitability.nash_conv(game, table, return_only_nash_conv=False)
+    assert ours.nash_conv == pytest.approx(theirs.nash_conv, abs=1e-7)
+    assert np.subtract(ours.best_responses, ours.values) == pytest.approx(
+        theirs.player_improvements, abs=1e-7
+    )
+
+
+def test_cfr_approaches_the_equilibrium_and_its_policy_sits_in_the_arena():
+    game = pe.openspiel_game("small")
+    solver, found = pyspiel.CFRPlusSolver(game), []
+    for iterations in (3, 37):
+        for _ in range(iterations):
+            solver.evaluate_and_update_policy()
+        agent = pe.openspiel_agent(solver.tabular_average_policy(), game)
+        found.append(pe.exploitability(agent))
+    assert found[1].nash_conv == pytest.approx(pyspiel.nash_conv(game, solver.average_policy()))
+    assert found[1].nash_conv < 0.005 < 0.05 < found[0].nash_conv
+    assert found[1].values[0] == pytest.approx(0.547398, abs=0.005)
+    assert pe.run_arena([agent, "random"], "small", 400).agents[0].win_rate_ci[0] > 0.55
+
+
+@pytest.mark.parametrize("rules", TABLES.values(), ids=TABLES)
+def test_an_agent_is_the_same_after_a_round_trip(rules):
+    game = pe.openspiel_game(rules)
+    back = pe.openspiel_agent(pe.openspiel_policy(Fickle(), game), game)
+    assert pe.exploitability(back, rules).values == pytest.approx(
+        pe.exploitability(Fickle(), rules).values
+    )
+
+
+def test_a_policy_refuses_a_later_hand():
+    game = pe.openspiel_game("classic")
+    with pytest.raises(pe.PresidentError, match="max_hands=1"):
+        pe.run_arena(
+            [pe.openspiel_agent(policy.UniformRandomPolicy(game), game), "tips"], matches=1
+        )
+
+
+def test_resampling_keeps_what_a_player_knows_and_deals_the_rest_anew():
+    state, sampler = (
+        pe.openspiel_game(THREE).new_initial_state(),
+        pyspiel.UniformProbabilitySampler(0, 0, 1),
+    )
+    while state.is_chance_node() or state.current_player() == 0:
+        state.apply_action(state.legal_actions()[0])
+    worlds = [state.resample_from_infostate(1, sampler) for _ in range(50)]
+    assert {world.information_state_string(1) for world in worlds} == {
+        state.information_state_string(1)
+    }
+    assert len(collections.Counter(map(str, worlds))) > 1
+
+
+def test_ismcts_plays_a_classic_hand():
+    game, rng = pe.openspiel_game("classic"), np.random.RandomState(0)
+    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, rng), 2.0, 6, random_state=rng)
+    state = game.new_initial_state()
+    while not state.is_terminal():
+        if state.is_chance_node():
+            actions, odds = zip(*state.chance_outcomes(), strict=True)
+            state.apply_action(rng.choice(actions, p=odds))
+        else:
+            state.apply_action(bot.step(state))
+    assert sorted(state.returns()) == [0, 0, 1, 2]

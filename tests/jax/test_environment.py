@@ -1,0 +1,179 @@
+"""The JAX back end, in an ordinary 32-bit program and against the real libraries."""
+
+import functools
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+import president_env as pe
+from president_env.agents.scripted.uniform import random_actions
+from president_env.options import PRESETS
+from tests.helpers import ROOT, some_looks
+from tests.strategies import rule_sets, seeds
+
+jax = pytest.importorskip("jax")
+import jax.numpy as jnp  # noqa: E402
+
+import president_env.jax as pj  # noqa: E402
+
+EVERYTHING = pe.Rules(
+    players=3,
+    jokers=2,
+    decrees=True,
+    eights_clear=True,
+    jack_back=True,
+    forbidden_finish=True,
+    equal_rank="any",
+    ranks=9,
+    target=4,
+)
+SMALL = functools.cache(lambda: pj.make("small"))
+KEYS = jax.random.split(jax.random.PRNGKey(0), 16)
+
+
+def check_against_engine(rules, seed, turns=250, **how):
+    engine, env = pe.Engine(8, rules, seed, "numpy", **how), pj.make(rules, autoreset=True, **how)
+    state, rng = (
+        jax.vmap(env.init_from_seed, (None, 0))(seed, jnp.arange(8)),
+        np.random.default_rng(0),
+    )
+    step, matches = jax.jit(jax.vmap(env.step)), 0
+    for turn in range(turns):
+        assert np.array_equal(state.observation, engine.observe())
+        assert np.array_equal(state.legal_action_mask, engine.action_mask())
+        assert np.array_equal(state.current_player, engine.player)
+        if how.get("history") and turn % 20 == 0:
+            assert np.array_equal(jax.vmap(env.history, (0, None))(state, 1), engine.history(1))
+        actions = random_actions(engine.action_mask(), rng)
+        (rewards, done), state = engine.step(actions), step(state, actions)
+        assert np.array_equal(state.rewards, rewards)
+        assert np.array_equal(state.terminated, done)
+        assert np.array_equal(state.hand_ended, engine.outcome.hand_ended)
+        matches += done.sum()
+    assert np.array_equal(jax.vmap(env.observe, (0, None))(state, 1), engine.observe(1))
+    return matches
+
+
+# Each example compiles for most of a minute. PRESIDENT_JAX_EXAMPLES asks for more.
+@settings(max_examples=int(os.environ.get("PRESIDENT_JAX_EXAMPLES", "2")))
+@given(rule_sets, seeds, st.sampled_from(["points", "place", "win"]))
+@example(EVERYTHING, 2**70, "win")
+def test_a_seed_gives_the_engines_matches_bit_for_bit(rules, seed, reward):
+    check_against_engine(rules, seed, reward=reward, sip_cost=0.1)
+
+
+def test_so_it_does_with_suits_history_and_forced_turns_skipped():
+    rules = pe.Rules(players=2, equal_rank="higher_suit", ranks=4, target=3)
+    assert check_against_engine(rules, 5, 100, skip_forced=True, history=True, version=1) > 8
+
+
+def test_under_jit_vmap_and_scan_a_finished_match_stays_finished():
+    env = SMALL()
+
+    def turn(state, _):
+        state = env.step(state, state.legal_action_mask.argmax())
+        return state, (state.rewards, state.terminated, state.illegal_action)
+
+    def match(key):
+        return jax.lax.scan(turn, env.init(key), length=14)
+
+    last, (rewards, over, illegal) = jax.jit(jax.vmap(jax.vmap(match)))(KEYS.reshape(4, 4, 2))
+    assert (rewards.sum(axis=(2, 3)) == 1).all()
+    assert (np.diff(over.astype(int)) >= 0).all()
+    assert (over[..., -2:].all(), last.legal_action_mask.all(), illegal.any()) == (
+        True,
+        True,
+        False,
+    )
+    assert not jax.config.jax_enable_x64
+    assert max(leaf.dtype.itemsize for leaf in jax.tree.leaves(last)) == 4
+
+
+def test_an_illegal_action_moves_nothing_and_says_so():
+    env = SMALL()
+    state = env.init(jax.random.key(3))
+    for action in (52, 51, -1, 53, 2**30):
+        after = env.step(state, action)
+        assert (after.illegal_action, after.terminated, after.rewards.any()) == (True, False, False)
+        assert np.array_equal(after.observation, state.observation)
+    with pytest.raises(pe.PresidentError, match="For a batch"):
+        env.step(state, jnp.zeros(3, int))
+
+
+def test_pgxs_auto_reset():
+    env, auto_reset = SMALL(), pytest.importorskip("pgx.experimental").auto_reset
+    step, state, paid = (
+        jax.jit(jax.vmap(auto_reset(env.step, env.init))),
+        jax.vmap(env.init)(KEYS),
+        0,
+    )
+    for turn in range(40):
+        keys = jax.random.split(jax.random.PRNGKey(turn), 16)
+        state = step(state, state.legal_action_mask.argmax(axis=1), keys)
+        assert np.array_equal(state.rewards.sum(axis=1), state.terminated)
+        paid += state.terminated
+    assert paid.min() >= 3
+
+
+def test_a_search_by_mctx_beats_random_play():
+    env, mctx = SMALL(), pytest.importorskip("mctx")
+
+    def prior(state):
+        return jnp.where(state.legal_action_mask, 0, -1e9)
+
+    def expand(_, key, action, state):
+        after, rows = jax.vmap(env.step)(state, action), jnp.arange(len(action))
+        reward = 2 * after.rewards[rows, state.current_player] - after.rewards.sum(axis=1)
+        discount = (
+            jnp.where(after.current_player == state.current_player, 1.0, -1.0) * ~after.terminated
+        )
+        return mctx.RecurrentFnOutput(
+            reward=reward, discount=discount, prior_logits=prior(after), value=0 * reward
+        ), after
+
+    def turn(state, key):
+        root = mctx.RootFnOutput(prior_logits=prior(state), value=jnp.zeros(256), embedding=state)
+        found = mctx.gumbel_muzero_policy(
+            None, key, root, expand, 64, ~state.legal_action_mask, gumbel_scale=0.0
+        )
+        actions = jnp.where(
+            state.current_player == 0, found.action, jax.random.categorical(key, prior(state))
+        )
+        state = jax.vmap(env.step)(state, actions)
+        return state, (state.rewards[:, 0], state.illegal_action)
+
+    first = jax.vmap(env.init)(jax.random.split(KEYS[0], 256))
+    _, (won, illegal) = jax.lax.scan(turn, first, KEYS[:12])
+    assert not illegal.any()
+    assert won.sum() / 256 > 0.6  # par is 0.5, give or take 0.03
+
+
+@pytest.mark.parametrize(
+    ("agent", "rules", "version"),
+    [
+        ("champion", PRESETS["drinking"], 1),
+        ("generalist", EVERYTHING, 1),
+        (ROOT / "tests/samples/checkpoint-1.safetensors", PRESETS["classic"], 0),
+    ],
+    ids=["champion", "generalist", "format 1"],
+)
+def test_a_checkpoint_has_the_same_probabilities_as_a_jax_function(agent, rules, version):
+    looks = some_looks(rules, games=8, turns=200, version=version)
+    logits = jax.jit(jax.vmap(pj.load_agent(agent, rules, version=version)))(*looks)
+    expected = pe.make_agent(agent, rules, version=version).probabilities(*looks)
+    assert np.asarray(jax.nn.softmax(logits)) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_trainer_learns_on_two_devices_and_writes_a_checkpoint(tmp_path):
+    out = tmp_path / "policy.safetensors"
+    command = [sys.executable, ROOT / "train/jax_self_play.py", "--rules", "small", "--out", out]
+    command += ["--minutes", "0.1", "--tables", "64", "--width", "32"]
+    two = os.environ | {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
+    ran = subprocess.run(command, env=two, capture_output=True, text=True)
+    assert "on 2 devices" in ran.stdout, ran.stderr
+    assert pe.exploitability(out).nash_conv < 0.7 * pe.exploitability("random").nash_conv
