@@ -13,7 +13,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from president_env.backends.base import turn_and_look, write_outcome
 from president_env.backends.intrinsics import local_copy, plain, prefetch
 from president_env.backends.jit import Kernel
-from president_env.encoding.versions import write_mask, write_observation
+from president_env.encoding.versions import encoding_of, starts, write_mask, write_observation
 from president_env.options import PRESETS
 from president_env.rules.legal import is_legal
 from president_env.rules.ops import portable
@@ -23,6 +23,7 @@ from president_env.rules.turn import begin, forced_move, take_turn
 
 _BLOCK = 62
 _CLASSIC = play_rules_word(PRESETS["classic"])
+_CLASSIC_AT = starts(encoding_of(PRESETS["classic"]))
 
 
 @portable
@@ -140,31 +141,50 @@ def playing(choose: Callable[..., Any]) -> Kernel:
         deals: Any,
         restart: bool,
         skip_forced: bool,
-        starts: Any,
+        at: Any,
         settings: Any,
         games: Any,
         seats: Any,
         view: Any,
         mask: Any,
+        chosen: Any,
         rewards: Any,
         ended: Any,
     ) -> None:
-        s, t, at = unpack(game, seat, player, log), local_copy(setup[0]), local_copy(starts[0])
-        for i, g in enumerate(games):
-            s.game.ended[g], action = GOES_ON, -1
-            while s.game.phase[g] != OVER:
-                if action < 0:
-                    who = seats[i, s.game.actor[g]]
-                    if who < 0 or s.game.ended[g] != GOES_ON:
-                        break
-                    write_observation(s, t, at, g, s.game.turn[g], view, 0)
-                    write_mask(s, t, at, g, mask, 0)
-                    action = choose(at, settings[who], view, mask, 0)
+        s, t, at = unpack(game, seat, player, log), local_copy(setup[0]), local_copy(at[0])
+        # A turn at each table of a block, since the processor overlaps only what is independent.
+        for start in range(0, len(games), len(view)):
+            going = (1 << min(len(view), len(games) - start)) - 1
+            for g in games[start : start + len(view)]:
+                s.game.ended[g] = GOES_ON
+            while going:
+                left = going
+                while left:
+                    k, left = trailing_zeros(left), left & left - 1
+                    g = games[start + k]
+                    stopped = (s.game.ended[g] != GOES_ON) | (s.game.phase[g] == OVER)
+                    going ^= (stopped | (seats[start + k, s.game.actor[g]] < 0)) << k
+                left = going
+                while left:
+                    k, left = trailing_zeros(left), left & left - 1
+                    g = games[start + k]
+                    write_observation(s, t, at, g, s.game.turn[g], view, k)
+                    write_mask(s, t, at, g, mask, k)
+                left = going
+                while left:
+                    k, left = trailing_zeros(left), left & left - 1
+                    who = seats[start + k, s.game.actor[games[start + k]]]
+                    chosen[k] = choose(at, settings[who], view, mask, k)
+                left = going
+                while left:
+                    k, left = trailing_zeros(left), left & left - 1
+                    g, action = games[start + k], chosen[k]
                     if not (0 <= action < t.actions and is_legal(s, t, g, action)):
                         raise RuntimeError("A script chose an illegal move.")
-                take_turn(s, t, deals, g, action, restart)
-                action = forced_move(s, t, g) if skip_forced else -1
-            _report(s, t, g, rewards, ended, i)
+                    while action >= 0:
+                        take_turn(s, t, deals, g, action, restart)
+                        action = forced_move(s, t, g) if skip_forced else -1
+                    _report(s, t, g, rewards, ended, start + k)
 
     return Kernel(play, beside=choose)
 
@@ -184,8 +204,7 @@ def observe(
 ) -> None:
     s, t, at = unpack(game, seat, player, log), local_copy(setup[0]), local_copy(at[0])
     if _is_classic(t) and at.version == 0:
-        at.version = 0
-        _observe_all(s, _as_classic(t), at, games, who, out)
+        _observe_all(s, _as_classic(t), _CLASSIC_AT[0], games, who, out)
     else:
         _observe_all(s, t, at, games, who, out)
 

@@ -13,6 +13,7 @@ from president_env.encoding.versions import starts
 from president_env.rules.state import GAME, PLAYER, PUBLIC_BYTES, SEAT, State, field_names
 
 PER_THREAD = 16_384  # fewer games do not repay waking a thread
+PLAYED_AT_ONCE = 48  # games, as the bits of a word
 _INT8 = np.dtype(np.int8)
 
 
@@ -79,8 +80,18 @@ class NumbaBackend(Backend):
         fixed = *self.table, self.deals, *modes, starts(encoding), settings
 
         def work(i: slice) -> None:
-            look = np.empty((1, encoding.size), _INT8), np.empty((1, encoding.actions), _INT8)
-            play(*fixed, games[i], seats[i], *look, rewards[i], ended[i])
+            looks = (
+                np.empty((PLAYED_AT_ONCE, n), _INT8) for n in (encoding.size, encoding.actions)
+            )
+            play(
+                *fixed,
+                games[i],
+                seats[i],
+                *looks,
+                np.empty(PLAYED_AT_ONCE, np.int64),
+                rewards[i],
+                ended[i],
+            )
 
         self._shared(games, work)
         return rewards, ended

@@ -21,6 +21,9 @@ def bench(
         bool,
         Option("--device", help="Instead, JAX at several batch sizes, on a GPU if it has one."),
     ] = False,
+    exact: Annotated[
+        bool, Option("--exact", help="Instead, exact exploitability beside OpenSpiel's.")
+    ] = False,
     rounds: Annotated[int, Option(min=1, max=1000, help="How often each row is timed.")] = 5,
     chart: Annotated[Path | None, Option(help="Draw the figures in this picture file.")] = None,
 ) -> None:
@@ -28,8 +31,10 @@ def bench(
     from president_env.arena.text import as_text
     from president_env.speed import bench
 
-    if device:
-        print(as_text([bench.on_device(peers, rounds, True)]))
+    if device or exact:
+        print(
+            as_text([bench.exact_answers(True) if exact else bench.on_device(peers, rounds, True)])
+        )
         return
     if chart:
         check_writable(chart)

@@ -161,7 +161,8 @@ def cover(s: State, t: Setup, g: Games, face: Ints, rank: Ints, size: Ints) -> N
         turn_back(s, t, g, rank)
     clears = in_force(s, t, g, TWOS_CLEAR) & (rank == TWO)  # D6
     clears |= in_force(s, t, g, QUADS_CLEAR) & (run >= 4)  # H2
-    clears |= t.eights_clear & (rank == EIGHT)  # H8
+    if t.eights_clear:
+        clears |= rank == EIGHT  # H8
     if some(clears):
         send_round(s, those(g, clears))
 

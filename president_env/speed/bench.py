@@ -11,9 +11,10 @@ from president_env.backends.jit import choose_backend
 from president_env.engine.settings import usable_cores
 from president_env.errors import PresidentError, require
 from president_env.files import PathLike, replacing
+from president_env.options import make_rules, rules_label
 from president_env.progress import progress_bar
 from president_env.speed import ours, peers
-from president_env.speed.timing import GAMES, Contender, pinned, race, rate
+from president_env.speed.timing import GAMES, Contender, pinned, race, rate, timed
 
 LEDUC, CONNECT_FOUR = "Pgx Leduc hold'em", "PettingZoo Connect Four"
 DUMMY, ONE_THREAD = "one seat, DummyVecEnv", "Engine, numba, 65,536 games"
@@ -57,6 +58,13 @@ PEERS: dict[str, Row] = {
     "RLCard Dou Dizhu": (peers.rlcard_dou_dizhu, "rlcard", None),
 }
 SIZES = (1, 16, 256, 4096, 65_536, 1_000_000)
+EXACT_GAMES: list[tuple[dict[str, int], bool]] = [  # changes to `small`, and whether OpenSpiel runs
+    ({}, True),
+    ({"ranks": 4}, True),
+    ({"players": 3, "ranks": 4, "hand_size": 2}, True),
+    ({"ranks": 5, "hand_size": 4}, False),
+    ({"ranks": 4, "hand_size": 5}, False),
+]
 DEVICE_SIZES = (1024, 16_384, 262_144)
 
 
@@ -116,6 +124,32 @@ def on_device(with_peers: bool, rounds: int, progress: bool) -> Section:
         table[-1] += [f"{np.median(rates['JAX'] / rates[LEDUC]):.2f}"] if with_peers else []
     caption = f"Steps a second on {device.device_kind}, as medians of {rounds} rounds:"
     return Section(caption, ["games", "JAX", *[LEDUC, "ratio"] * with_peers], table)
+
+
+def exact_answers(progress: bool) -> Section:
+    """Ours beside OpenSpiel's own `nash_conv` of uniform play, on the same game of ours."""
+    from president_env.arena.exact import exploitability
+    from president_env.envs.openspiel import openspiel_game, pyspiel
+
+    theirs = require("open_spiel.python.algorithms.exploitability", "openspiel").nash_conv
+    uniform = require("open_spiel.python.policy", "openspiel").UniformRandomPolicy
+    exploitability("random")  # compiles
+    table = []
+    with pinned(1), progress_bar(progress) as update:
+        for done, (options, beside) in enumerate(EXACT_GAMES):
+            rules = make_rules("small", **options)
+            update(done / len(EXACT_GAMES), rules_label(rules))
+            found, seconds = timed(partial(exploitability, "random", rules))
+            table.append([rules_label(rules), f"{found.histories:,}", f"{seconds:.3f}", "", ""])
+            for column in (3, 4) if beside else ():
+                game = openspiel_game(rules)
+                by_python = partial(theirs, game, uniform(game))
+                by_cpp = partial(pyspiel.nash_conv, game, pyspiel.UniformPolicy(), True)
+                table[-1][column] = (
+                    f"{timed(by_python if column == 3 else by_cpp)[1] / seconds:.0f}"
+                )
+    header = ["game", "histories", "seconds", "times OpenSpiel's Python", "times its C++"]
+    return Section("NashConv of uniform play, on one core:", header, table)
 
 
 def scaling(progress: bool) -> Section:

@@ -37,12 +37,15 @@ def pinned(cores: int) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
+
+
 def rate(contender: Contender) -> float:
     with pinned(contender.cores):
         contender.rewind()
-        started = time.perf_counter()
-        contender.replay()
-        return contender.steps / (time.perf_counter() - started)
+        return contender.steps / timed(contender.replay)[1]
 
 
 def race(contenders: Mapping[str, Contender], rounds: int, progress: bool) -> dict[str, np.ndarray]:

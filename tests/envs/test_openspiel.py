@@ -13,7 +13,7 @@ pyspiel = pytest.importorskip("pyspiel")
 from open_spiel.python import policy  # noqa: E402
 from open_spiel.python.algorithms import exploitability, get_all_states, ismcts, mcts  # noqa: E402
 
-THREE = pe.Rules(players=3, ranks=2, exchange=(0, 0), equal_rank="any", max_hands=1)
+THREE = pe.Rules(players=3, ranks=2, exchange=(0, 0), max_hands=1)
 TABLES = {
     "small": make_rules("small"),
     "three with odd cards": THREE,

@@ -1,5 +1,5 @@
 // For test_browser.py.
-function layoutFaults() {
+window.layoutFaults = () => {
   const faults = [], name = (e) => e.id || e.dataset.card || e.parentNode.id;
   const boxes = [...document.querySelectorAll(".plate, #pile, #hand, #in-force, #words p, #controls > *, header > *, #log")]
     .map((e) => [e, e.getBoundingClientRect()]).filter(([, box]) => box.width && box.height);
@@ -16,14 +16,14 @@ function layoutFaults() {
   }
   if ($("pile").clientHeight < 55) faults.push("the pile has no room");
   return faults;
-}
+};
 
 // The worst that a table can show: the largest hand after a tribute, and all that takes room.
-function crowd() {
+window.crowd = () => {
   const frame = structuredClone(state.scenes.at(-1));
   frame.players[0].hand.push("2D", "2H", "2S");
   frame.players.forEach((p) => Object.assign(p, { title: "Vice-President", passed: true, sips: 120, refills: 11 }));
-  frame.pile = [{ player: 1, cards: ["KD", "KC", "KH", "XR"] }, { player: 0, cards: ["4D", "4C"], social: true }];
+  frame.pile = [{ player: 1, cards: ["KD", "KC", "KH", "XR"], social: false }, { player: 0, cards: ["4D", "4C"], social: true }];
   drawFrame({ ...frame, revolution: true, reversed: true, in_force: ["Four of a kind: revolution", "2s: clear anything"] }, "button");
   say("Not allowed: in a revolution the rank must be lower than or equal to K.", "refused");
-}
+};

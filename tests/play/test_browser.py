@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -37,14 +38,9 @@ def url():
 
 
 @pytest.fixture(scope="module")
-def driver():
+def browser():
     with playwright.sync_playwright() as driver:
-        yield driver
-
-
-@pytest.fixture(scope="module")
-def browser(driver):
-    return driver.chromium.launch(executable_path=CHROMIUM)
+        yield driver.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture
@@ -142,12 +138,54 @@ def test_a_match_its_exchange_its_review_and_a_replay_with_the_same_suits(page, 
     assert download(page, "#download-last") == record
 
 
-def test_the_main_flow_in_firefox(driver, url):
-    firefox = driver.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
-    page = firefox.new_page()
-    sit_down(page, url, jokers="2", **SMALL_DECK)
-    assert "Hand 1 is over" in play_by_clicks(page, "wins? the match")
-    firefox.close()
+def test_the_main_flow_in_firefox(url, tmp_path):
+    """By Mozilla's own driver, since Playwright's needs a Firefox of its own making."""
+    marionette = pytest.importorskip("marionette_driver.marionette")
+    from marionette_driver import Wait
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    firefox = marionette.Marionette(
+        bin=FIREFOX, headless=True, port=port, workspace=tmp_path, gecko_log=str(tmp_path)
+    )
+    try:
+        firefox.start_session()
+        firefox.timeout.implicit = 20
+
+        def find(selector):
+            return firefox.find_element("css selector", selector)
+
+        firefox.navigate(url)
+        find("dialog[open] details + details summary").click()
+        for option in (
+            "[name=ranks] [value='5']",
+            "[name=jokers] [value='2']",
+            "#everyone [value='4']",
+        ):
+            find(option).click()
+        find("[name=max_hands]").clear()
+        find("[name=max_hands]").send_keys("2")
+        firefox.execute_script("document.getElementById('pace').value = 0")
+        find("#deal").click()
+        states = []
+        while not re.search("wins? the match", find("#result-title").text):
+            if states:
+                if states[-1] == "ready":
+                    find(PLAYABLE).send_keys(" ")
+                find(
+                    {"ready": "#play", "result": "#go-on", "exchange": "#seen"}[states[-1]]
+                ).click()
+                Wait(firefox).until(
+                    lambda _: find("body").get_attribute("data-state") != states[-1]
+                )
+            states.append(
+                find("body[data-state]:not([data-state=waiting])").get_attribute("data-state")
+            )
+        assert states.count("result") == 2
+        assert "You play" in find("#log-list").get_property("textContent")
+        assert find("#download").get_attribute("href").startswith("blob:")
+    finally:
+        firefox.cleanup()
 
 
 def test_a_drinking_match_speaks_a_players_words(page, url):
