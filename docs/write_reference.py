@@ -5,7 +5,11 @@ import re
 from pathlib import Path
 
 import president_env as pe
+from president_env import jax
+from president_env.agents.neural.agent import NeuralAgent
 from president_env.agents.neural.inputs import InputMaker
+from president_env.agents.search.expert import ExpertAgent
+from president_env.arena.exact import Exploitability
 from president_env.encoding.seat_view import SeatView
 from president_env.engine.engine import Outcome
 from president_env.engine.game import Game
@@ -20,7 +24,13 @@ RETURNED = {  # what public calls give back, under the names by which users meet
     "gymnasium.make_vec(...)": PresidentVectorEnv,
     "pe.read_observation(...)": SeatView,
     "pe.network_inputs(...)": InputMaker,
+    "pe.exploitability(...)": Exploitability,
+    'pe.make_agent("generalist")': NeuralAgent,
+    'pe.make_agent("expert")': ExpertAgent,
+    "president_env.jax.make(...)": jax.Env,
+    "env.init(key)": jax.State,
 }
+EXTRAS = ("PresidentVecEnv", "openspiel_agent", "openspiel_game", "openspiel_policy")
 OPERATORS = {"__getitem__": "[games]", "__setitem__": "[games] = saved", "__call__": None}
 
 
@@ -66,8 +76,11 @@ def section(name, thing):
 
 
 def reference():
-    names = sorted([*pe.__all__, "PresidentVecEnv"], key=str.lower)
-    things = {f"pe.{name}": getattr(pe, name) for name in names} | RETURNED
+    names = sorted([*pe.__all__, *EXTRAS], key=str.lower)
+    things = {f"pe.{name}": getattr(pe, name) for name in names}
+    for name in ("make", "load_agent", "network_inputs"):
+        things[f"president_env.jax.{name}"] = getattr(jax, name)
+    things |= RETURNED
     parts = [
         "# Reference",
         "[`write_reference.py`](write_reference.py) makes it from the docstrings.",

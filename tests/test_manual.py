@@ -16,6 +16,7 @@ from president_env.training.config import SELF_PLAY, Config
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+GAMES = {name: PRESETS[name] for name in ("classic", "drinking")}
 ALL_PAGES = [*PAGES, *sorted(ROOT.glob("agents/*.md")), *sorted(ROOT.glob("seeds/*.md"))]
 
 
@@ -55,7 +56,7 @@ def test_the_tables_of_spaces_match_the_code():
             f"{field.high} | {field.meaning} |" in page
         )
     for label, rules in (
-        PRESETS | {"classic, `higher_suit`": pe.Rules(equal_rank="higher_suit")}
+        GAMES | {"classic, `higher_suit`": pe.Rules(equal_rank="higher_suit")}
     ).items():
         encoding = encoding_of(rules)
         assert (
@@ -63,10 +64,19 @@ def test_the_tables_of_spaces_match_the_code():
         )
 
 
+def test_the_table_of_version_1_matches_the_code():
+    page, encoding = (ROOT / "docs/environment.md").read_text("utf-8"), encoding_of(pe.Rules(), 1)
+    for field in encoding.fields[:-64]:
+        start = encoding.slices[field.name].start
+        assert (
+            f"| `{field.name}` | {start} | {field.size} | {field.high} | {field.meaning} |" in page
+        )
+
+
 def test_the_tables_of_options_match_the_code():
     page = (ROOT / "docs" / "rules.md").read_text("utf-8")
     for option in dataclasses.asdict(pe.Rules()):
-        values = " | ".join(spell(getattr(rules, option)) for rules in PRESETS.values())
+        values = " | ".join(spell(getattr(rules, option)) for rules in GAMES.values())
         assert re.search(rf"\| `{option}`( \*)? \| {re.escape(values)} \|", page), option
     page = (ROOT / "docs" / "training.md").read_text("utf-8")
     for setting, default in dataclasses.asdict(Config()).items():
@@ -85,5 +95,4 @@ def test_notebooks_execute_and_are_committed_with_their_plots(path, tmp_path, mo
 
 
 def test_the_reference_is_what_the_docstrings_say():
-    pytest.importorskip("stable_baselines3")
     assert write_reference.PAGE.read_text("utf-8") == write_reference.reference()

@@ -23,12 +23,14 @@ LAYERS = [
     {"engine"},
     {"render", "agents"},
     {"envs", "arena"},
-    {"training", "play", "speed", "legacy", "president_v0", "president_v1", "jax"},
+    {"training", "play", "legacy", "president_v0", "president_v1", "jax"},
+    {"speed"},
     {"cli"},
     {"__init__", "__main__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 ONLY_IN = {"torch": {"training"}, "gymnasium": {"envs", "training"}, "pettingzoo": {"envs"}}
+ONLY_IN["jax"] = {"backends", "jax", "speed"}
 TREES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_text("utf-8"))
     for path in PACKAGE.rglob("*.py")
@@ -73,7 +75,11 @@ def test_no_modules_import_each_other_in_a_circle():
 def test_no_module_reads_anothers_underscore_names():
     for module, tree in TREES.items():
         nodes = list(ast.walk(tree))
-        own = {"_replace", "_getvalue"}  # of named tuples, and of numba's extension interface
+        own = {
+            "_replace",
+            "_fields",
+            "_getvalue",
+        }  # of named tuples, and of numba's extension interface
         for node in nodes:
             if isinstance(node, ast.FunctionDef):
                 own.add(node.name)
@@ -87,7 +93,7 @@ def test_no_module_reads_anothers_underscore_names():
 def test_everything_above_the_engine_is_built_on_the_public_one():
     unchecked = ("backend_of", "blank_engine", "Settings", "Backend")
     for module, tree in TREES.items():
-        if DEPTH[module.split(".")[1]] > DEPTH["engine"]:
+        if DEPTH[layer := module.split(".")[1]] > DEPTH["engine"] and layer != "jax":
             ours = [name for name in imports(tree) if name.startswith("president_env.")]
             assert not [name for name in ours if name.endswith(unchecked)], module
 
@@ -102,7 +108,7 @@ def test_the_compile_cache_follows_every_file_of_portable_code():
 
 
 def test_importing_loads_nothing_heavy_and_a_missing_extra_is_one_line():
-    heavy = "{'torch', 'numba', 'scipy', 'matplotlib'} & sys.modules.keys()"
+    heavy = "{'torch', 'numba', 'jax', 'scipy', 'matplotlib'} & sys.modules.keys()"
     assert python(f"import sys, president_env; print({heavy})") == "set()"
     said = python(
         "import sys; sys.modules.update(dict.fromkeys(['numba', 'stable_baselines3', 'torch']))\n"
