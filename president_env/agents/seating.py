@@ -88,16 +88,21 @@ class Seating:
             )
         return actions
 
-    def advance(self, games: np.ndarray, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """One step of the engine, in games where an agent is to act. `seats` is by game and player.
+    @property
+    def scripted(self) -> bool:
+        """Whether all the agents can play inside the engine."""
+        return bool(scripts_of([s.agent for s in self.agents.values()], self.engine.rules))
 
-        Where all the agents are scripts, it is as long a one as `Engine.play` makes.
-        """
-        agents = [seated.agent for seated in self.agents.values()]
-        if scripts_of(agents, self.engine.rules):
-            if len(agents) < self._added:  # some have left
-                seats = np.where(seats < 0, -1, np.searchsorted(list(self.agents), seats))
-            return self.engine.play(agents, seats, games)
+    def play(self, games: np.ndarray, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`Engine.play`, for scripts. `seats` is by game and player."""
+        if len(self.agents) < self._added:  # some have left
+            seats = np.where(seats < 0, -1, np.searchsorted(list(self.agents), seats))
+        return self.engine.play([seated.agent for seated in self.agents.values()], seats, games)
+
+    def advance(self, games: np.ndarray, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One step of the engine, and for scripts a long one, in games where an agent is to act."""
+        if self.scripted:
+            return self.play(games, seats)
         who = seats[np.arange(len(games)), self.engine.to_act(games)]
         return self.step(games, self.ask(games, who), who)
 

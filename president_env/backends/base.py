@@ -14,6 +14,7 @@ import numpy as np
 
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import write_mask, write_observation
+from president_env.options import Rules
 from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT
 from president_env.rules.legal import is_legal
 from president_env.rules.ops import Games, Rows, each, first_row, portable, where
@@ -26,9 +27,10 @@ NOBODY = np.zeros(0, np.int64)  # as the players who observe: whoever is to act
 class Script(NamedTuple):
     """An agent as portable code, which can play inside the compiled loop."""
 
-    choose: Callable[..., Any]  # (at, settings, observations, masks, row) -> action
+    choose: Callable[..., Any]  # (at, t, settings, observations, masks, row) -> action
     settings: np.ndarray  # one record
-    encoding: Encoding
+    rules: Rules
+    version: int
 
 
 class Backend(abc.ABC):

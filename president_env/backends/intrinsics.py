@@ -1,9 +1,11 @@
 """The numba version of each operation in `ops.py` and `shuffle.py`. Imports numba.
 
 Moving bits into bytes is written as LLVM vector code, which becomes a handful of instructions on
-any processor; the same as a loop is most of a step's time.
+any processor; as a loop it halves the steps a second. A trick stays only while it is worth a
+tenth of them.
 """
 
+import collections
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -17,14 +19,13 @@ from numba.extending import intrinsic, overload
 
 from president_env.rules import ops, shuffle
 from president_env.rules.shuffle import card_hash, mix
-from president_env.rules.state import PUBLIC_BYTES
+from president_env.rules.state import PUBLIC_BYTES, field_names
 
 # With reference counting on, each call that takes an array costs two atomic operations.
 OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 BOUNDS_CHECKS = bool(config.BOUNDSCHECK)  # NUMBA_BOUNDSCHECK=1, as one run of the tests sets it
 
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-_LOW_NIBBLES = 0x0F0F0F0F0F0F0F0F
 
 
 def replaces(function: Callable[..., Any]) -> Callable[[Callable[..., Any]], None]:
@@ -46,10 +47,6 @@ def _vector_at(builder: Any, address: Any, width: int, offset: int = 0) -> Any:
     return builder.bitcast(builder.gep(address, [_I64(offset)]), vector.as_pointer())
 
 
-def _pick(builder: Any, left: Any, right: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(_I32, len(lanes)), lanes))
-
-
 def _pieces(width: int) -> tuple[int, set[int]]:
     """The size and the starts of whole vectors, which may overlap, that cover so many bytes."""
     size = min(1 << width.bit_length() - 1, 32)
@@ -60,13 +57,11 @@ def _pieces(width: int) -> tuple[int, set[int]]:
 def _store_bits(_: Any, address: Any, word: Any, width: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
         size, starts = _pieces(width.literal_value)
-        marks = ir.Constant(ir.VectorType(_I8, size), [1 << i % 8 for i in range(size)])
         for start in sorted(starts):
-            octets = builder.bitcast(builder.lshr(args[1], _I64(start)), ir.VectorType(_I8, 8))
-            spread = _pick(builder, octets, octets, [i // 8 for i in range(size)])
-            bits = builder.icmp_unsigned("==", builder.and_(spread, marks), marks)
+            piece = builder.trunc(builder.lshr(args[1], _I64(start)), ir.IntType(size))
+            bits = builder.bitcast(piece, ir.VectorType(ir.IntType(1), size))
             target = _vector_at(builder, args[0], size, start)
-            builder.store(builder.zext(bits, marks.type), target, align=1)
+            builder.store(builder.zext(bits, ir.VectorType(_I8, size)), target, align=1)
 
     if isinstance(width, types.IntegerLiteral):
         return types.void(address, types.int64, width), generate
@@ -100,12 +95,11 @@ def _load_word(_: Any, address: Any) -> Any:
 @intrinsic
 def _store_nibbles(_: Any, address: Any, word: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
-        even, odd = (
-            builder.bitcast(builder.and_(half, _I64(_LOW_NIBBLES)), ir.VectorType(_I8, 8))
-            for half in (args[1], builder.lshr(args[1], _I64(4)))
-        )
-        woven = _pick(builder, even, odd, [i // 2 + 8 * (i % 2) for i in range(16)])
-        builder.store(woven, _vector_at(builder, args[0], 16), align=1)
+        pairs = ir.VectorType(ir.IntType(16), 8)
+        wide = builder.zext(builder.bitcast(args[1], ir.VectorType(_I8, 8)), pairs)
+        wide = builder.or_(wide, builder.shl(wide, pairs([4] * 8)))
+        spread = builder.bitcast(builder.and_(wide, pairs([0x0F0F] * 8)), ir.VectorType(_I8, 16))
+        builder.store(spread, _vector_at(builder, args[0], 16), align=1)
 
     return types.void(address, types.int64), generate
 
@@ -129,13 +123,18 @@ def _stack_words(_: Any) -> Any:
 
 @intrinsic
 def _count_below(_: Any, words: Any, limit: Any, among: Any) -> Any:
-    """How many words are smaller than `limit`, of those that the bits of `among` mark."""
+    """How many words are smaller than `limit`, of those that the bits of `among` mark.
+
+    As a loop it doubles the cost of a deal, and takes a tenth off the steps a second.
+    """
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
         vector = ir.VectorType(_I64, 64)
         lanes = builder.load(builder.bitcast(args[0], vector.as_pointer()), align=8)
         limits = builder.insert_element(vector(None), args[1], _I32(0))
-        below = builder.icmp_unsigned("<", lanes, _pick(builder, limits, limits, [0] * 64))
+        below = builder.icmp_unsigned(
+            "<", lanes, builder.shuffle_vector(limits, limits, ir.VectorType(_I32, 64)(None))
+        )
         return builder.ctpop(builder.and_(builder.bitcast(below, _I64), args[2]))
 
     return types.int64(words, limit, types.int64), generate
@@ -143,6 +142,8 @@ def _count_below(_: Any, words: Any, limit: Any, among: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, records: Any, row: Any) -> Any:
+    """Without it a batch too large for the cache runs at under half the speed."""
+
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
         data = context.make_array(records)(context, builder, args[0]).data
         address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
@@ -164,24 +165,36 @@ def reread(_: Any, cell: Any) -> Any:
     return types.int64(cell), generate
 
 
-@intrinsic
-def local_copy(_: Any, record: Any) -> Any:
-    """The record on the stack, where LLVM can see that writing the state does not change it."""
+def values_of(dtype: np.dtype, **constants: Any) -> Any:
+    """A compiled function from a record to a named tuple, with `constants` for those fields.
 
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        copy = cgutils.alloca_once(builder, context.get_data_type(record))
-        copy.align = 8
-        cgutils.raw_memcpy(builder, copy, args[0], _I64(record.size), 1)
-        return copy
+    A record would be read again after each write to the state. With constants LLVM also drops the
+    rules that cannot apply, which gives the classic game a third more steps a second.
+    """
+    names = field_names(dtype)
+    values = collections.namedtuple("values", names)  # type: ignore[misc]
 
-    return record(record), generate
+    @intrinsic
+    def unpack(_: Any, record: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            def field(name: str) -> Any:
+                if name in constants:
+                    return context.get_constant(record.typeof(name), constants[name])
+                return context.get_getattr(record, name)(context, builder, record, args[0], name)
+
+            return context.make_tuple(builder, signature.return_type, list(map(field, names)))
+
+        return types.BaseTuple.from_types(list(map(record.typeof, names)), values)(record), generate
+
+    return unpack
 
 
 @intrinsic
 def plain(_: Any, records: Any) -> Any:
     """The array with a constant stride and no length, so that indexing it is one addition.
 
-    numba otherwise multiplies by the stride, and adds the length to any negative index.
+    numba otherwise multiplies by the stride, and adds the length to any negative index, which costs
+    an eighth of the steps a second.
     """
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -267,7 +280,7 @@ def _put_number(out: Any, row: Any, at: Any, number: Any) -> None:
 @replaces(ops.put_seats)
 def _put_seats(out: Any, row: Any, at: Any, seats: Any, table: Any, first: Any, n: Any) -> None:
     for turn in range(n):
-        seat = first + turn - n * (first + turn >= n)
+        seat = (first + turn) & 3 if n == 4 else first + turn - n * (first + turn >= n)
         target = _address(out, row, at + turn * PUBLIC_BYTES, PUBLIC_BYTES)
         _copy_seat(target, _address(seats, table + seat, 0, PUBLIC_BYTES))
 

@@ -1,7 +1,7 @@
 """The rules compiled by numba, on arrays of records. Making one imports numba."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -9,23 +9,24 @@ import numpy as np
 
 from president_env.backends.base import Backend, Script
 from president_env.encoding.fields import Encoding
-from president_env.encoding.versions import starts
+from president_env.encoding.versions import encoding_of, starts
 from president_env.rules.state import GAME, PLAYER, PUBLIC_BYTES, SEAT, State, field_names
 
 PER_THREAD = 16_384  # fewer games do not repay waking a thread
-PLAYED_AT_ONCE = 48  # games, as the bits of a word
+PLAYED_AT_ONCE = 62  # games, as the bits of a word
 _INT8 = np.dtype(np.int8)
 
 
 class NumbaBackend(Backend):
     name = "numba"
+    _looks: Iterator[tuple[np.ndarray, np.ndarray]] = iter(())
 
     def __init__(self, size: int, encoding: Encoding, log_size: int, threads: int) -> None:
         from president_env.backends import kernels
 
         super().__init__(size, encoding, log_size, threads)
         self.kernels, chairs = kernels, size * encoding.players
-        self.records = _aligned(size, GAME), _aligned(chairs, SEAT), _aligned(chairs, PLAYER)
+        self.records = np.zeros(size, GAME), np.zeros(chairs, SEAT), np.zeros(chairs, PLAYER)
 
     @functools.cached_property
     def s(self) -> State:  # type: ignore[override]
@@ -42,7 +43,7 @@ class NumbaBackend(Backend):
 
     def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
         self.table, self.deals = (*self.records, self.log.reshape(-1), setup), deals
-        self._for_a_turn = *self.table, starts(self.encoding), deals
+        self._turn: Callable[..., int] | None = None
 
     def begin(self, games: np.ndarray, skip_forced: bool) -> None:
         self.kernels.begin_games(*self.table, self.deals, games)
@@ -71,7 +72,8 @@ class NumbaBackend(Backend):
     ) -> tuple[np.ndarray, np.ndarray]:
         """`Engine.play`, for scripts that differ only in their settings."""
         rewards = np.zeros((len(games), self.encoding.players), np.float32)
-        ended, (choose, settings, encoding) = np.zeros(len(games), _INT8), scripts[0]
+        ended, (choose, settings, rules, version) = np.zeros(len(games), _INT8), scripts[0]
+        encoding = encoding_of(rules, version)
         if len(scripts) > 1:
             settings = np.frombuffer(
                 bytearray().join(s.settings.data for s in scripts), settings.dtype
@@ -111,10 +113,21 @@ class NumbaBackend(Backend):
         return out
 
     def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:
-        encoding = self.encoding
-        view, mask = np.empty(encoding.size, _INT8), np.empty(encoding.actions, _INT8)
-        turn = self.kernels.single_turn.run
-        return turn(*self._for_a_turn, action, view, mask), view, mask
+        view, mask = next(self._looks, None) or self._more_looks()
+        return (self._turn or self._first_turn)(action, view, mask), view, mask
+
+    def _more_looks(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of a block cost half as much as arrays of their own."""
+        blocks = (np.empty((64, n), _INT8) for n in (self.encoding.size, self.encoding.actions))
+        self._looks = zip(*blocks, strict=False)
+        return next(self._looks)
+
+    def _first_turn(self, *arguments: Any) -> int:
+        """Later ones go straight to the compiled code."""
+        fixed, kernel = (*self.table, starts(self.encoding), self.deals), self.kernels.single_turn
+        code = kernel(*fixed, *arguments)
+        self._turn = functools.partial(kernel.run, *fixed)
+        return code
 
     def _shared(self, games: np.ndarray, work: Callable[[slice], Any]) -> list[Any]:
         """Share the rows among threads. Games are independent, so the result is the same."""
@@ -126,9 +139,3 @@ class NumbaBackend(Backend):
 
 
 _ALL = slice(None)
-
-
-def _aligned(rows: int, dtype: np.dtype) -> np.ndarray:
-    """Zeroed records that start on a cache line."""
-    raw = np.zeros(rows * dtype.itemsize + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][: rows * dtype.itemsize].view(dtype)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from president_env.backends.base import Script
-from president_env.encoding.versions import encoding_of, version_of
+from president_env.encoding.versions import version_of
 from president_env.engine.checks import as_actions
 from president_env.options import Rules
 from president_env.rules.state import HAND_ENDED
@@ -14,13 +14,16 @@ from president_env.rules.state import HAND_ENDED
 
 def scripts_of(agents: Sequence[Any], rules: Rules) -> list[Script]:
     """All the agents' scripts, if one kernel can run them at this table. Otherwise none."""
-    # By the class, or a wrapper that hands on its attributes would lose its own `act`.
-    found = [agent.portable_script() for agent in agents if "portable_script" in vars(type(agent))]
-    if len(found) < len(agents) or not all(isinstance(script, Script) for script in found):
-        return []
-    alike = len({(script.choose, script.encoding) for script in found}) == 1
-    fits = alike and found[0].encoding is encoding_of(rules, found[0].encoding.version)
-    return found if fits else []
+    found: list[Script] = []
+    for agent in agents:
+        # By the class, or a wrapper that hands on its attributes would lose its own `act`.
+        script = "portable_script" in vars(type(agent)) and agent.portable_script()
+        if not isinstance(script, Script) or not (script.rules is rules or script.rules == rules):
+            return []
+        if found and (script.choose, script.version) != (found[0].choose, found[0].version):
+            return []
+        found.append(script)
+    return found
 
 
 def play_by_turns(
@@ -42,5 +45,5 @@ def play_by_turns(
                 chosen = agent.act(observations, engine.action_mask(asked, version=version))
                 actions[theirs] = as_actions(chosen, len(asked))
         rewards[rows], done = engine.step(actions, games[rows])
-        over = engine.outcome.hand_ended
+        over = engine.hand_ended
         ended[rows], rows = over * HAND_ENDED + done, rows[~over]

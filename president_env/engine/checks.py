@@ -77,7 +77,7 @@ def as_seats(seats: Any, shape: tuple[int, int], agents: int) -> np.ndarray:
     seats = as_integers("seats", seats)
     if seats.shape not in (shape, shape[1:]):
         raise PresidentError(f"seats must have shape {shape} or {shape[1:]}, not {seats.shape}.")
-    if (seats + 1).view(np.uint64).max(initial=0) > agents:
+    if seats.size and not -1 <= seats.flat[seats.argmin()] <= seats.flat[seats.argmax()] < agents:
         raise PresidentError(f"Each of seats is -1, or the index of one of the {agents} agents.")
     return seats if seats.ndim == 2 else np.tile(seats, (shape[0], 1))
 

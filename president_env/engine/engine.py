@@ -187,6 +187,14 @@ class Engine:
                 raise PresidentError("There is no outcome before the first step.")
             return Outcome(outcome.hand_ended.copy(), outcome.places.copy(), outcome.scores.copy())
 
+    @property
+    def hand_ended(self) -> np.ndarray:
+        """`outcome.hand_ended` alone, which is quicker."""
+        with self._lock:
+            if self._stepped is None or isinstance(self._stepped, Outcome):
+                return self.outcome.hand_ended
+            return self._stepped[1] != 0
+
     def _settle_outcome(self) -> Outcome | None:
         """Read it out of the state, before anything but a step changes that."""
         if self._stepped is None or isinstance(self._stepped, Outcome):
@@ -369,7 +377,7 @@ class Engine:
         players = as_integers("player", player)
         if players.shape not in ((), (rows,)):
             raise PresidentError(f"Name one player, or one for each of the {rows} games.")
-        players = np.full(rows, players)
+        players = players if players.ndim else np.full(rows, players)
         check_below("Player", players, self.rules.players)
         return players
 

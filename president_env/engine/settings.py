@@ -43,17 +43,7 @@ class Settings:
             self.arrays[0]["log_size"].item(),
         )
         check_memory(size, encoding, log_size)
-        _keep_freed_memory()
         kind = NumbaBackend if self.backend == "numba" else NumpyBackend
         backend = kind(size, encoding, log_size, self.threads)
         backend.configure(*self.arrays)
         return backend
-
-
-@functools.cache
-def _keep_freed_memory() -> None:
-    """Once it has freed a block this large, glibc keeps smaller ones for reuse.
-
-    Otherwise each step's fresh arrays come from the system page by page.
-    """
-    np.empty(30 << 20, np.uint8)

@@ -150,21 +150,24 @@ class LearnerSeats:
         self._let_others_play(games)
 
     def _let_others_play(self, games: np.ndarray) -> None:
-        while len(games):
-            games = games[self.engine.to_act(games) != self.learner.take(games)]
-            if len(games):
-                games = self._settle(
-                    games, *self.seating.advance(games, self.seated.take(games, 0))
-                )
+        if self.seating.scripted:  # they play on to the learner's turn, unless the hand ends
+            while len(games):
+                stepped = self.seating.play(games, self.seated.take(games, 0))
+                games = self._settle(games, *stepped)
+            return
+        while len(
+            games := games[(self.engine.to_act(games) != self.learner[games]) & ~self.over[games]]
+        ):
+            self._settle(games, *self.seating.advance(games, self.seated.take(games, 0)))
 
     def _settle(self, games: np.ndarray, rewards: np.ndarray, done: np.ndarray) -> np.ndarray:
-        """Note what a step of the engine ended. Returns the games that go on."""
-        if not len(rows := self.engine.outcome.hand_ended.nonzero()[0]):
-            return games
-        ended = games[rows]
+        """Note what a step of the engine ended. Returns the games that it has dealt anew."""
+        if not len(rows := self.engine.hand_ended.nonzero()[0]):
+            return rows
+        ended, over = games[rows], done[rows]
         self.unpaid[ended] += rewards[rows, self.learner[ended]]
-        self.hand_ended[ended], self.over[ended] = True, done[rows]
-        return games[~done]
+        self.hand_ended[ended], self.over[ended] = True, over
+        return ended[~over]
 
     def step(self, actions: Any, games: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Play the learner's actions in `games`; the others' are ignored, and not even checked.
@@ -173,11 +176,14 @@ class LearnerSeats:
         pays. Returns, for the whole batch, the rewards and which actions were illegal.
         """
         self.check_started()
-        engine, counted, games = self.engine, games, games[~self.over[games]]
-        actions, wrong = as_actions(actions, len(self.over))[games], np.zeros_like(self.over)
+        engine, counted, actions = self.engine, games, as_actions(actions, len(self.over))
+        wrong = np.zeros(len(actions), bool)
+        if games is not self.everyone or np.count_nonzero(self.over):
+            games = games[~self.over[games]]
+            actions = actions[games]
         engine.skip_forced = True
         try:
-            stepped = engine.step(actions, games)
+            stepped = engine.step(actions, None if games is self.everyone else games)
         except IllegalMoveError as error:
             if not self.substitute.wanted:
                 raise
@@ -186,16 +192,18 @@ class LearnerSeats:
             actions[rows] = self.substitute.actions(masks[rows], error)
             stepped = engine.step(actions, games)
         self.hand_ended = self.over.copy()
-        self.steps[counted] += 1
-        self._let_others_play(self._settle(games, *stepped))
+        self.steps[slice(None) if counted is self.everyone else counted] += 1
+        self._settle(games, *stepped)
+        self._let_others_play(games)
         # The engine leaves us the last move of a hand that had no choice in it.
         while len(dealt := (self.hand_ended & ~self.over).nonzero()[0]):
             masks = engine.action_mask(dealt)
             if not len(rows := (masks.sum(axis=1, dtype=np.uint8) == 1).nonzero()[0]):
                 break
             stepped = engine.step(masks[rows].argmax(axis=1), dealt[rows])
-            self._let_others_play(self._settle(dealt[rows], *stepped))
-        rewards, self.unpaid = self.unpaid, np.zeros_like(self.unpaid)
+            self._settle(dealt[rows], *stepped)
+            self._let_others_play(dealt[rows])
+        rewards, self.unpaid = self.unpaid, np.zeros(len(wrong), np.float32)
         return rewards, wrong
 
     def observe(self, games: np.ndarray | None = None) -> np.ndarray:
@@ -214,15 +222,23 @@ class LearnerSeats:
 
     def line_ups(self, games: np.ndarray) -> dict[str, np.ndarray]:
         """For the infos of an episode: the learner's number, and by player the names and scores."""
-        names = {number: seated.name for number, seated in self.seating.agents.items()}
-        names[LEARNER] = "learner"
-        seats = np.array([[names[n] for n in row] for row in self.seated[games].tolist()], object)
+        seats = np.array(self._names(games), object)
         return {"player": self.learner[games], "seats": seats, "scores": self.engine.scores(games)}
 
     def line_up_infos(self, games: np.ndarray) -> list[dict[str, Any]]:
         """The same, table by table and as plain values."""
-        columns = {key: values.tolist() for key, values in self.line_ups(games).items()}
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        columns = (
+            self.learner[games].tolist(),
+            self._names(games),
+            self.engine.scores(games).tolist(),
+        )
+        rows = zip(*columns, strict=True)
+        return [{"player": p, "seats": seats, "scores": scores} for p, seats, scores in rows]
+
+    def _names(self, games: np.ndarray) -> list[list[str]]:
+        names = {number: seated.name for number, seated in self.seating.agents.items()}
+        names[LEARNER] = "learner"
+        return [[names[number] for number in row] for row in self.seated[games].tolist()]
 
     def game(self, g: int) -> ShownGame:
         """A readable copy of one table."""

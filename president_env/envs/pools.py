@@ -23,6 +23,8 @@ class Pool(NamedTuple):
 
     def draw(self, lots: np.ndarray) -> np.ndarray:
         """By match and other seat."""
+        if len(self.agents) == 1:
+            return self.agents
         totals = self.weights.cumsum(axis=1)
         seats = np.arange(len(totals), dtype=np.uint64)
         marks = (mix(lots[:, None], seats) >> np.uint64(11)) * 2.0**-53 * totals[:, -1]

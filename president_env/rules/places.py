@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from president_env.rules.cards import EIGHT, JOKERS
+from president_env.rules.cards import EIGHT, JOKERS, card_count
 from president_env.rules.events import FOULED, WENT_OUT, record_at
 from president_env.rules.ops import (
     Bools,
@@ -19,6 +19,7 @@ from president_env.rules.ops import (
 )
 from president_env.rules.state import Setup, State
 
+_SEAT_COUNT = card_count(np.arange(256, dtype=np.int64))
 _PLACE_BITS = 1 << np.arange(9, dtype=np.int64)  # a shift would overflow a place's one byte
 
 
@@ -26,7 +27,7 @@ _PLACE_BITS = 1 << np.arange(9, dtype=np.int64)  # a shift would overflow a plac
 def forbidden_cards(t: Any, revolution: Bools) -> Ints:
     """H10: a last set must hold none of these."""
     strongest = where(revolution, 15, 15 << 4 * (t.ranks - 1))
-    return (strongest | JOKERS | t.eights_clear * (15 << 4 * EIGHT)) * t.forbidden_finish
+    return strongest | JOKERS | t.eights_clear * (15 << 4 * EIGHT)
 
 
 @portable
@@ -40,10 +41,14 @@ def go_out(s: State, t: Setup, g: Games, seat: Ints, foul: Bools) -> None:
 @portable
 def take_place(s: State, t: Setup, g: Games, seat: Ints, foul: Bools) -> None:
     """C8: the best place left; after a forbidden finish, the worst (H10)."""
-    table, left = first_row(g, t.players), (2 << t.players) - 2
-    for other in range(t.players):
-        left = left & ~lookup(_PLACE_BITS, s.seat.place[table + other])
-    s.seat.place[table + seat] = bit_length(where(foul, left, lowest_bit(left))) - 1
+    table = first_row(g, t.players)
+    place = t.players - lookup(_SEAT_COUNT, s.game.holding[g] & ~(1 << seat))
+    if t.forbidden_finish:  # places are then no longer taken in their order
+        left = (2 << t.players) - 2
+        for other in range(t.players):
+            left = left & ~lookup(_PLACE_BITS, s.seat.place[table + other])
+        place = bit_length(where(foul, left, lowest_bit(left))) - 1
+    s.seat.place[table + seat] = place
 
 
 @portable

@@ -1,10 +1,11 @@
 """From rules, rewards and a starting position to the `Setup` that the rule functions read."""
 
+import functools
 import math
 import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -64,6 +65,21 @@ def _finite(number: object) -> bool:
 
 def make_setup(rules: Rules, payoff: Payoff, position: Position, history: bool) -> np.ndarray:
     """An array of one SETUP."""
+    setup = _filled(rules, payoff, position, history)
+    setup["classic"] = all(setup[name] == value for name, value in classic_play().items())
+    return setup
+
+
+@functools.cache
+def classic_play() -> dict[str, Any]:
+    """The fields that a turn reads, as the classic game has them without history."""
+    setup = _filled(Rules(), make_payoff(Rules(), "points", 0), Position(), False)[0]
+    table = "players", "equal_rank", "suits", "jokers", "deck", "whole_rounds", "odd_cards", "draw"
+    names = *table, *SWITCHES, "possible_rules", "pass_action", "actions", "log_size"
+    return {name: setup[name].item() for name in names}
+
+
+def _filled(rules: Rules, payoff: Payoff, position: Position, history: bool) -> np.ndarray:
     setup, n = np.zeros(1, SETUP), rules.players
     t = setup[0]
     t["players"] = n

@@ -33,7 +33,7 @@ PASS = 52  # as an action, and so as a bit of `legal`
 EMPTY = 56  # as the set to beat
 MAX_SHOWN = 127  # larger numbers do not fit an observation's int8
 
-# GAME and SEAT are 64 bytes each, one cache line: the compiled speed depends on it.
+# GAME and SEAT are 64 bytes each, so that compiled code finds a row by a shift.
 # A *face* is cards as players see them: the cards where suits matter, else their `rank_counts`.
 GAME = np.dtype(
     [
@@ -141,6 +141,7 @@ SETUP = np.dtype(
         ("pass_action", "i8"),
         ("actions", "i8"),  # that can be legal
         ("log_size", "i8"),  # 0 if no events are recorded
+        ("classic", "?"),  # it agrees with `classic_play`, and can take the quickest compiled code
     ],
     align=True,
 )

@@ -103,7 +103,9 @@ def lay_set(s: State, t: Setup, g: Games, action: Ints) -> None:
     out = hand == cards
     if some(out):
         leaving = those(g, out)
-        foul = those(cards, out) & forbidden_cards(t, s.game.revolution[leaving] == 1) != 0
+        foul = False
+        if t.forbidden_finish:
+            foul = those(cards, out) & forbidden_cards(t, s.game.revolution[leaving] == 1) != 0
         go_out(s, t, leaving, those(seat, out), foul)
 
     if some(social):

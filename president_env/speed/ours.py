@@ -61,9 +61,6 @@ def bytes_a_game(backend: str, games: int) -> float:
     batch = Engine(games, seed=0, backend=backend)
     _, masks = batch.observe(), batch.action_mask()
     batch.step(masks.argmax(axis=1))
-    # The first engine frees one untouched block, to tune malloc. It is not memory in use.
-    tracemalloc.reset_peak()
-    batch.step(batch.action_mask().argmax(axis=1))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / games

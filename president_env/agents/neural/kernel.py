@@ -3,7 +3,6 @@
 from typing import Any
 
 from president_env.agents.neural.general import read_general_facts, write_inputs, write_slots
-from president_env.backends.intrinsics import local_copy
 from president_env.backends.jit import Kernel
 
 
@@ -12,7 +11,7 @@ def describe_all(
     starts: Any, suits: bool, observations: Any, rows: Any, codes: Any, inputs: Any, slots: Any
 ) -> None:
     """`rows` and `codes` are the legal moves, in the order of their rows."""
-    at, move = local_copy(starts[0]), 0
+    at, move = starts[0], 0
     for i in range(len(observations)):
         facts = read_general_facts(at, suits, observations, i)
         write_inputs(facts, at, suits, observations, i, inputs)

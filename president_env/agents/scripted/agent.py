@@ -13,14 +13,10 @@ from president_env.encoding.suits import in_lowest_suits, masks_of_sets
 from president_env.encoding.versions import encoding_of, starts
 from president_env.errors import on_off, one_of
 from president_env.options import Rules
+from president_env.rules.play_rules import ALL_SETTINGS
+from president_env.rules.setup import Position, make_payoff, make_setup
 
-_NUMBERS = ("players", "ranks", "jokers")  # of the rules, like the switches that follow
-_OPTIONS = ("decrees", "eights_clear", "jack_back", "forbidden_finish")
-_SETTINGS = np.dtype(
-    [(name, np.int64) for name in _NUMBERS]
-    + [(name, bool) for name in (*_OPTIONS, "suits", "equal_rank", *SWITCHES)],
-    align=True,
-)
+_SWITCHES = np.dtype([(name, bool) for name in SWITCHES])
 
 
 class TipsAgent:
@@ -32,9 +28,10 @@ class TipsAgent:
         for name, value in switches.items():
             self.switches[one_of("tip", name, SWITCHES)] = on_off(name, value)
         self._encoding = encoding = encoding_of(rules, version)
-        table = *(getattr(rules, name) for name in _NUMBERS + _OPTIONS), encoding.suits
-        values = *table, rules.equal_rank != "never", *self.switches.values()
-        self._on = np.array([values], _SETTINGS)
+        self._on = np.array([tuple(self.switches.values())], _SWITCHES)
+        self._script = None if encoding.suits else Script(choose, self._on, rules, version)
+        self._setup = make_setup(rules, make_payoff(rules, "points", 0), Position(), False)
+        self._setup["possible_rules"] = ALL_SETTINGS  # it goes by those that it is shown
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("rules", "backend", "version", "switches")}
@@ -45,8 +42,7 @@ class TipsAgent:
 
     def portable_script(self) -> Script | None:
         """For `Engine.play`, unless the suits must be picked or somebody has replaced `act`."""
-        whole = not self._encoding.suits and "act" not in vars(self)
-        return Script(choose, self._on, self._encoding) if whole else None
+        return None if "act" in vars(self) else self._script
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         observations, masks = check_batch(self._encoding, observations, masks)
@@ -61,10 +57,11 @@ class TipsAgent:
         if self.backend == "numba":
             from president_env.agents.scripted.kernel import choose_all
 
-            choose_all(at, self._on, observations, masks, chosen)
+            choose_all(at, self._setup, self._on, observations, masks, chosen)
         else:
+            known = attributes(at), attributes(self._setup), attributes(self._on)
             for i in range(len(masks)) if len(masks) <= FEW else [np.arange(len(masks))]:
-                chosen[i] = choose(attributes(at), attributes(self._on), observations, masks, i)
+                chosen[i] = choose(*known, observations, masks, i)
         return chosen
 
 

@@ -28,8 +28,14 @@ from president_env.rules.cards import (
 )
 from president_env.rules.ops import Bools, Games, Ints, get_number, no, portable, where
 from president_env.rules.places import forbidden_cards
-from president_env.rules.play_rules import BIGGER_SETS, MATCH_SKIPS, SOCIAL_FOURS, TWOS_CLEAR
-from president_env.rules.state import GIVE
+from president_env.rules.play_rules import (
+    BIGGER_SETS,
+    MATCH_SKIPS,
+    REVOLUTIONS,
+    SOCIAL_FOURS,
+    TWOS_CLEAR,
+)
+from president_env.rules.state import GIVE, Setup
 
 
 class HandFacts(NamedTuple):
@@ -64,33 +70,34 @@ def _beatable(unseen: Ints, equal_rank: int, bigger_sets: Bools) -> Ints:
 
 
 @portable
-def read_facts(at: Any, table: Any, rows: np.ndarray, i: Games) -> HandFacts:
-    """`at` is the encoding's `starts`, and `table` has what a script knows of the rules."""
-    rules = read_play_rules(at, rows, i)
-    mirrored = get_number(rows, i, at.reversed) == 1
+def read_facts(at: Any, t: Setup, rows: np.ndarray, i: Games) -> HandFacts:
+    """`at` is the encoding's `starts`."""
+    rules = read_play_rules(at, rows, i) & t.possible_rules
+    reversible = (t.possible_rules & REVOLUTIONS != 0) | t.jack_back
+    mirrored = (get_number(rows, i, at.reversed) == 1) & reversible
     giving = get_number(rows, i, at.phase + GIVE) == 1
-    held = mirror(read_held_sets(at, table.suits, rows, i), mirrored)
-    to_beat = mirror(read_sets(at.to_beat, table.suits, rows, i), mirrored)
-    unseen = mirror(read_sets(at.unseen, table.suits, rows, i), mirrored)
+    held = mirror(read_held_sets(at, t.suits, rows, i), mirrored)
+    to_beat = mirror(read_sets(at.to_beat, t.suits, rows, i), mirrored)
+    unseen = mirror(read_sets(at.unseen, t.suits, rows, i), mirrored)
     clearing = mirror((rules & TWOS_CLEAR != 0) * (15 << 4 * TWO), mirrored)
     forbidden = held * 0
-    if table.eights_clear:
+    if t.eights_clear:
         clearing = clearing | mirror(forbidden + (15 << 4 * EIGHT), mirrored)
-    if table.forbidden_finish:
-        revolution = mirrored ^ (read_jack_back(at, table, rows, i) == 1)
-        forbidden = mirror(forbidden_cards(table, revolution) & DECK, mirrored)
+    if t.forbidden_finish:
+        revolution = mirrored ^ (read_jack_back(at, t, rows, i) == 1)
+        forbidden = mirror(forbidden_cards(t, revolution) & DECK, mirrored)
     social = mirror((rules & SOCIAL_FOURS != 0) * (15 << 4 * FOUR), mirrored)
 
     shortest, longest, next_cards, opponents = held * 0 + 52, held * 0, held * 0, held * 0
-    for seat in range(table.players - 1, 0, -1):
+    for seat in range(t.players - 1, 0, -1):
         cards = read_card_count(at, seat, rows, i)
         shortest = where((cards > 0) & (cards < shortest), cards, shortest)
         longest = where(cards > longest, cards, longest)
         next_cards = where(cards > 0, cards, next_cards)
         opponents += cards > 0
     unseen &= ((1 << where(longest < 4, longest, 4)) - 1) * SINGLES  # nobody can hold more
-    beatable = _beatable(unseen & ~social, table.equal_rank, rules & BIGGER_SETS != 0)
-    answering = to_beat | read_jokers(at, at.to_beat, table.suits, rows, i) != 0
+    beatable = _beatable(unseen & ~social, t.equal_rank, rules & BIGGER_SETS != 0)
+    answering = to_beat | read_jokers(at, at.to_beat, t.suits, rows, i) != 0
     return HandFacts(
         giving,
         no(answering | giving),
@@ -105,7 +112,7 @@ def read_facts(at: Any, table: Any, rows: np.ndarray, i: Games) -> HandFacts:
         (rules & MATCH_SKIPS != 0) * whole_ranks(to_beat),
         to_beat,
         card_count(held),
-        read_jokers(at, at.hand, table.suits, rows, i),
+        read_jokers(at, at.hand, t.suits, rows, i),
         forbidden,
         shortest,
         next_cards,

@@ -16,7 +16,7 @@ from president_env.rules.ops import (
     portable,
     where,
 )
-from president_env.rules.state import PASS
+from president_env.rules.state import PASS, Setup
 
 
 @portable
@@ -33,7 +33,9 @@ def _or_else(action: Ints, other: Ints) -> Ints:
 
 
 @portable
-def with_jokers(facts: HandFacts, on: Any, masks: Any, i: Games, action: Ints, bad: Ints) -> Ints:
+def with_jokers(
+    facts: HandFacts, t: Setup, on: Any, masks: Any, i: Games, action: Ints, bad: Ints
+) -> Ints:
     """`action` is the best move without them, and `bad` counts our ranks that win no trick.
 
     `greedy` spends one whenever it would otherwise pass. `tips` spends one to go out, or to take
@@ -48,12 +50,12 @@ def with_jokers(facts: HandFacts, on: Any, masks: Any, i: Games, action: Ints, b
         return _or_else(action, _or_else(cheapest, _or_else(single, pair)))
 
     ranks, whole = card_count(facts.whole), facts.whole
-    if on.forbidden_finish:  # a joker must go before the last safe card does
+    if t.forbidden_finish:  # a joker must go before the last safe card does
         safe = whole & ~facts.forbidden
         whole = where(card_count(safe) == 1, whole & ~safe | (facts.held & ~facts.whole), whole)
     cheapest = _or_else(_or_else(_filled(facts, one & whole, 1), single), pair)
     cheapest = _or_else(cheapest, _filled(facts, two & whole, 2))
-    if on.forbidden_finish:
+    if t.forbidden_finish:
         urgent = no(facts.giving) & (card_count(facts.whole & ~facts.forbidden) <= 2) & (ranks > 0)
         return where(
             urgent,

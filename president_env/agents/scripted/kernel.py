@@ -7,6 +7,6 @@ from president_env.backends.jit import Kernel
 
 
 @Kernel
-def choose_all(at: Any, switches: Any, observations: Any, masks: Any, out: Any) -> None:
+def choose_all(at: Any, setup: Any, switches: Any, observations: Any, masks: Any, out: Any) -> None:
     for i in range(len(out)):
-        out[i] = choose(at[0], switches[0], observations, masks, i)
+        out[i] = choose(at[0], setup[0], switches[0], observations, masks, i)

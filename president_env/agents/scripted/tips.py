@@ -23,7 +23,7 @@ from president_env.rules.ops import (
     portable,
     where,
 )
-from president_env.rules.state import PASS
+from president_env.rules.state import PASS, Setup
 
 TIPS = (
     "count_top_cards",
@@ -148,12 +148,12 @@ def finish_cleanly(facts: HandFacts, sets: Ints, legal: Ints) -> Ints:
 
 
 @portable
-def choose(at: Any, on: Any, observations: Any, masks: Any, i: Games) -> Ints:
+def choose(at: Any, t: Setup, on: Any, observations: Any, masks: Any, i: Games) -> Ints:
     """The action, as at a table where suits do not matter. Later tips overrule earlier.
 
-    `on` has the switches, and what `read_facts` needs to know of the table.
+    `on` has the switches. Of the setup it reads only the rules.
     """
-    facts = read_facts(at, on, observations, i)
+    facts = read_facts(at, t, observations, i)
     sets = legal = mirror(get_bits(masks, i, 0, 52), facts.mirrored)
     if on.keep_sets:
         sets = keep_sets(facts, sets)
@@ -169,11 +169,11 @@ def choose(at: Any, on: Any, observations: Any, masks: Any, i: Games) -> Ints:
         sets = watch_counts(facts, sets, legal)
     if on.count_top_cards:
         sets = count_top_cards(facts, sets, legal)
-    if on.use_special_cards and on.forbidden_finish:
+    if on.use_special_cards and t.forbidden_finish:
         sets = finish_cleanly(facts, sets, legal)
     action = where(sets == 0, PASS, bit_length(mirror(weakest(sets), facts.mirrored)) - 1)
-    if on.jokers:
-        action = with_jokers(facts, on, masks, i, action, bad_sets(facts))
-    if on.decrees:
+    if t.jokers:
+        action = with_jokers(facts, t, on, masks, i, action, bad_sets(facts))
+    if t.decrees:
         action = where(get_number(masks, i, PASS + 1) != 0, PASS + 1, action)
     return action

@@ -92,7 +92,7 @@ class SearchAgent:
             np.zeros((len(games), self.rules.players), int),
         )
         while True:
-            ended = engine.outcome.hand_ended
+            ended = engine.hand_ended
             if len(rows := ended.nonzero()[0]):
                 values[games[rows]], games = stepped[0][rows, searcher[games[rows]]], games[~ended]
             if not len(games):
