@@ -10,12 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from president_env.backends.tracing import Rows, stored
+from president_env.backends.tracing import BLOCK, Rows, stored
 from president_env.rules.state import GAME, PLAYER, SEAT, State, field_names
 
-# XLA is many times faster at turning blocks this narrow than whole rows, whose columns collide in
-# the processor's cache.
-BLOCK = 16
 Words: TypeAlias = tuple[jax.Array, ...]  # blocks of shape (N, BLOCK), and last the log
 
 
@@ -132,5 +129,7 @@ class Layout:
             field = getattr(getattr(s, part), name)
             for row in sorted(field.changed):
                 field.places[row].write(columns, field.values[row])
-        blocks = (jnp.stack(columns[at : at + BLOCK]).T for at in range(0, len(columns), BLOCK))
+        blocks = (
+            stored(jnp.stack(columns[at : at + BLOCK])).T for at in range(0, len(columns), BLOCK)
+        )
         return (*blocks, s.log.words)

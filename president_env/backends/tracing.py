@@ -5,6 +5,7 @@ narrows a mask, and the state's fields write under that mask.
 """
 
 import functools
+import operator
 import types
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,10 @@ import numpy as np
 
 from president_env.rules import ops, play_rules, shuffle, turn
 from president_env.rules.state import PUBLIC, field_names
+
+# XLA is many times faster at turning blocks of so many words than whole rows, whose columns collide
+# in the processor's cache.
+BLOCK = 16
 
 
 class Rows:
@@ -69,9 +74,16 @@ class Written:
             self.sources[at + nth] = len(self.values) - 1, bits * (nth % each), (1 << bits) - 1
 
     def rows(self, width: int) -> jax.Array:
-        index, shift, mask = np.array([self.sources[at] for at in range(width)], np.uint32).T
-        numbers = jnp.stack(self.values)[index] >> shift[:, None] & mask[:, None]
-        return stored(numbers.astype(jnp.int8)).T
+        """Four bytes are put in a word before the batch is turned to the front, in narrow blocks."""
+        sources = [self.sources[at % width] for at in range(-(-width // 4) * 4)]
+        index, shift, mask = np.array(sources, np.uint32).reshape(-1, 4, 3).T
+        values = jnp.stack(self.values)
+        bytes_ = (
+            (values[index[k]] >> shift[k, :, None] & mask[k, :, None]) << 8 * k for k in range(4)
+        )
+        words = stored(functools.reduce(operator.or_, bytes_))
+        rows = stored(jnp.hstack([words[at : at + BLOCK].T for at in range(0, len(words), BLOCK)]))
+        return jax.lax.bitcast_convert_type(rows, jnp.int8).reshape(self.games, -1)[:, :width]
 
 
 def stored(array: jax.Array) -> jax.Array:
@@ -79,7 +91,7 @@ def stored(array: jax.Array) -> jax.Array:
 
     On a CPU it ignores its own barrier, so this scatters to nowhere.
     """
-    return array.at[np.full(2, len(array)), np.arange(2)].set(0, mode="drop")
+    return array.at[np.full(2, len(array)), np.zeros(2, int)].set(0, mode="drop")
 
 
 def _known(value: Any) -> bool:
