@@ -10,7 +10,7 @@ import numpy as np
 
 from president_env.backends.base import attributes
 from president_env.backends.jax_state import Layout, Words
-from president_env.backends.tracing import NEVER, Rows, Table, Written, traced
+from president_env.backends.tracing import NEVER, Factor, Rows, Table, Written, traced
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import starts, write_mask, write_observation
 from president_env.rules.legal import find_legal, is_legal
@@ -28,13 +28,11 @@ class JaxBackend:
         self, setup: np.ndarray, encoding: Encoding, restart: bool, skip_forced: bool
     ) -> None:
         def traceable(value: Any) -> Any:
-            return (
-                Table(value)
-                if isinstance(value, np.ndarray)
-                else NEVER
-                if value is False
-                else value
-            )
+            if isinstance(value, np.ndarray):
+                return Table(value)
+            if isinstance(value, float) and value:
+                return Factor(value)
+            return NEVER if value is False else value
 
         self.t = SimpleNamespace(**{k: traceable(v) for k, v in vars(attributes(setup)).items()})
         self.encoding, self.at = encoding, attributes(starts(encoding))

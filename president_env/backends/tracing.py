@@ -31,6 +31,9 @@ class Rows:
     def __add__(self, offset: Any) -> "Rows":
         return Rows(self.mask, self.offset + offset)
 
+    def __sub__(self, offset: Any) -> "Rows":
+        return self + -offset
+
     def __mul__(self, zero: int) -> jax.Array:
         return jnp.full(self.mask.shape, zero, jnp.int64)
 
@@ -58,6 +61,13 @@ class Table:
         return _lookup(self.values, index)
 
 
+class Factor(float):
+    """Its products are rounded at once: fused with a sum, they would differ in the last bit."""
+
+    def __mul__(self, numbers: Any) -> Any:
+        return stored(float(self) * numbers[:, None])[:, 0]
+
+
 class Written:
     """Stands for `out`. For each byte it notes a 32-bit value, a shift and a mask."""
 
@@ -74,7 +84,7 @@ class Written:
             self.sources[at + nth] = len(self.values) - 1, bits * (nth % each), (1 << bits) - 1
 
     def rows(self, width: int) -> jax.Array:
-        """Four bytes are put in a word before the batch is turned to the front, in narrow blocks."""
+        """Bytes are put in words before the batch is turned to the front, in narrow blocks."""
         sources = [self.sources[at % width] for at in range(-(-width // 4) * 4)]
         index, shift, mask = np.array(sources, np.uint32).reshape(-1, 4, 3).T
         values = jnp.stack(self.values)

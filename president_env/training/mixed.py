@@ -9,7 +9,7 @@ from president_env.errors import PresidentError
 from president_env.options import CHOICES, PRESETS, Rules, make_rules, smallest_hand
 
 SIDE_BY_SIDE = 12  # tables at a time. Table `number` takes the place of `number - SIDE_BY_SIDE`.
-_PRESETS = ("classic",) * 3 + ("drinking",) * 2  # in the first places
+_PRESETS = ("classic",) * 2 + ("drinking",) * 4  # in the first places
 # For each option, the chance that a table changes it, and the values that it may then have.
 _CHANGES: dict[str, tuple[float, tuple[Any, ...]]] = {
     option: (0.45, values) for option, values in CHOICES.items()

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 import president_env as pe
@@ -59,8 +59,12 @@ def check_against_engine(rules, seed, turns=250, **how):
     return matches
 
 
-# Each example compiles for most of a minute. PRESIDENT_JAX_EXAMPLES asks for more.
-@settings(max_examples=int(os.environ.get("PRESIDENT_JAX_EXAMPLES", "2")))
+# Each example compiles for most of a minute. PRESIDENT_JAX_EXAMPLES asks for more, and
+# none is shrunk.
+@settings(
+    max_examples=int(os.environ.get("PRESIDENT_JAX_EXAMPLES", "2")),
+    phases=[Phase.explicit, Phase.generate],
+)
 @given(rule_sets, seeds, st.sampled_from(["points", "place", "win"]))
 @example(EVERYTHING, 2**70, "win")
 def test_a_seed_gives_the_engines_matches_bit_for_bit(rules, seed, reward):

@@ -17,10 +17,10 @@ from president_env.engine.engine import Engine
 from president_env.errors import whole_number
 from president_env.options import Rules
 
-BUDGET = 50_000
-PLAUSIBLE, MOST_MOVES = 0.004, 4  # which moves are tried, by the network's probabilities
+BUDGET = 30_000
+PLAUSIBLE, MOST_MOVES = 0.002, 4  # which moves are tried, by the network's probabilities
 FIRST_LOOK = 0.25  # the share of the worlds after which hopeless moves are dropped
-DOUBT = 1.0  # standard errors by which a move must beat the network's own
+DOUBT = 0.8  # standard errors by which a move must beat the network's own
 AT_ONCE = 400_000  # of the budget, for positions that share their playouts' batches
 
 
