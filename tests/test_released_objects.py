@@ -30,6 +30,12 @@ def test_a_pickle_in_mid_game_has_the_same_future_and_can_be_pickled_again(name)
         assert released.play_on(thing, released.turns_for(name)) == FUTURES[name]
 
 
+@pytest.mark.parametrize("path", sorted((SAMPLES / "pickles-1").iterdir()), ids=lambda p: p.stem)
+def test_so_has_one_of_format_1(path):
+    thing, name = pickle.loads(path.read_bytes()), path.stem
+    assert released.play_on(thing, released.turns_for(name)) == FUTURES[name]
+
+
 def test_the_same_calls_still_lead_to_the_same_games():
     for name, thing in released.in_mid_game().items():
         assert released.play_on(thing, released.turns_for(name)) == FUTURES[name], name

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import president_env as pe
@@ -11,9 +12,9 @@ from president_env.options import make_rules
 from tests.helpers import SAMPLES
 
 
-@pytest.mark.parametrize("kind", ["arena", "benchmark", "tips"])
-def test_results(kind):
-    path = SAMPLES / f"{kind}-1.json"
+@pytest.mark.parametrize("name", ["arena-1", "arena-2", "benchmark-1", "tips-1"])
+def test_results(name):
+    path = SAMPLES / f"{name}.json"
     result = pe.read_result(path)
     assert json.loads(result.to_json()) == json.loads(path.read_text())
     assert "95%" in str(result)
@@ -27,8 +28,9 @@ def test_version_1_of_the_benchmark_still_gives_its_stored_row():
         assert found.win_rate == pytest.approx(score.win_rate, abs=slack)
 
 
-def test_records():
-    path = SAMPLES / "records-1.jsonl"
+@pytest.mark.parametrize("name", ["records-1", "records-1-jokers"])
+def test_records(name):
+    path = SAMPLES / f"{name}.jsonl"
     assert [record.to_json() for record in pe.read_records(path)] == path.read_text().splitlines()
 
 
@@ -47,3 +49,13 @@ def test_checkpoint(name, tmp_path):
     shutil.copy(path, tmp_path / FILE_NAME)
     pe.train(tmp_path, resume=True, steps=100)
     assert load_checkpoint(tmp_path).training["steps"] > load_checkpoint(path).training["steps"]
+
+
+def test_checkpoint_with_an_appraiser():
+    rules = next(pe.read_records(SAMPLES / "records-1-jokers.jsonl")).rules
+    agent = pe.make_agent(SAMPLES / "checkpoint-3.safetensors", rules)
+    with np.load(SAMPLES / "checkpoint-3.npz") as stored:
+        looks, masks = stored["observations"], stored["masks"]
+        assert agent.probabilities(looks, masks) == pytest.approx(stored["probabilities"], abs=1e-5)
+        assert agent.value(looks) == pytest.approx(stored["value"], abs=1e-5)
+        assert agent.beliefs(looks) == pytest.approx(stored["beliefs"], abs=1e-5)
