@@ -67,7 +67,7 @@ class PresidentEnv(gymnasium.Env):
             self._seat.reset(seed_or_drawn(self, seed), options)
             super().reset(seed=seed)
             self._over = False
-            return self._look(False, True)
+            return self._look(False)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """The learner's move, and all that follows until they have a choice again."""
@@ -76,7 +76,7 @@ class PresidentEnv(gymnasium.Env):
                 raise PresidentError("The match is over. Call reset().")
             rewards, illegal = self._seat.step([as_action(action)], self._seat.everyone)
             self._over = bool(self._seat.over[0])
-            observation, info = self._look(bool(illegal[0]), self._over)
+            observation, info = self._look(bool(illegal[0]))
             return observation, float(rewards[0]), self._over, False, info
 
     def action_masks(self) -> np.ndarray:
@@ -98,10 +98,10 @@ class PresidentEnv(gymnasium.Env):
         """The table as the learner sees it."""
         return render(self.game, self.render_mode, int(self._seat.learner[0]))
 
-    def _look(self, illegal: bool, line_up: bool) -> tuple[np.ndarray, dict[str, Any]]:
+    def _look(self, illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
+        # The same keys at every step, since Tianshou takes a missing one for a NaN.
         info = {"action_mask": self.action_masks(), "illegal_action": illegal}
-        if line_up:
-            info |= self._seat.line_up_infos(self._seat.everyone)[0]
+        info |= self._seat.line_up_infos(self._seat.everyone)[0]
         return self._seat.observe()[0], info

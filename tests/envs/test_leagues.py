@@ -16,6 +16,7 @@ QUICK = {"max_hands": 1}
 def line_ups(kind, opponents, later=None, matches=40):
     """The infos of finished episodes. `later` takes over once the first matches have begun."""
     if kind == "sb3":
+        pytest.importorskip("stable_baselines3")
         env = pe.PresidentVecEnv(8, opponents, seed=0, **QUICK)
         env.reset()
     else:
@@ -95,3 +96,13 @@ def test_an_opponent_from_a_file_unpickles_in_another_process(tmp_path):
     code = f"import pickle; print(pickle.load(open('env', 'rb')).step({action})[0].tolist())"
     ran = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert ran.stdout.strip() == str(env.step(action)[0].tolist()), ran.stderr
+
+
+def test_the_single_environments_info_always_has_the_same_keys():
+    env = gymnasium.make("President-v0", **QUICK)
+    infos, over = [env.reset(seed=0)[1]], False
+    while not over:
+        _, _, over, _, info = env.step(infos[-1]["action_mask"].argmax())
+        infos.append(info)
+    assert len(infos) > 2
+    assert {frozenset(info) for info in infos} == {frozenset(infos[0])}
