@@ -27,7 +27,7 @@ SELF_PLAY = {
     "keep": 0.3,
     "rate": 1.5e-3,
     "entropy": 0.05,
-    "final_entropy": 0.02,
+    "final_entropy": 0.01,
     "gae_lambda": 0.75,
     "warm_up": 0.01,
 }
@@ -72,7 +72,7 @@ def imitate(out: Path, updates: int) -> None:
 
 def train(
     updates: int = 1500,
-    steps: int = 200_000_000,
+    steps: int = 170_000_000,
     runs: Path = Path("runs"),
     out: Path = WEIGHTS / "generalist.safetensors",
 ) -> None:
