@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from president_env.progress import progress_bar
 
@@ -26,15 +27,16 @@ class Contender(NamedTuple):
 @contextlib.contextmanager
 def pinned(cores: int) -> Iterator[None]:
     """Keep this thread, and those that it starts, on the first cores. Only Linux offers this."""
-    if not hasattr(os, "sched_setaffinity"):
-        yield
-        return
-    before = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(before)[:cores])
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, before)
+    with threadpool_limits(cores):  # numpy's threads are already running, on any core
+        if not hasattr(os, "sched_setaffinity"):
+            yield
+            return
+        before = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, sorted(before)[:cores])
+        try:
+            yield
+        finally:
+            os.sched_setaffinity(0, before)
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:

@@ -51,8 +51,9 @@ def test_the_winning_move_becomes_likely(kind, optimizer):
 
 @KINDS
 def test_the_entropy_bonus_keeps_the_other_move_alive(kind):
-    trainers = [learner(kind, entropy=weight) for weight in (0.0, 1.0)]
-    for trainer in trainers * 60:
+    # Advantages are scaled to a spread of 1, so a bonus under 1.4 would be outweighed at any odds.
+    trainers = [learner(kind, entropy=weight) for weight in (0.0, 3.0)]
+    for trainer in trainers * 30:
         trainer.learn(0)
     without, with_bonus = (odds(trainer)[BAD] for trainer in trainers)
     assert 3 * without < with_bonus < 0.5

@@ -66,7 +66,7 @@ def test_numpy_chooses_as_torch_does(rules, monkeypatch):
     )
     monkeypatch.setattr("president_env.training.network.has_bfloat16", lambda _: False)
     hidden = np.zeros((len(inputs), 52 * (common[0].players - 1)), np.int8)
-    logs, _ = own.network(own.input_maker.read(observations, masks), hidden)
+    logs, _ = own.network(own.workers[0].input_maker.read(observations, masks), hidden)
     odds = NeuralAgent(own.checkpoint(), common[0], 0).probabilities(observations, masks)
     assert odds[masks != 0] == pytest.approx(logs.detach().exp().numpy(), abs=1e-5)
 
