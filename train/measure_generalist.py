@@ -13,7 +13,7 @@ import president_env as pe
 from president_env.training.mixed import house_table
 
 
-def measure(agent: str = "generalist", matches: int = 1000, seed: int = 2026) -> None:
+def measure(agent: str = "generalist", matches: int = 600, seed: int = 2026) -> None:
     """So many matches at each table."""
     rng, times_par = np.random.default_rng(seed), []
     for players in sorted(2 * [*range(3, 9)]):
