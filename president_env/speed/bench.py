@@ -60,8 +60,7 @@ PEERS: dict[str, Row] = {
 SIZES = (1, 16, 256, 4096, 65_536, 1_000_000)
 EXACT_GAMES: list[tuple[dict[str, int], bool]] = [  # changes to `small`, and whether OpenSpiel runs
     ({}, True),
-    ({"ranks": 4}, True),
-    ({"players": 3, "ranks": 4, "hand_size": 2}, True),
+    ({"players": 3, "hand_size": 2}, True),
     ({"ranks": 5, "hand_size": 4}, False),
     ({"ranks": 4, "hand_size": 5}, False),
 ]
