@@ -29,14 +29,14 @@ def _first_cards(counts: np.ndarray) -> np.ndarray:
     return cards | (1 << counts[..., JOKER:].sum(axis=-1, dtype=np.int64)) - 1 << 4 * JOKER
 
 
-def _highest(cards: np.ndarray, count: np.ndarray) -> np.ndarray:
+def highest_cards(cards: np.ndarray, count: np.ndarray) -> np.ndarray:
     rest = cards
     for taken in range(3):
         rest = rest ^ highest_bit(rest) * (count > taken)
     return cards ^ rest
 
 
-def _lowest(cards: np.ndarray, count: np.ndarray) -> np.ndarray:
+def lowest_cards(cards: np.ndarray, count: np.ndarray) -> np.ndarray:
     rest = cards
     for taken in range(3):
         rest = rest ^ lowest_bit(rest) * (count > taken)
@@ -184,8 +184,8 @@ class Knowledge:
         if not self.seats["owed"].any():
             return fit
         for taker, giver, due, owed in self._pairs(rows):
-            tribute = bit_length(lowest_bit(_highest(held[worlds, taker], owed))) - 1
-            kept = held[worlds, giver] ^ _highest(held[worlds, giver], due - owed)
+            tribute = bit_length(lowest_bit(highest_cards(held[worlds, taker], owed))) - 1
+            kept = held[worlds, giver] ^ highest_cards(held[worlds, giver], due - owed)
             ceiling = tribute if self.encoding.suits else tribute | 3
             fit &= (owed == 0) | (taker == 0) | (bit_length(kept) - 1 <= ceiling)
         return fit
@@ -200,7 +200,7 @@ class Knowledge:
             had = _first_cards(self.counts(held) + self.seen.played()[rows])
         gave, got = np.zeros((2, *held.shape), np.int64)
         for taker, giver, due, owed in self._pairs(rows):
-            up, down = _highest(had[worlds, taker], due), _lowest(had[worlds, giver], due - owed)
+            up, down = highest_cards(had[worlds, taker], due), lowest_cards(had[worlds, giver], due - owed)
             if not self.encoding.suits:
                 up, down = rank_counts(up), rank_counts(down)
             ours = [self.seen.face(name)[rows] * (due > 0) for name in ("gave", "got")]

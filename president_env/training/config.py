@@ -16,7 +16,8 @@ from president_env.errors import (
     one_of,
     whole_number,
 )
-from president_env.options import Rules
+from president_env.options import PRESETS, Rules
+from president_env.training.mixed import SIDE_BY_SIDE
 
 STEPS_IN_ROUND = 16  # at each table
 
@@ -42,6 +43,9 @@ class Config:
         optimizer: "soap", or torch's stock "adam".
         warm_up: the share of the run, at its start, in which only the critic learns.
         version: of the observations. A table with jokers, and mixed tables, always have 1.
+        presets: with mixed rules, the named games that keep a place among the twelve tables.
+        appraise: self-play in version 1 also learns values and beliefs. Without, it keeps any that
+            it starts from.
     """
 
     widths: tuple[int, ...] = (128, 128, 128)
@@ -60,6 +64,8 @@ class Config:
     optimizer: str = "soap"
     warm_up: float = 0.0
     version: int = 0
+    presets: tuple[str, ...] = ()
+    appraise: bool = True
 
     def place_rewards(self, rules: Rules) -> np.ndarray:
         if len(self.rewards) not in (0, rules.players):
@@ -82,10 +88,15 @@ SELF_PLAY = {
     "gae_lambda": 0.7,
     "match_weight": 0.7,
 }
-MIXED = {"widths": (256, 128, 128), "tables": 6144, "version": 1}
+MIXED = {
+    "widths": (256, 128, 128),
+    "tables": 6144,
+    "version": 1,
+    "presets": ("classic",) * 2 + ("drinking",) * 4,
+}
 # For going on from a good policy, which a critic that knows nothing yet would shake apart.
 FINE_TUNING = {"rate": 2e-4, "entropy": 0.01, "final_entropy": 0.002, "batch": 4096, "warm_up": 0.1}
-SELF_PLAY_ONLY = ("match_weight", "keep", "temperature")
+SELF_PLAY_ONLY = ("match_weight", "keep", "temperature", "appraise")
 RANGES = {"keep": (0.01, 1), "temperature": (1, 100)}  # other fractions go from 0 to 1
 SETTINGS = tuple(field.name for field in dataclasses.fields(Config))
 
@@ -105,11 +116,14 @@ def _clean(name: str, value: Any) -> Any:
         if name == "widths":
             whole_number("The number of widths", len(listed), 1, 16)
             return tuple(whole_number("A width", int(width), 1, 4096) for width in listed)
+        if name == "presets":
+            whole_number("The number of presets", len(listed), 0, SIDE_BY_SIDE)
+            return tuple(one_of("preset", preset, PRESETS) for preset in listed)
         if name in ("tables", "batch"):
             return whole_number(name, int(value), 2, 2**20)
         if name == "version":
             return whole_number(name, int(value), 0, 1)
-        if name == "history":
+        if name in ("history", "appraise"):
             return on_off(name, value)
         if name == "optimizer":
             return one_of(name, value, ("soap", "adam"))
@@ -120,6 +134,7 @@ def _clean(name: str, value: Any) -> Any:
     except (ValueError, TypeError, OverflowError):
         pass
     wanted = {"widths": "whole numbers such as 256,256"}
+    wanted["presets"] = "names such as classic,drinking"
     wanted["rewards"] = "numbers such as 1,0.4,0,0"
     wanted |= dict.fromkeys(("tables", "batch", "version"), "a whole number")
     wanted.setdefault(name, f"from {low} to {high}")

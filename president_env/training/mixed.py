@@ -1,6 +1,7 @@
 """The tables of `--rules mixed`."""
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from president_env.errors import PresidentError
 from president_env.options import CHOICES, PRESETS, Rules, make_rules, smallest_hand
 
 SIDE_BY_SIDE = 12  # tables at a time. Table `number` takes the place of `number - SIDE_BY_SIDE`.
-_PRESETS = ("classic",) * 2 + ("drinking",) * 4  # in the first places
 # For each option, the chance that a table changes it, and the values that it may then have.
 _CHANGES: dict[str, tuple[float, tuple[Any, ...]]] = {
     option: (0.45, values) for option, values in CHOICES.items()
@@ -48,9 +48,10 @@ def house_table(rng: np.random.Generator) -> Rules:
                 return rules
 
 
-def training_table(seed: int, number: int) -> Rules:
-    if (place := number % SIDE_BY_SIDE) < len(_PRESETS):
-        return PRESETS[_PRESETS[place]]
+def training_table(seed: int, number: int, presets: Sequence[str]) -> Rules:
+    """The `presets` have the first places."""
+    if (place := number % SIDE_BY_SIDE) < len(presets):
+        return PRESETS[presets[place]]
     return house_table(np.random.default_rng([seed, number]))
 
 

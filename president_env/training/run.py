@@ -165,7 +165,8 @@ class Run:
         if self.start:
             its_own, fixed = self.start.training.get("config", {}), ["widths", "history", "version"]
             if self.folder.saved:
-                defaults, fixed = its_own, [*fixed, "optimizer"]
+                defaults = (MIXED if self.mixed else {}) | its_own
+                fixed += ["optimizer", "appraise"]
             else:
                 defaults |= FINE_TUNING | {"widths": [len(b) for _, b in self.start.layers[:-1]]}
                 # Other rewards would spend the run on changing its aim.
@@ -177,6 +178,8 @@ class Run:
             raise PresidentError("These tables need version 1, and any network from its self-play.")
         if self.mixed and config.rewards:
             raise PresidentError("Mixed tables differ in their places, so rewards cannot be set.")
+        if config.presets and not self.mixed:
+            raise PresidentError("presets is a setting of --rules mixed only.")
         for name in SELF_PLAY_ONLY if trainer == "maskable_ppo" else ():
             if getattr(config, name) != getattr(Config, name):
                 raise PresidentError(f"{name} is a setting of --self-play only.")

@@ -34,7 +34,7 @@ from president_env.training.soap import Soap
 from president_env.training.win_probability import WinProbability
 
 CLIP = 0.2
-ROUNDS_BETWEEN_TABLES = 3  # so that each of the mixed tables stays for about two matches
+ROUNDS_BETWEEN_TABLES = 3  # so that each drawn table stays for about two matches
 APPRAISER_WEIGHT = 0.003  # so small that it has no say in how far gradients are shrunk
 CHANCES = "chances."  # begins their keys in a checkpoint
 
@@ -61,7 +61,7 @@ class SelfPlay:
         torch.manual_seed(seed)
         hidden = HIDDEN_RANKS if general else 52 * (rules.players - 1)
         self.network = Network(maker.inputs, config.widths, maker.outputs, hidden)
-        if general:
+        if general and config.appraise:
             known = self.policy.appraiser
             width = len(known[0][1]) if known else max(3 * config.widths[-1] // 4, 1)
             self.network.appraiser = Appraiser(maker.inputs, width)
@@ -80,7 +80,7 @@ class SelfPlay:
         count = SIDE_BY_SIDE if mixed else threads
         self.size, self.learners = max(config.tables // count, 1), min(threads, 3)
         self.workers = [
-            self._worker(training_table(seed, n) if mixed else rules, n, opponent)
+            self._worker(training_table(seed, n, config.presets) if mixed else rules, n, opponent)
             for n in range(count)
         ]
         self.threads = ThreadPoolExecutor(
@@ -104,9 +104,8 @@ class SelfPlay:
         started, self.rounds = time.perf_counter(), self.rounds + 1
         if self.mixed and self.rounds % ROUNDS_BETWEEN_TABLES == 0:
             number = SIDE_BY_SIDE - 1 + self.rounds // ROUNDS_BETWEEN_TABLES
-            self.workers[number % SIDE_BY_SIDE] = self._worker(
-                training_table(self.seed, number), number
-            )
+            if (place := number % SIDE_BY_SIDE) >= len(presets := self.config.presets):
+                self.workers[place] = self._worker(training_table(self.seed, number, presets), number)
         rollouts = list(self.each(lambda w: w.play(self.network, self.chances), self.workers))
         hands = [(w.engine.rules, *w.hands) for w in self.workers if len(w.hands.over)]
         if self.config.match_weight and hands:
@@ -192,7 +191,7 @@ class SelfPlay:
         state = export_state(self.network, self.optimizer)
         for key, array in export_state(self.chances, self.chances.optimizer).items():
             state[CHANCES + key] = array
-        appraiser = export_layers(self.network.appraiser or ())
+        appraiser = export_layers(self.network.appraiser or ()) or self.policy.appraiser
         layers = export_layers(self.network.policy_layers())
         return dataclasses.replace(
             self.policy, layers=layers, trainer_state=state, appraiser=appraiser

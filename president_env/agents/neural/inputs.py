@@ -1,5 +1,6 @@
 """Positions as a network takes them: its inputs, and the outputs that score each legal move."""
 
+import functools
 import sys
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from president_env.agents.neural.features import NO_FEATURES, choose_features, e
 from president_env.backends.base import attributes
 from president_env.backends.jit import choose_backend
 from president_env.encoding.reader import Seen
+from president_env.encoding.suits import masks_of_sets
 from president_env.encoding.versions import encoding_of, starts
 from president_env.options import Rules, RulesLike, make_rules
 
@@ -74,10 +76,14 @@ class InputMaker:
         return np.ascontiguousarray(encoded.inputs), slots
 
     def read(self, observations: np.ndarray, masks: np.ndarray) -> NetworkInput:
-        rows, actions = np.divmod(np.flatnonzero(masks != 0), self.encoding.actions)
-        counts = np.bincount(rows, minlength=len(masks))
+        legal = np.flatnonzero(masks != 0)
+        rows = legal // self.encoding.actions
+        actions, counts = legal - rows * self.encoding.actions, np.bincount(rows, minlength=len(masks))
         if self.general:
             inputs, slots = self._general(observations, rows, actions)
+            return NetworkInput(inputs, counts, slots, actions)
+        if self.by_strength and _compile("describe_by_strength", len(observations)):
+            inputs, slots = self._compiled(observations, masks, rows, actions)
             return NetworkInput(inputs, counts, slots, actions)
         inputs, moves = extract(self.features, observations), actions[None]
         if self.by_strength:
@@ -86,6 +92,26 @@ class InputMaker:
             moves = np.concatenate([moves, self.encoding.actions + found.traits(rows, actions)])
         return NetworkInput(inputs, counts, moves.T.astype(np.int16, order="C"), actions)
 
+    def _compiled(
+        self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray, actions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        from president_env.agents.neural.kernel import describe_by_strength
+
+        encoding = self.encoding
+        table = encoding.suits, encoding.players, encoding.actions
+        looks = observations, masks_of_sets(masks) if encoding.suits else masks
+        codes = actions << 8 | strength.sets_of_actions(encoding).take(actions)
+        inputs = np.empty((len(observations), self.inputs), np.int8)
+        slots = np.empty((len(rows), 6), np.int16)
+        describe_by_strength(starts(encoding), table, self._cuts, looks, rows, codes, inputs, slots)
+        return inputs, slots
+
+    @functools.cached_property
+    def _cuts(self) -> tuple[np.ndarray, ...]:
+        """The columns of `features`, as the kernel takes them."""
+        columns = np.arange(self.encoding.size, dtype=np.uint16)[self.features[:, 0]]  # so checked
+        return columns, *np.array(self.features[:, 1:].T, np.int8, order="C")
+
     def _general(
         self, observations: np.ndarray, rows: np.ndarray, actions: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -93,12 +119,7 @@ class InputMaker:
         codes = general.move_codes(self.encoding).take(actions)
         inputs = np.empty((len(observations), general.INPUTS), np.int8)
         slots = np.empty((len(rows), general.SLOTS), np.int16)
-        # One position, as for a hint, is not worth waiting for the compiler.
-        kernel = getattr(
-            sys.modules.get("president_env.agents.neural.kernel"), "describe_all", None
-        )
-        worth_it = len(observations) > 1 or (kernel and kernel.compiled)
-        if worth_it and choose_backend("auto") == "numba":
+        if _compile("describe_all", len(observations)):
             from president_env.agents.neural.kernel import describe_all
 
             describe_all(at, suits, observations, rows, codes, inputs, slots)
@@ -109,6 +130,12 @@ class InputMaker:
             by_move = general.Facts(*(column.take(rows) for column in facts))
             general.write_slots(by_move, codes, slots, slice(None))
         return inputs, slots
+
+
+def _compile(name: str, positions: int) -> bool:
+    """Whether to use this kernel. One position, as for a hint, is not worth waiting for numba."""
+    kernel = getattr(sys.modules.get("president_env.agents.neural.kernel"), name, None)
+    return bool(positions > 1 or kernel and kernel.compiled) and choose_backend("auto") == "numba"
 
 
 def network_inputs(

@@ -4,6 +4,7 @@ A pair of 9s that nothing can beat any more plays like a pair of aces. Told so, 
 once what it would otherwise learn for each rank. Checkpoints depend on every number made here.
 
 Arrays have the batch as their last axis, where numpy is fastest, and ranks run from the weakest.
+This serves numpy and JAX. `kernel.py` makes the same numbers under numba.
 """
 
 import functools
@@ -25,13 +26,13 @@ ENDS = 3  # the weakest and the strongest ranks in hand that are described one b
 
 INPUTS = 2 * 4 * GRADES + 9 + 2 * ENDS * 7 + 4 + (GRADES - 1) + 6  # in the order of `inputs`
 _TRAIT_VALUES = (10 * 4, 8 * GRADES, 4 * GRADES, 8 * 4, 4 * 4)
-_TRAIT_STARTS = np.cumsum((0, *_TRAIT_VALUES))
-NO_TRAIT = int(_TRAIT_STARTS[-1])  # of a pass or a decree
+TRAIT_STARTS = np.cumsum((0, *_TRAIT_VALUES))
+NO_TRAIT = int(TRAIT_STARTS[-1])  # of a pass or a decree
 TRAITS = NO_TRAIT + 1
 
 _CARDS = ("hand", "to_beat", "unseen")
 _SPARE = np.arange(4, dtype=np.int8)[:, None]  # a set's size, less one
-_SPLITS = np.array([0, 4, 7, 9])  # by size: where its numbers of cards left over start
+SPLITS = np.array([0, 4, 7, 9])  # by size: where its numbers of cards left over start
 
 
 class Strength:
@@ -95,7 +96,7 @@ class Strength:
         - how many stronger ranks we hold
         """
         xp, moves = self._xp, self._reversed.take(rows) * self._encoding.actions + actions
-        own_sets = xp.take(_sets(self._encoding), moves)
+        own_sets = xp.take(sets_of_actions(self._encoding), moves)
         sets = xp.minimum(own_sets, 51)
         spare = sets & 3
         at_set, at_rank = sets * self._size + rows, (sets >> 2) * self._size + rows
@@ -105,7 +106,7 @@ class Strength:
         cheaper = _above(clean[::-1], xp)[::-1]  # lower moves of this size that split nothing
         traits = xp.stack(
             [
-                4 * (xp.take(_SPLITS, spare) + left)
+                4 * (xp.take(SPLITS, spare) + left)
                 + xp.minimum(self._from_bottom, 3).take(at_rank),
                 GRADES * kind + self._over.take(at_set),
                 GRADES * spare + self._under.take(at_set),
@@ -113,11 +114,11 @@ class Strength:
                 4 * spare + xp.minimum(self._from_top, 3).take(at_rank),
             ]
         )
-        return xp.where(own_sets < 52, traits + _TRAIT_STARTS[:-1, None], NO_TRAIT)
+        return xp.where(own_sets < 52, traits + TRAIT_STARTS[:-1, None], NO_TRAIT)
 
 
 @functools.cache
-def _sets(encoding: Encoding) -> np.ndarray:
+def sets_of_actions(encoding: Encoding) -> np.ndarray:
     """The set of each action, or 52; and then the same with the ranks reversed."""
     sets = np.full((2, encoding.actions), 52)
     plays = np.array([set_of(encoding, action) for action in range(encoding.pass_action)])

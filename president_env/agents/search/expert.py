@@ -1,38 +1,39 @@
 """`expert`: a network's move, unless playouts by that network clearly favour another."""
 
 import functools
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from president_env.agents.base import check_batch, check_chosen
+from president_env.agents.base import Context, check_batch, check_chosen
 from president_env.agents.neural.agent import NeuralAgent
-from president_env.agents.search.likely_worlds import likely_worlds
+from president_env.agents.search.believed import believed_worlds
+from president_env.agents.search.deduction import Deduction
+from president_env.agents.search.judge import Judge
 from president_env.agents.search.match_chances import MatchChances
-from president_env.agents.seating import Seating
+from president_env.agents.search.playouts import LEAST_GAIN, Estimates, Playouts, worlds_for
+from president_env.agents.search.worlds import Worlds
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
 from president_env.engine.checks import as_actions
 from president_env.engine.engine import Engine
+from president_env.engine.past import History
+from president_env.engine.worlds import sample_worlds
 from president_env.errors import whole_number
 from president_env.options import Rules
 
 BUDGET = 30_000
-PLAUSIBLE, MOST_MOVES = 0.002, 4  # which moves are tried, by the network's probabilities
-FIRST_LOOK = 0.25  # the share of the worlds after which hopeless moves are dropped
-DOUBT = 0.8  # standard errors by which a move must beat the network's own
-AT_ONCE = 400_000  # of the budget, for positions that share their playouts' batches
-
-
-class Estimates(NamedTuple):
-    """By position and action, and NaN for a move that was not tried."""
-
-    values: np.ndarray  # the chance of winning the match
-    errors: np.ndarray  # the standard error of its difference from the reference move's
+FOR_A_HAND = 12  # of the budget, for each hand that is tried for a seat, or deal that is weighed
+PLAUSIBLE = 0.002  # without deduced worlds, a move that the network likes less is not tried
+DOUBT = 0.7  # standard errors by which a move must beat the network's own
+# Early in a hand little can be deduced, so the effort grows with the share of the cards played.
+FIRST_EFFORT, FULL_EFFORT_AT = 0.15, 0.25
+AT_ONCE = 1_000_000  # of the budget, for positions that share their batches
 
 
 class ExpertAgent:
-    """`budget` is about how many moves the network makes in the playouts for one hard choice."""
+    """`budget` is about the most moves that the network makes in the playouts for one choice."""
 
     def __init__(
         self,
@@ -52,111 +53,81 @@ class ExpertAgent:
         self._rng = np.random.default_rng(seed)
 
     @functools.cached_property
-    def _chances(self) -> MatchChances:
-        return MatchChances(self.rules, self.policy, self.backend)
+    def _playouts(self) -> Playouts:
+        judge = Judge(self.policy, self.backend)
+        return Playouts(judge, MatchChances(self.rules, self.policy, self.backend))
 
-    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        observations, masks = check_batch(
-            encoding_of(self.rules, self.version), observations, masks
-        )
-        odds = self.policy.probabilities(observations, masks)
-        actions, least = odds.argmax(axis=1), np.sort(odds, axis=1)[:, -MOST_MOVES, None]
-        tried = odds >= np.maximum(least, PLAUSIBLE)
-        if len(rows := (tried.sum(axis=1) > 1).nonzero()[0]):
-            values, errors = self._estimate(observations[rows], tried[rows], actions[rows], True)
-            gains = values - values[np.arange(len(rows)), actions[rows], None] - DOUBT * errors
-            better = np.nanmax(gains, axis=1) > 0
-            actions[rows[better]] = np.nanargmax(gains[better], axis=1)
+    def act(
+        self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
+    ) -> np.ndarray:
+        """It is far stronger with the `context` that the arena and the environments give it."""
+        seen, masks = self._checked(observations, masks)
+        odds = self.policy.probabilities(seen.observations, masks)
+        actions = odds.argmax(axis=1)
+        deduce = np.zeros(len(seen), bool)
+        if context is not None and not seen.encoding.suits:
+            history = History(context.history, seen)
+            deduce = history.is_whole(seen, self.rules)
+        tried = np.where(deduce[:, None], masks != 0, odds >= PLAUSIBLE)
+        for deduced in (False, True):
+            for rows in self._batches((tried.sum(axis=1) > 1) & (deduce == deduced)):
+                some = Seen(seen.encoding, seen.observations[rows])
+                played = some.played().sum(axis=(1, 2))
+                share = played / (played + some.seats["cards"].sum(axis=1))
+                effort = self.budget * np.interp(share, (0, FULL_EFFORT_AT), (FIRST_EFFORT, 1))
+                past = History(history.rows[rows], some) if deduced else None
+                worlds = self._worlds(some, effort, past)
+                values, errors = self._playouts.race(some, worlds, effort, tried[rows], actions[rows])
+                own = values[np.arange(len(rows)), actions[rows], None]
+                gains = np.nan_to_num(values - own - DOUBT * errors, nan=-1)
+                better = gains.max(axis=1) > LEAST_GAIN
+                actions[rows[better]] = gains[better].argmax(axis=1)
         return actions
 
     def values(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """Its chance of winning the match after each legal move, and NaN for the other actions."""
+        """Its chance of winning the match after each legal move, and NaN for the other actions.
+
+        They rest on the observation alone, and not on how the others choose their moves.
+        """
         return self.estimates(observations, masks).values
 
     def estimates(
         self, observations: np.ndarray, masks: np.ndarray, reference: np.ndarray | None = None
     ) -> Estimates:
         """With errors, against a legal action for each row: by default the network's own."""
-        observations, masks = check_batch(
-            encoding_of(self.rules, self.version), observations, masks
-        )
+        seen, masks = self._checked(observations, masks)
         if reference is None:
-            reference = self.policy.act(observations, masks)
-        reference = check_chosen(
-            as_actions(reference, len(masks)).clip(0, masks.shape[1] - 1), masks
-        )
-        return self._estimate(observations, masks != 0, reference, False)
-
-    def _estimate(
-        self, observations: np.ndarray, tried: np.ndarray, reference: np.ndarray, prune: bool
-    ) -> Estimates:
-        found, step = Estimates(*np.full((2, *tried.shape), np.nan)), max(AT_ONCE // self.budget, 1)
-        for start in range(0, len(tried), step):
-            part = slice(start, start + step)
-            rows, moves = tried[part].nonzero()
-            usual = (moves == reference[part][rows]).nonzero()[0][rows]
-            compared = self._compare(observations[part], rows, moves, usual, prune)
-            found.values[start + rows, moves], found.errors[start + rows, moves] = compared
+            reference = self.policy.act(seen.observations, masks)
+        reference = as_actions(reference, len(masks)).clip(0, masks.shape[1] - 1)
+        usual, found = check_chosen(reference, masks), Estimates(*np.full((2, *masks.shape), np.nan))
+        for rows in self._batches(np.ones(len(seen), bool)):
+            some, effort = Seen(seen.encoding, seen.observations[rows]), np.full(len(rows), self.budget)
+            found.values[rows], found.errors[rows] = self._playouts.race(
+                some, self._worlds(some, effort), effort, masks[rows] != 0, usual[rows], rounds=1
+            )
         return found
 
-    def _compare(
-        self,
-        observations: np.ndarray,
-        rows: np.ndarray,
-        moves: np.ndarray,
-        usual: np.ndarray,
-        prune: bool,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """For each move: its value and error. `usual` is the index of its position's reference."""
-        seen = Seen(encoding_of(self.rules, self.version), observations)
-        # A hand takes about three choices for every four cards.
-        lengths = 0.75 * seen.seats["cards"].sum(axis=1) * np.bincount(rows)
-        wanted = (self.budget / lengths).astype(int).clip(8)
-        worlds = likely_worlds(
-            seen, self.rules, self.reader, wanted, self.budget // 12, self._rng, self.backend
+    def _checked(self, observations: Any, masks: Any) -> tuple[Seen, np.ndarray]:
+        encoding = encoding_of(self.rules, self.version)
+        observations, masks = check_batch(encoding, observations, masks)
+        return Seen(encoding, observations), masks
+
+    def _batches(self, chosen: np.ndarray) -> Iterator[np.ndarray]:
+        if len(rows := chosen.nonzero()[0]):
+            yield from np.array_split(rows, min(-(-len(rows) * self.budget // AT_ONCE), len(rows)))
+
+    def _worlds(self, seen: Seen, effort: np.ndarray, history: History | None = None) -> Worlds:
+        wanted = worlds_for(effort, seen, 2)
+        if history is None:
+            dealt = self._deal(seen, self.budget // FOR_A_HAND)
+            return believed_worlds(dealt, self.reader, wanted, self._rng)
+        how = self._playouts.judge, self.reader, self._rng
+        tried = (effort // FOR_A_HAND).astype(int)
+        return Deduction(seen, history, self._deal(seen, 1), *how).worlds(tried, wanted)
+
+    def _deal(self, seen: Seen, count: int) -> Engine:
+        caps: Any = {"scores": seen.seats["score"], "hands_left": seen.number("hands_left")}
+        table = self.rules, self._rng, self.backend
+        return sample_worlds(
+            seen.observations, count, *table, autoreset=False, skip_forced=True, **caps
         )
-        # Every move of a position meets the same worlds, so their luck cancels.
-        games, weights = worlds.games[rows], worlds.weights[rows]
-        results, played = np.zeros(games.shape), np.zeros(games.shape, bool)
-        columns, left = np.arange(games.shape[1]), seen.number("hands_left")[rows]
-        early = columns < FIRST_LOOK * np.count_nonzero(weights, axis=1)[:, None]
-        stage = early if prune else np.ones_like(early)
-        for _ in range(1 + prune):
-            which, where = (stage & (weights > 0)).nonzero()
-            if len(which):
-                results[which, where] = self._play_out(
-                    worlds.engine[games[which, where]], moves[which], left[which]
-                )
-            played |= stage
-            gains, errors = _paired(
-                results - results[usual], weights * played, worlds.draws[rows], weights
-            )
-            hopeful = gains + 0.5 * errors > 0
-            hopeful[usual[hopeful]] = True
-            stage = ~played & hopeful[:, None]
-        own = weights * played
-        return ((results * own).sum(axis=1) / own.sum(axis=1))[usual] + gains, errors
-
-    def _play_out(self, engine: Engine, actions: np.ndarray, hands_left: np.ndarray) -> np.ndarray:
-        """The searcher's chance of the match, once the network has finished each hand."""
-        seating, games = Seating(engine, [(self.policy, "policy")]), np.arange(len(actions))
-        places, scores = np.empty((2, len(games), self.rules.players), np.int64)
-        while len(games):
-            engine.step(actions, games)
-            ended, *outcome = engine.outcome
-            places[games[ended]], scores[games[ended]] = (part[ended] for part in outcome)
-            if len(games := games[~ended]):
-                actions = seating.ask(games)
-        return self._chances.of_player_0(scores, places, hands_left)
-
-
-def _paired(
-    gains: np.ndarray, weights: np.ndarray, draws: np.ndarray, all_weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The weighted mean of each row, and its standard error."""
-    total = weights.sum(axis=1)
-    mean = (gains * weights).sum(axis=1) / total
-    spread = ((gains - mean[:, None]) ** 2 * weights).sum(axis=1) / total
-    return mean, np.sqrt(
-        spread / np.where(total < all_weights.sum(axis=1), np.count_nonzero(weights, axis=1), draws)
-    )

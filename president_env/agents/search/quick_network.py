@@ -1,0 +1,190 @@
+"""A shipped network in 16-bit integers, for the many moves of a search. Imports numba.
+
+Three quarters of its inputs and hidden units are zero, so only the others' weights are added up,
+and at half their size they stay in the processor's cache. Its logits are off by about 0.01.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from president_env.agents.neural.inputs import NetworkInput
+from president_env.backends.jit import Kernel
+from president_env.rules.ops import portable
+
+# What stands for 1. A hidden unit times a weight, less its low 16 bits, is at the scale of a sum.
+SUM, UNIT, WEIGHT = 512, 2048, 16384
+LINE = 32  # numbers in a line of the cache. Every width is padded to whole lines.
+WIDE = 4 * LINE  # sums that stay in registers on any processor
+_I16, _I32, _I64 = (ir.IntType(bits) for bits in (16, 32, 64))
+# By a byte: where its set bits are, and then how many.
+_BITS = np.array(
+    [[*sorted(range(8), key=lambda k: ~b >> k & 1), b.bit_count()] for b in range(256)], np.int16
+)
+
+
+class QuickNetwork:
+    def __init__(self, layers: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
+        """Each layer's weight is (outputs, inputs), as in a checkpoint."""
+        blocks = [
+            np.pad(
+                np.vstack([bias * SUM, weight.T * (WEIGHT if number else SUM)]),
+                ((0, -weight.shape[1] % LINE), (0, -len(bias) % LINE)),
+            )
+            for number, (weight, bias) in enumerate(layers)
+        ]
+        numbers = np.concatenate([block.ravel() for block in blocks]).round()
+        if np.abs(numbers).max() >= 2**15:
+            raise ValueError("This network's weights are too large for 16 bits.")
+        self.shapes = np.array([(len(block) - 1, block.shape[1]) for block in blocks])
+        spare = np.empty(len(numbers) + LINE, np.int16)
+        self.weights = spare[-spare.ctypes.data // 2 % LINE :][: len(numbers)]  # from a line's start
+        self.weights[:] = numbers
+
+    def logits(self, encoded: NetworkInput, actions: int) -> np.ndarray:
+        """By position and action, and -inf for an illegal one. Like rows are quicker in a run."""
+        logits = np.full((len(encoded.counts), actions), -np.inf, np.float32)
+        work = np.zeros((5, self.shapes.max() + LINE), np.int16)
+        _score_all(self.weights, self.shapes, _BITS, work, *encoded, logits)
+        return logits
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
+def _lanes(builder: Any, address: Any, count: int) -> Any:
+    return builder.bitcast(address, ir.VectorType(_I16, count).as_pointer())
+
+
+def _in_all_lanes(builder: Any, number: Any, count: int) -> Any:
+    one = builder.insert_element(ir.VectorType(number.type, count)(None), number, _I32(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(_I32, count)(None))
+
+
+@intrinsic
+def _list_nonzero(_: Any, x: Any, width: Any, bits: Any, listed: Any) -> Any:
+    """Writes their places, eight at a time and with no branch to mispredict. Returns how many."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def at(nth: int, index: Any) -> Any:
+            return _address(context, builder, signature.args[nth], args[nth], index)
+
+        count = cgutils.alloca_once_value(builder, _I64(0))
+        with cgutils.for_range_slice(builder, _I64(0), args[1], _I64(8)) as (start, _):
+            eight = builder.load(_lanes(builder, at(0, start), 8), align=2)
+            found = builder.bitcast(builder.icmp_signed("!=", eight, eight.type(None)), ir.IntType(8))
+            row, done = builder.mul(builder.zext(found, _I64), _I64(9)), builder.load(count)
+            places = builder.load(_lanes(builder, at(2, row), 8), align=2)
+            places = builder.add(places, _in_all_lanes(builder, builder.trunc(start, _I16), 8))
+            builder.store(places, _lanes(builder, at(3, done), 8), align=2)
+            more = builder.load(at(2, builder.add(row, _I64(8))))
+            builder.store(builder.add(done, builder.zext(more, _I64)), count)
+        return builder.load(count)
+
+    return types.int64(x, types.int64, bits, listed), generate
+
+
+def _adder(lanes: int, hidden: bool) -> Any:
+    """Adds `x[k] * weights[start + k * stride:]` to `sums[first:]`, for each listed k."""
+
+    @intrinsic
+    def add(_: Any, arrays: Any, numbers: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+            x, weights, listed, sums = cgutils.unpack_tuple(builder, args[0])
+            start, stride, first, count = cgutils.unpack_tuple(builder, args[1])
+
+            def at(array: Any, index: Any) -> Any:
+                return _address(context, builder, arrays[0], array, index)
+
+            target, wide = _lanes(builder, at(sums, first), lanes), ir.VectorType(_I32, lanes)
+            total = cgutils.alloca_once_value(builder, builder.load(target, align=2))
+            with cgutils.for_range(builder, count) as loop:
+                k = builder.zext(builder.load(at(listed, loop.index)), _I64)
+                row = at(weights, builder.add(start, builder.mul(k, stride)))
+                row = builder.load(_lanes(builder, row, lanes), align=2)
+                factor = _in_all_lanes(builder, builder.load(at(x, k)), lanes)
+                if hidden:
+                    product = builder.mul(builder.sext(row, wide), builder.sext(factor, wide))
+                    product = builder.trunc(builder.lshr(product, wide([16] * lanes)), row.type)
+                else:
+                    product = builder.mul(row, factor)
+                builder.store(builder.add(builder.load(total), product), total)
+            builder.store(builder.load(total), target, align=2)
+
+        return types.void(arrays, types.UniTuple(types.int64, 4)), generate
+
+    return add
+
+
+_add_inputs, _add_wide_inputs = _adder(LINE, False), _adder(WIDE, False)
+_add_units, _add_wide_units = _adder(LINE, True), _adder(WIDE, True)
+
+
+@portable
+def _add_layer(arrays: Any, start: int, width: int, count: int, hidden: bool) -> None:
+    whole = width - width % WIDE
+    for first in range(0, whole, WIDE):
+        if hidden:
+            _add_wide_units(arrays, (start + first, width, first, count))
+        else:
+            _add_wide_inputs(arrays, (start + first, width, first, count))
+    for first in range(whole, width, LINE):
+        if hidden:
+            _add_units(arrays, (start + first, width, first, count))
+        else:
+            _add_inputs(arrays, (start + first, width, first, count))
+
+
+@portable
+def _first_layer(weights: Any, shapes: Any, bits: Any, work: Any, inputs: Any, i: int) -> None:
+    """Its sums are kept from row to row, since adding what has changed is often less work."""
+    x, listed, kept, width = work[0], work[1], work[2], shapes[0, 1]
+    now, before, gain = inputs[i], inputs[max(i - 1, 0)], np.int16(0)
+    for k in range(len(now)):
+        x[k] = now[k] - before[k]
+        gain = np.int16(gain + (now[k] != 0) - (now[k] != before[k]))
+    if i == 0 or gain < 0:
+        for k in range(len(now)):
+            x[k] = now[k]
+        for k in range(width):
+            kept[k] = weights[k]
+    count = _list_nonzero(x, shapes[0, 0], bits, listed)
+    _add_layer((x, weights, listed, kept), width, width, count, False)
+
+
+@Kernel
+def _score_all(
+    weights: Any,
+    shapes: Any,
+    bits: Any,
+    work: Any,
+    inputs: Any,
+    counts: Any,
+    moves: Any,
+    actions: Any,
+    logits: Any,
+) -> None:
+    listed, units, move = work[1], work[3], 0
+    for i in range(len(inputs)):
+        _first_layer(weights, shapes, bits, work, inputs, i)
+        sums, start = work[2], (shapes[0, 0] + 1) * shapes[0, 1]
+        for layer in range(1, len(shapes)):
+            height, width = shapes[layer, 0], shapes[layer, 1]
+            for k in range(height):
+                units[k] = min(max(sums[k], np.int16(0)), np.int16(8191)) * (UNIT // SUM)
+            count, sums, bias = _list_nonzero(units, height, bits, listed), work[4], weights[start:]
+            for k in range(width):
+                sums[k] = bias[k] + count // 2  # each product is rounded down
+            _add_layer((units, weights, listed, sums), start + width, width, count, True)
+            start += (height + 1) * width
+        for _ in range(counts[i]):
+            total = 0
+            for slot in moves[move]:
+                total += sums[slot]
+            logits[i, actions[move]], move = total / SUM, move + 1
