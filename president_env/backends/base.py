@@ -50,6 +50,10 @@ class Backend(abc.ABC):
         """Start the matches that the games' keys and match numbers name."""
 
     @abc.abstractmethod
+    def refresh(self) -> None:
+        """Find who acts and what is legal in all games, after cards were written into the state."""
+
+    @abc.abstractmethod
     def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
         """Its row, or -1. The actions may be any numbers."""
 

@@ -15,7 +15,7 @@ from president_env.backends.intrinsics import plain, prefetch, values_of
 from president_env.backends.jit import Kernel
 from president_env.encoding.versions import encoding_of, starts, write_mask, write_observation
 from president_env.options import PRESETS
-from president_env.rules.legal import is_legal
+from president_env.rules.legal import find_legal, is_legal
 from president_env.rules.ops import portable
 from president_env.rules.setup import classic_play
 from president_env.rules.state import GOES_ON, OVER, SETUP, Setup, State
@@ -41,6 +41,13 @@ def begin_games(
     s, t = unpack(game, seat, player, log), _setup(setup[0])
     for g in games:
         begin(s, t, deals, g)
+
+
+@Kernel
+def refresh(game: Any, seat: Any, player: Any, log: Any, setup: Any) -> None:
+    s, t = unpack(game, seat, player, log), _setup(setup[0])
+    for g in range(len(game)):
+        find_legal(s, t, g)
 
 
 @Kernel

@@ -50,6 +50,9 @@ class NumbaBackend(Backend):
         if skip_forced:
             self.step(games, np.full(len(games), -1, np.int64), False, True)
 
+    def refresh(self) -> None:
+        self.kernels.refresh(*self.table)
+
     def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
         check = self.kernels.first_illegal
         if len(games) >= 2 * PER_THREAD:

@@ -10,7 +10,7 @@ import numpy as np
 from president_env.backends.base import Backend, attributes, turn_and_look, write_outcome
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import starts, write_mask, write_observation
-from president_env.rules.legal import is_legal
+from president_env.rules.legal import find_legal, is_legal
 from president_env.rules.ops import Games, first_row
 from president_env.rules.state import (
     GAME,
@@ -96,6 +96,9 @@ class NumpyBackend(Backend):
         begin(self.s, self.t, _OwnDeals(hands), self.everyone)
         if skip_forced:
             make_forced_moves(self.s, self.t, self.deals, self.everyone, False)
+
+    def refresh(self) -> None:
+        find_legal(self.s, self.t, self.everyone)
 
     def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
         count = self.t.actions

@@ -17,7 +17,6 @@ from president_env.options import Rules, tributes
 from president_env.rules.cards import JOKER, rank_counts, sets_from_counts
 from president_env.rules.dealing import pick_up_cards, retire_empty_hands
 from president_env.rules.events import GAVE, PASSED, PLAYED, SOCIAL, TRIBUTE
-from president_env.rules.legal import find_legal
 from president_env.rules.setup import Position, make_payoff, make_setup
 from president_env.rules.state import GIVE
 
@@ -39,7 +38,9 @@ class History:
         if rows.ndim != 3 or (len(rows), rows.shape[2]) != (len(seen), len(HISTORY_COLUMNS)):
             raise PresidentError(f"{_MISFIT} Its shape is {rows.shape}.")
         self.rows = rows = rows[:, : (rows[..., 0] >= 0).sum(axis=1).max(initial=1)]
-        self.kind, self.seat, receiver, rank, count, _, jokers, self.action = rows.transpose(2, 0, 1)
+        self.kind, self.seat, receiver, rank, count, _, jokers, self.action = rows.transpose(
+            2, 0, 1
+        )
         self.by, self.to = (seats[..., None] == np.arange(n) for seats in (self.seat, receiver))
         if (self.by.any(axis=2) != (self.kind >= 0)).any():
             raise PresidentError(_MISFIT)
@@ -69,10 +70,11 @@ class Past:
 
     def __init__(self, worlds: Engine, history: History) -> None:
         rules, self._worlds = worlds.rules, worlds
-        self._t = attributes(make_setup(rules, make_payoff(rules, "points", 0), Position(), False))
         plays, gifts = np.isin(history.kind, (PLAYED, SOCIAL, PASSED)), history.kind == GAVE
         turns = (plays | gifts) & (history.seat > 0) & (history.action >= 0)
-        self.position, self.seat, self.event = (turns[:, None] & history.by.swapaxes(1, 2)).nonzero()
+        self.position, self.seat, self.event = (
+            turns[:, None] & history.by.swapaxes(1, 2)
+        ).nonzero()
         if not len(self.position):
             return
 
@@ -88,22 +90,28 @@ class Past:
 
         # At the turn of a gift, it and the later gifts are still owed.
         s, giving = backend_of(engine).s, gifts[self.position, self.event].nonzero()[0]
-        rows, chairs = self.position[giving], giving[:, None] * rules.players + np.arange(rules.players)
+        rows, chairs = (
+            self.position[giving],
+            giving[:, None] * rules.players + np.arange(rules.players),
+        )
         to_come = gifts[rows] & (np.arange(gifts.shape[1]) >= self.event[giving, None])
-        owed, due = ((to_come[..., None] & who[rows]).sum(1, np.int8) for who in (history.by, history.to))
+        owed, due = (
+            (to_come[..., None] & who[rows]).sum(1, np.int8) for who in (history.by, history.to)
+        )
         s.seat.owed[chairs] += owed
         s.seat.cards[chairs] += owed - due
         s.game.phase[giving], s.game.turn[:] = GIVE, self.seat
 
     def _before_the_lead(self, played: np.ndarray, leaders: np.ndarray) -> Engine:
-        start = self._worlds[:]
+        start, rules = self._worlds[:], self._worlds.rules
+        t = attributes(make_setup(rules, make_payoff(rules, "points", 0), Position(), False))
         start.skip_forced, s, games = False, backend_of(start).s, backend_of(start).everyone
         titles, owed = s.seat.title.copy(), s.seat.owed.copy()
         s.player.dealt[:] = _dealt(rank_counts(s.seat.hand).reshape(played.shape) + played)
-        pick_up_cards(s, self._t, games)
-        retire_empty_hands(s, self._t, games)
+        pick_up_cards(s, t, games)
+        retire_empty_hands(s, t, games)
         s.seat.title[:], s.seat.owed[:], s.game.turn[:] = titles, owed, leaders
-        find_legal(s, self._t, games)
+        backend_of(start).refresh()
         return start
 
     def suppose(
@@ -113,8 +121,12 @@ class Past:
         engine = self._turns[turns]
         s, games = backend_of(engine).s, backend_of(engine).everyone
         chairs = games * engine.rules.players + self.seat[turns]
-        s.seat.hand[chairs], s.seat.gave[chairs], s.seat.got[chairs] = sets_from_counts(hand), gave, got
-        find_legal(s, self._t, games)
+        s.seat.hand[chairs], s.seat.gave[chairs], s.seat.got[chairs] = (
+            sets_from_counts(hand),
+            gave,
+            got,
+        )
+        backend_of(engine).refresh()
         return engine
 
     def now(
@@ -124,7 +136,7 @@ class Past:
         engine = self._worlds[positions]
         s = backend_of(engine).s
         s.seat.hand[:], s.seat.gave[:], s.seat.got[:] = _dealt(hands), gave.ravel(), got.ravel()
-        find_legal(s, self._t, backend_of(engine).everyone)
+        backend_of(engine).refresh()
         return engine
 
 

@@ -200,7 +200,10 @@ class Knowledge:
             had = _first_cards(self.counts(held) + self.seen.played()[rows])
         gave, got = np.zeros((2, *held.shape), np.int64)
         for taker, giver, due, owed in self._pairs(rows):
-            up, down = highest_cards(had[worlds, taker], due), lowest_cards(had[worlds, giver], due - owed)
+            up, down = (
+                highest_cards(had[worlds, taker], due),
+                lowest_cards(had[worlds, giver], due - owed),
+            )
             if not self.encoding.suits:
                 up, down = rank_counts(up), rank_counts(down)
             ours = [self.seen.face(name)[rows] * (due > 0) for name in ("gave", "got")]

@@ -105,7 +105,9 @@ class SelfPlay:
         if self.mixed and self.rounds % ROUNDS_BETWEEN_TABLES == 0:
             number = SIDE_BY_SIDE - 1 + self.rounds // ROUNDS_BETWEEN_TABLES
             if (place := number % SIDE_BY_SIDE) >= len(presets := self.config.presets):
-                self.workers[place] = self._worker(training_table(self.seed, number, presets), number)
+                self.workers[place] = self._worker(
+                    training_table(self.seed, number, presets), number
+                )
         rollouts = list(self.each(lambda w: w.play(self.network, self.chances), self.workers))
         hands = [(w.engine.rules, *w.hands) for w in self.workers if len(w.hands.over)]
         if self.config.match_weight and hands:

@@ -78,7 +78,10 @@ class InputMaker:
     def read(self, observations: np.ndarray, masks: np.ndarray) -> NetworkInput:
         legal = np.flatnonzero(masks != 0)
         rows = legal // self.encoding.actions
-        actions, counts = legal - rows * self.encoding.actions, np.bincount(rows, minlength=len(masks))
+        actions, counts = (
+            legal - rows * self.encoding.actions,
+            np.bincount(rows, minlength=len(masks)),
+        )
         if self.general:
             inputs, slots = self._general(observations, rows, actions)
             return NetworkInput(inputs, counts, slots, actions)

@@ -18,7 +18,7 @@ from president_env.rules.cards import sets_from_counts
 
 FAITH = 0.8  # in the reader's beliefs. They only choose the hands to try, and weigh none.
 PARTS, DEALS = 1000, 20_000  # the most that go into one fitting, and that come out of it
-TRUSTED = 0.3  # the least share of the worlds in which nobody has slipped
+CLEAN = 0.3  # worlds explain the moves if nobody has slipped in this share of them
 
 
 class Deduction:
@@ -44,22 +44,28 @@ class Deduction:
         face_down = by_rank(self.unseen).sum(axis=1) > self.sizes.sum(axis=1)
         self.last = np.where(face_down, 0, self.sizes.argmax(axis=1))
 
-    def worlds(self, tried: np.ndarray, wanted: np.ndarray) -> Worlds:
-        """By position: up to `wanted`, from so many hands `tried` for each seat.
+    def worlds(self, tried: np.ndarray, wanted: np.ndarray) -> tuple[Worlds, np.ndarray]:
+        """By position: up to `wanted` worlds, from so many hands `tried` for each seat.
 
-        It has none if no deal was found, or if the others seem to play in some other way.
+        And a verdict: 1 if they explain the moves, -1 if they need slips, and 0 if there are none.
         """
         hands = self.sieve.sift(self._suspects(tried), self.rng)
         deals, odds, left = zip(*(self._fit(r, hands, n) for r, n in enumerate(tried)), strict=True)
         lasts = Suspects(*map(np.concatenate, zip(*left, strict=True)))
         lasts, samples, chosen = self.sieve.sift(lasts, self.rng), [], []
+        verdicts = np.zeros(len(wanted), int)
         for row, count in enumerate(wanted):
             chairs = row * self.players + np.arange(self.players)
-            suspects = [(lasts if s == self.last[row] else hands).of(c) for s, c in enumerate(chairs)]
-            samples.append(found := self._choose(row, deals[row], odds[row], suspects, count))
+            suspects = [
+                (lasts if s == self.last[row] else hands).of(c) for s, c in enumerate(chairs)
+            ]
+            found, clean = self._choose(row, deals[row], odds[row], suspects, count)
+            verdicts[row] = (1 if clean >= CLEAN else -1) * (len(found.rows) > 0)
+            samples.append(found)
             held = deals[row][found.rows]
             chosen.append((found.rows * 0 + row, held, *self.exchanges.draw(row, held, self.rng)))
-        return Worlds(self.past.now(*map(np.concatenate, zip(*chosen, strict=True))), samples)
+        engine = self.past.now(*map(np.concatenate, zip(*chosen, strict=True)))
+        return Worlds(engine, samples), verdicts
 
     def _suspects(self, tried: np.ndarray) -> Suspects:
         """For all but the last seats."""
@@ -97,7 +103,11 @@ class Deduction:
         odds *= self.exchanges.ways(row, deals) * self._odds_of(chair, cards)[which]
         kept, weights = self._at_most(count, totals := np.bincount(which, odds))
         chances = totals[kept] / weights
-        return deals, odds, Suspects(kept * 0 + chair, cards[kept], 1 / chances, 1 - chances, 0 * chances)
+        return (
+            deals,
+            odds,
+            Suspects(kept * 0 + chair, cards[kept], 1 / chances, 1 - chances, 0 * chances),
+        )
 
     def _at_most(self, count: int, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows in their order, and their weights."""
@@ -110,7 +120,8 @@ class Deduction:
 
     def _choose(
         self, row: int, deals: np.ndarray, odds: np.ndarray, suspects: list[Suspects], count: int
-    ) -> Sample:
+    ) -> tuple[Sample, float]:
+        """Some of the deals, and the share of them all in which nobody has slipped."""
         if last := self.last[row]:
             rows, which = suspects[last].find(deals[:, last])
             odds = np.bincount(rows, odds[rows] * suspects[last].weights[which], len(odds))
@@ -121,5 +132,5 @@ class Deduction:
             which = its.find(deals[rows, seat])[1]
             noise += np.bincount(which, odds, len(its.cards)) ** 2 @ its.missed
             surprise = np.maximum(surprise, its.surprise[which])
-        found = sample(odds * (odds @ (surprise < SLIP) >= TRUSTED), count, noise, self.rng)
-        return found._replace(rows=rows[found.rows])
+        found = sample(odds, count, noise, self.rng)
+        return found._replace(rows=rows[found.rows]), odds @ (surprise < SLIP)

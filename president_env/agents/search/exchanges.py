@@ -42,12 +42,21 @@ class Exchanges:
 
     def deal_odds(self) -> np.ndarray:
         """Also by rank, and by the cards of it that the seat holds now. A hand has their product."""
-        dealt = by_rank(self.played + self.gave)[..., None] - by_rank(self.got)[..., None] + np.arange(5)
-        kept, lowest = dealt - by_rank(self.paid)[..., None], (by_rank(self.paid) > 0).cumsum(axis=2)
+        dealt = (
+            by_rank(self.played + self.gave)[..., None]
+            - by_rank(self.got)[..., None]
+            + np.arange(5)
+        )
+        kept, lowest = (
+            dealt - by_rank(self.paid)[..., None],
+            (by_rank(self.paid) > 0).cumsum(axis=2),
+        )
         above_tribute = (lowest > 0) & (lowest - (by_rank(self.paid) > 0) > 0)  # C9
         return (kept >= 0) * ~(above_tribute[..., None] & (kept > 0)) / ORDERS[dealt.clip(0, 5)]
 
-    def guess(self, rows: np.ndarray, seats: np.ndarray, hand: np.ndarray) -> tuple[np.ndarray, ...]:
+    def guess(
+        self, rows: np.ndarray, seats: np.ndarray, hand: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
         """What seats gave and got, as far as their own hands suggest."""
         up, down, takes = (a[rows, seats] for a in (self.up, self.down, self.takes))
         whole = sets_from_counts(hand + self.played[rows, seats])
@@ -65,7 +74,8 @@ class Exchanges:
             up, down = self.up[row, seat], self.down[row, seat]
             above, level, own, low = map(card_count, self._suspects(row, seat, hands))
             tributes = (
-                _CHOOSE[above, up - k] * _CHOOSE[level, k] / _CHOOSE[own + k, k] for k in range(up + 1)
+                _CHOOSE[above, up - k] * _CHOOSE[level, k] / _CHOOSE[own + k, k]
+                for k in range(up + 1)
             )
             ways *= (sum(tributes) + ODD_TRIBUTE) * (_CHOOSE[low, down] + ODD_GIFT)
         return ways

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from president_env.agents.search.deduction import Deduction
 from president_env.agents.search.judge import Judge
 from president_env.agents.search.match_chances import MatchChances
 from president_env.agents.search.playouts import LEAST_GAIN, Estimates, Playouts, worlds_for
+from president_env.agents.search.trust import Trust
 from president_env.agents.search.worlds import Worlds
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
@@ -24,12 +25,22 @@ from president_env.errors import whole_number
 from president_env.options import Rules
 
 BUDGET = 30_000
-FOR_A_HAND = 12  # of the budget, for each hand that is tried for a seat, or deal that is weighed
+FOR_A_HAND, FOR_A_DEAL = 4, 12  # of the budget, for each that is tried in looking for worlds
 PLAUSIBLE = 0.002  # without deduced worlds, a move that the network likes less is not tried
-DOUBT = 0.7  # standard errors by which a move must beat the network's own
 # Early in a hand little can be deduced, so the effort grows with the share of the cards played.
 FIRST_EFFORT, FULL_EFFORT_AT = 0.15, 0.25
 AT_ONCE = 1_000_000  # of the budget, for positions that share their batches
+
+
+class Care(NamedTuple):
+    """A move must beat the network's own by so many standard errors, and by this much more."""
+
+    errors: float
+    gain: float
+
+
+# Worlds that are only believed mislead in ways that their errors do not show.
+DEDUCED, BELIEVED = Care(0.7, LEAST_GAIN), Care(1.5, 0.01)
 
 
 class ExpertAgent:
@@ -50,12 +61,11 @@ class ExpertAgent:
         self.seed(seed)
 
     def seed(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
+        self._rng, self._trust = np.random.default_rng(seed), Trust()
 
     @functools.cached_property
     def _playouts(self) -> Playouts:
-        judge = Judge(self.policy, self.backend)
-        return Playouts(judge, MatchChances(self.rules, self.policy, self.backend))
+        return Playouts(Judge(self.policy), MatchChances(self.rules, self.policy, self.backend))
 
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
@@ -63,25 +73,36 @@ class ExpertAgent:
         """It is far stronger with the `context` that the arena and the environments give it."""
         seen, masks = self._checked(observations, masks)
         odds = self.policy.probabilities(seen.observations, masks)
-        actions = odds.argmax(axis=1)
-        deduce = np.zeros(len(seen), bool)
+        usual, waiting = odds.argmax(axis=1), np.count_nonzero(masks, axis=1) > 1
+        actions, played = usual.copy(), seen.played().sum(axis=(1, 2))
+        played = played / (played + seen.seats["cards"].sum(axis=1))
+        effort = self.budget * np.interp(played, (0, FULL_EFFORT_AT), (FIRST_EFFORT, 1))
+
+        def improve(rows: np.ndarray, worlds: Worlds, tried: np.ndarray, care: Care) -> None:
+            race = _some(seen, rows), worlds, effort[rows], tried, usual[rows]
+            values, errors = self._playouts.race(*race)
+            own = values[np.arange(len(rows)), usual[rows], None]
+            gains = np.nan_to_num(values - own - care.errors * errors, nan=-1)
+            better = gains.max(axis=1) > care.gain
+            actions[rows[better]] = gains[better].argmax(axis=1)
+
         if context is not None and not seen.encoding.suits:
             history = History(context.history, seen)
-            deduce = history.is_whole(seen, self.rules)
-        tried = np.where(deduce[:, None], masks != 0, odds >= PLAUSIBLE)
-        for deduced in (False, True):
-            for rows in self._batches((tried.sum(axis=1) > 1) & (deduce == deduced)):
-                some = Seen(seen.encoding, seen.observations[rows])
-                played = some.played().sum(axis=(1, 2))
-                share = played / (played + some.seats["cards"].sum(axis=1))
-                effort = self.budget * np.interp(share, (0, FULL_EFFORT_AT), (FIRST_EFFORT, 1))
-                past = History(history.rows[rows], some) if deduced else None
-                worlds = self._worlds(some, effort, past)
-                values, errors = self._playouts.race(some, worlds, effort, tried[rows], actions[rows])
-                own = values[np.arange(len(rows)), actions[rows], None]
-                gains = np.nan_to_num(values - own - DOUBT * errors, nan=-1)
-                better = gains.max(axis=1) > LEAST_GAIN
-                actions[rows[better]] = gains[better].argmax(axis=1)
+            readable = self._trust.is_open(context) & history.is_whole(seen, self.rules)
+            for rows in self._batches(waiting & readable):
+                worlds, verdicts = self._deduced(
+                    _some(seen, rows), history.rows[rows], effort[rows]
+                )
+                trusted = self._trust.note(context.key[rows], verdicts, played[rows])
+                improve(
+                    rows, worlds, (masks[rows] != 0) & (trusted & (verdicts > 0))[:, None], DEDUCED
+                )
+                waiting[rows[trusted]] = False
+        plausible = odds >= PLAUSIBLE
+        for rows in self._batches(waiting & (plausible.sum(axis=1) > 1)):
+            improve(
+                rows, self._believed(_some(seen, rows), effort[rows]), plausible[rows], BELIEVED
+            )
         return actions
 
     def values(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -99,11 +120,14 @@ class ExpertAgent:
         if reference is None:
             reference = self.policy.act(seen.observations, masks)
         reference = as_actions(reference, len(masks)).clip(0, masks.shape[1] - 1)
-        usual, found = check_chosen(reference, masks), Estimates(*np.full((2, *masks.shape), np.nan))
+        usual, found = (
+            check_chosen(reference, masks),
+            Estimates(*np.full((2, *masks.shape), np.nan)),
+        )
         for rows in self._batches(np.ones(len(seen), bool)):
-            some, effort = Seen(seen.encoding, seen.observations[rows]), np.full(len(rows), self.budget)
+            some, effort = _some(seen, rows), np.full(len(rows), self.budget)
             found.values[rows], found.errors[rows] = self._playouts.race(
-                some, self._worlds(some, effort), effort, masks[rows] != 0, usual[rows], rounds=1
+                some, self._believed(some, effort), effort, masks[rows] != 0, usual[rows], rounds=1
             )
         return found
 
@@ -116,14 +140,17 @@ class ExpertAgent:
         if len(rows := chosen.nonzero()[0]):
             yield from np.array_split(rows, min(-(-len(rows) * self.budget // AT_ONCE), len(rows)))
 
-    def _worlds(self, seen: Seen, effort: np.ndarray, history: History | None = None) -> Worlds:
-        wanted = worlds_for(effort, seen, 2)
-        if history is None:
-            dealt = self._deal(seen, self.budget // FOR_A_HAND)
-            return believed_worlds(dealt, self.reader, wanted, self._rng)
-        how = self._playouts.judge, self.reader, self._rng
-        tried = (effort // FOR_A_HAND).astype(int)
-        return Deduction(seen, history, self._deal(seen, 1), *how).worlds(tried, wanted)
+    def _believed(self, seen: Seen, effort: np.ndarray) -> Worlds:
+        dealt = self._deal(seen, self.budget // FOR_A_DEAL)
+        return believed_worlds(dealt, self.reader, worlds_for(effort, seen, 2), self._rng)
+
+    def _deduced(
+        self, seen: Seen, history: np.ndarray, effort: np.ndarray
+    ) -> tuple[Worlds, np.ndarray]:
+        how = self._deal(seen, 1), self._playouts.judge, self.reader, self._rng
+        deduction = Deduction(seen, History(history, seen), *how)
+        tried = effort // (FOR_A_HAND * (self.rules.players - 1))
+        return deduction.worlds(tried.astype(int), worlds_for(effort, seen, 2))
 
     def _deal(self, seen: Seen, count: int) -> Engine:
         caps: Any = {"scores": seen.seats["score"], "hands_left": seen.number("hands_left")}
@@ -131,3 +158,7 @@ class ExpertAgent:
         return sample_worlds(
             seen.observations, count, *table, autoreset=False, skip_forced=True, **caps
         )
+
+
+def _some(seen: Seen, rows: np.ndarray) -> Seen:
+    return Seen(seen.encoding, seen.observations[rows])

@@ -3,16 +3,17 @@
 import numpy as np
 
 from president_env.agents.neural.agent import NeuralAgent
+from president_env.backends.jit import choose_backend
 from president_env.engine.engine import Engine
 
 WORST = 10  # a move that is further below the best, in logits, is no more surprising
 
 
 class Judge:
-    def __init__(self, policy: NeuralAgent, backend: str) -> None:
+    def __init__(self, policy: NeuralAgent) -> None:
         checkpoint = policy.policy()
         self._exact, self._quick = NeuralAgent(checkpoint, policy.rules, 0), None
-        if backend == "numba":
+        if choose_backend("auto") == "numba":  # and not the engine's, which must change no result
             from president_env.agents.search.quick_network import QuickNetwork
 
             self._quick = QuickNetwork(checkpoint.layers)

@@ -54,7 +54,9 @@ class Playouts:
             more = worlds_for(effort / rounds, seen, np.bincount(at, minlength=len(seen)).clip(1))
             begun, done = done, np.minimum(done + more, worlds.counts)
             # The moves of one world are side by side, where the judge is quicker.
-            world, which = ((begun[at] <= columns[:, None]) & (columns[:, None] < done[at])).nonzero()
+            world, which = (
+                (begun[at] <= columns[:, None]) & (columns[:, None] < done[at])
+            ).nonzero()
             games = worlds.starts[at[which]] + world
             order = games.argsort(kind="stable")
             which, world, games = live[which[order]], world[order], games[order]

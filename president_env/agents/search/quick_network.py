@@ -43,7 +43,9 @@ class QuickNetwork:
             raise ValueError("This network's weights are too large for 16 bits.")
         self.shapes = np.array([(len(block) - 1, block.shape[1]) for block in blocks])
         spare = np.empty(len(numbers) + LINE, np.int16)
-        self.weights = spare[-spare.ctypes.data // 2 % LINE :][: len(numbers)]  # from a line's start
+        self.weights = spare[-spare.ctypes.data // 2 % LINE :][
+            : len(numbers)
+        ]  # from a line's start
         self.weights[:] = numbers
 
     def logits(self, encoded: NetworkInput, actions: int) -> np.ndarray:
@@ -78,7 +80,9 @@ def _list_nonzero(_: Any, x: Any, width: Any, bits: Any, listed: Any) -> Any:
         count = cgutils.alloca_once_value(builder, _I64(0))
         with cgutils.for_range_slice(builder, _I64(0), args[1], _I64(8)) as (start, _):
             eight = builder.load(_lanes(builder, at(0, start), 8), align=2)
-            found = builder.bitcast(builder.icmp_signed("!=", eight, eight.type(None)), ir.IntType(8))
+            found = builder.bitcast(
+                builder.icmp_signed("!=", eight, eight.type(None)), ir.IntType(8)
+            )
             row, done = builder.mul(builder.zext(found, _I64), _I64(9)), builder.load(count)
             places = builder.load(_lanes(builder, at(2, row), 8), align=2)
             places = builder.add(places, _in_all_lanes(builder, builder.trunc(start, _I16), 8))

@@ -96,7 +96,10 @@ class Sieve:
             regrets = self.judge.regrets(engine, self.actions[turns])
             costs = np.minimum(steep[rows] * regrets, SLIP + PAST_A_SLIP * regrets)
             surprise[rows] += costs
-            now, starts = odds[rows] * np.exp(-costs), np.diff(chairs[rows], prepend=-1).nonzero()[0]
+            now, starts = (
+                odds[rows] * np.exp(-costs),
+                np.diff(chairs[rows], prepend=-1).nonzero()[0],
+            )
             best = np.maximum.reduceat(now, starts).repeat(np.diff(starts, append=len(rows)))
             chances = np.minimum(now / (DOUBTFUL * best), 1)
             stays = rng.random(len(rows)) < chances

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from hypothesis import assume, example, given, settings
+
+import president_env as pe
+from president_env.encoding.reader import Seen
+from president_env.encoding.versions import encoding_of
+from president_env.engine.past import History, Past
+from president_env.options import PRESETS, suits_matter
+from tests.strategies import rule_sets, seeds
+
+
+def random_play(rules, seed, turns):
+    """The engine, and for each event of its hand that was a move: what the mover saw."""
+    engine = pe.Engine(1, rules, seed, history=True, version=1)
+    agent, looks = pe.make_agent("random", rules, seed, version=1), {}
+    for _ in range(turns):
+        event = (engine.history()[0, :, 0] >= 0).sum()
+        looks[event] = engine.observe(), engine.action_mask()
+        engine.step(agent.act(*looks[event]))
+    return engine, looks
+
+
+def past_of(engine, history=None, backend="auto"):
+    seen = Seen(encoding_of(engine.rules, 1), engine.observe())
+    history = History(engine.history() if history is None else history, seen)
+    worlds = pe.sample_worlds(seen.observations, 1, engine.rules, 0, backend, skip_forced=True)
+    return seen, history, Past(worlds, history)
+
+
+@settings(max_examples=30)
+@given(rule_sets, seeds)
+@example(PRESETS["classic"], 22)
+@example(PRESETS["drinking"], 150)
+def test_with_its_true_cards_a_seat_sees_each_earlier_turn_as_it_did(rules, seed):
+    assume(not suits_matter(rules) and rules.target < 100 and (rules.max_hands or 0) < 100)
+    engine, looks = random_play(rules, seed, 100 + seed % 200)
+    seen, history, past = past_of(engine, backend=("auto", "numpy")[seed % 3 == 1])
+    assert history.is_whole(seen, rules).all()
+    for turn, event in enumerate(past.event):
+        then = Seen(seen.encoding, looks[event][0])
+        if then["phase"][0, 1] or then["phase"][0, 2] and rules.decrees:
+            continue  # it takes the opening for a plain lead, and knows no rules before a decree
+        again = past.suppose(np.array([turn]), *map(then.face, ("hand", "gave", "got")))
+        assert again.observe().tolist() == then.observations.tolist()
+        assert again.action_mask().tolist() == looks[event][1].tolist()
+
+
+def test_a_history_that_began_late_is_not_whole():
+    engine, agent = pe.Engine(2, seed=0, version=1), pe.make_agent("greedy", version=1)
+    for turn in range(8):
+        engine.step(agent.act(engine.observe(), engine.action_mask()))
+        if turn == 3:
+            engine.start_history()
+    seen = Seen(encoding_of(engine.rules, 1), engine.observe())
+    assert not History(engine.history(), seen).is_whole(seen, engine.rules).any()
+
+
+@pytest.mark.parametrize(("column", "value"), [("seat", 4), ("seat", -2), ("action", 999)])
+def test_a_spoilt_history_is_refused(column, value):
+    engine = random_play(PRESETS["classic"], 0, 12)[0]
+    history = engine.history()
+    history[0, 0, pe.HISTORY_COLUMNS.index(column)] = value
+    with pytest.raises(pe.PresidentError, match="history is not that of"):
+        past_of(engine, history)
+    with pytest.raises(pe.PresidentError, match="Its shape is"):
+        past_of(engine, history[0])
