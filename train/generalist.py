@@ -21,16 +21,19 @@ from president_env.training.soap import Soap
 
 WIDTHS = (256, 160, 128)
 TEACHERS = {"classic": 2560, "drinking": 1536}  # and the tables at which each plays
-SELF_PLAY = {
-    "tables": 12_288,
-    "batch": 8192,
-    "keep": 0.3,
-    "rate": 1.5e-3,
-    "entropy": 0.05,
-    "final_entropy": 0.01,
-    "gae_lambda": 0.75,
-    "warm_up": 0.01,
+SELF_PLAY = {"batch": 8192, "keep": 0.3, "gae_lambda": 0.75}
+EVEN = {"tables": 12_288, "rate": 1.5e-3, "entropy": 0.05, "final_entropy": 0.01, "warm_up": 0.01}
+# The drinking game is the slowest to learn. Values and beliefs stay those of the more even mix.
+MOSTLY_DRINKING = {
+    "presets": ("classic",) + ("drinking",) * 8,
+    "appraise": False,
+    "tables": 6144,
+    "rate": 1e-3,
+    "entropy": 0.035,
+    "final_entropy": 0.005,
+    "warm_up": 0.02,
 }
+STAGES = [(170_000_000, EVEN), (120_000_000, MOSTLY_DRINKING)]  # decisions, and settings
 
 
 def imitate(out: Path, updates: int) -> None:
@@ -72,22 +75,23 @@ def imitate(out: Path, updates: int) -> None:
 
 def train(
     updates: int = 1500,
-    steps: int = 170_000_000,
+    share: float = 1.0,
     runs: Path = Path("runs"),
     out: Path = WEIGHTS / "generalist.safetensors",
 ) -> None:
-    """So many updates of imitation, and then so many decisions of self-play."""
+    """So many updates of imitation, and then this share of each stage of self-play."""
     runs.mkdir(parents=True, exist_ok=True)
-    pupil, run = runs / "generalist-imitation.safetensors", runs / "generalist"
-    if not pupil.exists():
-        imitate(pupil, updates)
-    if (run / FILE_NAME).exists():
-        pe.train(run, resume=True, progress=True)
-    else:
-        pe.train(
-            run, "mixed", self_play=True, steps=steps, start_from=pupil, progress=True, **SELF_PLAY
-        )
-    save_checkpoint(out, dataclasses.replace(load_checkpoint(run), trainer_state={}))
+    if not (start := runs / "generalist-imitation.safetensors").exists():
+        imitate(start, updates)
+    for seed, (steps, settings) in enumerate(STAGES):
+        run, steps = runs / f"generalist-{seed + 1}", round(share * steps)
+        if not (run / FILE_NAME).exists():
+            how = {"self_play": True, "steps": steps, "seed": seed, "progress": True}
+            pe.train(run, "mixed", start_from=start, **how, **SELF_PLAY | settings)
+        elif load_checkpoint(run).training["steps"] < steps:
+            pe.train(run, resume=True, progress=True)
+        start = run
+    save_checkpoint(out, dataclasses.replace(load_checkpoint(start), trainer_state={}))
 
 
 if __name__ == "__main__":

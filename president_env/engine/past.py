@@ -18,7 +18,7 @@ from president_env.rules.cards import JOKER, rank_counts, sets_from_counts
 from president_env.rules.dealing import pick_up_cards, retire_empty_hands
 from president_env.rules.events import GAVE, PASSED, PLAYED, SOCIAL, TRIBUTE
 from president_env.rules.setup import Position, make_payoff, make_setup
-from president_env.rules.state import GIVE
+from president_env.rules.state import GIVE, OPEN
 
 _MISFIT = "The history is not that of the observations."
 
@@ -78,10 +78,9 @@ class Past:
         if not len(self.position):
             return
 
-        leaders = history.seat[np.arange(len(plays)), plays.argmax(axis=1)].clip(0)
-        start = self._before_the_lead(history.by_seat(history.laid), leaders)
+        start = self._before_the_lead(history, plays.argmax(axis=1))
         self._turns = engine = start[self.position]
-        for event in plays.any(axis=0).nonzero()[0]:
+        for event in np.flatnonzero(plays.any(axis=0)):
             if len(later := ((self.event > event) & plays[self.position, event]).nonzero()[0]):
                 try:
                     engine.step(history.action[self.position[later], event], later)
@@ -102,7 +101,9 @@ class Past:
         s.seat.cards[chairs] += owed - due
         s.game.phase[giving], s.game.turn[:] = GIVE, self.seat
 
-    def _before_the_lead(self, played: np.ndarray, leaders: np.ndarray) -> Engine:
+    def _before_the_lead(self, history: History, events: np.ndarray) -> Engine:
+        """`events` are those of the first leads."""
+        played = history.by_seat(history.laid)
         start, rules = self._worlds[:], self._worlds.rules
         t = attributes(make_setup(rules, make_payoff(rules, "points", 0), Position(), False))
         start.skip_forced, s, games = False, backend_of(start).s, backend_of(start).everyone
@@ -110,7 +111,13 @@ class Past:
         s.player.dealt[:] = _dealt(rank_counts(s.seat.hand).reshape(played.shape) + played)
         pick_up_cards(s, t, games)
         retire_empty_hands(s, t, games)
-        s.seat.title[:], s.seat.owed[:], s.game.turn[:] = titles, owed, leaders
+        s.seat.title[:], s.seat.owed[:], s.game.turn[:] = (
+            titles,
+            owed,
+            history.seat[games, events].clip(0),
+        )
+        threes = history.laid[games, events] & 15 != 0
+        s.game.phase[threes & (s.game.titled == 0) & (not t.draw)] = OPEN  # C3
         backend_of(start).refresh()
         return start
 

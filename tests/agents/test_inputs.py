@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from hypothesis import assume, given, settings
 
 import president_env as pe
-from president_env.agents.neural import strength
+from president_env.agents.neural import inputs, strength
 from president_env.agents.neural.features import choose_features
 from president_env.agents.neural.inputs import InputMaker
 from president_env.encoding.notation import set_of
@@ -10,6 +11,7 @@ from president_env.encoding.versions import encoding_of
 from president_env.options import make_rules
 from president_env.rules.cards import RANKS
 from tests.helpers import some_looks, table
+from tests.strategies import rule_sets, seeds
 
 RULES = pytest.mark.parametrize(
     "rules",
@@ -94,3 +96,16 @@ def test_an_endgame_reads_alike_at_other_ranks():
     low = read("3 9 9", "4 4", "5", "8 6")
     assert low == read("7 A A", "8 8", "T", "K J")
     assert low[0] != read("3 9 9", "T T", "5", "8 6")[0]
+
+
+@settings(max_examples=40)
+@given(rule_sets, seeds)
+def test_the_compiled_inputs_are_those_of_numpy(rules, seed):
+    pytest.importorskip("numba")
+    assume(not rules.jokers)
+    looks, found = some_looks(rules, every=3, games=6, turns=60, seed=seed), []
+    for compiled in (True, False):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(inputs, "_compile", lambda *_, answer=compiled: answer)
+            found.append(input_maker(rules).read(*looks))
+    assert all(map(np.array_equal, *found))

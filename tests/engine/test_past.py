@@ -7,6 +7,7 @@ from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
 from president_env.engine.past import History, Past
 from president_env.options import PRESETS, suits_matter
+from president_env.rules.state import GIVE
 from tests.strategies import rule_sets, seeds
 
 
@@ -30,17 +31,18 @@ def past_of(engine, history=None, backend="auto"):
 
 @settings(max_examples=30)
 @given(rule_sets, seeds)
-@example(PRESETS["classic"], 22)
+@example(PRESETS["classic"], 0)
+@example(PRESETS["classic"], 100)
 @example(PRESETS["drinking"], 150)
 def test_with_its_true_cards_a_seat_sees_each_earlier_turn_as_it_did(rules, seed):
     assume(not suits_matter(rules) and rules.target < 100 and (rules.max_hands or 0) < 100)
-    engine, looks = random_play(rules, seed, 100 + seed % 200)
+    engine, looks = random_play(rules, seed, 20 + seed % 200)
     seen, history, past = past_of(engine, backend=("auto", "numpy")[seed % 3 == 1])
     assert history.is_whole(seen, rules).all()
     for turn, event in enumerate(past.event):
         then = Seen(seen.encoding, looks[event][0])
-        if then["phase"][0, 1] or then["phase"][0, 2] and rules.decrees:
-            continue  # it takes the opening for a plain lead, and knows no rules before a decree
+        if then["phase"][0, GIVE] and rules.decrees:
+            continue  # it does not know the rules from before the decree
         again = past.suppose(np.array([turn]), *map(then.face, ("hand", "gave", "got")))
         assert again.observe().tolist() == then.observations.tolist()
         assert again.action_mask().tolist() == looks[event][1].tolist()

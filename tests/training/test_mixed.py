@@ -3,20 +3,41 @@ import pytest
 
 import president_env as pe
 from president_env.agents.neural.checkpoint import load_checkpoint
-from president_env.options import OPTIONS
+from president_env.options import OPTIONS, PRESETS
+from president_env.training.config import MIXED, make_config
 from president_env.training.mixed import training_table
 from tests.helpers import president
 
 pytest.importorskip("sb3_contrib")
+import torch
+
+from president_env.training import self_play
+
 TINY = {"widths": (8,), "tables": 48, "batch": 256}
 
 
 def test_the_tables_follow_the_seed_and_cover_every_option():
-    tables = [training_table(1, number) for number in range(300)]
-    assert tables == [training_table(1, number) for number in range(300)]
-    assert tables != [training_table(2, number) for number in range(300)]
+    tables = [training_table(1, number, ()) for number in range(300)]
+    assert tables == [training_table(1, number, ()) for number in range(300)]
+    assert tables != [training_table(2, number, ()) for number in range(300)]
     assert {rules.players for rules in tables} == set(range(2, 9))
     assert all(len({getattr(rules, option) for rules in tables}) > 1 for option in OPTIONS)
+
+
+def test_presets_keep_their_tables_and_the_others_are_replaced(monkeypatch):
+    monkeypatch.setattr(self_play, "ROUNDS_BETWEEN_TABLES", 1)
+    config = make_config(MIXED | TINY, {"presets": " Small, DRINKING", "optimizer": "adam"})
+    trainer = self_play.SelfPlay(pe.Rules(), config, 0, torch.device("cpu"), None, None, True)
+    before = list(trainer.workers)
+    for _ in range(3):
+        trainer.learn(0.5)
+    assert [worker.engine.rules for worker in before[:2]] == [PRESETS["small"], PRESETS["drinking"]]
+    assert [a is b for a, b in zip(before, trainer.workers, strict=True)][:4] == [1, 1, 0, 1]
+
+
+def test_presets_are_for_mixed_tables_only(tmp_path):
+    with pytest.raises(pe.PresidentError, match="mixed only"):
+        pe.train(tmp_path, self_play=True, steps=1, presets="classic")
 
 
 def test_a_mixed_run_repeats_resumes_and_plays_any_table(tmp_path, monkeypatch):
@@ -35,6 +56,8 @@ def test_a_mixed_run_repeats_resumes_and_plays_any_table(tmp_path, monkeypatch):
     [
         ({}, "self-play only"),
         ({"self_play": True, "players": 5}, "draw their own"),
+        ({"self_play": True, "presets": "classic, drunk"}, "drinking"),
+        ({"self_play": True, "presets": ["small"] * 13}, "number of presets"),
         ({"self_play": True, "start_from": "champion"}, "need version 1"),
     ],
 )

@@ -85,7 +85,7 @@ class InputMaker:
         if self.general:
             inputs, slots = self._general(observations, rows, actions)
             return NetworkInput(inputs, counts, slots, actions)
-        if self.by_strength and _compile("describe_by_strength", len(observations)):
+        if self.by_strength and _compile("describe_by_strength", len(observations) > 32):
             inputs, slots = self._compiled(observations, masks, rows, actions)
             return NetworkInput(inputs, counts, slots, actions)
         inputs, moves = extract(self.features, observations), actions[None]
@@ -122,7 +122,7 @@ class InputMaker:
         codes = general.move_codes(self.encoding).take(actions)
         inputs = np.empty((len(observations), general.INPUTS), np.int8)
         slots = np.empty((len(rows), general.SLOTS), np.int16)
-        if _compile("describe_all", len(observations)):
+        if _compile("describe_all", len(observations) > 1):
             from president_env.agents.neural.kernel import describe_all
 
             describe_all(at, suits, observations, rows, codes, inputs, slots)
@@ -135,10 +135,10 @@ class InputMaker:
         return inputs, slots
 
 
-def _compile(name: str, positions: int) -> bool:
-    """Whether to use this kernel. One position, as for a hint, is not worth waiting for numba."""
+def _compile(name: str, worth_waiting: bool) -> bool:
+    """Whether to use this kernel. A hint or a piece of advice must not wait for the compiler."""
     kernel = getattr(sys.modules.get("president_env.agents.neural.kernel"), name, None)
-    return bool(positions > 1 or kernel and kernel.compiled) and choose_backend("auto") == "numba"
+    return bool(worth_waiting or kernel and kernel.compiled) and choose_backend("auto") == "numba"
 
 
 def network_inputs(

@@ -55,7 +55,7 @@ class Deduction:
         lasts, samples, chosen = self.sieve.sift(lasts, self.rng), [], []
         verdicts = np.zeros(len(wanted), int)
         for row, count in enumerate(wanted):
-            chairs = row * self.players + np.arange(self.players)
+            chairs = range(row * self.players, (row + 1) * self.players)
             suspects = [
                 (lasts if s == self.last[row] else hands).of(c) for s, c in enumerate(chairs)
             ]
@@ -83,7 +83,7 @@ class Deduction:
     def _fit(
         self, row: int, hands: Suspects, count: int
     ) -> tuple[np.ndarray, np.ndarray, Suspects]:
-        """Deals by seat, their odds, and up to `count` of the hands that they leave the last seat."""
+        """Deals by seat, their odds, and up to `count` hands that they leave the last seat."""
         deals, odds, rest = np.zeros((1, self.players), np.int64), np.ones(1), self.unseen[[row]]
         deals[:, 0], last = self.own[row], self.last[row]
         for seat in np.setdiff1d(self.sizes[row].nonzero()[0], last):

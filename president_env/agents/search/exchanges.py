@@ -41,18 +41,12 @@ class Exchanges:
         self.down = (gifts + np.take_along_axis(gifts, self.partner, axis=1)) * (self.up > 0)
 
     def deal_odds(self) -> np.ndarray:
-        """Also by rank, and by the cards of it that the seat holds now. A hand has their product."""
-        dealt = (
-            by_rank(self.played + self.gave)[..., None]
-            - by_rank(self.got)[..., None]
-            + np.arange(5)
-        )
-        kept, lowest = (
-            dealt - by_rank(self.paid)[..., None],
-            (by_rank(self.paid) > 0).cumsum(axis=2),
-        )
-        above_tribute = (lowest > 0) & (lowest - (by_rank(self.paid) > 0) > 0)  # C9
-        return (kept >= 0) * ~(above_tribute[..., None] & (kept > 0)) / ORDERS[dealt.clip(0, 5)]
+        """Also by rank, and by the cards of it that are held now. A hand's odds are the product."""
+        paid, gone = by_rank(self.paid), by_rank(self.played + self.gave) - by_rank(self.got)
+        dealt = gone[..., None] + np.arange(5)
+        kept, above_tribute = dealt - paid[..., None], paid.cumsum(axis=2) > paid
+        possible = np.where(above_tribute[..., None], kept == 0, kept >= 0)  # C9
+        return possible / ORDERS[dealt.clip(0, 5)]
 
     def guess(
         self, rows: np.ndarray, seats: np.ndarray, hand: np.ndarray

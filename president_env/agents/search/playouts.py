@@ -40,7 +40,7 @@ class Playouts:
         reference: np.ndarray,
         rounds: int = ROUNDS,
     ) -> Estimates:
-        """By position, the moves that are `tried` share its `effort`. They include the reference."""
+        """The moves that are `tried`, the reference among them, share each position's `effort`."""
         rows, moves = (tried & (worlds.counts[:, None] > 0)).nonzero()
         usual, hands_left = np.empty(len(seen), int), seen.number("hands_left")
         usual[rows[moves == reference[rows]]] = (moves == reference[rows]).nonzero()[0]

@@ -1,0 +1,127 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import president_env as pe
+from president_env.agents.search import suspects
+from president_env.agents.search.deduction import Deduction
+from president_env.agents.search.exchanges import by_rank
+from president_env.agents.search.judge import Judge
+from president_env.agents.search.suspects import some_hands
+from president_env.agents.search.worlds import Worlds, sample
+from president_env.encoding.reader import Seen
+from president_env.encoding.versions import encoding_of
+from president_env.engine.past import History
+from tests.helpers import some_looks
+
+
+def counts_of_others(engine, observers):
+    """By game, other seat in turn order, and rank."""
+    n, flags = engine.rules.players, engine.hands()[..., :52]
+    seats = (observers[:, None] + np.arange(1, n)) % n
+    held = flags[np.arange(len(flags))[:, None], seats]
+    return held.reshape(len(held), n - 1, 13, 4).sum(axis=3)
+
+
+def deduced_means(engine, network, tried=3000):
+    """What the other seats hold, on average over the worlds of each game."""
+    rules, rng, size = engine.rules, np.random.default_rng(0), engine.num_games
+    seen = Seen(encoding_of(rules, engine.version), engine.observe())
+    dealt = pe.sample_worlds(seen.observations, 1, rules, 0)
+    how = dealt, Judge(network), pe.make_agent("generalist", rules), rng
+    deduction = Deduction(seen, History(engine.history(), seen), *how)
+    worlds, verdicts = deduction.worlds(np.full(size, tried), np.full(size, tried))
+    assert (worlds.engine.observe(0) == seen.observations.repeat(worlds.counts, axis=0)).all()
+    assert verdicts.mean() > 0.8
+    weights = worlds.first(np.arange(size), worlds.counts)[0]
+    held = counts_of_others(worlds.engine, np.zeros(worlds.engine.num_games, int))
+    return np.add.reduceat(held * weights[weights > 0][:, None, None], worlds.starts)
+
+
+@pytest.mark.parametrize(
+    ("options", "titles"),
+    [
+        ({"ranks": 4}, None),
+        ({"ranks": 4, "hand_size": 4, "equal_rank": "any"}, None),
+        ({"ranks": 4, "exchange": (1, 0)}, [2, 0, 1]),
+    ],
+    ids=["first hand", "cards face down", "own exchange"],
+)
+def test_worlds_are_as_likely_as_among_real_games_that_look_alike(options, titles, monkeypatch):
+    monkeypatch.setattr(suspects, "SURE", 1e4)  # these games have no slips
+    monkeypatch.setattr(suspects, "SLIP", 50)
+    rules = pe.Rules(players=3, opening="draw", max_hands=1, **options)
+    engine = pe.Engine(20_000, rules, 0, history=True, autoreset=False, version=1)
+    engine.reset(0, {"titles": titles})
+    network, judge = pe.make_agent("generalist", rules), Judge(pe.make_agent("generalist", rules))
+    for _ in range(3):
+        games = (~engine.finished()).nonzero()[0]
+        engine.step(judge.moves(engine, games), games)
+    engine = engine[~engine.finished() & ((engine.player < 2) | (titles is None))]
+    views = np.hstack([engine.observe(), engine.history()[:, :16].reshape(engine.num_games, -1)])
+    views = views.view(f"V{views[0].nbytes}").ravel()
+    _, firsts, alike, sizes = np.unique(views, True, True, True)
+    common, held = sizes.argsort()[-8:], counts_of_others(engine, engine.player)
+    means = deduced_means(engine[firsts[common]], network)
+    for group, mean in zip(common, means, strict=True):
+        real = held[alike == group]
+        assert (
+            abs(mean - real.mean(axis=0)) < 0.03 + 4 * real.std(axis=0) / len(real) ** 0.5
+        ).all()
+
+
+def test_the_hidden_tribute_takes_the_best_cards_to_the_president():
+    engine, champion = pe.Engine(40, seed=0, history=True), pe.make_agent("champion")
+    engine.reset(0, {"titles": [0, 1, 2, 3]})
+    for _ in range(4):  # three gifts and the lead
+        engine.step(champion.act(engine.observe(), engine.action_mask()))
+    errors = deduced_means(engine, champion, 200) - counts_of_others(engine, engine.player)
+    assert abs(errors.mean(axis=0)[:, 11:]).max() < 0.25
+
+
+def test_some_hands_are_taken_as_often_as_they_say():
+    rng, rows = np.random.default_rng(0), 4000
+    odds = rng.random((4, 5)) * (np.arange(5) <= [[4], [1], [0], [3]])
+    every = [c for c in itertools.product(range(5), repeat=4) if sum(c) == 4]
+    shares = np.array([odds[range(4), counts].prod() for counts in every])
+    wanted = dict(zip(every, np.minimum(4 * shares / shares.sum(), 1), strict=True))
+    _, cards, chances = some_hands(np.tile(odds, (rows, 1, 1)), *np.full((2, rows), 4), rng)
+    taken = [tuple(counts) for counts in by_rank(cards)[:, :4].tolist()]
+    assert chances == pytest.approx([wanted[counts] for counts in taken])
+    assert [taken.count(c) / rows for c in every] == pytest.approx([*wanted.values()], abs=0.03)
+
+
+@pytest.mark.parametrize("count", [3, 8, 12])
+def test_the_first_worlds_are_a_fair_sample(count):
+    rng, odds = np.random.default_rng(0), 0.6 ** np.arange(12) / (0.6 ** np.arange(12)).sum()
+    samples = [sample(odds, 12, 0, rng) for _ in range(3000)]
+    worlds = Worlds(pe.Engine(1), samples)
+    weights, noise = worlds.first(np.arange(3000), np.full(3000, count))
+    shares = np.bincount(np.ravel([found.rows for found in samples]), weights.ravel()) / 3000
+    assert shares == pytest.approx(odds, abs=0.03)
+    assert noise.any() == (count < 12)
+
+
+@pytest.mark.parametrize(
+    ("name", "rules"),
+    [("champion", "classic"), ("champion", "drinking"), ("generalist", "drinking")],
+)
+def test_the_quick_network_is_close_to_the_exact_one_in_any_order(name, rules):
+    pytest.importorskip("numba")
+    from president_env.agents.search.quick_network import QuickNetwork
+
+    agent = pe.make_agent(name, rules)
+    observations, masks = some_looks(agent.rules, games=16, version=agent.version)
+    encoded, quick = (
+        agent.input_maker.read(observations, masks),
+        QuickNetwork(agent.policy().layers),
+    )
+    logits = quick.logits(encoded, masks.shape[1])
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    errors = odds / odds.sum(axis=1, keepdims=True) - agent.probabilities(observations, masks)
+    assert abs(errors).max() < 0.04
+    order = np.random.default_rng(0).permutation(len(masks))
+    assert np.array_equal(quick.logits(encoded.take(order), masks.shape[1]), logits[order])
+    with pytest.raises(ValueError, match="too large"):
+        QuickNetwork([(40 * weight, bias) for weight, bias in agent.policy().layers])

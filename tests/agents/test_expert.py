@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+import president_env as pe
+from president_env.agents.search.match_chances import MatchChances
+from president_env.agents.search.trust import Trust
+from tests.helpers import play, some_looks, table
+from tests.strategies import rule_sets, seeds
+
+
+def look(env):
+    return [array[None] for array in env.observe(env.agent_selection).values()]
+
+
+@settings(max_examples=5)
+@given(rule_sets, seeds)
+def test_the_expert_plays_any_table_and_repeats_from_a_seed(rules, seed):
+    agent = pe.make_agent("expert[budget=1000]", rules, seed)
+    observations, masks = some_looks(
+        rules, every=25, games=2, turns=80, seed=seed, version=agent.version
+    )
+    actions, values = agent.act(observations, masks), agent.values(observations, masks)
+    agent.seed(seed)
+    assert np.array_equal(actions, agent.act(observations, masks))
+    assert masks[np.arange(len(masks)), actions].all()
+    assert np.array_equal(np.isfinite(values), masks)
+    assert -0.2 <= np.nanmin(values) <= np.nanmax(values) <= 1.2
+
+
+def test_the_experts_values_are_the_chance_of_the_match():
+    env = table("3 2", "K", "A", "Q", scores=[9, 9, 9, 9])
+    values = pe.make_agent("expert", seed=0).values(*look(env))[0]
+    assert values[env.game.action("2")] == pytest.approx(1)
+    assert values[env.game.action("3")] < 0.01
+
+
+def test_the_expert_sees_no_hidden_card():
+    found = []
+    for others in (("5 6 K", "7 8 A", "9 T 2"), ("5 T 2", "7 6 K", "9 8 A")):
+        env = table("3 4 J Q", *others)
+        play(env, "3, 5, 7, 9")
+        found.append(pe.make_agent("expert[budget=2000]", seed=1).values(*look(env)))
+    assert np.array_equal(*found, equal_nan=True)
+
+
+def test_match_chances_in_a_game_whose_future_is_certain():
+    rules = pe.Rules(players=3, opening="draw", exchange=(0, 0), points=(1,), target=2, hand_size=1)
+    chances = MatchChances(rules, pe.make_agent("greedy", rules), "numpy")
+    scores, places = (
+        np.array([[1, 0, 0], [1, 1, 0], [2, 1, 1]]),
+        np.array([[0, 1, 2], [1, 0, 2], [0, 2, 1]]),
+    )
+    # With one card each the President leads, and so wins every later hand.
+    assert chances.of_player_0(scores, places, np.zeros(3, int)).tolist() == [1, 0, 1]
+    assert chances.of_player_0(scores, places, np.ones(3, int)).tolist() == [1, 0.5, 1]
+
+
+def test_a_run_that_is_named_expert_keeps_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "expert").mkdir()
+    pe.save_agent("expert", [(np.zeros((53, 270)), np.arange(53))])
+    assert not hasattr(pe.make_agent("expert"), "budget")
+
+
+@settings(max_examples=8)
+@given(rule_sets, seeds)
+def test_with_history_it_plays_any_table(rules, seed):
+    network = pe.make_agent("expert", rules).policy
+    engine = pe.Engine(6, rules, seed, history=True, skip_forced=True, version=network.version)
+    agent, games = pe.make_agent("expert[budget=1000]", rules, seed), np.arange(6)
+    for turn in range(61):
+        looks = engine.observe(), engine.action_mask()
+        if turn % 20:
+            engine.step(network.act(*looks))
+            continue
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("president_env.agents.search.trust.ENOUGH", -1)
+            actions = agent.act(*looks, pe.Context(games, games >= 0, engine.history))
+        assert looks[1][games, actions].all()
+        engine.step(actions)
+
+
+def late_in_a_hand(others, size):
+    """Games in which nobody is out, half of the cards are played, and champion 0 is to act."""
+    engine = pe.Engine(size, seed=3, history=True, skip_forced=True, autoreset=False, max_hands=1)
+    champion, others = pe.make_agent("champion"), pe.make_agent(others)
+    while True:
+        cards = engine.hands().sum(axis=2)
+        ready = (cards.sum(axis=1) <= 26) & (engine.player == 0)
+        if not len(games := (~ready & cards.all(axis=1)).nonzero()[0]):
+            return engine[cards.all(axis=1)]
+        looks, ours = (
+            (engine.observe(None, games), engine.action_mask(games)),
+            engine.player[games] == 0,
+        )
+        engine.step(np.where(ours, champion.act(*looks), others.act(*looks)), games)
+
+
+def act_with_history(engine, agent=None):
+    agent = agent or pe.make_agent("expert[budget=4000]", engine.rules, 0)
+    games = np.arange(engine.num_games)
+    context = pe.Context(games, games >= 0, engine.history)
+    return agent.act(engine.observe(), engine.action_mask(), context)
+
+
+def test_its_moves_win_hands_that_the_champions_own_lose():
+    engine, champion = late_in_a_hand("champion", 1200), pe.make_agent("champion")
+
+    def wins(actions):
+        copy = engine[:]
+        copy.step(actions)
+        while len(games := (~copy.finished()).nonzero()[0]):
+            copy.step(champion.act(copy.observe(None, games), copy.action_mask(games)), games)
+        return copy.scores()[:, 0] == 2
+
+    ours = wins(act_with_history(engine))
+    theirs = wins(champion.act(engine.observe(), engine.action_mask()))
+    assert (ours & ~theirs).sum() > 3 + 2 * (theirs & ~ours).sum()
+
+
+def test_its_moves_do_not_depend_on_the_back_end():
+    engine, states = late_in_a_hand("champion", 30), []
+    for backend in ("auto", "numpy"):
+        agent = pe.make_agent("expert[budget=1000]", engine.rules, 0, backend=backend)
+        actions = act_with_history(engine, agent)
+        states.append([actions, agent.values(engine.observe(), engine.action_mask())])
+    np.testing.assert_equal(*states)
+
+
+def test_it_trusts_champions_and_not_others(monkeypatch):
+    trusted, note = [], Trust.note
+    monkeypatch.setattr(Trust, "note", lambda *a: trusted.append(note(*a)) or trusted[-1])
+    for others in ("champion", "greedy"):
+        act_with_history(late_in_a_hand(others, 100))
+    assert trusted[0].mean() > 0.7
+    assert trusted[1].mean() < 0.2
+
+
+def test_trust_is_earned_lost_and_forgotten_with_the_match():
+    trust, keys, late = Trust(), np.array([7, 8]), np.array([0.6, 0.6])
+    assert not trust.note(keys, np.array([1, 1]), late / 10).any()
+    for _ in range(6):
+        assert trust.note(keys, np.array([1, -1]), late).tolist() == [True, False]
+    assert trust.note(keys, np.array([-1, 0]), late).tolist() == [True, False]
+    assert trust.is_open(pe.Context(keys, [0, 0], list)).tolist() == [True, False]
+    assert trust.is_open(pe.Context(keys, [1, 1], list)).all()
+    assert not trust.note(keys, np.array([0, 0]), late).any()
