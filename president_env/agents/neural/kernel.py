@@ -52,14 +52,10 @@ def _put_hand(whole: int, unseen: int, longest: int, out: Any, i: int, done: int
     while whole:
         set_, whole = trailing_zeros(whole), whole & whole - 1
         (over, under), odd, big = _grades(unseen, longest, set_), 8 * (set_ & 1), set_ >> 1 & 1
-        small_over, big_over = (
-            small_over + (1 - big << 4 * (odd + over)),
-            big_over + (big << 4 * (odd + over)),
-        )
-        small_under, big_under = (
-            small_under + (1 - big << 4 * (odd + under)),
-            big_under + (big << 4 * (odd + under)),
-        )
+        small_over += 1 - big << 4 * (odd + over)
+        big_over += big << 4 * (odd + over)
+        small_under += 1 - big << 4 * (odd + under)
+        big_under += big << 4 * (odd + under)
         told = (2 << (set_ & 3)) - 1 | (1 << min(over + 1 >> 1, 3)) - 1 << 4
         weakest |= told << 7 * min(ranks, 3)
         strongest, ranks = (strongest << 7 | told) & (1 << 21) - 1, ranks + 1
@@ -80,7 +76,7 @@ def describe_by_strength(
     inputs: Any,
     slots: Any,
 ) -> None:
-    """Version 0: what `extract` and `Strength` make, in a sixth of their time.
+    """Version 0: what `extract` and `Strength` make, several times faster.
 
     `looks` are the observations and the masks of sets, and a move's code is its action and its set.
     """
@@ -102,9 +98,8 @@ def describe_by_strength(
         legal = mirror(get_bits(masks, i, 0, 52), turned)
         whole, top_set = held & ~(held >> 1 & 7 * SINGLES), 63 - leading_zeros(top | 1)
         _put_hand(whole, unseen, longest, inputs, i, len(columns))
-        word = (1 << (top_set & 3) | (1 << _grades(unseen, longest, top_set)[0]) - 1 << 4) * (
-            top != 0
-        )
+        grade = _grades(unseen, longest, top_set)[0]
+        word = 1 << (top_set & 3) | (1 << grade) - 1 << 4 if top else 0
         word |= (1 << min(_count(legal & whole), 4)) - 1 << 11
         word |= (1 << min(_count(legal & ~whole), 2)) - 1 << 15
         put_bits(inputs, i, len(columns) + 115, word, 17)
@@ -124,7 +119,6 @@ def describe_by_strength(
             )
             slots[move, 0] = action
             for nth, trait in enumerate(traits):
-                slots[move, nth + 1] = actions + (
-                    trait + lookup(TRAIT_STARTS, nth) if set_ < 52 else NO_TRAIT
-                )
+                slot = lookup(TRAIT_STARTS, nth) + trait if set_ < 52 else NO_TRAIT
+                slots[move, nth + 1] = actions + slot
             move += 1

@@ -103,11 +103,8 @@ class Deduction:
         odds *= self.exchanges.ways(row, deals) * self._odds_of(chair, cards)[which]
         kept, weights = self._at_most(count, totals := np.bincount(which, odds))
         chances = totals[kept] / weights
-        return (
-            deals,
-            odds,
-            Suspects(kept * 0 + chair, cards[kept], 1 / chances, 1 - chances, 0 * chances),
-        )
+        left = Suspects(kept * 0 + chair, cards[kept], 1 / chances, 1 - chances, 0 * chances)
+        return deals, odds, left
 
     def _at_most(self, count: int, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows in their order, and their weights."""

@@ -12,7 +12,7 @@ from president_env.agents.search.believed import believed_worlds
 from president_env.agents.search.deduction import Deduction
 from president_env.agents.search.judge import Judge
 from president_env.agents.search.match_chances import MatchChances
-from president_env.agents.search.playouts import LEAST_GAIN, Estimates, Playouts, worlds_for
+from president_env.agents.search.playouts import LEAST_GAIN, Estimates, Playouts, Turns
 from president_env.agents.search.trust import Trust
 from president_env.agents.search.worlds import Worlds
 from president_env.encoding.reader import Seen
@@ -70,40 +70,30 @@ class ExpertAgent:
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
     ) -> np.ndarray:
-        """It is far stronger with the `context` that the arena and the environments give it."""
+        """It deduces the other hands only with a `context`, such as the arena gives it."""
         seen, masks = self._checked(observations, masks)
-        odds = self.policy.probabilities(seen.observations, masks)
-        usual, waiting = odds.argmax(axis=1), np.count_nonzero(masks, axis=1) > 1
-        actions, played = usual.copy(), seen.played().sum(axis=(1, 2))
-        played = played / (played + seen.seats["cards"].sum(axis=1))
+        odds, played = self.policy.probabilities(seen.observations, masks), _share_played(seen)
         effort = self.budget * np.interp(played, (0, FULL_EFFORT_AT), (FIRST_EFFORT, 1))
-
-        def improve(rows: np.ndarray, worlds: Worlds, tried: np.ndarray, care: Care) -> None:
-            race = _some(seen, rows), worlds, effort[rows], tried, usual[rows]
-            values, errors = self._playouts.race(*race)
-            own = values[np.arange(len(rows)), usual[rows], None]
-            gains = np.nan_to_num(values - own - care.errors * errors, nan=-1)
-            better = gains.max(axis=1) > care.gain
-            actions[rows[better]] = gains[better].argmax(axis=1)
-
+        turns = Turns(seen, masks != 0, odds.argmax(axis=1), effort)
+        actions, waiting = turns.usual.copy(), turns.tried.sum(axis=1) > 1
         if context is not None and not seen.encoding.suits:
             history = History(context.history, seen)
             readable = self._trust.is_open(context) & history.is_whole(seen, self.rules)
             for rows in self._batches(waiting & readable):
-                worlds, verdicts = self._deduced(
-                    _some(seen, rows), history.rows[rows], effort[rows]
-                )
+                worlds, verdicts = self._deduced(some := turns.take(rows), history.rows[rows])
                 trusted = self._trust.note(context.key[rows], verdicts, played[rows])
-                improve(
-                    rows, worlds, (masks[rows] != 0) & (trusted & (verdicts > 0))[:, None], DEDUCED
-                )
-                waiting[rows[trusted]] = False
-        plausible = odds >= PLAUSIBLE
-        for rows in self._batches(waiting & (plausible.sum(axis=1) > 1)):
-            improve(
-                rows, self._believed(_some(seen, rows), effort[rows]), plausible[rows], BELIEVED
-            )
+                some.tried[~trusted | (verdicts < 1)] = False
+                actions[rows], waiting[rows] = self._best(some, worlds, DEDUCED), ~trusted
+        turns = turns._replace(tried=odds >= PLAUSIBLE)
+        for rows in self._batches(waiting & (turns.tried.sum(axis=1) > 1)):
+            actions[rows] = self._best(some := turns.take(rows), self._believed(some), BELIEVED)
         return actions
+
+    def _best(self, turns: Turns, worlds: Worlds, care: Care) -> np.ndarray:
+        values, errors = self._playouts.race(turns, worlds)
+        own = np.take_along_axis(values, turns.usual[:, None], axis=1)
+        gains = np.nan_to_num(values - own - care.errors * errors, nan=-1)
+        return np.where(gains.max(axis=1) > care.gain, gains.argmax(axis=1), turns.usual)
 
     def values(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Its chance of winning the match after each legal move, and NaN for the other actions.
@@ -120,16 +110,12 @@ class ExpertAgent:
         if reference is None:
             reference = self.policy.act(seen.observations, masks)
         reference = as_actions(reference, len(masks)).clip(0, masks.shape[1] - 1)
-        usual, found = (
-            check_chosen(reference, masks),
-            Estimates(*np.full((2, *masks.shape), np.nan)),
-        )
-        for rows in self._batches(np.ones(len(seen), bool)):
-            some, effort = _some(seen, rows), np.full(len(rows), self.budget)
-            found.values[rows], found.errors[rows] = self._playouts.race(
-                some, self._believed(some, effort), effort, masks[rows] != 0, usual[rows], rounds=1
-            )
-        return found
+        effort, found = np.full(len(seen), self.budget), np.full((2, *masks.shape), np.nan)
+        turns = Turns(seen, masks != 0, check_chosen(reference, masks), effort)
+        for rows in self._batches(effort > 0):
+            some = turns.take(rows)
+            found[:, rows] = self._playouts.race(some, self._believed(some), rounds=1)
+        return Estimates(*found)
 
     def _checked(self, observations: Any, masks: Any) -> tuple[Seen, np.ndarray]:
         encoding = encoding_of(self.rules, self.version)
@@ -140,17 +126,15 @@ class ExpertAgent:
         if len(rows := chosen.nonzero()[0]):
             yield from np.array_split(rows, min(-(-len(rows) * self.budget // AT_ONCE), len(rows)))
 
-    def _believed(self, seen: Seen, effort: np.ndarray) -> Worlds:
-        dealt = self._deal(seen, self.budget // FOR_A_DEAL)
-        return believed_worlds(dealt, self.reader, worlds_for(effort, seen, 2), self._rng)
+    def _believed(self, turns: Turns) -> Worlds:
+        dealt = self._deal(turns.seen, self.budget // FOR_A_DEAL)
+        return believed_worlds(dealt, self.reader, turns.worlds_for(2), self._rng)
 
-    def _deduced(
-        self, seen: Seen, history: np.ndarray, effort: np.ndarray
-    ) -> tuple[Worlds, np.ndarray]:
-        how = self._deal(seen, 1), self._playouts.judge, self.reader, self._rng
-        deduction = Deduction(seen, History(history, seen), *how)
-        tried = effort // (FOR_A_HAND * (self.rules.players - 1))
-        return deduction.worlds(tried.astype(int), worlds_for(effort, seen, 2))
+    def _deduced(self, turns: Turns, history: np.ndarray) -> tuple[Worlds, np.ndarray]:
+        how = self._deal(turns.seen, 1), self._playouts.judge, self.reader, self._rng
+        deduction = Deduction(turns.seen, History(history, turns.seen), *how)
+        hands = turns.effort // (FOR_A_HAND * (self.rules.players - 1))
+        return deduction.worlds(hands.astype(int), turns.worlds_for(2))
 
     def _deal(self, seen: Seen, count: int) -> Engine:
         caps: Any = {"scores": seen.seats["score"], "hands_left": seen.number("hands_left")}
@@ -160,5 +144,6 @@ class ExpertAgent:
         )
 
 
-def _some(seen: Seen, rows: np.ndarray) -> Seen:
-    return Seen(seen.encoding, seen.observations[rows])
+def _share_played(seen: Seen) -> np.ndarray:
+    played = seen.played().sum(axis=(1, 2))
+    return played / (played + seen.seats["cards"].sum(axis=1))

@@ -22,58 +22,58 @@ class Estimates(NamedTuple):
     errors: np.ndarray  # the standard error of its difference from the reference move's
 
 
-def worlds_for(effort: np.ndarray, seen: Seen, moves: np.ndarray | int) -> np.ndarray:
-    """A hand takes about three choices for every five cards."""
-    return (effort / (0.6 * seen.seats["cards"].sum(axis=1) * moves)).astype(int).clip(2)
+class Turns(NamedTuple):
+    """Positions to be searched."""
+
+    seen: Seen
+    tried: np.ndarray  # by action: the moves to compare, if any
+    usual: np.ndarray  # one of those, the reference
+    effort: np.ndarray  # about how many moves the network may make
+
+    def take(self, rows: np.ndarray) -> "Turns":
+        seen = Seen(self.seen.encoding, self.seen.observations[rows])
+        return Turns(seen, *(column[rows] for column in self[1:]))
+
+    def worlds_for(self, moves: np.ndarray | int, rounds: int = 1) -> np.ndarray:
+        """How many the effort allows. A hand takes about three choices for every five cards."""
+        cost = 0.6 * self.seen.seats["cards"].sum(axis=1) * moves
+        return (self.effort / rounds / cost).astype(int).clip(2)
 
 
 class Playouts:
     def __init__(self, judge: Judge, chances: MatchChances) -> None:
         self.judge, self.chances = judge, chances
 
-    def race(
-        self,
-        seen: Seen,
-        worlds: Worlds,
-        effort: np.ndarray,
-        tried: np.ndarray,
-        reference: np.ndarray,
-        rounds: int = ROUNDS,
-    ) -> Estimates:
-        """The moves that are `tried`, the reference among them, share each position's `effort`."""
-        rows, moves = (tried & (worlds.counts[:, None] > 0)).nonzero()
-        usual, hands_left = np.empty(len(seen), int), seen.number("hands_left")
-        usual[rows[moves == reference[rows]]] = (moves == reference[rows]).nonzero()[0]
-        results, done = np.zeros((len(rows), worlds.counts.max())), np.zeros(len(seen), int)
-        (values, gains, errors), columns = np.zeros((3, len(rows))), np.arange(results.shape[1])
-        live = np.arange(len(rows))
+    def race(self, turns: Turns, worlds: Worlds, rounds: int = ROUNDS) -> Estimates:
+        """Each round gives the moves that are left an even share of the effort, in new worlds."""
+        rows, moves = (turns.tried & (worlds.counts[:, None] > 0)).nonzero()
+        usual, done = np.zeros((2, len(turns.usual)), int)  # by position; the rest is by move
+        usual[rows[moves == turns.usual[rows]]] = np.flatnonzero(moves == turns.usual[rows])
+        results, hands_left = (
+            np.zeros((len(rows), worlds.counts.max())),
+            turns.seen.number("hands_left"),
+        )
+        (values, gains, errors), live = np.zeros((3, len(rows))), np.arange(len(rows))
         for _ in range(rounds):
-            if not len(live):
+            if not len(at := rows[live]):
                 break
-            at = rows[live]
-            more = worlds_for(effort / rounds, seen, np.bincount(at, minlength=len(seen)).clip(1))
+            more = turns.worlds_for(np.bincount(at, minlength=len(done)).clip(1), rounds)
             begun, done = done, np.minimum(done + more, worlds.counts)
-            # The moves of one world are side by side, where the judge is quicker.
-            world, which = (
-                (begun[at] <= columns[:, None]) & (columns[:, None] < done[at])
-            ).nonzero()
-            games = worlds.starts[at[which]] + world
-            order = games.argsort(kind="stable")
-            which, world, games = live[which[order]], world[order], games[order]
-            results[which, world] = self._play_out(
-                worlds.engine[games], moves[which], hands_left[rows[which]]
-            )
+            which, world = _ranges(begun[at], done[at], worlds.starts[at])
+            which, engine = live[which], worlds.engine[worlds.starts[at[which]] + world]
+            results[which, world] = self._play_out(engine, moves[which], hands_left[rows[which]])
 
             weights, noise = worlds.first(at, done[at])
             paired = results[live] - results[usual[at]]
             values[live], gains[live] = ((x * weights).sum(axis=1) for x in (results[live], paired))
             spread = ((paired - gains[live, None]) ** 2 * weights).sum(axis=1)
             errors[live] = np.sqrt(noise * (spread + noise * LUCK**2)) * (live != usual[at])
-            bars = np.full(len(seen), LEAST_GAIN)
+
+            bars = np.full(len(done), LEAST_GAIN)
             np.maximum.at(bars, at, gains[live] - errors[live])
             hopeful = live[(gains[live] + errors[live] > bars[at]) & (done < worlds.counts)[at]]
             live = np.union1d(hopeful, usual[rows[hopeful]])
-        found = Estimates(*np.full((2, *tried.shape), np.nan))
+        found = Estimates(*np.full((2, *turns.tried.shape), np.nan))
         found.values[rows, moves], found.errors[rows, moves] = values[usual[rows]] + gains, errors
         return found
 
@@ -90,3 +90,11 @@ class Playouts:
                 games = games[engine.to_act(games).astype(np.int8).argsort(kind="stable")]
                 actions = self.judge.moves(engine, games)
         return self.chances.of_player_0(scores, places, hands_left)
+
+
+def _ranges(begun: np.ndarray, done: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each move with each of its new worlds. Those of one world go together, which is quicker."""
+    worlds = np.arange(done.max())[:, None]
+    world, which = ((begun <= worlds) & (worlds < done)).nonzero()
+    order = (starts[which] + world).argsort(kind="stable")
+    return which[order], world[order]

@@ -1,7 +1,7 @@
 """A shipped network in 16-bit integers, for the many moves of a search. Imports numba.
 
 Three quarters of its inputs and hidden units are zero, so only the others' weights are added up,
-and at half their size they stay in the processor's cache. Its logits are off by about 0.01.
+and at half their size they stay in the processor's cache. Its logits are off by about 0.03.
 """
 
 from collections.abc import Sequence
