@@ -102,6 +102,7 @@ def test_the_compile_cache_follows_every_file_of_portable_code():
     covered = {path for glob in SOURCES for path in PACKAGE.glob(glob)}
     covered |= set(PACKAGE.glob("agents/scripted/*.py"))  # the folder of the tips' own kernel
     covered |= set(PACKAGE.glob("agents/neural/*.py"))  # and of the networks'
+    covered.add(PACKAGE / "agents/search/quick_network.py")  # whose kernel is in the same file
     marked = {path for path in PACKAGE.rglob("*.py") if "\n@portable" in path.read_text("utf-8")}
     assert len(marked) > 12
     assert marked <= covered

@@ -15,7 +15,7 @@ OPPONENTS = {
     "greedy": "Always plays its lowest cards. Easy.",
     "random": "Plays any legal move. Very easy.",
     "generalist": "A strong network that plays any rules.",
-    "expert": "A strong network that checks its moves by looking ahead.",
+    "expert": "A strong network that works out the other hands and looks ahead.",
 }
 _PRESETS = {
     "classic": "Four players. The losers pay their best cards to the winners.",

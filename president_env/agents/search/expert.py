@@ -96,10 +96,7 @@ class ExpertAgent:
         return np.where(gains.max(axis=1) > care.gain, gains.argmax(axis=1), turns.usual)
 
     def values(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """Its chance of winning the match after each legal move, and NaN for the other actions.
-
-        They rest on the observation alone, and not on how the others choose their moves.
-        """
+        """Its chance of winning the match after each legal move, and NaN for the other actions."""
         return self.estimates(observations, masks).values
 
     def estimates(
