@@ -33,7 +33,7 @@ MOSTLY_DRINKING = {
     "final_entropy": 0.005,
     "warm_up": 0.02,
 }
-STAGES = [(170_000_000, EVEN), (120_000_000, MOSTLY_DRINKING)]  # decisions, and settings
+STAGES = [(170_000_000, EVEN), (164_000_000, MOSTLY_DRINKING)]  # decisions, and settings
 
 
 def imitate(out: Path, updates: int) -> None:
