@@ -31,6 +31,7 @@ class History:
         laid: the same for sets alone.
         by: with a last axis of seats, whose event it is.
         to: likewise, who got a card of the exchange.
+        played: by position and seat, all the cards laid.
     """
 
     def __init__(self, given: Any, seen: Seen) -> None:
@@ -46,6 +47,7 @@ class History:
             raise PresidentError(_MISFIT)
         self.cards = ((count - jokers << 4 * rank.clip(0)) + (jokers << 4 * JOKER)) * (rank >= 0)
         self.laid = self.cards * np.isin(self.kind, (PLAYED, SOCIAL))
+        self.played = self.by_seat(self.laid)
 
     def by_seat(self, values: np.ndarray) -> np.ndarray:
         """The sums over each seat's own events."""
@@ -56,7 +58,7 @@ class History:
         played = seen.played() @ (1 << 4 * np.arange(13 + seen.encoding.jokers))
         exchanged = (seen.seats["title"][:, 0] > 0) & any(tributes(rules))
         paid = (self.kind == TRIBUTE).any(axis=1)
-        return (self.by_seat(self.laid) == played).all(axis=1) & (paid == exchanged)
+        return (self.played == played).all(axis=1) & (paid == exchanged)
 
 
 class Past:
@@ -103,7 +105,7 @@ class Past:
 
     def _before_the_lead(self, history: History, events: np.ndarray) -> Engine:
         """`events` are those of the first leads."""
-        played = history.by_seat(history.laid)
+        played = history.played
         start, rules = self._worlds[:], self._worlds.rules
         t = attributes(make_setup(rules, make_payoff(rules, "points", 0), Position(), False))
         start.skip_forced, s, games = False, backend_of(start).s, backend_of(start).everyone
@@ -126,25 +128,24 @@ class Past:
     ) -> Engine:
         """A game at each of these turns, only to be observed: its other seats do not add up."""
         engine = self._turns[turns]
-        s, games = backend_of(engine).s, backend_of(engine).everyone
-        chairs = games * engine.rules.players + self.seat[turns]
-        s.seat.hand[chairs], s.seat.gave[chairs], s.seat.got[chairs] = (
-            sets_from_counts(hand),
-            gave,
-            got,
-        )
-        backend_of(engine).refresh()
-        return engine
+        chairs = np.arange(len(turns)) * engine.rules.players + self.seat[turns]
+        return _with_cards(engine, chairs, sets_from_counts(hand), gave, got)
 
     def now(
         self, positions: np.ndarray, hands: np.ndarray, gave: np.ndarray, got: np.ndarray
     ) -> Engine:
         """Worlds of these positions in which the unseen cards lie differently. All are by seat."""
-        engine = self._worlds[positions]
-        s = backend_of(engine).s
-        s.seat.hand[:], s.seat.gave[:], s.seat.got[:] = _dealt(hands), gave.ravel(), got.ravel()
-        backend_of(engine).refresh()
-        return engine
+        cards = _dealt(hands), gave.ravel(), got.ravel()
+        return _with_cards(self._worlds[positions], slice(None), *cards)
+
+
+def _with_cards(
+    engine: Engine, chairs: np.ndarray | slice, hand: np.ndarray, gave: np.ndarray, got: np.ndarray
+) -> Engine:
+    seat = backend_of(engine).s.seat
+    seat.hand[chairs], seat.gave[chairs], seat.got[chairs] = hand, gave, got
+    backend_of(engine).refresh()
+    return engine
 
 
 def _dealt(hands: np.ndarray) -> np.ndarray:

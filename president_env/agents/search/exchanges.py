@@ -29,7 +29,7 @@ class Exchanges:
     def __init__(self, history: History, ranks: int) -> None:
         paying, giving = history.kind == TRIBUTE, history.kind == GAVE
         self.top, hidden = ranks - 1, history.cards == 0
-        self.played = history.by_seat(history.laid)
+        self.played = history.played
         self.paid = history.by_seat(history.cards * paying)
         self.gave = self.paid + history.by_seat(history.cards * giving)
         self.got = (history.cards[..., None] * history.to).sum(axis=1)
