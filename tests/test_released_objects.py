@@ -1,7 +1,9 @@
 """Pickles and specs from a release open and play on alike. Never regenerate a sample: add one."""
 
 import json
+import lzma
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -11,12 +13,14 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 
 import president_env as pe
-from tests import released
+from tests import released, released_agents
 from tests.helpers import SAMPLES
 
 FOLDER = SAMPLES / "pickles-0"
 FUTURES = json.loads((FOLDER / "futures.json").read_text())
 IN_MID_GAME = [name for name in FUTURES if name != "spec"]
+SECOND = SAMPLES / "pickles-2"
+SECOND_FUTURES = json.loads((SECOND / "futures.json").read_text())
 pytest.importorskip("stable_baselines3")
 
 
@@ -66,3 +70,65 @@ def test_a_pickle_opens_in_a_process_that_has_imported_nothing():
     code = f"import pickle; print(pickle.load(open(r'{FOLDER}/aec-classic.pickle', 'rb')).state())"
     said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert said.strip() == str(load("aec-classic").state())
+
+
+def load_second(name):
+    return pickle.loads(lzma.decompress((SECOND / f"{name}.pickle.xz").read_bytes()))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "engine",
+        "aec",
+        "gymnasium-pool",
+        "vector-pool",
+        "sb3-pool",
+        "gymnasium-file",
+        "vector-networks",
+    ],
+)
+def test_version_1_pools_and_agents_have_the_same_future(name):
+    for thing in (load_second(name), pickle.loads(pickle.dumps(load_second(name)))):
+        assert released.play_on(thing, released_agents.turns_for(name)) == SECOND_FUTURES[name]
+
+
+def test_a_table_of_searches_opens_where_it_was_and_plays_on():
+    env = pickle.loads(pickle.dumps(load_second("gymnasium-searches")))
+    assert released_agents.position(env) == SECOND_FUTURES["searches-position"]
+    info = env.step(env.unwrapped.action_masks().argmax())[4]
+    assert released_agents.position(env) != SECOND_FUTURES["searches-position"]
+    assert {"expert[budget=1000]", "search[worlds=2]", "generalist"} < set(info["seats"])
+
+
+def test_the_smaller_objects_equal_those_that_are_made_today():
+    pyspiel = pytest.importorskip("pyspiel")
+    old, new = load_second("others"), released_agents.others()
+    for name in ("rules", "view", "record", "arena", "trial", "benchmark", "exploitability"):
+        assert old[name] == new[name], name
+    assert pe.read_result(SECOND / "arena.json") == old["arena"]
+    np.testing.assert_equal(old["outcome"], new["outcome"])
+    assert pe.Record.from_game(old["game"]) == new["record"]
+    assert gymnasium.make(old["spec"]).unwrapped.rules == new["rules"]
+    for stored, fresh in zip(old["inputs"], new["inputs"], strict=True):
+        engine = pe.Engine(2, fresh.rules, 0)
+        looks = engine.observe(), engine.action_mask()
+        np.testing.assert_equal(stored(*looks), fresh(*looks))
+    state, serialized, text = old["openspiel"]
+    for opened in (state, pyspiel.deserialize_game_and_state(serialized)[1]):
+        assert (str(opened), opened.legal_actions()) == (text, new["openspiel"][0].legal_actions())
+
+
+def test_a_spec_of_version_1_with_a_pool_makes_its_environment():
+    env = gymnasium.make(EnvSpec.from_json((SECOND / "spec.json").read_text()))
+    assert released.play_on(released.started(env, seed=0), 100) == SECOND_FUTURES["spec"]
+
+
+@pytest.mark.parametrize("name", ["mixed", "pool", "saved"])
+def test_a_checkpoint_keeps_its_probabilities_and_its_run_resumes(name, tmp_path):
+    path = shutil.copy(SECOND / f"{name}.safetensors", tmp_path / "checkpoint.safetensors")
+    with np.load(SECOND / "probabilities.npz") as stored:
+        assert released_agents.probabilities(path) == pytest.approx(stored[name], abs=1e-5)
+    if name != "saved":
+        before = pe.read_curve(tmp_path)[-1]["steps"]
+        assert pe.read_curve(pe.train(tmp_path, resume=True, steps=1))[-1]["steps"] > before

@@ -1,4 +1,4 @@
-"""Playthroughs that pin version 0. `python -m tests.encoding.test_golden` rewrites them."""
+"""Playthroughs that pin each version. `python -m tests.encoding.test_golden` rewrites them."""
 
 import random
 import zlib
@@ -12,6 +12,30 @@ TABLES = {
     "classic": {},
     "drinking": {"rules": "drinking"},
     "higher_suit": {"equal_rank": "higher_suit", "decrees": True, "quads": "revolution"},
+    "classic-1": {"version": 1},
+    "drinking-1": {"rules": "drinking", "version": 1},
+    "higher_suit-1": {"equal_rank": "higher_suit", "players": 3, "jack_back": True, "version": 1},
+    "jokers-1": {
+        "players": 5,
+        "jokers": 2,
+        "quads": "revolution",
+        "eights_clear": True,
+        "jack_back": True,
+        "forbidden_finish": True,
+        "pass_locks": True,
+        "later_lead": "scum",
+        "points": (3, 2, 1),
+    },
+    "short_deck-1": {
+        "players": 8,
+        "jokers": 1,
+        "wild_jokers": False,
+        "ranks": 9,
+        "hand_size": 4,
+        "opening": "draw",
+        "exchange": (1, 0),
+        "target": 200,
+    },
 }
 
 
@@ -25,6 +49,8 @@ def playthrough(rules, backend):
         moves, mask = game.legal_moves(), env.observe(env.agent_selection)["action_mask"]
         move = list(moves)[int(chooser.random() ** 3 * len(moves))]
         seen = zlib.crc32(env.state().tobytes() + mask.tobytes())
+        if rules.endswith("-1"):
+            seen = zlib.crc32(env.history(env.agent_selection).tobytes(), seen)
         lines.append(
             f"{game.player} {f'{move} ({moves[move]})':12} {' | '.join(moves)}  {seen:08x}"
         )
@@ -40,7 +66,7 @@ def golden_file(rules):
 
 @pytest.mark.parametrize("backend", ["numpy", "numba"])
 @pytest.mark.parametrize("rules", TABLES)
-def test_version_0_plays_as_it_always_has(rules, backend):
+def test_each_version_plays_as_it_always_has(rules, backend):
     assert playthrough(rules, backend) == golden_file(rules).read_text()
 
 
