@@ -17,10 +17,7 @@ from tests.helpers import ROOT, SAMPLES, president
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
-pytestmark = pytest.mark.skipif(
-    not (CHROMIUM and FIREFOX) and not os.environ.get("CI"),
-    reason="no Chromium and Firefox: `make browser` installs them",
-)
+ON_CI = bool(os.environ.get("CI"))  # where a missing browser fails
 playwright = pytest.importorskip("playwright.sync_api")
 PLAYABLE, SLOW = "#hand .card:not(.dimmed)", f"{ROOT}/tests/witness.py:Slow"
 SCREENS = [(1366, 625), (390, 664), (375, 553), (360, 640), (844, 390)]
@@ -39,6 +36,8 @@ def url():
 
 @pytest.fixture(scope="module")
 def browser():
+    if not (CHROMIUM or ON_CI):
+        pytest.skip("no Chromium: `make browser` installs it")
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=CHROMIUM)
 
@@ -138,6 +137,7 @@ def test_a_match_its_exchange_its_review_and_a_replay_with_the_same_suits(page, 
     assert download(page, "#download-last") == record
 
 
+@pytest.mark.skipif(not (FIREFOX or ON_CI), reason="no Firefox: `make browser` installs it")
 def test_the_main_flow_in_firefox(url, tmp_path):
     """By Mozilla's own driver, since Playwright's needs a Firefox of its own making."""
     marionette = pytest.importorskip("marionette_driver.marionette")
