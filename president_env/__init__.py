@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from president_env.arena.records import Record, read_records, write_records
     from president_env.arena.results import read_result
     from president_env.arena.trial import run_tips_trial
+    from president_env.compiling import precompile
     from president_env.envs.openspiel import openspiel_game as openspiel_game
     from president_env.envs.openspiel_policies import openspiel_agent as openspiel_agent
     from president_env.envs.openspiel_policies import openspiel_policy as openspiel_policy
@@ -43,6 +44,7 @@ _LAZY = {
     "openspiel_agent": "envs.openspiel_policies",
     "openspiel_game": "envs.openspiel",
     "openspiel_policy": "envs.openspiel_policies",
+    "precompile": "compiling",
     "read_curve": "training.curve",
     "read_records": "arena.records",
     "read_result": "arena.results",
@@ -73,6 +75,7 @@ __all__ = [
     "make_agent",
     "network_inputs",
     "observation_slices",
+    "precompile",
     "read_curve",
     "read_observation",
     "read_records",

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 
@@ -9,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 SECONDS_BETWEEN_LINES = 15
+_waits: list[float] = []  # the seconds that each wait for the compiler took
 
 
 class _Stderr(Console):
@@ -37,3 +39,25 @@ def progress_bar(shown: bool) -> Iterator[Callable[[float, str], None]]:
 
     with bar if shown and live else contextlib.nullcontext():
         yield update
+
+
+@contextlib.contextmanager
+def waiting_for_the_compiler() -> Iterator[None]:
+    """Say why in one line, the first time, and keep the wait off `work_clock`."""
+    if not _waits:
+        print(
+            "Compiling president-env with numba, which takes up to a minute. It is then cached; "
+            "`president compile` does it ahead.",
+            file=sys.stderr,
+        )
+    started = time.monotonic()
+    _waits.append(0.0)
+    try:
+        yield
+    finally:
+        _waits.append(time.monotonic() - started)
+
+
+def work_clock() -> float:
+    """Seconds for a budget in minutes: `time.monotonic`, less the waits for the compiler."""
+    return time.monotonic() - sum(_waits)

@@ -1,5 +1,7 @@
+import importlib.util
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # Tests run in two processes; more threads than cores slows torch down many times over.
@@ -14,3 +16,17 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compiled():
+    """So that `auto` means numba in every test, and starts no compiler of its own."""
+    if importlib.util.find_spec("numba"):
+        importlib.import_module("president_env").precompile()
+
+
+@pytest.fixture(autouse=True)
+def _brief_evaluations(monkeypatch):
+    """Most of a tiny training's time would go to its learning curve."""
+    monkeypatch.setattr("president_env.training.curve.MATCHES", 24)
+    monkeypatch.setattr("president_env.training.run.EVALUATIONS", 3)

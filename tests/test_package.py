@@ -1,13 +1,10 @@
 import ast
 import graphlib
-import os
 import re
-import shutil
 import subprocess
 import sys
 
 import president_env as pe
-from president_env.backends.jit import SOURCES
 from tests.helpers import ROOT
 
 PACKAGE = ROOT / "president_env"
@@ -22,7 +19,7 @@ LAYERS = [
     {"backends"},
     {"engine"},
     {"render", "agents"},
-    {"envs", "arena"},
+    {"envs", "arena", "compiling"},
     {"training", "play", "legacy", "president_v0", "president_v1", "jax"},
     {"speed"},
     {"cli"},
@@ -98,16 +95,6 @@ def test_everything_above_the_engine_is_built_on_the_public_one():
             assert not [name for name in ours if name.endswith(unchecked)], module
 
 
-def test_the_compile_cache_follows_every_file_of_portable_code():
-    covered = {path for glob in SOURCES for path in PACKAGE.glob(glob)}
-    covered |= set(PACKAGE.glob("agents/scripted/*.py"))  # the folder of the tips' own kernel
-    covered |= set(PACKAGE.glob("agents/neural/*.py"))  # and of the networks'
-    covered.add(PACKAGE / "agents/search/quick_network.py")  # whose kernel is in the same file
-    marked = {path for path in PACKAGE.rglob("*.py") if "\n@portable" in path.read_text("utf-8")}
-    assert len(marked) > 12
-    assert marked <= covered
-
-
 def test_importing_loads_nothing_heavy_and_a_missing_extra_is_one_line():
     heavy = "{'torch', 'numba', 'jax', 'scipy', 'matplotlib'} & sys.modules.keys()"
     assert python(f"import sys, president_env; print({heavy})") == "set()"
@@ -127,34 +114,3 @@ def test_every_exported_name_exists_and_is_in_the_manual():
     for name in pe.__all__:
         assert getattr(pe, name)
         assert f"pe.{name}" in manual
-
-
-COMPILED = """
-from president_env.backends.jit import Kernel
-from president_env.rules.cards import card_count
-@Kernel
-def count(cards): return card_count(cards)
-print(count(7), sum(count.dispatcher.stats.cache_hits.values()))
-"""
-
-
-def test_compiled_code_is_cached_follows_the_rules_source_and_needs_no_writing(tmp_path):
-    shutil.copytree(
-        PACKAGE, tmp_path / "president_env", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    (tmp_path / "compiled.py").write_text(COMPILED)
-    assert [python("import compiled", cwd=tmp_path) for _ in range(2)] == ["3 0", "3 1"]
-    rule = tmp_path / "president_env" / "rules" / "cards.py"
-    rule.write_text(rule.read_text("utf-8").replace("% 255", "% 255 + 1"), "utf-8")
-    assert python("import compiled", cwd=tmp_path) == "4 0"
-
-    for kind in ("nbc", "nbi"):  # the machine code, and the index, cut short
-        for path in tmp_path.glob(f"__pycache__/*.{kind}"):
-            path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-        assert [python("import compiled", cwd=tmp_path) for _ in range(2)] == ["4 0", "4 1"]
-
-    # A file in the folder's place stops even root from writing.
-    shutil.rmtree(tmp_path / "__pycache__")
-    (tmp_path / "__pycache__").touch()
-    homeless = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME"], os.devnull)
-    assert python("import compiled", cwd=tmp_path, env=homeless) == "4 0"

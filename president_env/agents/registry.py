@@ -17,7 +17,7 @@ from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent
 from president_env.agents.search.expert import ExpertAgent
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
-from president_env.backends.jit import choose_backend
+from president_env.backends.choice import choose_backend
 from president_env.encoding.versions import encoding_of
 from president_env.errors import SWITCH, PresidentError, brief, one_of, unknown
 from president_env.options import (

@@ -12,7 +12,7 @@ from president_env.arena.records import record_writer
 from president_env.arena.results import ArenaResult
 from president_env.arena.schedule import MAX_MATCHES, Schedule, joined, sets_for
 from president_env.arena.standings import Standings
-from president_env.backends.jit import choose_backend
+from president_env.backends.choice import choose_backend
 from president_env.errors import PresidentError, brief, one_of
 from president_env.files import PathLike
 from president_env.options import RulesLike, make_rules

@@ -98,7 +98,9 @@ class Backend(abc.ABC):
             pairs = list(zip(self.blocks(), source.blocks(), strict=True))
         else:
             pairs = list(zip(self.fields().values(), source.fields().values(), strict=True))
-        for ours, theirs in pairs + [(self.log, source.log)] * bool(self.log.shape[1]):
+        if self.log.size and source.log.size:
+            pairs.append((self.log, source.log))
+        for ours, theirs in pairs:
             ours[games] = theirs[chosen]
 
     def by_player(self, values: np.ndarray, games: np.ndarray) -> np.ndarray:

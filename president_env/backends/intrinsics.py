@@ -15,14 +15,13 @@ from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.cpython.unsafe.numbers import leading_zeros
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic
 
+from president_env.backends.inlining import inline
 from president_env.rules import ops, shuffle
 from president_env.rules.shuffle import card_hash, mix
 from president_env.rules.state import PUBLIC_BYTES, field_names
 
-# With reference counting on, each call that takes an array costs two atomic operations.
-OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 BOUNDS_CHECKS = bool(config.BOUNDSCHECK)  # NUMBA_BOUNDSCHECK=1, as one run of the tests sets it
 
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -30,16 +29,7 @@ _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 def replaces(function: Callable[..., Any]) -> Callable[[Callable[..., Any]], None]:
     """Compile the decorated function wherever portable code calls `function`."""
-
-    def register(compiled: Callable[..., Any]) -> None:
-        overload(function, jit_options=OPTIONS, strict=False, prefer_literal=function in _SIZED)(
-            functools.wraps(compiled)(lambda *_: compiled)
-        )
-
-    return register
-
-
-_SIZED = (ops.put_bits, ops.get_bits)
+    return functools.partial(inline, function, sized=function in (ops.put_bits, ops.get_bits))
 
 
 def _vector_at(builder: Any, address: Any, width: int, offset: int = 0) -> Any:
@@ -165,6 +155,12 @@ def reread(_: Any, cell: Any) -> Any:
     return types.int64(cell), generate
 
 
+@functools.cache
+def _tuple_of(names: tuple[str, ...]) -> type:
+    """One class for equal fields, since numba translates a function again for each class."""
+    return collections.namedtuple("values", names)
+
+
 def values_of(dtype: np.dtype, **constants: Any) -> Any:
     """A compiled function from a record to a named tuple, with `constants` for those fields.
 
@@ -172,7 +168,7 @@ def values_of(dtype: np.dtype, **constants: Any) -> Any:
     rules that cannot apply, which gives the classic game a third more steps a second.
     """
     names = field_names(dtype)
-    values = collections.namedtuple("values", names)  # type: ignore[misc]
+    values = _tuple_of(names)
 
     @intrinsic
     def unpack(_: Any, record: Any) -> Any:

@@ -1,90 +1,110 @@
-"""Compiling portable functions with numba, behind a disk cache that follows their source."""
+"""`Kernel`: a function that numba compiles once, for all processes. Imports numba."""
 
-import functools
-import hashlib
-import importlib
 import pickle
+import typing
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
-from president_env.errors import one_of, require
+import numba
+import numpy as np
+from numba.core import caching, compiler_lock, registry, serialize
+
+from president_env.backends import cache
+from president_env.backends.inlining import inline
+from president_env.progress import waiting_for_the_compiler
 from president_env.rules.ops import PORTABLE
 
-_PACKAGE = Path(__file__).parent.parent
-SOURCES = ("options.py", "rules/*.py", "encoding/*.py", "backends/*.py")  # of any machine code
-_registered: set[Callable[..., Any]] = set()
+LONGEST_WAIT = 120  # seconds for another process, which may have been suspended, to save a kernel
+KERNELS: list["Kernel"] = []  # of the modules imported so far
 
 
-def choose_backend(backend: str) -> str:
-    backend = one_of("backend", backend, ("auto", "numpy", "numba"))
-    if backend == "numba":
-        require("numba", "fast")
-    return "numba" if backend != "numpy" and _numba_compiles() else "numpy"
+def array_of(dtype: Any, dimensions: int = 1) -> Any:
+    """numba's type for a contiguous array, with which a kernel annotates a parameter."""
+    return numba.typeof(np.empty((0,) * dimensions, dtype))
 
 
-@functools.cache
-def _numba_compiles() -> bool:
-    """Under NUMBA_DISABLE_JIT, numpy runs the same rules as plain Python: all that was asked."""
-    try:
-        return not importlib.import_module("numba").config.DISABLE_JIT
-    except ImportError:  # also raised by a numba that is too old for this numpy
-        return False
+Int8s: TypeAlias = Annotated[np.ndarray, array_of(np.int8)]
+Int16s: TypeAlias = Annotated[np.ndarray, array_of(np.int16)]
+Int64s: TypeAlias = Annotated[np.ndarray, array_of(np.int64)]
+Int8Rows: TypeAlias = Annotated[np.ndarray, array_of(np.int8, 2)]
+Int16Rows: TypeAlias = Annotated[np.ndarray, array_of(np.int16, 2)]
+Int64Rows: TypeAlias = Annotated[np.ndarray, array_of(np.int64, 2)]
+FloatRows: TypeAlias = Annotated[np.ndarray, array_of(np.float32, 2)]
 
 
-def _source_digest(folder: Path, bounds_checks: bool) -> str:
-    sources = sorted({*folder.glob("*.py"), *(p for glob in SOURCES for p in _PACKAGE.glob(glob))})
-    code = b"".join(path.read_bytes() for path in sources)
-    return hashlib.sha256(code + bytes(bounds_checks)).hexdigest()
+class _Serializer(caching.CompileResultCacheImpl):
+    """numba's way from machine code to plain values and back, without its choice of a folder."""
+
+    def __init__(self) -> None:
+        pass
 
 
 class Kernel:
-    """A function that may call portable ones, compiled at its first call.
+    """A function that may call portable ones. Its first call loads it, or else compiles it.
 
-    Later calls must have the same types, with every array contiguous. They are not checked again,
-    because finding the types costs more than a turn: an AEC step would take over twice as long.
+    Its annotations give the types of its arguments, so that it can be compiled ahead. Calls are not
+    checked against them: that costs more than a turn, and an AEC step would take twice as long.
     """
 
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        keep_gil: bool = False,
-        beside: Callable[..., Any] | None = None,
-    ) -> None:
-        """The cache also follows the folder of `beside`, which by default is the function."""
-        import numba
-
-        from president_env.backends.intrinsics import BOUNDS_CHECKS, OPTIONS
-
-        for portable in set(PORTABLE) - _registered:
-            numba.extending.register_jitable(**OPTIONS)(portable)
-            _registered.add(portable)
-
-        # numba only watches the kernel's own file, but it names the cache after the function. With
-        # a digest of the rules in that name, changed rules never find the old machine code.
-        digest = _source_digest(
-            Path((beside or function).__code__.co_filename).parent, BOUNDS_CHECKS
-        )
-        function.__qualname__ = f"{function.__name__}_{digest[:16]}"
-        njit = functools.partial(numba.njit, nogil=not keep_gil, _nrt=False, error_model="numpy")
-        try:
-            self.dispatcher = njit(cache=True)(function)
-        except RuntimeError:  # neither the install nor the user's cache folder can be written
-            self.dispatcher = njit()(function)
-        self.run: Callable[..., Any] = self._compile_and_run
+    def __init__(self, function: Callable[..., Any], keep_gil: bool = False) -> None:
+        self.function, self.keep_gil = function, keep_gil
+        self.name = f"{function.__module__.removeprefix('president_env.')}.{function.__name__}"
+        self.run: Callable[..., Any] = self._load_and_run
+        self.loaded = self.saved = False
+        KERNELS.append(self)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.run(*arguments)
 
     @property
-    def compiled(self) -> bool:
-        return self.run != self._compile_and_run
+    def argument_types(self) -> tuple[Any, ...]:
+        """numba's type for each parameter."""
+        hints = typing.get_type_hints(self.function, include_extras=True)
+        return tuple(
+            typing.get_args(hint)[-1] if typing.get_args(hint) else numba.typeof(hint())
+            for name, hint in hints.items()
+            if name != "return"
+        )
 
-    def _compile_and_run(self, *arguments: Any) -> Any:
-        types = tuple(map(self.dispatcher.typeof_pyval, arguments))
-        try:
-            self.run = self.dispatcher.compile(types)
-        except (EOFError, pickle.UnpicklingError):  # a file of the cache was cut short
-            self.dispatcher.recompile()  # which empties the cache's index
-            self.run = self.dispatcher.compile(types)
+    def load(self) -> None:
+        """Make it ready to run. Of processes that need it at once, only one compiles it."""
+        if self.loaded or self._read():
+            return
+        with waiting_for_the_compiler(), cache.claim(self.name, LONGEST_WAIT):
+            if not self._read():
+                self._compile()
+
+    def _load_and_run(self, *arguments: Any) -> Any:
+        self.load()
         return self.run(*arguments)
+
+    def _read(self) -> bool:
+        with compiler_lock.global_compiler_lock:
+            if self.loaded:  # by another thread
+                return True
+            try:
+                payload = pickle.loads(cache.read(f"{self.name}.nbc"))
+            except (EOFError, pickle.UnpicklingError):  # it is missing, or was cut short
+                return False
+            (context := registry.cpu_target.target_context).refresh()
+            self._use(_Serializer().rebuild(context, payload))
+            self.saved = True
+            return True
+
+    def _compile(self) -> None:
+        from president_env.backends import intrinsics  # noqa: F401 (compiles the operations)
+
+        options = {"nogil": not self.keep_gil, "_nrt": False, "error_model": "numpy"}
+        with compiler_lock.global_compiler_lock:
+            for function in PORTABLE:
+                inline(function, function)
+            dispatcher = numba.njit(no_cfunc_wrapper=True, **options)(self.function)
+            dispatcher.compile(self.argument_types)
+            (result,) = dispatcher.overloads.values()
+            data = serialize.dumps(_Serializer().reduce(result))
+            self._use(result)
+        self.saved = cache.write(f"{self.name}.nbc", data)
+
+    def _use(self, result: Any) -> None:
+        self._machine_code = result  # which must outlive its entry point
+        self.run, self.loaded = result.entry_point, True

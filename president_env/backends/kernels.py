@@ -6,19 +6,28 @@ to game `games[i]`.
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
+import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from president_env.backends.base import attributes, turn_and_look, write_outcome
 from president_env.backends.intrinsics import plain, prefetch, values_of
-from president_env.backends.jit import Kernel
+from president_env.backends.jit import (
+    FloatRows,
+    Int8Rows,
+    Int8s,
+    Int64Rows,
+    Int64s,
+    Kernel,
+    array_of,
+)
 from president_env.encoding.versions import encoding_of, starts, write_mask, write_observation
 from president_env.options import PRESETS
 from president_env.rules.legal import find_legal, is_legal
 from president_env.rules.ops import portable
 from president_env.rules.setup import classic_play
-from president_env.rules.state import GOES_ON, OVER, SETUP, Setup, State
+from president_env.rules.state import GAME, GOES_ON, OVER, PLAYER, SEAT, SETUP, Setup, State
 from president_env.rules.turn import begin, forced_move, take_turn
 
 _AHEAD = 32  # games
@@ -28,6 +37,13 @@ _setup, _at = values_of(SETUP), values_of(_AT.dtype)
 _classic_at = values_of(_AT.dtype, **vars(attributes(_AT)))
 _classic_setup = values_of(SETUP, **classic_play())
 
+GameRecords: TypeAlias = Annotated[np.ndarray, array_of(GAME)]
+SeatRecords: TypeAlias = Annotated[np.ndarray, array_of(SEAT)]
+PlayerRecords: TypeAlias = Annotated[np.ndarray, array_of(PLAYER)]
+Log: TypeAlias = Annotated[np.ndarray, array_of(np.int32)]
+SetupRecord: TypeAlias = Annotated[np.ndarray, array_of(SETUP)]
+Starts: TypeAlias = Annotated[np.ndarray, array_of(_AT.dtype)]  # an encoding's `starts`
+
 
 @portable
 def unpack(game: Any, seat: Any, player: Any, log: Any) -> State:
@@ -36,7 +52,13 @@ def unpack(game: Any, seat: Any, player: Any, log: Any) -> State:
 
 @Kernel
 def begin_games(
-    game: Any, seat: Any, player: Any, log: Any, setup: Any, deals: Any, games: Any
+    game: GameRecords,
+    seat: SeatRecords,
+    player: PlayerRecords,
+    log: Log,
+    setup: SetupRecord,
+    deals: Int64Rows,
+    games: Int64s,
 ) -> None:
     s, t = unpack(game, seat, player, log), _setup(setup[0])
     for g in games:
@@ -44,7 +66,9 @@ def begin_games(
 
 
 @Kernel
-def refresh(game: Any, seat: Any, player: Any, log: Any, setup: Any) -> None:
+def refresh(
+    game: GameRecords, seat: SeatRecords, player: PlayerRecords, log: Log, setup: SetupRecord
+) -> None:
     s, t = unpack(game, seat, player, log), _setup(setup[0])
     for g in range(len(game)):
         find_legal(s, t, g)
@@ -52,7 +76,13 @@ def refresh(game: Any, seat: Any, player: Any, log: Any, setup: Any) -> None:
 
 @Kernel
 def first_illegal(
-    game: Any, seat: Any, player: Any, log: Any, setup: Any, games: Any, actions: Any
+    game: GameRecords,
+    seat: SeatRecords,
+    player: PlayerRecords,
+    log: Log,
+    setup: SetupRecord,
+    games: Int64s,
+    actions: Int64s,
 ) -> int:
     s, t = unpack(game, seat, player, log), _setup(setup[0])
     for i in range(len(games)):
@@ -63,18 +93,18 @@ def first_illegal(
 
 @Kernel
 def step(
-    game: Any,
-    seat: Any,
-    player: Any,
-    log: Any,
-    setup: Any,
-    deals: Any,
+    game: GameRecords,
+    seat: SeatRecords,
+    player: PlayerRecords,
+    log: Log,
+    setup: SetupRecord,
+    deals: Int64Rows,
     restart: bool,
     skip_forced: bool,
-    games: Any,
-    actions: Any,
-    rewards: Any,
-    ended: Any,
+    games: Int64s,
+    actions: Int64s,
+    rewards: FloatRows,
+    ended: Int8s,
 ) -> None:
     """An action of -1 makes only the forced moves, at the start of a match."""
     s, t = unpack(game, seat, player, log), _setup(setup[0])
@@ -153,27 +183,27 @@ def _play_all(choose: Any, s: State, t: Setup, at: Any, how: Any, rows: Any, scr
 
 
 @functools.cache
-def playing(choose: Callable[..., Any]) -> Kernel:
+def playing(choose: Callable[..., Any], settings_type: np.dtype) -> Kernel:
     """The kernel in which a script plays on at each table, with no return to Python."""
 
     def play(
-        game: Any,
-        seat: Any,
-        player: Any,
-        log: Any,
-        setup: Any,
-        deals: Any,
+        game: GameRecords,
+        seat: SeatRecords,
+        player: PlayerRecords,
+        log: Log,
+        setup: SetupRecord,
+        deals: Int64Rows,
         restart: bool,
         skip_forced: bool,
-        at: Any,
-        settings: Any,
-        games: Any,
-        seats: Any,
-        view: Any,
-        mask: Any,
-        chosen: Any,
-        rewards: Any,
-        ended: Any,
+        at: Starts,
+        settings: Annotated[np.ndarray, array_of(settings_type)],
+        games: Int64s,
+        seats: Int64Rows,
+        view: Int8Rows,
+        mask: Int8Rows,
+        chosen: Int64s,
+        rewards: FloatRows,
+        ended: Int8s,
     ) -> None:
         s, rows = unpack(game, seat, player, log), (games, seats, rewards, ended)
         how, scratch = (deals, restart, skip_forced, settings), (view, mask, chosen)
@@ -182,12 +212,20 @@ def playing(choose: Callable[..., Any]) -> Kernel:
         else:
             _play_all(choose, s, _setup(setup[0]), _at(at[0]), how, rows, scratch)
 
-    return Kernel(play, beside=choose)
+    play.__module__ = choose.__module__  # each script's kernel has a name of its own in the cache
+    return Kernel(play)
 
 
 @Kernel
 def outcome(
-    game: Any, seat: Any, player: Any, log: Any, setup: Any, games: Any, places: Any, scores: Any
+    game: GameRecords,
+    seat: SeatRecords,
+    player: PlayerRecords,
+    log: Log,
+    setup: SetupRecord,
+    games: Int64s,
+    places: Int64s,
+    scores: Int64s,
 ) -> None:
     s, t = unpack(game, seat, player, log), _setup(setup[0])
     for i in range(len(games)):
@@ -196,7 +234,15 @@ def outcome(
 
 @Kernel
 def observe(
-    game: Any, seat: Any, player: Any, log: Any, setup: Any, at: Any, games: Any, who: Any, out: Any
+    game: GameRecords,
+    seat: SeatRecords,
+    player: PlayerRecords,
+    log: Log,
+    setup: SetupRecord,
+    at: Starts,
+    games: Int64s,
+    who: Int64s,
+    out: Int8Rows,
 ) -> None:
     s = unpack(game, seat, player, log)
     if setup[0].classic and at[0].version == 0:
@@ -215,7 +261,14 @@ def _observe_all(s: State, t: Setup, at: Any, games: Any, who: Any, out: Any) ->
 
 @Kernel
 def masks(
-    game: Any, seat: Any, player: Any, log: Any, setup: Any, at: Any, games: Any, out: Any
+    game: GameRecords,
+    seat: SeatRecords,
+    player: PlayerRecords,
+    log: Log,
+    setup: SetupRecord,
+    at: Starts,
+    games: Int64s,
+    out: Int8Rows,
 ) -> None:
     s, t, at = unpack(game, seat, player, log), _setup(setup[0]), _at(at[0])
     for i in range(len(games)):
@@ -224,17 +277,17 @@ def masks(
 
 @functools.partial(Kernel, keep_gil=True)
 def single_turn(
-    game: Any,
-    seat: Any,
-    player: Any,
-    log: Any,
-    setup: Any,
-    at: Any,
-    deals: Any,
+    game: GameRecords,
+    seat: SeatRecords,
+    player: PlayerRecords,
+    log: Log,
+    setup: SetupRecord,
+    at: Starts,
+    deals: Int64Rows,
     action: int,
-    observation: Any,
-    mask: Any,
+    observation: Int8s,
+    mask: Int8s,
 ) -> int:
     """A whole turn of game 0 in one call, because each call costs more than the turn."""
-    s, t = unpack(game, seat, player, log), setup[0]
-    return turn_and_look(s, t, at[0], deals, action, observation, mask)
+    s, t = unpack(game, seat, player, log), _setup(setup[0])
+    return turn_and_look(s, t, _at(at[0]), deals, action, observation, mask)

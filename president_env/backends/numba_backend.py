@@ -81,7 +81,7 @@ class NumbaBackend(Backend):
             settings = np.frombuffer(
                 bytearray().join(s.settings.data for s in scripts), settings.dtype
             )
-        play = self.kernels.playing(choose)
+        play = self.kernels.playing(choose, settings.dtype)
         fixed = *self.table, self.deals, *modes, starts(encoding), settings
 
         def work(i: slice) -> None:

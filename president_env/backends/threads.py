@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from president_env.backends.intrinsics import reread
-from president_env.backends.jit import Kernel
+from president_env.backends.jit import Int64s, Kernel
 from president_env.rules.ops import portable
 
 PIECES = 4  # for each thread, so that the others can make up for a late one
@@ -35,12 +35,12 @@ def _spin(cell: Any, value: int, spins: int) -> None:
 
 
 @Kernel
-def _spin_while(cell: Any, value: int, spins: int) -> None:
+def _spin_while(cell: Int64s, value: int, spins: int) -> None:
     _spin(cell, value, spins)
 
 
 @Kernel
-def _report_and_linger(done: Any, calls: Any, seen: int) -> None:
+def _report_and_linger(done: Int64s, calls: Int64s, seen: int) -> None:
     # Whoever finds the GIL taken goes to sleep. So this thread has let go of it before it reports,
     # and does not ask for it again until the next caller has let go too.
     done[0] = 1

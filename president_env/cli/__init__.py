@@ -31,6 +31,7 @@ for command in (
     playing.replay,
     playing.advise,
     playing.rules,
+    checking.compile,
     checking.bench,
     checking.soak,
 ):

@@ -1,4 +1,4 @@
-"""`president bench` and `soak`."""
+"""`president compile`, `bench` and `soak`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,8 +6,20 @@ from typing import Annotated
 from typer import Option
 
 from president_env.cli import options
-from president_env.errors import one_of, require
+from president_env.errors import PresidentError, one_of, require
 from president_env.files import check_writable
+
+
+def compile() -> None:
+    """Compile the numba back end ahead of its first use."""
+    from president_env.compiling import precompile
+
+    if (folder := precompile()) is None:
+        raise PresidentError(
+            "No compiled code was saved. Set NUMBA_CACHE_DIR to a folder with room, and leave "
+            "NUMBA_DISABLE_JIT unset."
+        )
+    print(f"The compiled code is in {folder}.")
 
 
 def bench(
@@ -29,8 +41,12 @@ def bench(
 ) -> None:
     """Measure the environment's speed on one core."""
     from president_env.arena.text import as_text
+    from president_env.backends.choice import numba_works
+    from president_env.compiling import precompile
     from president_env.speed import bench
 
+    if numba_works() and not device:
+        precompile()  # or `auto` would be timed on numpy
     if device or exact:
         print(
             as_text([bench.exact_answers(True) if exact else bench.on_device(peers, rounds, True)])

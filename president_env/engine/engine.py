@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from president_env.backends.base import NOBODY, Backend
-from president_env.backends.jit import choose_backend
+from president_env.backends.choice import choose_backend, runs_on_numba
 from president_env.backends.numba_backend import NumbaBackend
 from president_env.backends.numpy_backend import NumpyBackend
 from president_env.encoding.fields import Encoding
@@ -62,7 +62,8 @@ class Engine:
         num_games: how many tables.
         rules: a preset's name, a TOML file or a `Rules`. Further keywords override its options.
         seed: with a game's number, fixes all its deals. None draws a fresh seed.
-        backend: "numpy", "numba", or "auto" for numba where it is installed.
+        backend: "numpy", "numba", or "auto", which changes over from numpy to numba as soon as the
+            machine code is ready. All three play identical games.
         reward: "points", "place", "win", or a number for each place.
         sip_cost: charged for each sip, when the hand ends.
         threads: the most that numba uses on large batches. By default, one for each core.
@@ -113,9 +114,29 @@ class Engine:
         self._begin(self._backend.everyone, self._keys, 0)
 
     def _allocate(self, settings: Settings, size: int) -> None:
-        self._settings, self._backend, self._lock = settings, settings.make_backend(size), Lock()
+        self._use(settings, settings.make_backend(size))
+        self._lock = Lock()
         # The latest step's games and what ended in them, until its outcome is asked for.
         self._stepped: tuple[np.ndarray, np.ndarray] | Outcome | None = None
+
+    def _use(self, settings: Settings, backend: Backend) -> None:
+        self._settings, self._backend = settings, backend
+        self._awaits_numba = settings.backend == "auto" and backend.name == "numpy"
+
+    def _move_games(self, settings: Settings) -> None:
+        """Go on with the same games in a new back end."""
+        self._settle_outcome()
+        backend = settings.make_backend(self.num_games)
+        backend.copy_games(slice(None), self._backend, backend.everyone)
+        self._use(settings, backend)
+
+    def _change_over(self) -> None:
+        """Move to numba if it is ready. Only calls that play or restart games do so."""
+        if runs_on_numba("auto"):
+            try:
+                self._move_games(self._settings)
+            except (PresidentError, MemoryError):  # there is no room for the batch twice
+                self._awaits_numba = False
 
     @property
     def num_games(self) -> int:
@@ -129,8 +150,8 @@ class Engine:
 
     @property
     def backend(self) -> str:
-        """Either "numpy" or "numba"."""
-        return self._settings.backend
+        """What runs the games now: "numpy" or "numba"."""
+        return self._backend.name
 
     @property
     def version(self) -> int:
@@ -145,6 +166,8 @@ class Engine:
         An illegal action in any game raises `IllegalMoveError`, and no game changes.
         """
         with self._lock:
+            if self._awaits_numba:
+                self._change_over()
             backend, games = self._backend, self._games(games, distinct=True)
             actions = as_actions(actions, len(games))
             if (row := backend.first_illegal(games, actions)) >= 0:
@@ -167,6 +190,8 @@ class Engine:
             seats: by game and player, an index into `agents`, or -1 for a seat of the caller's.
         """
         with self._lock:
+            if self._awaits_numba:
+                self._change_over()
             backend, games = self._backend, self._games(games, distinct=True)
             seats = as_seats(seats, (len(games), self.rules.players), len(agents))
             if isinstance(backend, NumbaBackend) and (scripts := scripts_of(agents, self.rules)):
@@ -174,7 +199,7 @@ class Engine:
                 rewards, ended = backend.play(games, scripts, seats, modes)
             else:
                 rewards, ended = play_by_turns(self, agents, seats, games)
-                backend.s.game.ended[games] = ended
+                self._backend.s.game.ended[games] = ended  # a step may have changed over
             self._stepped = games, ended
             return rewards, ended == MATCH_ENDED
 
@@ -221,6 +246,8 @@ class Engine:
             games: only these start. The position belongs to the whole batch, and stays as it is.
         """
         with self._lock:
+            if self._awaits_numba:
+                self._change_over()
             position, whole = read_position(options, self.rules), games is None
             games, s = self._games(games, distinct=True), self._backend.s.game
             if not whole and position not in (Position(), self._settings.position):
@@ -305,11 +332,7 @@ class Engine:
         """Record events from now on, if it does not yet. A hand in progress lacks its past."""
         with self._lock:
             if not self._settings.history:
-                self._settle_outcome()
-                old, settings = self._backend, dataclasses.replace(self._settings, history=True)
-                self._backend, self._settings = settings.make_backend(old.size), settings
-                for new, kept in zip(self._backend.blocks(), old.blocks(), strict=True):
-                    new[:] = kept
+                self._move_games(dataclasses.replace(self._settings, history=True))
 
     # The tables.
 
@@ -443,7 +466,7 @@ class Engine:
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_versions(state, PICKLE_VERSION, "This Engine's")
         # The back ends agree, so a pickle opens without numba.
-        backend = choose_backend("auto" if state["backend"] == "numba" else "numpy")
+        backend = choose_backend("numpy" if state["backend"] == "numpy" else "auto")
         shared = state["rules"], Payoff(*state["payoff"]), backend, state["threads"]
         start, version = Position(**state["position"]), state["environment_version"]
         settings = Settings(*shared, state["log"] is not None, start, version)
@@ -459,8 +482,17 @@ class Engine:
 
 
 def backend_of(engine: Engine) -> Backend:
-    """The unchecked state, for the rest of this folder: `Game` and sampled worlds."""
+    """The unchecked state, for the rest of this folder: `Game` and sampled worlds.
+
+    Ask again after a step or a reset, in which `auto` may change over.
+    """
     return engine._backend
+
+
+def change_over(engine: Engine) -> None:
+    """Let `auto` move to numba if that is ready, for a caller that steps the back end itself."""
+    if engine._awaits_numba:
+        engine._change_over()
 
 
 def blank_engine(settings: Settings, size: int, seed: int) -> Engine:

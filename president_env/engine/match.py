@@ -9,7 +9,7 @@ import numpy as np
 from president_env.encoding.history import action_of
 from president_env.encoding.notation import move_name, takes_cards
 from president_env.engine.checks import as_action
-from president_env.engine.engine import Engine, backend_of
+from president_env.engine.engine import Engine, backend_of, change_over
 from president_env.engine.positions import read_position
 from president_env.engine.refusal import broken_rule, refusal
 from president_env.errors import IllegalMoveError
@@ -38,7 +38,10 @@ class Match:
 
     def start(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """As `Engine.reset`."""
-        self.engine.reset(seed, options)
+        try:
+            self.engine.reset(seed, options)
+        finally:
+            self._attach()  # `auto` may have changed over
         self._follow(read_position(options, self.rules, warn=False))
 
     def _follow(self, position: Position | None) -> None:
@@ -65,6 +68,8 @@ class Match:
         return self._end_hand(code & 3 == MATCH_ENDED) if code & 3 else None
 
     def _end_hand(self, over: bool) -> list[float]:
+        change_over(self.engine)
+        self._attach()
         self.over, players = over, self.backend.s.player
         if not over:
             self._finished.append(self._events_until(HAND_SLOT))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from president_env.backends.base import Backend
+from president_env.backends.choice import runs_on_numba
 from president_env.backends.numba_backend import NumbaBackend
 from president_env.backends.numpy_backend import NumpyBackend
 from president_env.encoding.versions import encoding_of
@@ -24,7 +25,7 @@ def usable_cores() -> int:
 class Settings:
     rules: Rules
     payoff: Payoff
-    backend: str
+    backend: str  # as `choose_backend` gives it, so it may be "auto"
     threads: int
     history: bool = False
     position: Position = Position()  # noqa: RUF009 (frozen)
@@ -43,7 +44,7 @@ class Settings:
             self.arrays[0]["log_size"].item(),
         )
         check_memory(size, encoding, log_size)
-        kind = NumbaBackend if self.backend == "numba" else NumpyBackend
+        kind = NumbaBackend if runs_on_numba(self.backend) else NumpyBackend
         backend = kind(size, encoding, log_size, self.threads)
         backend.configure(*self.arrays)
         return backend

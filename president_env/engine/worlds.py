@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from president_env.backends.base import attributes
-from president_env.backends.jit import choose_backend
+from president_env.backends.choice import choose_backend
 from president_env.encoding.reader import Seen, as_word, check_observations, read_jack_back
 from president_env.encoding.versions import encoding_for, starts
 from president_env.engine.checks import as_integers, check_memory

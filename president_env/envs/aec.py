@@ -37,7 +37,7 @@ class PresidentAEC(AECEnv):
         on_illegal: "raise", or "substitute" a legal move and set `info["illegal_action"]`.
         render_mode: "ansi", "human" or "rgb_array". All hands are shown.
         sip_cost: charged for each sip.
-        backend: "numpy", "numba", or "auto" for numba where it is installed.
+        backend: "auto", "numpy" or "numba", as for `Engine`.
         max_cycles: truncate a match after this many turns for each player.
         version: of the observations and actions. By default 0, or 1 at a table with jokers.
 

@@ -31,6 +31,8 @@ LEARNER = -1  # in `seated`
 
 
 class LearnerSeats:
+    backend = "auto"  # for one that was pickled without its own
+
     def __init__(
         self,
         size: int,
@@ -47,7 +49,7 @@ class LearnerSeats:
         **options: Any,
     ) -> None:
         self.rules, self.lock = make_rules(rules, **options), Lock()
-        self.seed, self.started = check_seed(None), False
+        self.seed, self.started, self.backend = check_seed(None), False, backend
         modes: dict[str, Any] = {"autoreset": False, "history": history, "version": version}
         self.engine = Engine(
             size, self.rules, 0, backend, reward=reward, sip_cost=sip_cost, **modes
@@ -73,7 +75,7 @@ class LearnerSeats:
 
     def set_opponents(self, opponents: Opponents, games: np.ndarray) -> None:
         """For these tables' next matches."""
-        entrants, weights = read_opponents(opponents, self.rules, self.engine.backend)
+        entrants, weights = read_opponents(opponents, self.rules, self.backend)
         number = max(self.pools, default=-1) + 1
         seeds = np.random.SeedSequence([self.seed, number]).generate_state(len(entrants)).tolist()
         # Before the first reset there is no seed yet, and that reset seeds them all.

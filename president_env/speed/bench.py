@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from president_env.arena.text import Section
-from president_env.backends.jit import choose_backend
+from president_env.backends.choice import numba_works
 from president_env.engine.settings import usable_cores
 from president_env.errors import PresidentError, require
 from president_env.files import PathLike, replacing
@@ -132,7 +132,7 @@ def exact_answers(progress: bool) -> Section:
 
     theirs = require("open_spiel.python.algorithms.exploitability", "openspiel").nash_conv
     uniform = require("open_spiel.python.policy", "openspiel").UniformRandomPolicy
-    exploitability("random")  # compiles
+    exploitability("random")  # loads the compiled code
     table = []
     with pinned(1), progress_bar(progress) as update:
         for done, (options, beside) in enumerate(EXACT_GAMES):
@@ -152,7 +152,7 @@ def exact_answers(progress: bool) -> Section:
 
 
 def scaling(progress: bool) -> Section:
-    backends, table = sorted({"numpy", choose_backend("auto")}), []
+    backends, table = ["numba", "numpy"] if numba_works() else ["numpy"], []
     with progress_bar(progress) as update:
         for done, games in enumerate(SIZES):
             update(done / len(SIZES), f"{games:,} games")

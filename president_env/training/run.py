@@ -4,7 +4,6 @@ import dataclasses
 import math
 import numbers
 import os
-import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
@@ -27,7 +26,7 @@ from president_env.options import (
     spell,
     split_rule_options,
 )
-from president_env.progress import progress_bar
+from president_env.progress import progress_bar, work_clock
 from president_env.rules.shuffle import check_seed
 from president_env.stopping import deferred_stop
 from president_env.training.config import (
@@ -263,10 +262,10 @@ class Run:
         self, trainer: Trainer, log: Any, show: Callable[[float, str], None], callback: Callback
     ) -> None:
         training, latest, going = self.training, "", True
-        if not training["evaluations"]:  # also compiles the engine, off the clock
+        if not training["evaluations"]:
             show(0, "starting")
             going = self._evaluate(trainer, {}, callback)
-        started, saved_at = time.monotonic() - training["seconds"], training["seconds"]
+        started, saved_at = work_clock() - training["seconds"], training["seconds"]
         with deferred_stop() as stopped:  # so that no half-made update is saved
             while going and (before := self._progress()) < 1 and not stopped.is_set():
                 steps, figures = trainer.learn(before)
@@ -275,7 +274,7 @@ class Run:
                         "Training diverged. The last checkpoint stands; lower the rate."
                     )
                 training["steps"] += steps
-                training["seconds"] = time.monotonic() - started
+                training["seconds"] = work_clock() - started
                 if int(self._progress() * EVALUATIONS) > int(before * EVALUATIONS):
                     going, saved_at = (
                         self._evaluate(trainer, figures, callback),

@@ -17,7 +17,7 @@ def test_the_generalist_plays_any_table_alike_with_and_without_numba(rules, seed
     assert masks[np.arange(len(masks)), agent.act(observations, masks)].all()
     compiled = agent.input_maker(observations, masks)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(inputs, "choose_backend", lambda _: "numpy")
+        patch.setattr(inputs, "runs_on_numba", lambda _: False)
         assert all(map(np.array_equal, compiled, agent.input_maker(observations, masks)))
     assert 0 <= compiled[0].min() <= compiled[0].max() <= 4
     assert compiled[1].max() < agent.input_maker.outputs

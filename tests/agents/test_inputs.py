@@ -106,6 +106,6 @@ def test_the_compiled_inputs_are_those_of_numpy(rules, seed):
     looks, found = some_looks(rules, every=3, games=6, turns=60, seed=seed), []
     for compiled in (True, False):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(inputs, "_compile", lambda *_, answer=compiled: answer)
+            patch.setattr(inputs, "_use_kernel", lambda *_, answer=compiled: answer)
             found.append(input_maker(rules).read(*looks))
     assert all(map(np.array_equal, *found))

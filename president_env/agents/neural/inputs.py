@@ -10,7 +10,7 @@ from president_env.agents.base import check_batch
 from president_env.agents.neural import general, strength
 from president_env.agents.neural.features import NO_FEATURES, choose_features, extract
 from president_env.backends.base import attributes
-from president_env.backends.jit import choose_backend
+from president_env.backends.choice import runs_on_numba
 from president_env.encoding.reader import Seen
 from president_env.encoding.suits import masks_of_sets
 from president_env.encoding.versions import encoding_of, starts
@@ -85,13 +85,14 @@ class InputMaker:
         if self.general:
             inputs, slots = self._general(observations, rows, actions)
             return NetworkInput(inputs, counts, slots, actions)
-        if self.by_strength and _compile("describe_by_strength", len(observations) > 32):
+        if self.by_strength and _use_kernel("describe_by_strength", len(observations) > 32):
             inputs, slots = self._compiled(observations, masks, rows, actions)
             return NetworkInput(inputs, counts, slots, actions)
         inputs, moves = extract(self.features, observations), actions[None]
         if self.by_strength:
             found = strength.Strength(Seen(self.encoding, observations), masks)
-            inputs = np.concatenate([inputs, found.inputs()], axis=1)
+            # In the kernel's order, or a network's products could round differently.
+            inputs = np.ascontiguousarray(np.concatenate([inputs, found.inputs()], axis=1))
             moves = np.concatenate([moves, self.encoding.actions + found.traits(rows, actions)])
         return NetworkInput(inputs, counts, moves.T.astype(np.int16, order="C"), actions)
 
@@ -106,7 +107,9 @@ class InputMaker:
         codes = actions << 8 | strength.sets_of_actions(encoding).take(actions)
         inputs = np.empty((len(observations), self.inputs), np.int8)
         slots = np.empty((len(rows), 6), np.int16)
-        describe_by_strength(starts(encoding), table, self._cuts, looks, rows, codes, inputs, slots)
+        describe_by_strength(
+            starts(encoding), *table, *self._cuts, *looks, rows, codes, inputs, slots
+        )
         return inputs, slots
 
     @functools.cached_property
@@ -122,7 +125,7 @@ class InputMaker:
         codes = general.move_codes(self.encoding).take(actions)
         inputs = np.empty((len(observations), general.INPUTS), np.int8)
         slots = np.empty((len(rows), general.SLOTS), np.int16)
-        if _compile("describe_all", len(observations) > 1):
+        if _use_kernel("describe_all", len(observations) > 1):
             from president_env.agents.neural.kernel import describe_all
 
             describe_all(at, suits, observations, rows, codes, inputs, slots)
@@ -135,10 +138,10 @@ class InputMaker:
         return inputs, slots
 
 
-def _compile(name: str, worth_waiting: bool) -> bool:
-    """Whether to use this kernel. A hint or a piece of advice must not wait for the compiler."""
+def _use_kernel(name: str, worth_loading: bool) -> bool:
+    """Whether to use this kernel. A hint or a piece of advice is given before numba could load."""
     kernel = getattr(sys.modules.get("president_env.agents.neural.kernel"), name, None)
-    return bool(worth_waiting or kernel and kernel.compiled) and choose_backend("auto") == "numba"
+    return bool(worth_loading or kernel and kernel.loaded) and runs_on_numba("auto")
 
 
 def network_inputs(

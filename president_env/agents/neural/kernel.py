@@ -3,7 +3,7 @@
 In each kernel `rows` and `codes` are the legal moves, in the order of their rows.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
@@ -11,7 +11,8 @@ from numba.extending import intrinsic
 
 from president_env.agents.neural.general import read_general_facts, write_inputs, write_slots
 from president_env.agents.neural.strength import GRADE_EDGES, NO_TRAIT, SPLITS, TRAIT_STARTS
-from president_env.backends.jit import Kernel
+from president_env.backends.jit import Int8Rows, Int8s, Int16Rows, Int64s, Kernel, array_of
+from president_env.backends.kernels import Starts
 from president_env.encoding.reader import read_card_count, read_held_sets, read_sets
 from president_env.rules.cards import SINGLES, mirror
 from president_env.rules.ops import get_bits, get_number, lookup, portable, put_bits, put_nibbles
@@ -21,7 +22,13 @@ _GRADE = np.searchsorted(GRADE_EDGES, np.arange(65))  # by a count of bits
 
 @Kernel
 def describe_all(
-    starts: Any, suits: bool, observations: Any, rows: Any, codes: Any, inputs: Any, slots: Any
+    starts: Starts,
+    suits: bool,
+    observations: Int8Rows,
+    rows: Int64s,
+    codes: Int64s,
+    inputs: Int8Rows,
+    slots: Int16Rows,
 ) -> None:
     """Version 1."""
     at, move = starts[0], 0
@@ -67,21 +74,27 @@ def _put_hand(whole: int, unseen: int, longest: int, out: Any, i: int, done: int
 
 @Kernel
 def describe_by_strength(
-    starts: Any,
-    table: Any,
-    features: Any,
-    looks: Any,
-    rows: Any,
-    codes: Any,
-    inputs: Any,
-    slots: Any,
+    starts: Starts,
+    suits: bool,
+    players: int,
+    actions: int,
+    columns: Annotated[np.ndarray, array_of(np.uint16)],
+    bits: Int8s,
+    low: Int8s,
+    high: Int8s,
+    observations: Int8Rows,
+    masks: Int8Rows,
+    rows: Int64s,
+    codes: Int64s,
+    inputs: Int8Rows,
+    slots: Int16Rows,
 ) -> None:
     """Version 0: what `extract` and `Strength` make, several times faster.
 
-    `looks` are the observations and the masks of sets, and a move's code is its action and its set.
+    `columns` to `high` are the features, `masks` are of sets, and a move's code is its action and
+    its set.
     """
-    at, (suits, players, actions), (observations, masks), move = starts[0], table, looks, 0
-    columns, bits, low, high = features
+    at, move = starts[0], 0
     for i in range(len(observations)):
         seen, cut = observations[i], inputs[i]
         for k in range(len(columns)):

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from president_env.agents.base import check_batch, check_chosen
-from president_env.agents.scripted.tips import SWITCHES, choose
+from president_env.agents.scripted.tips import SETTINGS, SWITCHES, choose
 from president_env.backends.base import Script, attributes
-from president_env.backends.jit import choose_backend
+from president_env.backends.choice import choose_backend, runs_on_numba
 from president_env.backends.numpy_backend import FEW
 from president_env.encoding.suits import in_lowest_suits, masks_of_sets
 from president_env.encoding.versions import encoding_of, starts
@@ -15,8 +15,6 @@ from president_env.errors import on_off, one_of
 from president_env.options import Rules
 from president_env.rules.play_rules import ALL_SETTINGS
 from president_env.rules.setup import Position, make_payoff, make_setup
-
-_SWITCHES = np.dtype([(name, bool) for name in SWITCHES])
 
 
 class TipsAgent:
@@ -28,7 +26,7 @@ class TipsAgent:
         for name, value in switches.items():
             self.switches[one_of("tip", name, SWITCHES)] = on_off(name, value)
         self._encoding = encoding = encoding_of(rules, version)
-        self._on = np.array([tuple(self.switches.values())], _SWITCHES)
+        self._on = np.array([tuple(self.switches.values())], SETTINGS)
         self._script = None if encoding.suits else Script(choose, self._on, rules, version)
         self._setup = make_setup(rules, make_payoff(rules, "points", 0), Position(), False)
         self._setup["possible_rules"] = ALL_SETTINGS  # it goes by those that it is shown
@@ -37,7 +35,7 @@ class TipsAgent:
         return {name: getattr(self, name) for name in ("rules", "backend", "version", "switches")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        backend = "auto" if state["backend"] == "numba" else "numpy"  # it opens without numba
+        backend = "numpy" if state["backend"] == "numpy" else "auto"  # it opens without numba
         TipsAgent.__init__(self, state["rules"], backend, state["version"], **state["switches"])
 
     def portable_script(self) -> Script | None:
@@ -54,7 +52,7 @@ class TipsAgent:
 
     def _choose(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         chosen, at = np.empty(len(masks), np.int64), starts(self._encoding)
-        if self.backend == "numba":
+        if runs_on_numba(self.backend):
             from president_env.agents.scripted.kernel import choose_all
 
             choose_all(at, self._setup, self._on, observations, masks, chosen)

@@ -1,12 +1,24 @@
 """The tips, compiled. Imports numba."""
 
-from typing import Any
+from typing import Annotated
 
-from president_env.agents.scripted.tips import choose
-from president_env.backends.jit import Kernel
+import numpy as np
+
+from president_env.agents.scripted.tips import SETTINGS, choose
+from president_env.backends.jit import Int8Rows, Int64s, Kernel, array_of
+from president_env.backends.kernels import SetupRecord, Starts, playing
+
+playing(choose, SETTINGS)  # made here, so that it is compiled ahead with the other kernels
 
 
 @Kernel
-def choose_all(at: Any, setup: Any, switches: Any, observations: Any, masks: Any, out: Any) -> None:
+def choose_all(
+    at: Starts,
+    setup: SetupRecord,
+    switches: Annotated[np.ndarray, array_of(SETTINGS)],
+    observations: Int8Rows,
+    masks: Int8Rows,
+    out: Int64s,
+) -> None:
     for i in range(len(out)):
         out[i] = choose(at[0], setup[0], switches[0], observations, masks, i)

@@ -7,6 +7,8 @@ off it is `greedy`. The numbers in the tips were tuned on matches with seeds bel
 
 from typing import Any
 
+import numpy as np
+
 from president_env.agents.scripted.hand_facts import HandFacts, read_facts
 from president_env.agents.scripted.jokers import with_jokers
 from president_env.rules.cards import RANKS, SINGLES, TWO, card_count, mirror, whole_ranks
@@ -35,6 +37,7 @@ TIPS = (
 )
 # Not folk advice for the classic game, where it does nothing: sense about the house rules.
 SWITCHES = (*TIPS, "use_special_cards")
+SETTINGS = np.dtype([(name, bool) for name in SWITCHES])  # the switches as a record
 
 SIX, NINE, TEN, QUEEN, KING, ACE = map(RANKS.index, "69TQKA")
 

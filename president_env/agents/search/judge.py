@@ -3,7 +3,7 @@
 import numpy as np
 
 from president_env.agents.neural.agent import NeuralAgent
-from president_env.backends.jit import choose_backend
+from president_env.backends.choice import numba_works
 from president_env.engine.engine import Engine
 
 WORST = 10  # a move that is further below the best, in logits, is no more surprising
@@ -13,7 +13,9 @@ class Judge:
     def __init__(self, policy: NeuralAgent) -> None:
         checkpoint = policy.policy()
         self._exact, self._quick = NeuralAgent(checkpoint, policy.rules, 0), None
-        if choose_backend("auto") == "numba":  # and not the engine's, which must change no result
+        # The two networks round differently, and neither the back end nor the state of the cache
+        # may change a result. So this one small kernel is waited for.
+        if numba_works():
             from president_env.agents.search.quick_network import QuickNetwork
 
             self._quick = QuickNetwork(checkpoint.layers)

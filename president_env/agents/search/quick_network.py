@@ -14,7 +14,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from president_env.agents.neural.inputs import NetworkInput
-from president_env.backends.jit import Kernel
+from president_env.backends.jit import (
+    FloatRows,
+    Int8Rows,
+    Int16Rows,
+    Int16s,
+    Int64Rows,
+    Int64s,
+    Kernel,
+)
 from president_env.rules.ops import portable
 
 # What stands for 1. A hidden unit times a weight, less its low 16 bits, is at the scale of a sum.
@@ -164,15 +172,15 @@ def _first_layer(weights: Any, shapes: Any, bits: Any, work: Any, inputs: Any, i
 
 @Kernel
 def _score_all(
-    weights: Any,
-    shapes: Any,
-    bits: Any,
-    work: Any,
-    inputs: Any,
-    counts: Any,
-    moves: Any,
-    actions: Any,
-    logits: Any,
+    weights: Int16s,
+    shapes: Int64Rows,
+    bits: Int16Rows,
+    work: Int16Rows,
+    inputs: Int8Rows,
+    counts: Int64s,
+    moves: Int16Rows,
+    actions: Int64s,
+    logits: FloatRows,
 ) -> None:
     listed, units, move = work[1], work[3], 0
     for i in range(len(inputs)):

@@ -1,0 +1,60 @@
+"""Compiling every kernel into the cache: on request, or as the process that `auto` starts."""
+
+import importlib
+import os
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from president_env.backends import cache
+from president_env.backends.choice import COMPILER_LOCK, change_over, numba_works
+from president_env.errors import require
+
+KERNEL_MODULES = (
+    "backends.kernels",
+    "backends.threads",
+    "agents.scripted.kernel",
+    "agents.neural.kernel",
+    "agents.search.quick_network",
+)
+LONGEST_RUN = 600  # seconds in the background. What it has saved by then is kept for the next.
+
+
+def precompile() -> Path | None:
+    """Compile the numba back end now, so that this process and later ones start on it at once.
+
+    Returns the folder of the cache, or None if the code could not be saved there.
+    """
+    require("numba", "fast")
+    if not numba_works():
+        return None
+    saved = list(_load_each())
+    change_over()
+    return cache.folder() if all(saved) and cache.mark_complete() else None
+
+
+def _load_each() -> Iterator[bool]:
+    """Load or compile each kernel in turn, and yield whether the cache now has it."""
+    from president_env.backends.jit import KERNELS
+
+    for name in KERNEL_MODULES:
+        importlib.import_module(f"president_env.{name}")
+    for kernel in KERNELS:
+        kernel.load()
+        yield kernel.saved
+
+
+def _compile_in_the_background() -> None:
+    deadline = threading.Timer(LONGEST_RUN, os._exit, [1])
+    deadline.daemon = True
+    deadline.start()
+    if hasattr(os, "nice"):
+        os.nice(5)  # on a busy core, the script keeps three quarters of it
+    # It waits a moment, because a process that only looks at the lock holds it too.
+    with cache.claim(COMPILER_LOCK, 1) as ours:
+        if ours and numba_works() and all(_load_each()):  # it stops at the first failure to save
+            cache.mark_complete()
+
+
+if __name__ == "__main__":
+    _compile_in_the_background()
