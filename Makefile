@@ -4,19 +4,30 @@ MINUTES ?= 2
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 PIP := -m pip install --quiet --disable-pip-version-check
 PINNED := $(PIP) -c requirements/dev.txt
+PYTEST := .venv/bin/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test test-stack test-install browser bench notebooks
+.PHONY: demo test lint compile test-slow test-stack test-install browser bench notebooks
 
 demo: .venv/train.done
 	.venv/bin/president train --opponents tips --minutes $(MINUTES) --out $(RUN)
 	.venv/bin/president arena $(RUN) tips greedy random --matches 1000
 
 test: .venv/dev.done
+	@$(MAKE) --no-print-directory -j 2 lint compile
+	$(PYTEST) -m "not slow"
+
+lint: .venv/dev.done
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	.venv/bin/pytest -q -n 2 --dist worksteal
-	NUMBA_BOUNDSCHECK=1 .venv/bin/pytest -q tests/engine tests/rules tests/agents/test_scripted.py
+
+compile: .venv/train.done
+	.venv/bin/president compile
+
+# With bounds checks on, the property tests of the engine also draw four times as many examples.
+test-slow: .venv/dev.done
+	$(PYTEST) -m slow
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) tests/engine tests/rules tests/agents/test_scripted.py
 
 test-stack: .venv-stack/done
 	.venv-stack/bin/pytest -q tests/stack/test_frameworks.py tests/stack/test_cluster.py \

@@ -1,8 +1,8 @@
 """Compiling every kernel into the cache: on request, or as the process that `auto` starts."""
 
+import faulthandler
 import importlib
 import os
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -45,9 +45,7 @@ def _load_each() -> Iterator[bool]:
 
 
 def _compile_in_the_background() -> None:
-    deadline = threading.Timer(LONGEST_RUN, os._exit, [1])
-    deadline.daemon = True
-    deadline.start()
+    faulthandler.dump_traceback_later(LONGEST_RUN, exit=True)  # a watchdog that needs no GIL
     if hasattr(os, "nice"):
         os.nice(5)  # on a busy core, the script keeps three quarters of it
     # It waits a moment, because a process that only looks at the lock holds it too.

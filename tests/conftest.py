@@ -28,5 +28,11 @@ def _compiled():
 @pytest.fixture(autouse=True)
 def _brief_evaluations(monkeypatch):
     """Most of a tiny training's time would go to its learning curve."""
-    monkeypatch.setattr("president_env.training.curve.MATCHES", 24)
+    monkeypatch.setattr("president_env.training.curve.MATCHES", 60)
     monkeypatch.setattr("president_env.training.run.EVALUATIONS", 3)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """A few dozen matches then fill several of the arena's blocks."""
+    monkeypatch.setattr("president_env.arena.schedule.SETS_PER_BLOCK", 8)

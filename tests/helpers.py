@@ -9,12 +9,18 @@ from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
+import pytest
 
 import president_env as pe
 from president_env.cli import main
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
+
+
+def slow(*values):
+    """Cases of a parametrized test that are left to `make test-slow`."""
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
 
 
 def with_suits(hands):

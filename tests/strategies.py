@@ -1,7 +1,9 @@
 """Hypothesis strategies that several tests share."""
 
 import contextlib
+import os
 
+from hypothesis import settings
 from hypothesis import strategies as st
 
 from president_env import PresidentError, Rules
@@ -39,3 +41,8 @@ _options = dict(  # noqa: C408
 )
 rule_sets = st.builds(_rules_or_none, **_options).filter(bool)
 seeds = st.integers(0, 2**32)
+
+
+def examples(count):
+    """So many in the bounds-checked pass of `make test-slow`, and a quarter of them otherwise."""
+    return settings(max_examples=count if os.environ.get("NUMBA_BOUNDSCHECK") else count // 4)

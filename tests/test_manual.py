@@ -28,8 +28,16 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=name)
+WITH_PYTHON = [
+    pytest.param(page, marks=[pytest.mark.slow] * (page.stem == "jax"))
+    for page in PAGES
+    if blocks(page, "python")
+]
+
+
+@pytest.mark.parametrize("page", WITH_PYTHON, ids=name)
 def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.undo()  # they run as written, with whole evaluations
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks(page, "python")), {})
 
@@ -85,6 +93,7 @@ def test_the_tables_of_options_match_the_code():
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=name)
 def test_notebooks_execute_and_are_committed_with_their_plots(path, tmp_path, monkeypatch):
     nbformat, nbclient = map(pytest.importorskip, ("nbformat", "nbclient"))

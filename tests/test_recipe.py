@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.helpers import ROOT
 
 TRIAL = """
@@ -22,6 +24,7 @@ raise SystemExit(pytest.main(["-q", "-p", "no:cacheprovider", *tests]))
 """
 
 
+@pytest.mark.slow
 def test_the_new_rule_works_and_no_array_of_a_table_without_it_changes(tmp_path):
     for name in ("president_env", "tests"):
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -37,7 +40,7 @@ def test_the_new_rule_works_and_no_array_of_a_table_without_it_changes(tmp_path)
         else:
             lines.insert(at := at + 1, line[1:])
         path.write_text("\n".join(lines) + "\n", "utf-8")
-    # Without numba, which would take a minute to compile the copy.
+    # Without numba, since the tests would first compile the copy.
     code = f"import os; os.environ['NUMBA_DISABLE_JIT'] = '1'\n{TRIAL}"
     ran = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr

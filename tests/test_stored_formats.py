@@ -20,6 +20,7 @@ def test_results(name):
     assert "95%" in str(result)
 
 
+@pytest.mark.slow
 def test_version_1_of_the_benchmark_still_gives_its_stored_row():
     stored = pe.read_result(SAMPLES / "benchmark-1.json")
     for found, score in zip(pe.run_benchmark(stored.agent).scores, stored.scores, strict=True):

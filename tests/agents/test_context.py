@@ -11,15 +11,15 @@ from tests.witness import Witness
 BY_NAME = f"{ROOT}/tests/witness.py:Witness"
 
 
-def test_in_the_arena_each_seat_of_each_match_has_its_own_key():
+def test_in_the_arena_each_seat_of_each_match_has_its_own_key(small_blocks):
     witness = Witness()
-    pe.run_arena(["tips", witness], matches=1032, target=3)  # three blocks
-    assert len(witness.seen) == 3 * 1032
+    pe.run_arena(["tips", witness], matches=72, target=3)  # three blocks
+    assert len(witness.seen) == 3 * 72
 
 
 @pytest.mark.parametrize("agent", [Witness, lambda: BY_NAME], ids=["object", "file"])
-def test_jobs_do_not_change_what_an_agent_with_memory_does(agent):
-    one, two = (pe.run_arena([agent(), "tips"], matches=600, target=2, jobs=n) for n in (1, 2))
+def test_jobs_do_not_change_what_an_agent_with_memory_does(agent, small_blocks):
+    one, two = (pe.run_arena([agent(), "tips"], matches=40, target=2, jobs=n) for n in (1, 2))
     assert one == two
 
 

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 import president_env as pe
 from president_env.agents.scripted.tips import SWITCHES
 from tests.helpers import play, some_looks, table
-from tests.strategies import rule_sets, seeds
+from tests.strategies import examples, rule_sets, seeds
 
 
 def choice(env, agent, **options):
@@ -17,7 +17,7 @@ def choice(env, agent, **options):
     return next(move for move, number in env.game.legal_moves().items() if number == action)
 
 
-@settings(max_examples=30)
+@examples(30)
 @given(rule_sets, seeds)
 def test_agents_play_legally_and_alike_on_both_back_ends(rules, seed):
     observations, masks = some_looks(rules, every=5, games=16, seed=seed, backend="numba")
@@ -119,7 +119,7 @@ def test_tips_plays_the_house_rules_sensibly(hands, moves, options, greedy, tips
     assert (choice(env, "greedy"), choice(env, "tips")) == (greedy, tips)
 
 
-@settings(max_examples=25)
+@examples(25)
 @given(rule_sets, seeds, st.booleans())
 def test_scripts_play_in_the_compiled_loop_as_they_do_turn_by_turn(rules, seed, skip_forced):
     engines = [pe.Engine(12, rules, seed, b, skip_forced=skip_forced) for b in ("numpy", "numba")]

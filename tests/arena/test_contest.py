@@ -56,18 +56,18 @@ def test_a_round_robin_ranks_and_repeats_its_duels():
     assert alone[1, 0] == pe.run_arena(["tips", "greedy"], QUICK, 200, 3).agents[0].win_rate
 
 
-def test_a_seed_gives_one_result_with_any_jobs_or_back_end():
+def test_a_seed_gives_one_result_with_any_jobs_or_back_end(small_blocks):
     agents = ["random", "champion[sample=on]", "tips", "greedy"]
     results = [
-        pe.run_arena(agents, pe.Rules(max_hands=2), 1100, 4, table=True, **how)
+        pe.run_arena(agents, pe.Rules(max_hands=2), 72, 4, table=True, **how)
         for how in ({"backend": "numba"}, {"backend": "numpy"}, {"backend": "numpy", "jobs": 2})
     ]
     assert results[0] == results[1] == results[2]
 
 
-def test_matches_do_not_depend_on_the_batch_size(monkeypatch):
+def test_matches_do_not_depend_on_the_batch_size(request):
     whole = pe.run_arena(["tips", "greedy"], QUICK, 100, 4)
-    monkeypatch.setattr("president_env.arena.schedule.SETS_PER_BLOCK", 7)
+    request.getfixturevalue("small_blocks")
     assert pe.run_arena(["tips", "greedy"], QUICK, 100, 4) == whole
 
 

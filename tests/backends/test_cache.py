@@ -145,7 +145,7 @@ def test_ctrl_c_ends_the_script_and_not_the_compiler(copy):
 
 def test_a_compiler_that_is_stuck_gives_up(copy):
     copy.edit("compiling.py", "LONGEST_RUN = 600", "LONGEST_RUN = 0.1")
-    copy.edit("compiling.py", r"(?=    for name in KERNEL)", "    threading.Event().wait(200)\n")
+    copy.edit("compiling.py", r"(?=    for name in KERNEL)", "    import time; time.sleep(200)\n")
     copy.run(READY)
     copy.wait_for_the_compilers()
     assert not list(copy.package.glob("__pycache__/president-*/*.nbc"))

@@ -143,6 +143,7 @@ def test_a_replay_writes_a_gif(tmp_path):
     assert image.open(tmp_path / "a.gif").n_frames > len(next(pe.read_records(RECORDS)).moves[0])
 
 
+@pytest.mark.slow
 def test_the_bench_replays_every_row_of_ours(monkeypatch, tmp_path):
     engine = ours.engine
     monkeypatch.setattr(ours, "SEATS", 4)

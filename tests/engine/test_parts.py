@@ -7,11 +7,11 @@ import threading
 import gymnasium
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 import president_env as pe
 from tests.helpers import positions
-from tests.strategies import rule_sets, seeds
+from tests.strategies import examples, rule_sets, seeds
 
 BACKENDS = pytest.mark.parametrize("backend", ["numpy", "numba"])
 
@@ -25,7 +25,7 @@ def everything(engine, games=None):
     return [part.tolist() for part in (*parts, engine.history(None, games), engine.scores(games))]
 
 
-@settings(max_examples=10)
+@examples(10)
 @given(rule_sets, seeds)
 def test_a_game_is_the_same_whichever_others_move_with_it(rules, seed):
     rng, size = np.random.default_rng(seed), 24
@@ -85,7 +85,7 @@ def test_a_reset_by_hand_deals_what_an_automatic_one_does(backend):
     assert matches > 20
 
 
-@settings(max_examples=8)
+@examples(8)
 @given(rule_sets, seeds)
 def test_skipping_forced_turns_plays_the_same_games(rules, seed):
     plain = pe.Engine(12, rules, seed, "numba", history=True)

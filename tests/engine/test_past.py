@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import assume, example, given, settings
+from hypothesis import assume, example, given
 
 import president_env as pe
 from president_env.encoding.reader import Seen
@@ -8,7 +8,7 @@ from president_env.encoding.versions import encoding_of
 from president_env.engine.past import History, Past
 from president_env.options import PRESETS, suits_matter
 from president_env.rules.state import GIVE
-from tests.strategies import rule_sets, seeds
+from tests.strategies import examples, rule_sets, seeds
 
 
 def random_play(rules, seed, turns):
@@ -29,7 +29,7 @@ def past_of(engine, history=None, backend="auto"):
     return seen, history, Past(worlds, history)
 
 
-@settings(max_examples=30)
+@examples(30)
 @given(rule_sets, seeds)
 @example(PRESETS["classic"], 0)
 @example(PRESETS["classic"], 100)

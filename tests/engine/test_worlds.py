@@ -3,12 +3,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from scipy import stats
 
 import president_env as pe
 from tests.helpers import play, some_looks, table, with_suits
-from tests.strategies import rule_sets, seeds
+from tests.strategies import examples, rule_sets, seeds
 
 RANKS = "3456789TJQKA2"
 
@@ -20,7 +20,7 @@ def worlds_of(env, count, player=0):
     return [tuple("".join(map(str.__mul__, RANKS, hand)) for hand in world) for world in by_rank]
 
 
-@settings(max_examples=50)
+@examples(50)
 @given(rule_sets, seeds)
 @example(pe.Rules(), 0)
 def test_every_world_looks_the_same_to_the_observer_and_can_be_played(rules, seed):

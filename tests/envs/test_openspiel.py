@@ -8,6 +8,7 @@ import pytest
 
 import president_env as pe
 from president_env.options import make_rules
+from tests.helpers import slow
 
 pyspiel = pytest.importorskip("pyspiel")
 from open_spiel.python import policy  # noqa: E402
@@ -67,7 +68,9 @@ class Fickle:
         return odds / odds.sum(axis=1, keepdims=True)
 
 
-@pytest.mark.parametrize("agent", ["random", "tips", Fickle()], ids=["random", "tips", "history"])
+@pytest.mark.parametrize(
+    "agent", [*slow("random", "tips"), Fickle()], ids=["random", "tips", "history"]
+)
 @pytest.mark.parametrize("rules", TABLES.values(), ids=TABLES)
 def test_our_nash_conv_is_openspiels(rules, agent):
     game, ours = pe.openspiel_game(rules), pe.exploitability(agent, rules)
@@ -79,6 +82,7 @@ def test_our_nash_conv_is_openspiels(rules, agent):
     )
 
 
+@pytest.mark.slow
 def test_cfr_approaches_the_equilibrium_and_its_policy_sits_in_the_arena():
     game = pe.openspiel_game("small")
     solver, found = pyspiel.CFRPlusSolver(game), []
@@ -124,6 +128,7 @@ def test_resampling_keeps_what_a_player_knows_and_deals_the_rest_anew():
     assert len(collections.Counter(map(str, worlds))) > 1
 
 
+@pytest.mark.slow
 def test_ismcts_plays_a_classic_hand():
     game, rng = pe.openspiel_game("classic"), np.random.RandomState(0)
     bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, rng), 2.0, 6, random_state=rng)

@@ -61,6 +61,7 @@ def check_against_engine(rules, seed, turns=250, **how):
 
 # Each example compiles for most of a minute. PRESIDENT_JAX_EXAMPLES asks for more, and
 # none is shrunk.
+@pytest.mark.slow
 @settings(
     max_examples=int(os.environ.get("PRESIDENT_JAX_EXAMPLES", "2")),
     phases=[Phase.explicit, Phase.generate],
@@ -71,6 +72,7 @@ def test_a_seed_gives_the_engines_matches_bit_for_bit(rules, seed, reward):
     check_against_engine(rules, seed, reward=reward, sip_cost=0.1)
 
 
+@pytest.mark.slow
 def test_so_it_does_with_suits_history_and_forced_turns_skipped():
     rules = pe.Rules(players=2, equal_rank="higher_suit", ranks=4, target=3)
     assert check_against_engine(rules, 5, 100, skip_forced=True, history=True, version=1) > 8
@@ -98,6 +100,7 @@ def test_under_jit_vmap_and_scan_a_finished_match_stays_finished():
     assert max(leaf.dtype.itemsize for leaf in jax.tree.leaves(last)) == 4
 
 
+@pytest.mark.slow
 def test_an_illegal_action_moves_nothing_and_says_so():
     env = SMALL()
     state = env.init(jax.random.key(3))
@@ -109,6 +112,7 @@ def test_an_illegal_action_moves_nothing_and_says_so():
         env.step(state, jnp.zeros(3, int))
 
 
+@pytest.mark.slow
 def test_pgxs_auto_reset():
     env, auto_reset = SMALL(), pytest.importorskip("pgx.experimental").auto_reset
     step, state, paid = (
@@ -124,6 +128,7 @@ def test_pgxs_auto_reset():
     assert paid.min() >= 3
 
 
+@pytest.mark.slow
 def test_a_search_by_mctx_beats_random_play():
     env, mctx = SMALL(), pytest.importorskip("mctx")
 
@@ -161,7 +166,7 @@ def test_a_search_by_mctx_beats_random_play():
     ("agent", "rules", "version"),
     [
         ("champion", PRESETS["drinking"], 1),
-        ("generalist", EVERYTHING, 1),
+        pytest.param("generalist", EVERYTHING, 1, marks=pytest.mark.slow),
         (ROOT / "tests/samples/checkpoint-1.safetensors", PRESETS["classic"], 0),
     ],
     ids=["champion", "generalist", "format 1"],
@@ -173,6 +178,7 @@ def test_a_checkpoint_has_the_same_probabilities_as_a_jax_function(agent, rules,
     assert np.asarray(jax.nn.softmax(logits)) == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_trainer_learns_on_two_devices_and_writes_a_checkpoint(tmp_path):
     out = tmp_path / "policy.safetensors"
     command = [sys.executable, ROOT / "train/jax_self_play.py", "--rules", "small", "--out", out]

@@ -13,7 +13,7 @@ import pytest
 
 import president_env as pe
 from president_env.play.replay import record_frames
-from tests.helpers import ROOT, SAMPLES, president
+from tests.helpers import ROOT, SAMPLES, president, slow
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
@@ -138,6 +138,7 @@ def test_a_match_its_exchange_its_review_and_a_replay_with_the_same_suits(page, 
 
 
 @pytest.mark.skipif(not (FIREFOX or ON_CI), reason="no Firefox: `make browser` installs it")
+@pytest.mark.slow
 def test_the_main_flow_in_firefox(url, tmp_path):
     """By Mozilla's own driver, since Playwright's needs a Firefox of its own making."""
     marionette = pytest.importorskip("marionette_driver.marionette")
@@ -188,6 +189,7 @@ def test_the_main_flow_in_firefox(url, tmp_path):
         firefox.cleanup()
 
 
+@pytest.mark.slow
 def test_a_drinking_match_speaks_a_players_words(page, url):
     sit_down(page, url, "drinking", "random", ranks="5", players="3", target="3", points="1")
     said = play_by_clicks(page, "A pass is final: on")
@@ -295,6 +297,7 @@ IN_VIEW = """() => {
 }"""
 
 
+@pytest.mark.slow
 def test_a_whole_match_by_keyboard_with_the_focus_in_view_and_all_of_it_spoken(page, url):
     page.set_viewport_size({"width": 375, "height": 553})
     sit_down(page, url, **SMALL_DECK)
@@ -317,7 +320,7 @@ def test_a_whole_match_by_keyboard_with_the_focus_in_view_and_all_of_it_spoken(p
         assert re.search(words, spoken), words
 
 
-@pytest.mark.parametrize("players", range(2, 9))
+@pytest.mark.parametrize("players", [2, 4, 8, *slow(3, 5, 6, 7)])
 def test_nothing_overlaps_and_every_card_can_be_reached_on_every_screen(page, url, players):
     page.add_init_script(path=ROOT / "tests/play/layout.js")
     sit_down(page, url, "drinking", players=str(players), jokers="2")

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import president_env as pe
@@ -15,7 +15,7 @@ from president_env.engine.game import match_of
 from president_env.options import PRESETS
 from president_env.rules.cards import RANK_NAMES, card_names
 from tests.reference import Reference
-from tests.strategies import rule_sets, seeds
+from tests.strategies import examples, rule_sets, seeds
 
 REWARDS = st.sampled_from(["points", "place", "win"])
 
@@ -60,7 +60,7 @@ def eager_actions(masks, pass_action, rng):
     return ((weights + 0.01) * masks).argmax(axis=1)
 
 
-@settings(max_examples=50)
+@examples(50)
 @given(rule_sets, seeds, REWARDS, st.sampled_from([0.0, 0.25]))
 @example(PRESETS["classic"], 0, "points", 0.0)
 @example(PRESETS["drinking"], 0, "win", 0.25)
@@ -114,7 +114,7 @@ def test_batches_follow_the_reference(rules, seed, reward, sip_cost):
     pytest.fail("the matches did not end")
 
 
-@settings(max_examples=120)
+@examples(120)
 @given(rule_sets, seeds, REWARDS, st.sampled_from(["numpy", "numba"]))
 @example(PRESETS["classic"], 1, "place", "numpy")
 @example(PRESETS["drinking"], 1, "points", "numpy")

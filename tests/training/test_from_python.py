@@ -4,7 +4,6 @@ import pytest
 import president_env as pe
 from president_env.agents.neural import checkpoint
 from president_env.agents.neural.checkpoint import load_checkpoint
-from president_env.training import curve, run
 from tests.helpers import SAMPLES, president, some_looks
 
 torch = pytest.importorskip("torch")
@@ -12,12 +11,7 @@ TINY = {"widths": (16,), "tables": 16, "batch": 128}
 TRAINERS = pytest.mark.parametrize("self_play", [False, True], ids=["maskable_ppo", "self_play"])
 
 
-@pytest.fixture(autouse=True)
-def _brief_evaluations(monkeypatch):
-    monkeypatch.setattr(curve, "MATCHES", 24)
-    monkeypatch.setattr(run, "EVALUATIONS", 3)
-
-
+@pytest.mark.slow
 @TRAINERS
 def test_a_short_run_from_the_champion_does_not_forget(self_play, tmp_path):
     pe.train(tmp_path, self_play=self_play, start_from="champion", steps=30_000, tables=256)

@@ -40,8 +40,8 @@ def test_presets_are_for_mixed_tables_only(tmp_path):
         pe.train(tmp_path, self_play=True, steps=1, presets="classic")
 
 
+@pytest.mark.slow
 def test_a_mixed_run_repeats_resumes_and_plays_any_table(tmp_path, monkeypatch):
-    monkeypatch.setattr("president_env.training.curve.MATCHES", 60)
     monkeypatch.setattr("president_env.training.run.EVALUATIONS", 1)
     runs = [pe.train(tmp_path / n, "mixed", self_play=True, steps=5000, **TINY) for n in "ab"]
     assert np.array_equal(*(load_checkpoint(run).layers[0][0] for run in runs))

@@ -26,6 +26,7 @@ def test_returns_follow_each_seats_own_turns(monkeypatch):
     assert returns.ravel() == pytest.approx([3, -1, 4, 7, np.nan], nan_ok=True)
 
 
+@pytest.mark.slow
 def test_it_learns_and_writes_a_checkpoint(tmp_path, monkeypatch):
     ticks = iter(range(100))
     monkeypatch.setattr(ppo_self_play, "time", type("Clock", (), {"monotonic": ticks.__next__}))

@@ -14,7 +14,7 @@ import president_env as pe
 from president_env.agents.neural.agent import NeuralAgent
 from president_env.agents.neural.checkpoint import FILE_NAME, load_checkpoint
 from president_env.agents.neural.features import extract
-from president_env.training import curve, run
+from president_env.training import run
 from president_env.training.config import Config
 from tests.helpers import president, some_looks
 
@@ -27,11 +27,11 @@ TRAINERS = pytest.mark.parametrize("self_play", [False, True], ids=["maskable_pp
 
 
 @pytest.fixture(autouse=True)
-def _brief_evaluations(monkeypatch):
-    monkeypatch.setattr(curve, "MATCHES", 24)
+def _one_evaluation(monkeypatch, _brief_evaluations):
     monkeypatch.setattr(run, "EVALUATIONS", 1)
 
 
+@pytest.mark.slow
 @TRAINERS
 def test_learning_really_happens(self_play, tmp_path):
     pe.train(
@@ -160,6 +160,7 @@ main()
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("trainer", "stops"),
     [("--self-play", [signal.SIGKILL] * 2), ("--opponents=tips", [signal.SIGKILL, signal.SIGINT])],
