@@ -4,8 +4,10 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+import filelock
+
 from president_env.agents.neural.checkpoint import FILE_NAME, Checkpoint, load_checkpoint
-from president_env.errors import PresidentError, require
+from president_env.errors import PresidentError
 from president_env.files import PathLike
 from president_env.training.curve import CURVE_FILE
 
@@ -32,7 +34,6 @@ class RunFolder:
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         """The system lets go of the lock when its process ends, however that comes."""
-        filelock = require("filelock", "train")
         taken = PresidentError(f"Another training is using {self.path}. Choose another --out.")
         try:
             self.path.mkdir(parents=True, exist_ok=True)

@@ -71,6 +71,51 @@ def test_worlds_are_as_likely_as_among_real_games_that_look_alike(options, title
         ).all()
 
 
+class Hunch:
+    """A reader who wrongly believes that the next seat holds the high cards."""
+
+    def beliefs(self, observations):
+        beliefs = np.tile([0.25, 0.45, 0.23, 0.06, 0.01], (len(observations), 3, 14, 1))
+        beliefs[:, 0, 8:12] *= 1.5 ** np.arange(5)
+        return beliefs / beliefs.sum(axis=3, keepdims=True)
+
+
+class TwosAreUnlikely:
+    """A judge by whom each move is e**2 times less likely from a hand with two 2s or more."""
+
+    def regrets(self, engine, actions):
+        return engine.observe(version=0)[:, 4 * 12 + 1] * 2 / suspects.SURE
+
+
+def test_worlds_follow_bayes_rule_whatever_the_reader_believes_and_few_hands_are_tried():
+    engine = pe.Engine(1, history=True, opening="draw")
+    pack = [rank + suit for rank in "3456789TJQKA2" for suit in "DCHS"]
+    others = pack[1:3] + pack[4:8] + pack[19:51]
+    deal = [[pack[3], *pack[8:19], pack[51]], [pack[0], *others[:12]], others[12:25], others[25:]]
+    engine.reset(0, {"deals": [deal], "leader": 1})
+    for action in (0, 52, 52):
+        engine.step([action])
+
+    def moments(worlds, weights):
+        """How many high cards the next seat has, who has a pair of 2s, and how lumpy hands are."""
+        held = counts_of_others(worlds, np.zeros(worlds.num_games, int))
+        facts = held[:, 0, 8:12].sum(axis=1), (held[..., 12] >= 2).sum(1), *(held**2).sum(axis=2).T
+        return np.average(facts, axis=1, weights=weights)
+
+    uniform = pe.sample_worlds(engine.observe(), 40_000, engine.rules, 0)
+    unlikely = (counts_of_others(uniform, np.zeros(40_000, int))[..., 12] >= 2).sum(axis=1)
+    expected = moments(uniform, np.exp(-2.0 * unlikely))
+
+    engine, tried = engine[np.zeros(24, int)], np.full(24, 1500)
+    seen = Seen(encoding_of(engine.rules), engine.observe())
+    dealt, rng = pe.sample_worlds(seen.observations, 1, engine.rules, 0), np.random.default_rng(0)
+    how = History(engine.history(), seen), dealt, TwosAreUnlikely(), Hunch(), rng
+    worlds, _ = Deduction(seen, *how).worlds(tried, tried)
+    weights = worlds.first(np.arange(24), worlds.counts)[0]
+    found = moments(worlds.engine, weights[weights > 0])
+    assert (abs(found - expected) < [0.15, 0.03, *[0.4] * 3]).all()
+
+
 def test_the_hidden_tribute_takes_the_best_cards_to_the_president():
     engine, champion = pe.Engine(40, seed=0, history=True), pe.make_agent("champion")
     engine.reset(0, {"titles": [0, 1, 2, 3]})

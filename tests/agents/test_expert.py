@@ -3,8 +3,14 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
+from president_env.agents.search.believed import believed_worlds
+from president_env.agents.search.expert import Care
 from president_env.agents.search.match_chances import MatchChances
+from president_env.agents.search.playouts import Estimates, Playouts, Turns
 from president_env.agents.search.trust import Trust
+from president_env.agents.search.worlds import Sample, Worlds
+from president_env.encoding.reader import Seen
+from president_env.encoding.versions import encoding_of
 from tests.helpers import play, some_looks, table
 from tests.strategies import rule_sets, seeds
 
@@ -54,6 +60,8 @@ def test_match_chances_in_a_game_whose_future_is_certain():
     # With one card each the President leads, and so wins every later hand.
     assert chances.of_player_0(scores, places, np.zeros(3, int)).tolist() == [1, 0, 1]
     assert chances.of_player_0(scores, places, np.ones(3, int)).tolist() == [1, 0.5, 1]
+    tied = np.array([[2, 2, 0]]), places[:1], np.zeros(1, int)
+    assert chances.of_player_0(*tied).tolist() == [1], "a tie at the target plays on"
 
 
 def test_a_run_that_is_named_expert_keeps_its_name(tmp_path, monkeypatch):
@@ -146,3 +154,40 @@ def test_trust_is_earned_lost_and_forgotten_with_the_match():
     assert trust.is_open(pe.Context(keys, [0, 0], list)).tolist() == [True, False]
     assert trust.is_open(pe.Context(keys, [1, 1], list)).all()
     assert not trust.note(keys, np.array([0, 0]), late).any()
+
+
+@pytest.mark.parametrize(("error", "chosen"), [(0.03, 0), (0.02, 1)])
+def test_a_move_must_beat_the_networks_own_by_its_errors_and_a_margin(error, chosen, monkeypatch):
+    found = Estimates(np.array([[0.5, 0.545, np.nan]]), np.array([[0, error, np.nan]]))
+    monkeypatch.setattr(Playouts, "race", lambda *_: found)
+    turns, expert = Turns(None, None, np.array([0]), None), pe.make_agent("expert")
+    assert expert._best(turns, None, Care(errors=1.5, gain=0.01)).tolist() == [chosen]
+
+
+def test_a_moves_value_is_its_weighted_mean_over_the_worlds(monkeypatch):
+    engine = pe.Engine(2, seed=0, opening="draw")
+    seen, tried = Seen(encoding_of(engine.rules), engine.observe()[:1]), np.ones((1, 2), bool)
+    worlds = Worlds(engine, [Sample(np.arange(2), np.array([0.9, 0.1]), np.zeros(2), 0)])
+
+    def action_0_wins_in_world_0(_, games, actions, hands_left):
+        return (games.observe() == seen.observations).all(axis=1) == (actions == 0)
+
+    monkeypatch.setattr(Playouts, "_play_out", action_0_wins_in_world_0)
+    found = Playouts(None, None).race(Turns(seen, tried, np.array([1]), np.array([1e6])), worlds)
+    assert found.values[0] == pytest.approx([0.9, 0.1])
+
+
+def test_believed_worlds_hold_what_the_reader_believes():
+    class Reader:
+        def beliefs(self, observations):
+            beliefs = np.zeros((1, 2, 14, 5))
+            beliefs[..., 0] = 1
+            beliefs[0, :, [1, 2], :2] = [[[0.1, 0.9], [0.9, 0.1]], [[0.9, 0.1], [0.1, 0.9]]]
+            return beliefs
+
+    env = table("3", "4", "5")
+    dealt = pe.sample_worlds(look(env)[0], 200, env.rules, 0)
+    worlds = believed_worlds(dealt, Reader(), np.array([2]), np.random.default_rng(0))
+    holds_the_4 = worlds.engine.hands()[:, 1, 4:8].sum(axis=1)
+    weights = worlds.first(np.array([0]), worlds.counts)[0][0]
+    assert weights @ holds_the_4 == pytest.approx(0.9, abs=0.02)

@@ -8,6 +8,7 @@ from president_env.training.config import Config
 
 torch = pytest.importorskip("torch")
 from president_env.training import rollout  # noqa: E402
+from president_env.training.importance_sampling import Batch  # noqa: E402
 from president_env.training.maskable import MaskableTrainer  # noqa: E402
 from president_env.training.self_play import SelfPlay  # noqa: E402
 
@@ -109,3 +110,68 @@ def test_maskable_ppo_learns_with_the_masks_and_is_stock_under_adam():
     buffer = trainer.model.rollout_buffer
     assert set(buffer.action_masks.sum(axis=-1).ravel()) <= {1, 2}
     assert type(trainer.model.policy.optimizer) is torch.optim.Adam
+
+
+def policy_gradient(advantage, ratio=1.0, drawn_ratio=1.0):
+    """Of one decision, whose move has become `ratio` times as likely since it was made."""
+    trainer = learner("self_play")
+    trainer.learning = [trainer.network.policy.bias]
+    one = trainer.workers[0].play(trainer.network, trainer.chances).decisions.take(np.array([0]))
+    one = one._replace(
+        log_probabilities=one.log_probabilities - np.log(ratio),
+        values=np.array([0.7]),
+        ratios=np.array([drawn_ratio]),
+    )
+    played, batch = rollout.Rollout(one, one.values + advantage), Batch(np.array([0]), np.ones(1))
+    return trainer._gradients(played, batch, 1.0, 0.0)[0][0].numpy()
+
+
+@pytest.mark.parametrize(
+    ("case", "times"),
+    [
+        ({"advantage": 0.0}, 0),
+        ({"advantage": -2.0}, -2),
+        ({"advantage": 1.0, "drawn_ratio": 0.25}, 0.25),
+        ({"advantage": 1.0, "ratio": 1.1}, 1.1),
+        ({"advantage": 1.0, "ratio": 1.3}, 0),
+        ({"advantage": -1.0, "ratio": 1.3}, -1.3),
+        ({"advantage": 1.0, "ratio": 0.7}, 0.7),
+        ({"advantage": -1.0, "ratio": 0.7}, 0),
+    ],
+)
+def test_the_gradient_is_that_of_ppos_clipped_objective(case, times):
+    assert (unit := policy_gradient(1.0)).any()
+    assert policy_gradient(**case) == pytest.approx(times * unit, abs=0.01)
+
+
+@pytest.mark.parametrize(("norm", "clipped"), [(0.5, 0.5), (4.0, 1.0)])
+def test_only_a_gradient_longer_than_1_is_shrunk(norm, clipped):
+    trainer = learner("self_play", optimizer="adam")
+    trainer.learning = [bias := trainer.network.policy.bias]
+    trainer._step([torch.full_like(bias, norm / len(bias) ** 0.5)])
+    assert bias.grad.norm().item() == pytest.approx(clipped)
+
+
+@KINDS
+def test_the_policy_waits_while_the_critic_warms_up(kind):
+    trainer = learner(kind, warm_up=0.5)
+    before = odds(trainer)
+    for progress in (0.4, 0.5):
+        trainer.learn(progress)
+        assert np.array_equal(odds(trainer), before) == (progress < 0.5)
+
+
+def test_the_rate_and_the_entropy_bonus_fall_in_straight_lines():
+    config = Config(rate=0.01, final_rate=0.0, entropy=0.1, final_entropy=0.02)
+    assert config.schedule(0.25) == pytest.approx((0.0075, 0.08))
+    assert config.schedule(1) == pytest.approx((0.01 / 50, 0.02)), "the rate has a floor"
+
+
+def test_for_maskable_ppo_each_hand_is_an_episode():
+    config = Config(widths=(8,), tables=16, rewards=(4, 3, 2, 1))
+    env = MaskableTrainer(pe.Rules(), config, 0, CPU, ["greedy"], None).env
+    env.reset()
+    steps = [env.step(env.tables.action_masks().argmax(axis=1))[1:3] for _ in range(20)]
+    rewards, dones = np.array(steps).swapaxes(0, 1)
+    assert rewards.any()
+    assert np.array_equal(dones, rewards > 0)

@@ -9,7 +9,7 @@ from president_env.options import make_rules
 from president_env.training.config import STEPS_IN_ROUND, Config
 
 torch = pytest.importorskip("torch")
-from president_env.training.rollout import Decisions, Step, credit, draw, join  # noqa: E402
+from president_env.training.rollout import Decisions, Hands, Step, credit, draw, join, other_hands  # noqa: E402
 from president_env.training.self_play import SelfPlay  # noqa: E402
 from president_env.training.win_probability import MatchScore, WinProbability  # noqa: E402
 
@@ -131,3 +131,23 @@ def test_the_chance_of_winning_the_match_is_learnt(players):
     assert np.array_equal(
         chances.rewards(rules, before, after, over)[over] > 0, after.places[over] == 0
     )
+
+
+def test_the_reward_is_a_blend_of_the_place_and_the_change_in_the_chance_of_the_match():
+    class Chances:
+        def trust(self):
+            return 0.5
+
+        def rewards(self, *_):
+            return np.array([[10.0, 0, 0, -10]])
+
+    worker = trainer(pe.Rules(), match_weight=0.5, rewards=(4.0, 0, 0, 8)).workers[0]
+    hands = Hands(None, MatchScore(None, np.array([[0, 1, 2, 3]]), None, None), None)
+    assert worker._rewards(hands, Chances()).tolist() == [[5.5, 0, 0, 3.5]]
+
+
+def test_the_critic_sees_the_other_hands_in_turn_order():
+    engine = pe.Engine(1)
+    engine.reset(0, {"deals": [["3C", "4C", "5C 5D", "6C"]], "leader": 1})
+    hidden = other_hands(engine, np.array([0]), None, general=False).reshape(3, 13, 4).sum(axis=2)
+    assert hidden[:, :4].tolist() == [[0, 0, 2, 0], [0, 0, 0, 1], [1, 0, 0, 0]]
