@@ -8,7 +8,7 @@ PYTEST := .venv/bin/pytest -q -n 2 --dist worksteal
 
 .PHONY: demo test lint compile test-slow test-stack test-install browser bench notebooks
 
-demo: .venv/train.done
+demo: compile
 	.venv/bin/president train --opponents tips --minutes $(MINUTES) --out $(RUN)
 	.venv/bin/president arena $(RUN) tips greedy random --matches 1000
 

@@ -1,5 +1,6 @@
 """Compiling every kernel into the cache: on request, or as the process that `auto` starts."""
 
+import contextlib
 import faulthandler
 import importlib
 import os
@@ -46,8 +47,11 @@ def _load_each() -> Iterator[bool]:
 
 def _compile_in_the_background() -> None:
     faulthandler.dump_traceback_later(LONGEST_RUN, exit=True)  # a watchdog that needs no GIL
-    if hasattr(os, "nice"):
-        os.nice(5)  # on a busy core, the script keeps three quarters of it
+    # The threads of BLAS and torch spin while they wait for each other. Taking a core from them
+    # would slow the script many times over, so this process gets only the time that is left.
+    with contextlib.suppress(AttributeError, OSError):  # the second call is Linux's alone
+        os.nice(19)
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     # It waits a moment, because a process that only looks at the lock holds it too.
     with cache.claim(COMPILER_LOCK, 1) as ours:
         if ours and numba_works() and all(_load_each()):  # it stops at the first failure to save

@@ -18,8 +18,8 @@ from president_env.errors import one_of, require
 
 COMPILER_LOCK = "background"
 SECONDS_BETWEEN_LOOKS = 0.25
-# Where no machine code arrives, as on a full disk, a process compiles its own once it has worked
-# for so many seconds. That is longer than compiling takes, so the wait cannot double a run.
+# Where no machine code arrives, as with no idle core or a full disk, a process waits for it once it
+# has worked for so many seconds. That is longer than compiling takes, so it cannot double a run.
 PATIENCE = 60.0
 
 # Started by a process that exits at once, the compiler is nobody's child: it leaves no zombie, and
@@ -73,7 +73,7 @@ class Auto:
             self._first_look = now
             _start_compiler()
         elif min(now - self._first_look, time.process_time()) > PATIENCE:
-            self.ready = not _compiler_is_running() and numba_works()
+            self.ready = numba_works()
         return self.ready
 
 
@@ -105,5 +105,5 @@ def _start_compiler() -> None:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,  # out of reach of a Ctrl-C that is meant for the script
+            process_group=0,  # out of reach of a Ctrl-C that is meant for the script
         )

@@ -127,7 +127,8 @@ def test_a_short_script_starts_on_numpy_exits_first_and_leaves_the_cache_warm(co
     assert [copy.result(script) for script in scripts] == [("numpy auto False", False)] * 3
     (folder,) = copy.package.glob("__pycache__/president-*")
     copy.wait_for_the_compilers(but=1)
-    assert len(copy.compilers()) == 1
+    (compiler,) = copy.compilers()
+    assert os.sched_getscheduler(compiler.pid) == os.SCHED_IDLE
     (folder / "go").touch()
     copy.wait_for_the_compilers()
     assert copy.run(READY) == ("True", False)

@@ -129,19 +129,17 @@ def test_training_gives_the_same_weights(self_play, tmp_path, monkeypatch):
     assert len(set(at_moments(monkeypatch, train, 0, 150))) == 1
 
 
-@pytest.mark.parametrize("others_compile", [False, True])
-def test_a_long_run_that_gets_no_machine_code_compiles_its_own(others_compile, monkeypatch):
+def test_a_long_run_that_gets_no_machine_code_compiles_its_own(monkeypatch):
     starts, auto = [], choice.Auto()
     monkeypatch.setattr(cache, "is_complete", lambda _: False)
     monkeypatch.setattr(choice, "_start_compiler", lambda: starts.append(1))
-    monkeypatch.setattr(choice, "_compiler_is_running", lambda: others_compile)
     found = []
     for wall, processor in [(0, 100), (1, 101), (70, 30), (71, 61)]:
         with monkeypatch.context() as patch:
             patch.setattr(time, "monotonic", lambda wall=wall: wall)
             patch.setattr(time, "process_time", lambda processor=processor: processor)
             found.append(auto.look())
-    assert (found, starts) == ([False, False, False, not others_compile], [1])
+    assert (found, starts) == ([False, False, False, True], [1])
 
 
 def test_a_budget_in_minutes_leaves_out_a_wait_for_the_compiler(tmp_path, monkeypatch, capsys):
