@@ -17,7 +17,12 @@ from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 GAMES = {name: PRESETS[name] for name in ("classic", "drinking")}
-ALL_PAGES = [*PAGES, *sorted(ROOT.glob("agents/*.md")), *sorted(ROOT.glob("seeds/*.md"))]
+ALL_PAGES = [
+    *PAGES,
+    ROOT / "CHANGELOG.md",
+    *sorted(ROOT.glob("agents/*.md")),
+    *sorted(ROOT.glob("seeds/*.md")),
+]
 
 
 def name(path):
