@@ -62,6 +62,11 @@ class JaxBackend:
             return self._play_on(self.layout.pack(s), actions, self.restart), legal
         return self._take_turn(s, Rows(legal), actions * legal, self.restart), legal
 
+    def has_restarted(self, words: Words) -> jax.Array:
+        """Whether the latest step ended a match and began the next, shape (N,)."""
+        s, g = self.open(words)
+        return (s.game.ended[g] == MATCH_ENDED) & self.restart
+
     def _take_turn(self, s: Any, g: Rows, actions: jax.Array, restart: bool) -> Words:
         def end(words: Words, _: jax.Array) -> tuple[Words, jax.Array]:
             s, g = self.open(words)

@@ -13,7 +13,9 @@ import numpy as np
 from president_env.backends.tracing import BLOCK, Rows, stored
 from president_env.rules.state import GAME, PLAYER, SEAT, State, field_names
 
-Words: TypeAlias = tuple[jax.Array, ...]  # blocks of shape (N, BLOCK), and last the log
+Words: TypeAlias = tuple[
+    jax.Array, ...
+]  # blocks of shape (N, BLOCK), and last the log, if there is one
 
 
 class Place(NamedTuple):
@@ -107,21 +109,22 @@ class Layout:
             for part, kind in zip(State._fields, (GAME, SEAT, PLAYER), strict=False)
             for name in field_names(kind)
         ]
-        at = 0
+        at, self.has_log = 0, log_size > 0  # an empty array would be refused by Orbax
         for bits, part, name, is_float in sorted(fields, reverse=True):  # so that none straddles
             starts = range(at, at := at + bits * (1 if part == "game" else players), bits)
             self.places[part, name] = [
                 Place(*divmod(start, 32), bits, is_float) for start in starts
             ]
-        self.widths = (BLOCK,) * -(-at // (32 * BLOCK)) + (log_size,)
+        self.widths = (BLOCK,) * -(-at // (32 * BLOCK)) + (log_size,) * self.has_log
 
     def unpack(self, words: Words) -> State:
-        columns = [column for block in words[:-1] for column in stored(block.T)]
+        *blocks, log = words if self.has_log else (*words, words[0][:, :0])
+        columns = [column for block in blocks for column in stored(block.T)]
         parts: dict[str, dict[str, Field]] = {}
         for (part, name), places in self.places.items():
             parts.setdefault(part, {})[name] = Field(columns, places)
         spaces = {part: SimpleNamespace(**fields) for part, fields in parts.items()}
-        return State(**spaces, log=Log(words[-1]))
+        return State(**spaces, log=Log(log))
 
     def pack(self, s: State) -> Words:
         columns = list(s.game.key.words)
@@ -132,4 +135,4 @@ class Layout:
         blocks = (
             stored(jnp.stack(columns[at : at + BLOCK])).T for at in range(0, len(columns), BLOCK)
         )
-        return (*blocks, s.log.words)
+        return (*blocks, s.log.words) if self.has_log else tuple(blocks)

@@ -1,6 +1,9 @@
 """One match as pure functions, for `jit`, `vmap` and `scan`."""
 
+import copy
 import dataclasses
+import functools
+import importlib.util
 from typing import Any
 
 import jax
@@ -13,7 +16,7 @@ from president_env.backends.tracing import per_game
 from president_env.encoding.history import event_columns, is_told
 from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError, on_off, whole_number
-from president_env.options import RulesLike, make_rules
+from president_env.options import Rules, RulesLike, make_rules
 from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT
 from president_env.rules.setup import Position, RewardLike, make_payoff, make_setup
 from president_env.rules.shuffle import check_seed, key_of_game, seed_word
@@ -30,7 +33,7 @@ class State:
         current_player: who is to act.
         rewards: by player, for the latest step.
         terminated: the match is over; with `autoreset`, the latest step ended one.
-        truncated: always false.
+        truncated: false until you set it, as for a time limit. The match then stays as it is.
         hand_ended: the latest step ended a hand.
         illegal_action: the latest action was illegal, and so nothing moved.
         words: the whole position, with all hands. Privileged: not for agents.
@@ -47,8 +50,33 @@ class State:
     words: Words
 
     def replace(self, **changes: Any) -> "State":
-        """A copy with these fields changed."""
+        """A copy with these fields changed.
+
+        Pgx's `auto_reset` moves a match's last `rewards` and `terminated` into a new state. So
+        where both are given, `hand_ended` follows `terminated` unless it is given too.
+        """
+        if {"rewards", "terminated"} <= changes.keys():
+            changes.setdefault("hand_ended", changes["terminated"])
         return dataclasses.replace(self, **changes)
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        """Pickles of commit 2cce3b4 have an empty block for a history that is not recorded."""
+        vars(self).update(stored, words=tuple(block for block in stored["words"] if block.size))
+
+
+def _register_with_flax() -> None:
+    from flax import serialization
+
+    def restore(state: State, stored: dict[str, Any]) -> State:
+        return State(**serialization.from_state_dict(vars(state), stored))
+
+    serialization.register_serialization_state(
+        State, lambda state: serialization.to_state_dict(vars(state)), restore
+    )
+
+
+if importlib.util.find_spec("flax"):
+    _register_with_flax()
 
 
 class Env:
@@ -60,13 +88,17 @@ class Env:
         version: of the observations and masks.
     """
 
-    def __init__(self, rules: Any, backend: JaxBackend) -> None:
+    def __init__(self, rules: Rules, backend: JaxBackend, settings: dict[str, Any]) -> None:
+        self._settings = settings  # the keywords of `make`
         self.rules, self.num_players, self._backend = rules, rules.players, backend
         self.version, self.num_actions = backend.encoding.version, backend.encoding.actions
         self.observation_shape = (backend.encoding.size,)
         self._init, self._from_seed = per_game(self._init_all), per_game(self._all_from_seed)
         self._step, self._history = per_game(self._step_all), per_game(self._histories)
         self._observe = per_game(backend.observe)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(make, **self._settings), (self.rules,)
 
     def init(self, key: jax.Array) -> State:
         """A new match, with all its deals fixed by this random key."""
@@ -84,12 +116,13 @@ class Env:
         """Make a move. `key` is not used, since the state has its deals.
 
         Traced code cannot raise, so an illegal action moves nothing, pays nothing and sets
-        `illegal_action`. A match that is over stays so, whatever the action.
+        `illegal_action`. A match that is over stays so, whatever the action. So does one whose
+        `truncated` or `terminated` you have set, even with `autoreset`.
         """
         action = jnp.asarray(action)
         if action.shape or state.rewards.ndim != 1 or not jnp.issubdtype(action.dtype, jnp.integer):
             raise PresidentError("step takes one game and one integer. For a batch, use jax.vmap.")
-        return self._step(self._own(state), action)
+        return self._step(self._own(state), action, state.terminated, state.truncated)
 
     def observe(self, state: State, player_id: Any = None) -> jax.Array:
         """What a player sees; by default, whoever acts."""
@@ -123,11 +156,18 @@ class Env:
         told |= {"terminated": no, "hand_ended": no, "rewards": jnp.zeros_like(told["rewards"])}
         return State(**told, truncated=no, illegal_action=no, words=words)
 
-    def _step_all(self, words: Words, actions: jax.Array) -> State:
-        words, legal = self._backend.step(words, actions)
+    def _step_all(
+        self, words: Words, actions: jax.Array, terminated: jax.Array, truncated: jax.Array
+    ) -> State:
+        # With autoreset, the `terminated` that a step gave out belongs to the match before.
+        terminated = terminated.astype(bool) & ~self._backend.has_restarted(words)
+        stopped = terminated | (truncated := truncated.astype(bool))
+        words, legal = self._backend.step(words, jnp.where(stopped, -1, actions.astype(jnp.int64)))
         told = self._backend.report(words)
-        illegal = ~legal & ~told["terminated"]
-        return State(**told, truncated=jnp.zeros_like(legal), illegal_action=illegal, words=words)
+        told["terminated"] |= terminated
+        told["legal_action_mask"] |= terminated[:, None]
+        illegal = ~legal & ~told["terminated"] & ~truncated
+        return State(**told, truncated=truncated, illegal_action=illegal, words=words)
 
     def _histories(self, words: Words, players: jax.Array) -> jax.Array:
         (s, g), encoding = self._backend.open(words), self._backend.encoding
@@ -176,4 +216,7 @@ def make(
         rules, make_payoff(rules, reward, sip_cost), Position(), on_off("history", history)
     )
     modes = on_off("autoreset", autoreset), on_off("skip_forced", skip_forced)
-    return Env(rules, JaxBackend(setup, encoding_of(rules, version), *modes))
+    settings: dict[str, Any] = {"reward": copy.copy(reward), "sip_cost": sip_cost}
+    settings |= {"autoreset": autoreset, "skip_forced": skip_forced}
+    settings |= {"history": history, "version": version}
+    return Env(rules, JaxBackend(setup, encoding_of(rules, version), *modes), settings)

@@ -1,7 +1,9 @@
 """The JAX back end, in an ordinary 32-bit program and against the real libraries."""
 
+import copy
 import functools
 import os
+import pickle
 import subprocess
 import sys
 
@@ -13,7 +15,7 @@ from hypothesis import strategies as st
 import president_env as pe
 from president_env.agents.scripted.uniform import random_actions
 from president_env.options import PRESETS
-from tests.helpers import ROOT, some_looks
+from tests.helpers import ROOT, SAMPLES, slow, some_looks
 from tests.strategies import rule_sets, seeds
 
 jax = pytest.importorskip("jax")
@@ -33,6 +35,7 @@ EVERYTHING = pe.Rules(
     target=4,
 )
 SMALL = functools.cache(lambda: pj.make("small"))
+WITH_AUTORESET = functools.cache(lambda: pj.make("small", autoreset=True))
 KEYS = jax.random.split(jax.random.PRNGKey(0), 16)
 
 
@@ -124,6 +127,7 @@ def test_pgxs_auto_reset():
         keys = jax.random.split(jax.random.PRNGKey(turn), 16)
         state = step(state, state.legal_action_mask.argmax(axis=1), keys)
         assert np.array_equal(state.rewards.sum(axis=1), state.terminated)
+        assert np.array_equal(state.hand_ended, state.terminated)
         paid += state.terminated
     assert paid.min() >= 3
 
@@ -186,4 +190,41 @@ def test_the_trainer_learns_on_two_devices_and_writes_a_checkpoint(tmp_path):
     two = os.environ | {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
     ran = subprocess.run(command, env=two, capture_output=True, text=True)
     assert "on 2 devices" in ran.stdout, ran.stderr
-    assert pe.exploitability(out).nash_conv < 0.7 * pe.exploitability("random").nash_conv
+    assert (
+        pe.exploitability(f"{out}[sample=on]").nash_conv
+        < 0.7 * pe.exploitability("random").nash_conv
+    )
+
+
+def same(one, other):
+    return jax.tree.all(jax.tree.map(np.array_equal, one, other))
+
+
+def test_an_environment_is_copied_with_its_settings():
+    env = pj.make("small", reward=[3, -1], history=True, skip_forced=True, version=1)
+    for other in (copy.deepcopy(env), pickle.loads(pickle.dumps(env))):
+        assert (other.rules, other.version, other._backend.skip_forced) == (env.rules, 1, True)
+        assert other._settings["reward"] == [3, -1]
+
+
+def test_a_state_is_stored_by_pickle_flax_and_orbax(tmp_path):
+    serialization, orbax = map(pytest.importorskip, ("flax.serialization", "orbax.checkpoint"))
+    state, other = SMALL().init(KEYS[0]), SMALL().init(KEYS[1])
+    assert same(serialization.from_bytes(other, serialization.to_bytes(state)), state)
+    with orbax.StandardCheckpointer() as store:
+        store.save(tmp_path / "state", state)
+        store.wait_until_finished()
+        assert same(store.restore(tmp_path / "state", other), state)
+    assert same(pickle.loads((SAMPLES / "jax-state.pickle").read_bytes()), state)
+
+
+@pytest.mark.parametrize("flag", ["truncated", "terminated"])
+@pytest.mark.parametrize("autoreset", [False, *slow(True)])
+def test_a_match_that_the_caller_has_stopped_stays_so(flag, autoreset):
+    env = WITH_AUTORESET() if autoreset else SMALL()
+    first = env.init(KEYS[0])
+    state = first.replace(**{flag: jnp.bool_(True)})
+    for _ in range(2):
+        state = env.step(state, first.legal_action_mask.argmax())
+        assert np.array_equal(state.observation, first.observation)
+        assert (getattr(state, flag), state.illegal_action) == (True, False)
