@@ -114,3 +114,15 @@ def test_every_exported_name_exists_and_is_in_the_manual():
     for name in pe.__all__:
         assert getattr(pe, name)
         assert f"pe.{name}" in manual
+
+
+def test_importing_changes_no_warning_filter_and_version_0_is_not_called_out_of_date():
+    code = """
+import warnings, gymnasium, pettingzoo
+before = list(warnings.filters)
+import president_env
+print(before == warnings.filters)
+warnings.simplefilter("error")
+print(*(gymnasium.make(f"President-v{n}").spec.version for n in (0, 1)))
+"""
+    assert python(code).split() == ["True", "0", "1"]

@@ -1,7 +1,5 @@
 """Making the environments known to Gymnasium and PettingZoo."""
 
-import warnings
-
 import gymnasium
 import pettingzoo
 
@@ -9,8 +7,6 @@ from president_env.version import ENVIRONMENT_VERSIONS
 
 
 def register() -> None:
-    # Gymnasium takes the higher number for a replacement, but version 0 is still the default.
-    warnings.filterwarnings("ignore", ".*President-v0 is out of date", DeprecationWarning)
     for version in ENVIRONMENT_VERSIONS:
         gymnasium.register(
             f"President-v{version}",
@@ -18,6 +14,10 @@ def register() -> None:
             vector_entry_point="president_env.envs.vector:PresidentVectorEnv",
             kwargs={"version": version},
         )
+        # Gymnasium calls an environment out of date if its registry has a higher version under the
+        # same name. Ours stand side by side, so each later one is filed under a name of its own.
+        if version:
+            gymnasium.registry[f"President-v{version}"].name = f"President-v{version}"
         if hasattr(pettingzoo, "register"):  # from 1.27 on
             entry_point = f"president_env.envs.aec:PresidentV{version}"
             pettingzoo.register("aec", f"president_v{version}", entry_point)

@@ -15,6 +15,7 @@ from president_env.envs.common import (
     seed_or_drawn,
 )
 from president_env.envs.learner_seats import LearnerSeats
+from president_env.envs.names import Name
 from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError
 from president_env.options import RulesLike
@@ -103,5 +104,7 @@ class PresidentEnv(gymnasium.Env):
             self.render()
         # The same keys at every step, since Tianshou takes a missing one for a NaN.
         info = {"action_mask": self.action_masks(), "illegal_action": illegal}
-        info |= self._seat.line_up_infos(self._seat.everyone)[0]
+        info |= (line_up := self._seat.line_up_infos(self._seat.everyone)[0])
+        # Minari takes a list for the steps of an episode, so an info must hold none.
+        info |= {"seats": tuple(map(Name, line_up["seats"])), "scores": np.array(line_up["scores"])}
         return self._seat.observe()[0], info

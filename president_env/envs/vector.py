@@ -16,6 +16,7 @@ from president_env.envs.common import (
     seed_or_drawn,
 )
 from president_env.envs.learner_seats import LearnerSeats
+from president_env.envs.names import Names
 from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError, whole_number
 from president_env.options import RulesLike
@@ -130,4 +131,5 @@ class PresidentVectorEnv(VectorEnv):
             for key, values in self._seat.line_ups(games).items():
                 infos[key] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
                 infos[key][games], infos[f"_{key}"] = values, line_ups.copy()
+            infos["seats"] = infos["seats"].view(Names)
         return self._seat.observe(), infos

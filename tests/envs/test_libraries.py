@@ -1,6 +1,7 @@
 """What Gymnasium, PettingZoo and SB3 promise their users."""
 
 import random
+import warnings
 
 import gymnasium
 import numpy as np
@@ -124,3 +125,31 @@ def test_a_normalised_sb3_model_is_seated_with_its_statistics_and_reseeds_nothin
     own = model.predict(env.normalize_obs(observations), action_masks=masks, deterministic=True)[0]
     assert np.array_equal(agent.act(observations, masks), own)
     assert (pe.make_agent(name, path=tmp_path / "model.zip").act(observations, masks) != own).any()
+
+
+def test_minari_records_the_infos_with_their_masks(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env = minari.DataCollector(gymnasium.make("President-v0", max_hands=1), record_infos=True)
+    for seed in range(2):
+        infos, over = [env.reset(seed=seed)[1]], False
+        while not over:
+            *_, over, _, info = env.step(infos[-1]["action_mask"].argmax())
+            infos.append(info)
+    with warnings.catch_warnings(action="ignore"):  # of the metadata that is left out
+        stored = env.create_dataset("president/test-v0")[1].infos
+    for key in ("action_mask", "scores", "player"):
+        assert np.array_equal(stored[key], [info[key] for info in infos])
+
+
+@pytest.mark.parametrize("tables", [(), (3,)], ids=["single", "vector"])
+def test_numpy_to_torch_converts_the_infos_and_leaves_the_names(tables):
+    torch, _ = map(pytest.importorskip, ("torch", "array_api_compat"))
+    wrappers = gymnasium.wrappers.vector if tables else gymnasium.wrappers
+    make = gymnasium.make_vec if tables else gymnasium.make
+    env = wrappers.NumpyToTorch(make("President-v0", *tables, max_hands=1))
+    info, over = env.reset(seed=0)[1], False
+    while not np.any(np.asarray(over)):
+        *_, over, _, info = env.step(info["action_mask"].argmax(dim=-1))
+    assert isinstance(info["scores"], torch.Tensor)
+    assert {"learner", "tips"} <= set(np.ravel(info["seats"]))
