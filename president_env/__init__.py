@@ -3,12 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from president_env.agents.base import Agent, Context
+from president_env.agents.base import Agent
 from president_env.agents.neural.inputs import network_inputs
 from president_env.agents.neural.saving import save_agent
 from president_env.agents.registry import make_agent
 from president_env.encoding.history import EVENTS, HISTORY_COLUMNS
 from president_env.encoding.seat_view import observation_slices, read_observation
+from president_env.engine.asking import Context
 from president_env.engine.engine import Engine
 from president_env.engine.worlds import sample_worlds
 from president_env.envs.aec import PresidentAEC as env

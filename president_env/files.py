@@ -1,19 +1,30 @@
-"""Reading users' files within limits, and writing files atomically."""
+"""Reading users' files within limits, and writing files atomically and without loss."""
 
 import contextlib
+import hashlib
 import os
+import re
 import shutil
 import stat
 import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
+
+import filelock
 
 from president_env.errors import PresidentError
 from president_env.stopping import sigterm_as_ctrl_c
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class FileKind(NamedTuple):
+    """A kind of file that we write, with a pattern that matches from its first byte on."""
+
+    name: str
+    start: bytes
 
 
 def read_text(path: PathLike, limit: int) -> str:
@@ -29,11 +40,27 @@ def read_text(path: PathLike, limit: int) -> str:
     return text
 
 
-def check_writable(path: PathLike) -> None:
-    """Refuse a destination now, before the long work whose result it is to hold."""
+def check_output(path: PathLike, kind: FileKind) -> None:
+    """Refuse a destination that cannot be written, or that holds a file of another kind.
+
+    Call it before the long work whose result the file is to hold.
+    """
     with _cannot_write(path):
-        if not _is_stream(path):
-            _new_scratch(Path(os.path.realpath(path))).unlink()
+        if _is_stream(path):
+            return
+        _new_scratch(Path(os.path.realpath(path))).unlink()
+        if has_content(path):
+            with open(path, "rb") as file:
+                if not re.match(kind.start, file.read(65_536), re.DOTALL):
+                    raise PresidentError(
+                        f"{path} is not {kind.name}, so writing there would destroy it. Choose "
+                        "another name, or delete it first."
+                    )
+
+
+def has_content(path: PathLike) -> bool:
+    """Whether replacing this path would discard any bytes."""
+    return os.path.isfile(path) and not _is_stream(path) and os.path.getsize(path) > 0
 
 
 @contextlib.contextmanager
@@ -65,15 +92,29 @@ def write_text(path: PathLike, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 
 
-def append_line(path: PathLike, line: str) -> None:
-    with replacing(path) as scratch, open(scratch, "rb+") as file:
-        if os.path.isfile(path) and not _is_stream(path):
-            with open(path, "rb") as before:
-                shutil.copyfileobj(before, file)
-        if file.tell():
-            file.seek(-1, os.SEEK_END)
-            file.write(b"" if file.read(1) == b"\n" else b"\n")
-        file.write(line.encode() + b"\n")
+@contextlib.contextmanager
+def appending(path: PathLike) -> Iterator[Path]:
+    """A scratch path for lines of text, which join those of `path` atomically at the end.
+
+    Processes that add to one file take turns, so none loses the lines of another.
+    """
+    target = Path(os.path.realpath(path))
+    owner_and_file = os.fsencode(os.path.expanduser("~")) + os.fsencode(target)
+    lock = Path(tempfile.gettempdir(), f"president-{hashlib.sha256(owner_and_file).hexdigest()}")
+    # The lock is taken last, and is held until `replacing` has moved the file into place.
+    with contextlib.ExitStack() as later, replacing(path) as scratch:
+        yield scratch
+        later.enter_context(filelock.FileLock(lock))
+        if has_content(path):
+            with tempfile.TemporaryFile(dir=target.parent) as added, open(scratch, "rb+") as file:
+                shutil.copyfileobj(file, added)
+                file.seek(0)
+                with open(path, "rb") as before:
+                    shutil.copyfileobj(before, file)
+                    before.seek(-1, os.SEEK_END)
+                    file.write(b"" if before.read(1) == b"\n" else b"\n")
+                added.seek(0)
+                shutil.copyfileobj(added, file)
 
 
 @contextlib.contextmanager

@@ -143,6 +143,12 @@ def smallest_hand(rules: Rules) -> int:
     return rules.hand_size or deck_size(rules) // rules.players
 
 
+def same_hands(one: Rules, other: Rules) -> bool:
+    """Whether two tables differ in nothing but the length of the match."""
+    differing = {option for option in OPTIONS if getattr(one, option) != getattr(other, option)}
+    return differing <= {"target", "max_hands"}
+
+
 def later_options(rules: Rules) -> list[str]:
     """Those that are on, of the options that version 0 does not show."""
     later = OPTIONS[len(_FIRST_OPTIONS) :]

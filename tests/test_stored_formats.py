@@ -12,7 +12,9 @@ from president_env.options import make_rules
 from tests.helpers import SAMPLES
 
 
-@pytest.mark.parametrize("name", ["arena-1", "arena-2", "benchmark-1", "tips-1"])
+@pytest.mark.parametrize(
+    "name", ["arena-1", "arena-2", "arena-3", "benchmark-1", "benchmark-3", "tips-1"]
+)
 def test_results(name):
     path = SAMPLES / f"{name}.json"
     result = pe.read_result(path)
@@ -60,3 +62,10 @@ def test_checkpoint_with_an_appraiser():
         assert agent.probabilities(looks, masks) == pytest.approx(stored["probabilities"], abs=1e-5)
         assert agent.value(looks) == pytest.approx(stored["value"], abs=1e-5)
         assert agent.beliefs(looks) == pytest.approx(stored["beliefs"], abs=1e-5)
+
+
+def test_checkpoint_that_samples():
+    agent, engine = pe.make_agent(SAMPLES / "checkpoint-4.safetensors"), pe.Engine(1, "small", 0)
+    masks = engine.action_mask()
+    assert agent.sample
+    assert agent.probabilities(engine.observe(), masks) == pytest.approx(masks / masks.sum())

@@ -1,7 +1,5 @@
-"""What an agent is, what it may ask to be told, and the checks on what goes in and comes out."""
+"""What an agent is, and the checks on what goes in and comes out."""
 
-import inspect
-from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,37 +17,6 @@ class Agent(Protocol):
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """One legal action for each row of `observations` (N, D) and `masks` (N, A)."""
-
-
-class Context:
-    """Whose rows these are, for an agent with memory.
-
-    Attributes:
-        key: shape (N,). The same number for one seat through one match, and for no other.
-        first: shape (N,). Whether this is that seat's first decision of the match.
-
-    Args:
-        history: a function that gives the rows' history. It is called only if that is read.
-    """
-
-    def __init__(self, key: Any, first: Any, history: Callable[[], np.ndarray]) -> None:
-        self.key, self.first = np.array(key, np.int64), np.array(first, bool)
-        self._read_history = history
-        self._history: np.ndarray | None = None
-
-    @property
-    def history(self) -> np.ndarray:
-        """The hand so far, as `Engine.history` gives it. Read it before `act` returns."""
-        if self._history is None:
-            self._history = self._read_history()
-        return self._history
-
-
-def names_context(method: Any) -> bool:
-    try:
-        return "context" in inspect.signature(method).parameters
-    except (TypeError, ValueError):  # not a method, or one without a signature
-        return False
 
 
 def check_batch(encoding: Encoding, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:

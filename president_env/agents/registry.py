@@ -19,6 +19,7 @@ from president_env.agents.search.expert import ExpertAgent
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
 from president_env.backends.choice import choose_backend
 from president_env.encoding.versions import encoding_of
+from president_env.engine.asking import fitted
 from president_env.errors import SWITCH, PresidentError, brief, one_of, unknown
 from president_env.options import (
     PRESETS,
@@ -39,6 +40,7 @@ class Entrant(NamedTuple):
     build: Callable[[int], Agent]  # from a seed
     policy: Checkpoint | None = None  # of a trained agent
     given: Agent | None = None  # the user's own object, which `build` only reseeds
+    users_code: bool = False  # it runs code that is not ours, which could remember a deal
 
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Entrant
@@ -46,6 +48,7 @@ AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Entrant
 BUILT_IN = ("random", "greedy", "tips", "search", "champion", "generalist", "expert")
 # A user's own option may be the text "yes" or "no". Ours take those as switches too.
 _AS_SWITCH = {word: on for word, on in SWITCH.items() if word not in ("yes", "no")}
+_OUR_CLASSES = (RandomAgent, TipsAgent, SearchAgent, NeuralAgent, ExpertAgent)
 WEIGHTS = Path(__file__).parent / "weights"
 
 
@@ -64,7 +67,7 @@ def make_agent(
         agent: "random", "greedy", "tips", "search", "champion", "generalist" or "expert"; a run's
             folder or a checkpoint file; or "module:Class" or "file.py:Class". Options may follow
             in brackets, as in "tips[keep_sets=off]". An object with an `act` method is returned as
-            it is.
+            it is, or fitted to any rules that are given.
         rules: by default a checkpoint's own rules, and otherwise the classic game.
         seed: for agents that draw random numbers.
         backend: where the scripted agents and the searches run.
@@ -73,9 +76,25 @@ def make_agent(
         options: the same as those in brackets. An option of the rules changes the rules.
     """
     if not isinstance(agent, str | os.PathLike):
-        return checked_agent(agent, brief(agent))
+        return _fitted_object(checked_agent(agent, brief(agent)), rules, options)
     rules, options = _split_off_rules(agent, rules, options)
     return entrant(agent, rules, backend, version, **options).build(check_seed(seed))
+
+
+def _fitted_object(agent: Agent, rules: RulesLike | None, options: dict[str, Any]) -> Agent:
+    changes, others = split_rule_options(options)
+    if others:
+        raise PresidentError(f"This agent is already made, so {min(others)} cannot be set.")
+    if rules is None and not changes:
+        return agent
+    return fitted(agent, make_rules(rules or getattr(agent, "rules", "classic"), **changes))
+
+
+def _runs_users_code(agent: object) -> bool:
+    """Whether an object is anything but one of our agents, as it was made."""
+    if type(agent) not in _OUR_CLASSES or "act" in vars(agent):
+        return True
+    return isinstance(agent, SearchAgent) and _runs_users_code(agent.playout)
 
 
 def _split_off_rules(
@@ -106,7 +125,9 @@ def entrant(
     if not isinstance(agent, str | os.PathLike):
         name = str(getattr(agent, "name", type(agent).__name__))
         given = checked_agent(agent, brief(agent))
-        return Entrant(name, functools.partial(reseed, given), given=given)
+        return Entrant(
+            name, functools.partial(reseed, given), given=given, users_code=_runs_users_code(given)
+        )
     label = os.fspath(agent).strip()
     name, typed = split_options(label)
     options, table = typed | options, make_rules("classic" if rules is None else rules)
@@ -119,9 +140,11 @@ def entrant(
         return Entrant(label, functools.partial(_expert, *known))
     if ours:
         how = choose_backend(backend), encoding_of(table, version).version
-        return Entrant(label, _built_in(name.lower(), table, *how, options))
+        if ours == "search":
+            return _search(label, table, *how, options)
+        return Entrant(label, _scripted(ours, table, *how, options))
     if names_a_class(name):
-        return Entrant(label, UsersClass(name, table, options, version))
+        return Entrant(label, UsersClass(name, table, options, version), users_code=True)
     if isinstance(agent, str) and not os.path.exists(name) and not re.search(r"[/\\.]", name):
         raise unknown("agent", name, [*BUILT_IN, "a run's folder", "module:Class", "file.py:Class"])
     if name.endswith(".py"):
@@ -180,17 +203,24 @@ def _neural(
     return Entrant(name, build, policy)
 
 
-def _built_in(
+def _search(
+    name: str, rules: Rules, backend: str, version: int, options: dict[str, Any]
+) -> Entrant:
+    options = _only(options, "playout", "worlds")
+    playout = entrant(options.pop("playout", "tips"), rules, backend)
+
+    def build(seed: int) -> Agent:
+        policy = fitted(playout.build(seed), rules)
+        return SearchAgent(rules, policy, seed, backend, version, **options)
+
+    return Entrant(name, build, users_code=playout.users_code)
+
+
+def _scripted(
     name: str, rules: Rules, backend: str, version: int, options: dict[str, Any]
 ) -> Callable[[int], Agent]:
     if name == "tips":
         return lambda seed: TipsAgent(rules, backend, version, **options)
-    if name == "search":
-        options = _only(options, "playout", "worlds")
-        playout = entrant(options.pop("playout", "tips"), rules, backend)
-        return lambda seed: SearchAgent(
-            rules, playout.build(seed), seed, backend, version, **options
-        )
     _only(options)
     if name == "random":
         return functools.partial(RandomAgent, rules, version)
@@ -202,6 +232,7 @@ def _expert(
 ) -> Agent:
     reader = NeuralAgent(_shipped("generalist"), rules, 0)
     start = champion(rules) if best_network(rules) == "champion" else _shipped("generalist")
+    start = dataclasses.replace(start, rules=rules)  # it is our choice, so there is no warning
     return ExpertAgent(
         rules, NeuralAgent(start, rules, 0, version=version), reader, seed, backend, **options
     )

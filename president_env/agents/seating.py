@@ -1,21 +1,20 @@
 """Agents at the seats of an engine: asking them for moves, and naming the one that fails."""
 
-import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from president_env.agents.base import Agent, Context, names_context
+from president_env.agents.base import Agent
 from president_env.agents.blame import FAILURES, AgentError, blaming, cause
 from president_env.agents.neural.agent import act_together, shares_inputs
 from president_env.encoding.seat_view import describe_view, read_observation
 from president_env.encoding.versions import encoding_of, version_of
+from president_env.engine.asking import Asker, fitted, names_context
 from president_env.engine.autoplay import scripts_of
 from president_env.engine.checks import as_actions
 from president_env.engine.engine import Engine
 from president_env.errors import IllegalMoveError, PresidentError
-from president_env.options import MAX_PLAYERS
 
 
 class Seated(NamedTuple):
@@ -23,15 +22,16 @@ class Seated(NamedTuple):
     name: str
     remembers: bool  # its `act` names `context`
     version: int
+    given: Agent | None = None  # the object that was added; `agent` may be a copy for this table
 
 
-class Seating:
+class Seating(Asker):
     """`who` numbers the agent for each of `games`, in the order in which they were added.
 
-    `first_key` is where the keys of contexts start. By default it is random, so that environments
-    that share an agent do not share keys. `version` is for agents without their own, in place of
-    the engine's.
+    `version` is for agents without their own, in place of the engine's.
     """
+
+    engine: Engine
 
     def __init__(
         self,
@@ -40,33 +40,27 @@ class Seating:
         first_key: int | None = None,
         version: int | None = None,
     ) -> None:
-        self.engine, self._version = engine, engine.version if version is None else version
+        super().__init__(engine, first_key)
+        self._version = engine.version if version is None else version
         self.agents: dict[int, Seated] = {}
         self._added = 0
-        self._next_key = secrets.randbits(62) if first_key is None else first_key
-        self._keys = np.zeros(engine.num_games, np.int64)  # of player 0
-        self._asked = np.zeros((engine.num_games, engine.rules.players), bool)
-        self.sit_down(np.arange(engine.num_games))
         for agent, name in agents:
             self.add(agent, name)
 
-    def add(self, agent: Agent, name: str) -> int:
-        version = self._version if (own := version_of(agent)) is None else own
+    def add(self, given: Agent, name: str) -> int:
+        """Seat an agent, fitted to this table's rules, and return its number."""
         try:
+            agent = fitted(given, self.engine.rules)
+            version = self._version if (own := version_of(agent)) is None else own
             encoding_of(self.engine.rules, version)
         except PresidentError as error:
             raise PresidentError(f"Agent {name} cannot sit here. {error}") from None
-        self.agents[self._added] = seated = Seated(agent, name, names_context(agent.act), version)
+        seated = Seated(agent, name, names_context(agent.act), version, given)
+        self.agents[self._added] = seated
         if seated.remembers:
             self.engine.start_history()
         self._added += 1
         return self._added - 1
-
-    def sit_down(self, games: np.ndarray) -> None:
-        """These games have started new matches."""
-        self._keys[games] = self._next_key + MAX_PLAYERS * np.arange(len(games))
-        self._next_key += MAX_PLAYERS * len(games)
-        self._asked[games] = False
 
     def ask(self, games: np.ndarray, who: np.ndarray | int = 0) -> np.ndarray:
         """The agents' moves, which may be illegal."""
@@ -84,7 +78,7 @@ class Seating:
             rows = np.concatenate([rows for _, rows in alike])
             shares = [(agent, len(rows)) for agent, rows in alike]
             actions[rows] = act_together(
-                shares, *self._looks(games[rows], shares[0][0].input_maker.version)
+                shares, *self.looks(games[rows], shares[0][0].input_maker.version)
             )
         return actions
 
@@ -106,17 +100,9 @@ class Seating:
         who = seats[np.arange(len(games)), self.engine.to_act(games)]
         return self.step(games, self.ask(games, who), who)
 
-    def _looks(
-        self, games: np.ndarray, version: int | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        engine = self.engine
-        return engine.observe(None, games, version=version), engine.action_mask(
-            games, version=version
-        )
-
     def _ask_one(self, games: np.ndarray, seated: Seated) -> np.ndarray:
         try:
-            actions = self._call(seated.agent.act, seated.remembers, seated.version, games)
+            actions = self.call(seated.agent.act, seated.remembers, seated.version, games)
         except FAILURES as error:
             site = self._crash_site(games, seated)
             raise AgentError(f"Agent {seated.name} crashed with {cause(error)}\n{site}") from error
@@ -125,36 +111,15 @@ class Seating:
         except PresidentError as error:
             raise AgentError(f"Agent {seated.name}: {error}\n{self._position(games[0])}") from None
 
-    def _call(
-        self, method: Callable[..., Any], with_context: bool, version: int, games: np.ndarray
-    ) -> Any:
-        if not with_context:
-            return method(*self._looks(games, version))
-        players, current = self.engine.to_act(games), [games]
-
-        def history() -> np.ndarray:
-            if not current:
-                raise PresidentError("Read context.history within act: the games have moved on.")
-            return self.engine.history(None, games, version=version)
-
-        context = Context(self._keys[games] + players, ~self._asked[games, players], history)
-        self._asked[games, players] = True
-        try:
-            return method(*self._looks(games, version), context=context)
-        finally:
-            current.clear()
-
     def preferences(self, games: np.ndarray, who: int = 0) -> np.ndarray:
-        """One agent's probabilities, as in version 1. One without any is sure of its choice."""
+        """One agent's probabilities (N, A) in version 1. One without any is sure of its move."""
         seated, count = self.agents[who], encoding_of(self.engine.rules, 1).actions
         if not (method := getattr(seated.agent, "probabilities", None)):
-            actions = self.ask(games, who)
-            self.vet(games, actions, who)
-            return np.eye(count)[actions]
+            return self._certain(games, who)
         if with_context := names_context(method):
             self.engine.start_history()
         with blaming(seated.name):
-            given = np.asarray(self._call(method, with_context, seated.version, games), float)
+            given = np.asarray(self.call(method, with_context, seated.version, games), float)
             own = encoding_of(self.engine.rules, seated.version).actions
             odds = np.pad(given.reshape(len(games), own), ((0, 0), (0, count - own)))
         odds *= self.engine.action_mask(games, version=1)
@@ -164,6 +129,16 @@ class Seating:
                 f"Agent {seated.name} gives the legal moves no probabilities from 0 up."
             )
         return odds / totals
+
+    def policy(self, games: np.ndarray, who: int = 0) -> np.ndarray:
+        """The probabilities (N, A) with which one agent really plays, as in version 1."""
+        drawn = draws_its_moves(self.agents[who].agent)
+        return self.preferences(games, who) if drawn else self._certain(games, who)
+
+    def _certain(self, games: np.ndarray, who: int) -> np.ndarray:
+        actions = self.ask(games, who)
+        self.vet(games, actions, who)
+        return np.eye(encoding_of(self.engine.rules, 1).actions)[actions]
 
     def step(
         self, games: np.ndarray, actions: np.ndarray, who: np.ndarray | int = 0
@@ -190,15 +165,20 @@ class Seating:
             return self._position(games[0])
         for row in range(0 if seated.remembers else len(games)):  # a memory has moved on
             try:
-                self._call(seated.agent.act, False, seated.version, games[row : row + 1])
+                self.call(seated.agent.act, False, seated.version, games[row : row + 1])
             except FAILURES:
                 return self._position(games[row])
         return f"The first of the {len(games)} in that batch:\n{self._position(games[0])}"
 
     def _position(self, g: int) -> str:
-        observations, masks = self._looks(np.array([g]))
+        observations, masks = self.looks(np.array([g]))
         view = read_observation(observations[0], masks[0], self.engine.rules)
         return f"Position: player {self.engine.to_act(g)[0]}; {describe_view(view)}."
+
+
+def draws_its_moves(agent: Agent) -> bool:
+    """Whether it plays by its `probabilities`. With `sample=False` those are only preferences."""
+    return hasattr(agent, "probabilities") and getattr(agent, "sample", True) is not False
 
 
 def illegal(masks: np.ndarray, actions: np.ndarray) -> np.ndarray:

@@ -8,12 +8,12 @@ from typing import Any
 
 from president_env.agents.registry import AgentLike, entrant
 from president_env.arena.matches import SETS_PER_BLOCK, Block, alone_against
-from president_env.arena.records import record_writer
+from president_env.arena.records import record_appender
 from president_env.arena.results import ArenaResult
 from president_env.arena.schedule import MAX_MATCHES, Schedule, joined, sets_for
 from president_env.arena.standings import Standings
 from president_env.backends.choice import choose_backend
-from president_env.errors import PresidentError, brief, one_of
+from president_env.errors import PresidentError, brief, on_off, one_of
 from president_env.files import PathLike
 from president_env.options import RulesLike, make_rules
 from president_env.rules.shuffle import check_seed
@@ -30,7 +30,8 @@ def run_arena(
     *,
     table: bool = False,
     precision: float | None = None,
-    duplicate: bool = True,
+    seating: str = "all",
+    duplicate: bool | None = None,
     record: PathLike | None = None,
     jobs: int = 1,
     ray: str | None = None,
@@ -47,8 +48,10 @@ def run_arena(
         matches: for each line-up, rounded up to whole sets. By default 2,000.
         table: seat exactly these agents, one for each player.
         precision: instead of `matches`, play until every win rate is known to within this.
-        duplicate: replay each set of deals with the line-up rotated through the seats.
-        record: a JSON Lines file for all the matches; after a stop, for those that finished.
+        seating: at such a table, average over "all" orders of the agents, or keep the "given" one.
+        duplicate: replay each set of deals with the line-up rotated through the seats. By default
+            only line-ups of built-in agents and checkpoints do: a user's code meets each deal once.
+        record: add the matches to this JSON Lines file; after a stop, those that finished.
         jobs: processes. The result does not depend on it, nor on `ray` or `backend`.
         ray: the address of a Ray cluster to play on.
         on_illegal: "raise", or "substitute" a legal move and count it in the result.
@@ -56,7 +59,9 @@ def run_arena(
     """
     rules, seed, backend = make_rules(rules, **options), check_seed(seed), choose_backend(backend)
     substitute = one_of("on_illegal", on_illegal, ("raise", "substitute")) == "substitute"
-    how = bool(duplicate), backend, record is not None, substitute
+    shuffled = one_of("seating", seating, ("all", "given")) == "all" and table
+    duplicate = None if duplicate is None else on_off("duplicate", duplicate)
+    how = duplicate, backend, record is not None, substitute
     if isinstance(agents, str) or not 2 <= len(agents) <= MAX_AGENTS:
         raise PresidentError(f"Name 2 to {MAX_AGENTS} agents, as in: tips greedy.")
     mode, lineups = _lineups(len(agents), rules.players, table)
@@ -70,15 +75,19 @@ def run_arena(
         sets = range(SETS_PER_BLOCK)
 
     tallies = None
-    with contextlib.nullcontext(bool) if record is None else record_writer(record) as write:
+    with contextlib.nullcontext(bool) if record is None else record_appender(record) as write:
         while True:
-            fixtures = [Block(rules, entrants, lineup, seed, sets, *how) for lineup in lineups]
+            fixtures = [
+                Block(rules, entrants, lineup, seed, sets, *how, shuffled=bool(shuffled))
+                for lineup in lineups
+            ]
             new = schedule.play(fixtures, write)
             tallies = new if tallies is None else list(map(joined, zip(tallies, new, strict=True)))
             standings = Standings(rules, mode, lineups, tallies)
             if precision is None or (widest := standings.widest_half_interval()) <= precision:
                 names = [agent.name for agent in entrants]
-                return standings.result(names, seed, bool(duplicate), substitute)
+                duplicate = all(fixture.is_duplicate for fixture in fixtures)
+                return standings.result(names, seed, duplicate, substitute, bool(shuffled))
             # Whole blocks, so that asking for the final number of matches repeats the result.
             blocks = int(sets.stop * (widest / precision) ** 2 / SETS_PER_BLOCK) + 1
             sets = range(sets.stop, min(blocks * SETS_PER_BLOCK, 8 * sets.stop))

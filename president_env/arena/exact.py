@@ -7,21 +7,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from president_env.agents.base import Agent, names_context
+from president_env.agents.base import Agent
 from president_env.agents.registry import AgentLike, entrant
 from president_env.agents.scripted.uniform import random_actions
-from president_env.agents.seating import Seating
+from president_env.agents.seating import Seating, draws_its_moves
 from president_env.arena.text import Section, as_text
 from president_env.encoding.versions import encoding_of
+from president_env.engine.asking import fitted, names_context
 from president_env.engine.deals import Deals
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError
 from president_env.options import Rules, RulesLike, make_rules, rules_label, rules_to_json
 
 MAX_DEALS, MAX_HISTORIES = 200_000, 1_000_000_000
-AT_ONCE = 20_000  # histories. A level with more is split, so memory does not grow with the game.
+AT_ONCE = 20_000  # histories. A level is walked in such parts, which bounds the memory.
 ASKED_AT_ONCE = 4096
-SAMPLES = 2000  # for the estimate of a game's size
+COUNTED = 10**12  # deals, past which a refusal does not give their number
+SAMPLES = 2000  # for the estimate of a game's histories
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Exploitability:
         best_responses: by seat, the most that any player could expect there against the others.
         nash_conv: the sum of the differences. It is 0 just at an equilibrium.
         deals: how many the game has, like `histories` (positions) and `information_sets`.
-        deterministic: the agent has no `probabilities`, so it was taken to be sure of each move.
+        deterministic: the agent does not sample, so it was taken to be sure of each move.
     """
 
     agent: str
@@ -61,7 +63,7 @@ class Exploitability:
             f"{self.deals:,} deals, {self.histories:,} histories and "
             f"{self.information_sets:,} information sets. Seat 0 leads."
         )
-        sure = "\nIt has no probabilities, so it is taken to make the same move every time."
+        sure = "\nIt plays by no probabilities, so it is taken to make the same move every time."
         table = as_text([Section(caption, ["seat", "points", "best response", "gain"], rows)])
         return f"{table}\n\nNashConv: {self.nash_conv:.6f}" + sure * self.deterministic
 
@@ -71,14 +73,18 @@ def exploitability(
 ) -> Exploitability:
     """How much a perfect opponent gains against an agent, in a match's first hand.
 
-    The agent is asked once for each information set, by its `probabilities` or else by `act`. It
-    may read `context.history`, but each row is `first` and has a key of its own. A game of more
-    than 200,000 deals or a billion histories is refused at once.
+    It measures the policy that plays in the arena. The agent is asked once for each information
+    set: by its `probabilities`, or by `act` if it has none or its `sample` is False. It may read
+    `context.history`, but each row is `first` and has a key of its own. A game of more than 200,000
+    deals or a billion histories is refused.
     """
     rules = dataclasses.replace(make_rules(rules, **options), max_hands=1)
     deals, measured = Deals(rules), entrant(agent, rules, backend)
-    _check_size(deals)
-    walk, (counts, chances) = _Walk(measured.build(0), measured.name), deals.every()
+    if (count := deals.count(COUNTED)) > MAX_DEALS:
+        raise _too_large(f"{count:,} deals" if count <= COUNTED else f"over {COUNTED:.0e} deals")
+    walk, (counts, chances) = _Walk(fitted(measured.build(0), rules), measured.name), deals.every()
+    if (estimate := _estimated_histories(deals, counts)) > MAX_HISTORIES:
+        raise _too_large(f"about {estimate:.2g} histories")
     by_player = counts.reshape(-1, counts.shape[2])
     hands = np.unique(by_player, axis=0, return_inverse=True)[1].reshape(counts.shape[:2])
     public = np.unique(counts.sum(axis=2), axis=0, return_inverse=True)[1].ravel()
@@ -95,28 +101,30 @@ def exploitability(
         len(counts),
         walk.histories,
         walk.information_sets,
-        not hasattr(walk.agent, "probabilities"),
+        not draws_its_moves(walk.agent),
     )
 
 
-def _check_size(deals: Deals) -> None:
+def _too_large(size: str) -> PresidentError:
+    return PresidentError(
+        f"This game has {size}, and the limits are {MAX_DEALS:,} deals and {MAX_HISTORIES:,} "
+        "histories. Lower ranks, hand_size or players, or use the preset small."
+    )
+
+
+def _estimated_histories(deals: Deals, counts: np.ndarray) -> float:
     """Knuth's estimate: a random path stands for as many as the product of its choices."""
     rng = np.random.default_rng(0)
-    counts, weights = deals.some(SAMPLES, rng)
-    engine, dealt = deals.engine(counts, "numpy", False), weights.mean()
-    games, histories = np.arange(SAMPLES), dealt
+    engine = deals.engine(rng.choice(counts, SAMPLES), "numpy", False)
+    games, weights = np.arange(SAMPLES), np.full(SAMPLES, float(len(counts)))
+    histories = weights.mean()
     while len(games):
         masks = engine.action_mask(games)
         weights = weights * masks.sum(axis=1)
         histories += weights.sum() / SAMPLES
         going = ~engine.step(random_actions(masks, rng), games)[1]
         games, weights = games[going], weights[going]
-    if dealt > MAX_DEALS or histories > MAX_HISTORIES:
-        raise PresidentError(
-            f"This game has about {dealt:.2g} deals and {histories:.2g} histories, and the limits "
-            f"are {MAX_DEALS:,} and {MAX_HISTORIES:,}. Lower ranks, hand_size or players, or use "
-            "the preset small."
-        )
+    return histories
 
 
 class _Level(NamedTuple):
@@ -133,18 +141,14 @@ class _Level(NamedTuple):
 class _Walk:
     def __init__(self, agent: Agent, name: str) -> None:
         self.agent, self.name = agent, name
-        self.reads_history = names_context(getattr(agent, "probabilities", agent.act))
+        self.reads_history = any(
+            names_context(getattr(agent, method, None)) for method in ("act", "probabilities")
+        )
         self.values: Any = 0.0
         self.histories = self.information_sets = 0
 
     def below(self, engine: Engine, level: _Level) -> np.ndarray:
         """By history and player: what their best response earns from there, times its reach."""
-        middle = level.public[len(level.public) // 2]
-        cut = level.public.searchsorted(middle) or level.public.searchsorted(middle, "right")
-        if len(level.public) > AT_ONCE and cut < len(level.public):
-            halves = slice(cut), slice(cut, None)
-            return np.concatenate([self.below(engine[half], level.take(half)) for half in halves])
-
         actor, histories = engine.player, np.arange(engine.num_games)
         known = level.public * (level.hands.max() + 1) + level.hands[histories, actor]
         _, examples, sets = np.unique(known, return_index=True, return_inverse=True)
@@ -155,6 +159,8 @@ class _Walk:
         parents, actions, public = parents[order], actions[order], public[order]
         self.histories += len(parents)
         self.information_sets += len(examples)
+        if self.histories > MAX_HISTORIES:
+            raise _too_large(f"over {MAX_HISTORIES:,} histories")
 
         edges, movers, moves = (
             np.arange(len(parents)),
@@ -163,16 +169,11 @@ class _Walk:
         )
         reach = level.reach[parents] * odds.take(moves)[:, None]
         reach[edges, movers] = level.reach[parents, movers]
-        engine = engine[parents]
-        rewards, over = engine.step(actions)
-        self.values = self.values + reach[:, -1] @ rewards
-        earned = reach[:, :-1] * rewards
-        if len(going := (~over).nonzero()[0]):
-            numbered = np.r_[0, np.diff(public[going]) != 0].cumsum()
-            engine = engine[going] if len(going) < len(over) else engine
-            earned[going] = self.below(
-                engine, _Level(numbered, level.hands[parents[going]], reach[going])
-            )
+        earned, reached = np.empty_like(reach[:, :-1]), _Level(public, level.hands[parents], reach)
+        # An information set lies within one public history, so the parts do not cut through those.
+        cuts = np.unique(public.searchsorted(public[::AT_ONCE])).tolist()
+        for part in map(slice, cuts, [*cuts[1:], None]):
+            earned[part] = self._after(engine[parents[part]], actions[part], reached.take(part))
 
         # Whoever acts takes the move that is best over the histories that they cannot tell apart.
         totals = np.bincount(moves, earned[edges, movers], masks.size).reshape(masks.shape)
@@ -180,10 +181,22 @@ class _Walk:
         earned[edges, movers] *= actions == best[sets[parents]]
         return np.stack([np.bincount(parents, own, len(histories)) for own in earned.T], axis=1)
 
+    def _after(self, engine: Engine, actions: np.ndarray, level: _Level) -> np.ndarray:
+        """`below`, for the histories that these actions lead to."""
+        rewards, over = engine.step(actions)
+        self.values = self.values + level.reach[:, -1] @ rewards
+        earned = level.reach[:, :-1] * rewards
+        if len(going := (~over).nonzero()[0]):
+            level = level.take(going)
+            numbered = np.r_[0, np.diff(level.public) != 0].cumsum()
+            engine = engine[going] if len(going) < len(over) else engine
+            earned[going] = self.below(engine, level._replace(public=numbered))
+        return earned
+
     def _odds(self, engine: Engine, examples: np.ndarray, masks: np.ndarray) -> np.ndarray:
         odds, choosing = masks.astype(float), (masks.sum(axis=1) > 1).nonzero()[0]
         for start in range(0, len(choosing), ASKED_AT_ONCE):
             rows = choosing[start : start + ASKED_AT_ONCE]
             seating = Seating(engine[examples[rows]], [(self.agent, self.name)])
-            odds[rows] = seating.preferences(np.arange(len(rows)))[:, : masks.shape[1]]
+            odds[rows] = seating.policy(np.arange(len(rows)))[:, : masks.shape[1]]
         return odds

@@ -1,6 +1,6 @@
 """Playing one block of matches: the unit of work, and of the agents' randomness.
 
-A *set* is one match for each rotation of the line-up round the table. In duplicate play its
+A *set* is one match for each rotation of one seating round the table. In duplicate play its
 matches share their deals. A block always holds the same sets and seeds its agents the same way,
 so no result depends on how blocks are spread over processes or machines.
 """
@@ -13,15 +13,17 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from president_env.agents.base import Agent, names_context
+from president_env.agents.base import Agent
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating, illegal, substitutes
 from president_env.arena.records import Record, record_choices
 from president_env.encoding.versions import encoding_of
+from president_env.engine.asking import names_context
 from president_env.engine.engine import Engine, Outcome
 from president_env.engine.match import new_match
 from president_env.options import Rules
 from president_env.rules.scoring import win_shares
+from president_env.rules.shuffle import mix
 
 SETS_PER_BLOCK = 128
 
@@ -30,14 +32,15 @@ SETS_PER_BLOCK = 128
 class Block:
     rules: Rules
     agents: tuple[Entrant, ...]
-    lineup: tuple[int, ...]  # the agent in each slot; rotation r seats slot j as player j + r
+    lineup: tuple[int, ...]  # the agent in each slot
     seed: int
     sets: range
-    duplicate: bool = True
+    duplicate: bool | None = None  # by default, wherever no user's code plays
     backend: str = "auto"
     record: bool = False
     substitute: bool = False  # for an illegal move, instead of stopping
     fixture: int = 0  # its number in the run
+    shuffled: bool = False  # each set seats the slots in an order of its own
 
     def seed_of(self, agent: int) -> int:
         return np.random.SeedSequence([self.seed, self.sets.start, agent]).generate_state(1).item()
@@ -51,15 +54,33 @@ class Block:
     def matches(self) -> int:
         return len(self.sets) * self.rules.players
 
+    @property
+    def fresh_deals(self) -> bool:
+        """Whether its deals must be met nowhere else, since a user's code could remember them."""
+        return not self.duplicate and any(self.agents[n].users_code for n in self.lineup)
+
+    @property
+    def is_duplicate(self) -> bool:
+        return self.duplicate is not False and not self.fresh_deals
+
     def game_numbers(self) -> np.ndarray:
+        """By match: the number by which it is dealt."""
         players = self.rules.players
         matches = np.arange(self.sets.start * players, self.sets.stop * players)
-        return matches // players if self.duplicate else matches
+        if self.fresh_deals:
+            return matches + (self.fixture + 1 << 32)
+        return matches // players if self.is_duplicate else matches
 
     def slots(self) -> np.ndarray:
         """By match and player: the slot that sits there."""
         seats = np.arange(self.rules.players)
-        return np.tile((seats - seats[:, None]) % len(seats), (len(self.sets), 1))
+        orders = np.tile(seats, (len(self.sets), 1))
+        if self.shuffled:
+            # By lot and not in turn, so that the sets stay independent, as the intervals assume.
+            salt = np.random.SeedSequence([self.seed]).generate_state(1, np.uint64)
+            lots = mix(salt, np.array(self.sets, np.uint64))
+            orders = mix(lots[:, None], seats.astype(np.uint64)).argsort(axis=1)
+        return orders[:, (seats - seats[:, None]) % len(seats)].reshape(-1, len(seats))
 
 
 def alone_against(one: int, field: int, players: int) -> tuple[int, ...]:

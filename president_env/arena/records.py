@@ -4,7 +4,7 @@ import codecs
 import contextlib
 import dataclasses
 import json
-import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,14 +13,18 @@ from president_env.encoding.versions import encoding_of
 from president_env.engine.game import Game, match_of
 from president_env.engine.match import Match, new_match
 from president_env.errors import PresidentError, brief
-from president_env.files import PathLike, check_writable, replacing
+from president_env.files import FileKind, PathLike, appending, check_output, has_content, replacing
 from president_env.options import Rules, rules_from_json, rules_to_json
 from president_env.rules.cards import card_names
 from president_env.rules.events import PLACED
 from president_env.version import check_versions
 
 FORMAT_VERSION = 1
-MAX_LINE = 20_000_000  # bytes; a classic match takes about 5,000
+# In bytes. A classic match takes about 5,000. One to the highest target, among eight players with
+# one point a hand, has up to 80,000 hands of at most 4,000.
+MAX_LINE = 400_000_000
+LONG_LINE = 20_000_000  # a line is read past this only if it starts as a record does
+RECORDS = FileKind("a file of game records", rb'(\xef\xbb\xbf)?\s*(\Z|\{[^\n]*"players": *\[)')
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,10 @@ class Record:
     def to_json(self) -> str:
         version = encoding_of(self.rules).version
         versions = {"format_version": FORMAT_VERSION, "environment_version": version}
-        return json.dumps(versions | vars(self) | {"rules": rules_to_json(self.rules)})
+        line = json.dumps(versions | vars(self) | {"rules": rules_to_json(self.rules)})
+        if len(line) >= MAX_LINE:
+            raise PresidentError(f"This record is over {MAX_LINE:,} bytes, and could not be read.")
+        return line
 
 
 def start_of(record: Record, **settings: Any) -> Match:
@@ -127,7 +134,11 @@ def read_record(path: PathLike, match: int) -> Record:
 def _lines(path: PathLike) -> Iterator[tuple[int, bytes]]:
     try:
         with open(path, "rb") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), b""), 1):
+            for number, line in enumerate(iter(lambda: file.readline(LONG_LINE), b""), 1):
+                if len(line) == LONG_LINE and not line.endswith(b"\n"):
+                    if not re.match(RECORDS.start, line):
+                        raise PresidentError(f"{path}, line {number}: it is not a record.")
+                    line += file.readline(MAX_LINE + 1 - LONG_LINE)
                 if len(line) > MAX_LINE:
                     raise PresidentError(f"{path}, line {number}: it is over {MAX_LINE:,} bytes.")
                 if line.removeprefix(codecs.BOM_UTF8).strip():
@@ -174,17 +185,35 @@ def _texts(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
-def write_records(path: PathLike, records: Iterable[Record]) -> None:
-    """Stream records to a file, which appears only when it is whole."""
+def write_records(path: PathLike, records: Iterable[Record], *, overwrite: bool = False) -> None:
+    """Stream records to a file, which appears only when it is whole.
+
+    Args:
+        overwrite: replace the records that the file holds. Otherwise that is refused, unless the
+            new ones start with them. A file of another kind is never replaced.
+    """
+    check_output(path, RECORDS)
+    keeping = has_content(path) and not overwrite
+    earlier = read_records(path, check=False) if keeping else iter(())
+    refusal = PresidentError(
+        f"{path} holds other records. Choose another name, or pass overwrite=True."
+    )
     with replacing(path) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:
-        file.writelines(record.to_json() + "\n" for record in records)
+        for record in records:
+            line, old = record.to_json(), next(earlier, None)
+            if old and old.to_json() != line:
+                raise refusal
+            file.write(line + "\n")
+        if next(earlier, None):
+            raise refusal
 
 
 @contextlib.contextmanager
-def record_writer(path: PathLike) -> Iterator[Callable[[Record], object]]:
-    """For matches as they are played. Whatever stops the play, those that finished are kept."""
+def record_appender(path: PathLike) -> Iterator[Callable[[Record], object]]:
+    """Add matches to a file as they are played. Whatever stops the play, finished ones are kept."""
+    check_output(path, RECORDS)
     stop = None
-    with replacing(path) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:
+    with appending(path) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:
         try:
             yield lambda record: file.write(record.to_json() + "\n")
         except (KeyboardInterrupt, PresidentError) as error:
@@ -193,10 +222,3 @@ def record_writer(path: PathLike) -> Iterator[Callable[[Record], object]]:
             stop = error
     if stop:
         raise stop
-
-
-def check_appendable(path: PathLike) -> None:
-    """It must be new or hold records, and not be some other file that was named by mistake."""
-    check_writable(path)
-    if os.path.isfile(path):
-        next(read_records(path, check=False), None)

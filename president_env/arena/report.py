@@ -11,10 +11,12 @@ from rich.cells import chop_cells
 
 from president_env.arena.text import agent_labels, arena_sections
 from president_env.errors import require
+from president_env.files import FileKind
 from president_env.rules.titles import place_names
 
 GREEN = "#1d6b47"
 PAGE = Path(__file__).with_name("report.html")
+REPORT = FileKind("an arena's report", rb"<!doctype html>.{0,200}<title>President arena<")
 
 
 def report_page(result: Any) -> str:

@@ -17,11 +17,14 @@ from president_env.arena.text import (
 )
 from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError
-from president_env.files import PathLike, read_text
+from president_env.files import FileKind, PathLike, read_text
 from president_env.options import Rules, rules_from_json, rules_to_json
 from president_env.version import __version__, check_versions
 
-FORMAT_VERSION = 2  # adds the counts of illegal moves. A result without them is still format 1.
+# Format 2 adds the counts of illegal moves. Format 3 adds an arena's `seating` and a benchmark's
+# `duplicate`. A result has the first format that can hold it.
+FORMAT_VERSION = 3
+CSV = FileKind("an arena's CSV", rb"name,win_rate,win_rate_low,")
 _COUNTS = ("illegal_moves", "decisions")
 
 
@@ -109,6 +112,8 @@ class Result:
         for agent in stored.get("agents", ()) if self.format_version == 1 else ():
             for count in _COUNTS:
                 del agent[count]
+        if self.format_version < 3:
+            stored.pop("seating" if self.kind == "arena" else "duplicate", None)
         return json.dumps(stored, indent=2)
 
 
@@ -120,6 +125,7 @@ class ArenaResult(Result):
     plain_matches: int  # what `matches` is worth
     agents: list[Standing]  # in the order given
     pairings: list[Pairing]
+    seating: str = "given"  # or "all", for a table whose figures average over the orders of agents
 
     def __str__(self) -> str:
         return as_text(arena_sections(self))
@@ -137,7 +143,9 @@ class ArenaResult(Result):
                 row |= {count: getattr(agent, count) for count in _COUNTS}
             about = ("mode", "matches", "seed", "duplicate", "package_version", "format_version")
             row |= {name: getattr(self, name) for name in about}
-            rows.append(row | {"rules": json.dumps(rules_to_json(self.rules))})
+            rows.append(
+                row | {"rules": json.dumps(rules_to_json(self.rules)), "seating": self.seating}
+            )
         text = io.StringIO()
         writer = csv.DictWriter(text, list(rows[0]))
         writer.writeheader()
@@ -155,6 +163,7 @@ class BenchmarkResult(Result):
     benchmark_version: int
     agent: str
     scores: list[Score]
+    duplicate: bool = True  # False where a user's code met each deal only once
 
     def __str__(self) -> str:
         return as_text(benchmark_sections(self))

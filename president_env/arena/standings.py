@@ -13,7 +13,7 @@ from president_env.options import Rules, points_by_place
 
 
 class Standings:
-    """Arrays by agent and set. All line-ups played the same deals, so comparisons are paired."""
+    """Arrays by agent and set. Comparisons are paired by set, since sets may share deals."""
 
     def __init__(
         self, rules: Rules, mode: str, lineups: Sequence[tuple[int, ...]], tallies: Sequence[Tally]
@@ -50,7 +50,7 @@ class Standings:
         return max(max(high - rate, rate - low) for rate, (low, high) in rates)
 
     def result(
-        self, names: Sequence[str], seed: int, duplicate: bool, substitute: bool
+        self, names: Sequence[str], seed: int, duplicate: bool, substitute: bool, shuffled: bool
     ) -> ArenaResult:
         n = self.rules.players
         ratings = statistics.ratings(self.ahead)
@@ -64,7 +64,8 @@ class Standings:
             agents[i] = dataclasses.replace(agents[i], illegal_moves=illegal, decisions=asked)
         return ArenaResult(
             agents=agents,
-            format_version=2 if substitute else 1,
+            format_version=3 if shuffled else 2 if substitute else 1,
+            seating="all" if shuffled else "given",
             pairings=[self._pairing(agent, other) for agent, other in pairs],
             rules=self.rules,
             mode=self.mode,

@@ -99,7 +99,7 @@ def _method(result: Any) -> str:
     seating = {
         "duel": f"{result.agents[0].name} against {players - 1} {result.agents[1].name}",
         "round_robin": "Each agent alone against a table of each other",
-        "table": "One table",
+        "table": "One table, " + ("in all seatings" if result.seating == "all" else "as given"),
     }[result.mode]
     each = " for each line-up" if result.mode == "round_robin" else ""
     played = f"{result.matches:,} plain matches{each}"
@@ -113,9 +113,10 @@ def _method(result: Any) -> str:
 
 
 def benchmark_sections(result: Any) -> list[Section]:
+    dealt = "duplicate matches" if result.duplicate else "matches on independent deals"
     caption = (
         f"President benchmark, version {result.benchmark_version}: matches won alone against "
-        f"three of each opponent.\n{result.matches:,} duplicate matches each, with 95% intervals. "
+        f"three of each opponent.\n{result.matches:,} {dealt} each, with 95% intervals. "
         "Par is 25.0%."
     )
     row = [result.agent, *(percent(score.win_rate, score.win_rate_ci) for score in result.scores)]
@@ -137,7 +138,7 @@ def trial_sections(result: Any) -> list[Section]:
     ]
     caption = (
         f"What each tip adds to match wins, in points ({rules_label(result.rules)}; "
-        f"seed {result.seed}).\n{result.matches:,} duplicate matches for each line-up, "
+        f"seed {result.seed}).\n{result.matches:,} matches for each line-up, "
         "with paired 95% intervals."
     )
     header = ["tip", "against", "added alone to greedy", "tips with it, less without"]

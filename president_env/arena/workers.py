@@ -10,11 +10,11 @@ from typing import NamedTuple
 import cloudpickle
 import joblib
 
-from president_env.agents.base import names_context
 from president_env.agents.blame import FAILURES, cause
 from president_env.agents.registry import Entrant
 from president_env.arena.matches import Block, Tally, play_block
 from president_env.arena.records import Record
+from president_env.engine.asking import names_context
 from president_env.errors import PresidentError
 
 

@@ -7,7 +7,7 @@ from typer import Option
 
 from president_env.cli import options
 from president_env.errors import PresidentError, one_of, require
-from president_env.files import check_writable
+from president_env.files import check_output
 
 
 def compile() -> None:
@@ -53,7 +53,7 @@ def bench(
         )
         return
     if chart:
-        check_writable(chart)
+        check_output(chart, bench.CHART)
         one_of("kind of picture", chart.suffix, (".png", ".svg", ".pdf"))
         require("matplotlib", "plot")
     print(as_text([bench.scaling(True) if scaling else bench.compare(peers, rounds, chart, True)]))

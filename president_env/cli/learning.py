@@ -13,7 +13,7 @@ from president_env.agents.neural.checkpoint import FILE_NAME, load_checkpoint
 from president_env.cli import options
 from president_env.cli.options import assignments, table_rules
 from president_env.errors import PresidentError, one_of
-from president_env.options import preset_and_changes
+from president_env.options import OPTIONS, preset_and_changes
 
 Minutes = Annotated[float | None, Option(help="How long to train.  [default: 5]")]
 Steps = Annotated[int | None, Option(help="Instead, how many decisions to learn from.")]
@@ -50,21 +50,15 @@ def train(
     """Train an agent: MaskablePPO against opponents (by default tips), or self-play."""
     from president_env.training.config import SETTINGS
     from president_env.training.curve import CURVE_FILE
-    from president_env.training.mixed import is_mixed
 
-    earlier = out if resume else start_from if start_from and Path(start_from).exists() else None
-    before = load_checkpoint(earlier) if earlier and not rules else None
-    mixed = is_mixed(rules) or bool(resume and before and before.training.get("mixed"))
-    if mixed and changes:
-        raise PresidentError("Mixed tables draw their own options: leave out --set.")
-    table = table_rules(None if mixed else before.rules if before else rules, changes)
     settings: dict[str, Any] = {
         one_of("setting", k, SETTINGS): v for k, v in assignments("--tune", tune).items()
     }
+    settings |= {one_of("option", k, OPTIONS): v for k, v in assignments("--set", changes).items()}
     try:
         pe.train(
             out,
-            "mixed" if mixed else table,
+            rules,
             opponents=opponents or None,
             self_play=self_play,
             minutes=minutes,
@@ -81,14 +75,15 @@ def train(
             again = shlex.join(["president", "train", "--resume", "--out", str(out)])
             print(f"Stopped. The checkpoint can play, or go on: {again}", file=sys.stderr)
         raise
-    training = load_checkpoint(out).training
+    checkpoint = load_checkpoint(out)
+    training = checkpoint.training
     wins = {name: w for name, w in training["evaluations"][-1].items() if name != "steps"}
     print(f"Trained for {training['steps']:,} steps in {training['seconds'] / 60:.1f} minutes.")
     print(
         "Matches won: " + ", ".join(f"{w[0]:.0%} against {name}" for name, w in wins.items()) + "."
     )
     print(f"The learning curve is in {out / CURVE_FILE}.")
-    preset, *differences = preset_and_changes(table)
+    preset, *differences = preset_and_changes(checkpoint.rules)
     same_rules = [] if preset == "classic" else ["--rules", preset]
     same_rules += [word for change in differences for word in ("--set", change)]
     print("For intervals: " + shlex.join(["president", "arena", str(out), "tips", *same_rules]))

@@ -19,16 +19,23 @@ def arena(
         float | None, Option(help="Instead, play until win rates are within this, such as 0.01.")
     ] = None,
     table: Annotated[bool, Option("--table", help="Seat exactly the named agents.")] = False,
+    seating: Annotated[
+        str, Option(help="With --table: average over all orders, or keep the given one.")
+    ] = "all",
     duplicate: Annotated[
-        bool, Option("--duplicate/--plain", help="Replay each set of deals in every rotation.")
-    ] = True,
+        bool | None,
+        Option(
+            "--duplicate/--plain",
+            help="Replay each set of deals in every rotation.  [default: unless your code plays]",
+        ),
+    ] = None,
     rules: options.Preset = None,
     changes: options.Changes = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
     csv: Annotated[Path | None, Option(help="Write a row for each agent to this file.")] = None,
     report: Annotated[Path | None, Option(help="Write one HTML page with charts.")] = None,
-    record: Annotated[Path | None, Option(help="Save the matches as JSON Lines.")] = None,
+    record: Annotated[Path | None, Option(help="Add the matches to this JSON Lines file.")] = None,
     on_illegal: Annotated[
         str, Option(help="raise, or substitute a legal move and count how often.")
     ] = "raise",
@@ -37,7 +44,11 @@ def arena(
     backend: options.Backend = "auto",
 ) -> None:
     """Seat one agent against a table of another; with more, a round robin."""
-    options.check_outputs([csv, report, record], [*agents, rules])
+    from president_env.arena.records import RECORDS
+    from president_env.arena.report import REPORT
+    from president_env.arena.results import CSV
+
+    options.check_outputs((csv, CSV), (report, REPORT), (record, RECORDS))
     if report:
         require("matplotlib", "plot")
         require("jinja2", "plot")
@@ -47,6 +58,7 @@ def arena(
         matches,
         seed,
         table=table,
+        seating=seating,
         precision=precision,
         duplicate=duplicate,
         record=record,
@@ -67,13 +79,18 @@ def arena(
 
 def benchmark(
     agent: options.Agent,
+    version: Annotated[
+        int | None, Option(help="1 plays duplicate deals, even where your code could recall them.")
+    ] = None,
     as_json: options.Json = False,
     jobs: options.Jobs = 1,
     ray: options.Ray = None,
     backend: options.Backend = "auto",
 ) -> None:
     """Play the fixed benchmark, for one row that papers can compare."""
-    result = pe.run_benchmark(agent, jobs=jobs, ray=ray, backend=backend, progress=True)
+    result = pe.run_benchmark(
+        agent, version=version, jobs=jobs, ray=ray, backend=backend, progress=True
+    )
     print(result.to_json() if as_json else result)
 
 

@@ -1,14 +1,13 @@
 """The options that several commands share."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from president_env.errors import PresidentError, brief
-from president_env.files import check_writable
+from president_env.files import FileKind, check_output
 from president_env.options import Rules, RulesLike, make_rules
 
 AGENT = (
@@ -56,13 +55,16 @@ def assignments(flag: str, typed: list[str] | None) -> dict[str, str]:
     return found
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
-    """Each output can be written, and overwrites neither another nor a file that is read."""
-    taken = {os.path.realpath(path): "which this command reads" for path in inputs if path}
-    for path in filter(None, outputs):
-        check_writable(path)
-        if path.is_char_device():  # such as /dev/null
+def check_outputs(*outputs: tuple[Path | None, FileKind]) -> None:
+    """Each output can be written, and replaces neither another nor a file of another kind.
+
+    No command replaces a kind of file that it also reads, so this keeps its inputs safe too.
+    """
+    taken = set()
+    for path, kind in outputs:
+        if path is None:
             continue
-        if why := taken.get(os.path.realpath(path)):
-            raise PresidentError(f"Writing there would destroy {path}, {why}.")
-        taken[os.path.realpath(path)] = "another output: they each need a file of their own"
+        check_output(path, kind)
+        if os.path.realpath(path) in taken and not path.is_char_device():  # such as /dev/null
+            raise PresidentError(f"Two outputs name {path}: they each need a file of their own.")
+        taken.add(os.path.realpath(path))

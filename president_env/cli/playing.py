@@ -12,7 +12,7 @@ from president_env.agents.registry import entrant
 from president_env.cli import options
 from president_env.cli.options import table_rules
 from president_env.errors import PresidentError, brief, require, whole_number
-from president_env.files import append_line, write_text
+from president_env.files import write_text
 from president_env.options import rules_label
 from president_env.rules.shuffle import check_seed
 
@@ -32,7 +32,7 @@ def serve(
     from president_env.play.addresses import clean_host, url_of
     from president_env.play.lobby import OPPONENTS
     from president_env.play.seat import best_agent
-    from president_env.play.server import MAX_REQUEST_BYTES, THREADS, make_app
+    from president_env.play.server import MAX_CONNECTIONS, MAX_REQUEST_BYTES, THREADS, make_app
 
     table, named, host = table_rules(rules, changes), agents or [], clean_host(host)
     for agent in named:
@@ -41,7 +41,15 @@ def serve(
     app = make_app(list(offered), table, host, seed)
     try:
         server = waitress.create_server(
-            app, host=host, port=port, threads=THREADS, max_request_body_size=2 * MAX_REQUEST_BYTES
+            app,
+            host=host,
+            port=port,
+            threads=THREADS,
+            max_request_body_size=2 * MAX_REQUEST_BYTES,
+            connection_limit=MAX_CONNECTIONS,
+            asyncore_use_poll=True,  # select() fails on a file descriptor above 1,023
+            channel_timeout=10,  # seconds, after which an idle connection makes room
+            cleanup_interval=2,
         )
     except (OSError, ValueError) as error:
         raise PresidentError(f"Cannot listen on {host}, port {port}: {error}.") from None
@@ -64,19 +72,19 @@ def play(
     ] = None,
 ) -> None:
     """Play a match in the terminal, by default against the champion."""
-    from president_env.arena.records import check_appendable
+    from president_env.arena.records import RECORDS, record_appender
     from president_env.play import terminal
     from president_env.play.seat import Seat, best_agent, opponent
 
     table = table_rules(rules, changes)
-    if record:
-        check_appendable(record)
+    options.check_outputs((record, RECORDS))
     others = [opponent(agent, table) for agent in opponents] if opponents else [best_agent(table)]
     seat = Seat(table, others, check_seed(seed))
 
     def save() -> None:
         if record:
-            append_line(record, seat.record().to_json())
+            with record_appender(record) as add:
+                add(seat.record())
 
     if not terminal.play(seat, save) and record:
         print(f"Only a finished match has a record, so {record} was not written.")
@@ -98,9 +106,16 @@ def replay(
     from president_env.arena.records import read_record
     from president_env.play import review as coaching
     from president_env.play import terminal
-    from president_env.play.replay import record_frames, recorded_choices, replay_page, write_gif
+    from president_env.play.replay import (
+        GIF,
+        PAGE,
+        record_frames,
+        recorded_choices,
+        replay_page,
+        write_gif,
+    )
 
-    options.check_outputs([html, gif], [file, agent])
+    options.check_outputs((html, PAGE), (gif, GIF))
     record = read_record(file, match)
     if player is not None:
         whole_number("--player", player, 0, record.rules.players - 1)

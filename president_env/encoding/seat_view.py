@@ -7,9 +7,9 @@ import numpy as np
 
 from president_env.encoding.notation import move_name, set_name
 from president_env.encoding.reader import Seen, check_masks, check_observations
-from president_env.encoding.versions import encoding_for, encoding_of
+from president_env.encoding.versions import encoding_for, encoding_of, encoding_shown
 from president_env.errors import PresidentError
-from president_env.options import RulesLike, make_rules
+from president_env.options import RulesLike, make_rules, rules_label
 from president_env.rules.cards import RANK_NAMES, card_name
 from president_env.rules.play_rules import SETTINGS
 from president_env.rules.state import PHASES
@@ -49,11 +49,20 @@ def observation_slices(
 
 
 def read_observation(
-    observation: Any, mask: Any = None, rules: RulesLike = "classic", **options: Any
+    observation: Any, mask: Any = None, rules: RulesLike | None = None, **options: Any
 ) -> SeatView:
-    """One observation, and optionally its mask, as cards and moves. Its size tells its version."""
-    rules = make_rules(rules, **options)
-    encoding = encoding_for(rules, np.shape(observation)[-1:])
+    """One observation, and optionally its mask, as cards and moves. Its size tells its version.
+
+    A row of version 1 shows its own table. One of version 0 needs `rules`, unless they are classic.
+    """
+    table = make_rules("classic" if rules is None else rules, **options)
+    encoding = encoding_for(table, np.shape(observation)[-1:])
+    if shown := encoding_shown(np.asarray(observation)):
+        if shown is not encoding and (rules is not None or options):
+            raise PresidentError(
+                f"This observation is not from a table under '{rules_label(table)}'."
+            )
+        encoding = shown
     for name, row, size in (
         ("observation", observation, encoding.size),
         ("mask", mask, encoding.actions),
@@ -94,7 +103,7 @@ def read_observation(
         ],
         titles=(seats["title"] - 1).tolist() if seats["title"][0] else None,
         scores=seats["score"].tolist(),
-        passed=(seen["passed"][0, : rules.players] == 1).tolist(),
+        passed=(seen["passed"][0, : encoding.players] == 1).tolist(),
     )
 
 

@@ -34,6 +34,11 @@ def encoding_of(rules: Rules, version: int | None = None) -> Encoding:
     return v0.describe(rules.players, suits_matter(rules), rules.decrees)
 
 
+def version_at(rules: Rules, version: int) -> int:
+    """This version or, if it cannot hold the table, the first that can."""
+    return max(version, encoding_of(rules).version)
+
+
 def version_of(agent: object) -> int | None:
     """The version that an agent reads, or None for the table's. Other values mean nothing here."""
     version = getattr(agent, "version", None)
@@ -44,6 +49,18 @@ def encoding_for(rules: Rules, shape: tuple[int, ...]) -> Encoding:
     """The one whose observations have this shape, or else the default. No two sizes are alike."""
     newest = encoding_of(rules, 1)
     return newest if shape == (newest.size,) else encoding_of(rules)
+
+
+def encoding_shown(observation: np.ndarray) -> Encoding | None:
+    """The encoding that one observation of version 1 tells by itself; None for any other row."""
+    for suits in (False, True):
+        if observation.shape == ((any_table := v1.describe(2, suits, False)).size,):
+            players = observation[any_table.starts["rule_players"]]
+            if players not in range(2, v1.SEATS + 1):
+                raise PresidentError(f"This is no observation: it shows {players} players.")
+            jokers = bool(observation[any_table.starts["rule_jokers"]])
+            return v1.describe(int(players), suits, jokers)
+    return None
 
 
 @functools.cache

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from president_env.backends.base import Script
-from president_env.encoding.versions import version_of
+from president_env.encoding.reader import Seen
+from president_env.encoding.versions import encoding_of, version_of
+from president_env.engine.asking import Asker, names_context
 from president_env.engine.checks import as_actions
 from president_env.options import Rules
 from president_env.rules.state import HAND_ENDED
@@ -26,10 +28,33 @@ def scripts_of(agents: Sequence[Any], rules: Rules) -> list[Script]:
     return found
 
 
+class Players(Asker):
+    """The contexts that an engine gives to agents, from one call of its `play` to the next."""
+
+    def __init__(self, engine: Any) -> None:
+        super().__init__(engine)
+        self._lots = engine.lots()
+
+    def notice_restarts(self, games: np.ndarray) -> None:
+        """A match may have restarted by itself within any step since the last call."""
+        lots = self.engine.lots(games)
+        self.sit_down(games[lots != self._lots[games]])
+        self._lots[games] = lots
+
+
+def has_no_past(engine: Any) -> bool:
+    """Whether every game stands before the first event of its match."""
+    seen = Seen(encoding_of(engine.rules, engine.version), engine.observe())
+    return not (seen.played().any() or seen.seats["title"].any())
+
+
 def play_by_turns(
-    engine: Any, agents: Sequence[Any], seats: np.ndarray, games: np.ndarray
+    players: Players, agents: Sequence[Any], seats: np.ndarray, games: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the rewards, and what ended."""
+    """Returns the rewards (N, players), and what ended (N,)."""
+    engine, remember = players.engine, [names_context(agent.act) for agent in agents]
+    if any(remember):
+        players.notice_restarts(games)
     rewards, ended = np.zeros(seats.shape, np.float32), np.zeros(len(games), np.int8)
     rows = (~engine.finished(games)).nonzero()[0]
     while True:
@@ -40,9 +65,7 @@ def play_by_turns(
         actions = np.empty(len(rows), np.int64)
         for number, agent in enumerate(agents):
             if len(asked := games[rows[theirs := who == number]]):
-                version = version_of(agent)
-                observations = engine.observe(None, asked, version=version)
-                chosen = agent.act(observations, engine.action_mask(asked, version=version))
+                chosen = players.call(agent.act, remember[number], version_of(agent), asked)
                 actions[theirs] = as_actions(chosen, len(asked))
         rewards[rows], done = engine.step(actions, games[rows])
         over = engine.hand_ended

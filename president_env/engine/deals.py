@@ -4,6 +4,9 @@ Players are numbered from the one who leads. A deal is `counts`: by player, the 
 *kind*. A kind is a rank, or one card where suits matter, so deals that play alike are one.
 """
 
+import collections
+import itertools
+from collections.abc import Sequence
 from math import comb
 
 import numpy as np
@@ -66,6 +69,13 @@ class Deals:
         counts[set_ >> 2] += (set_ & 3) + 1 - jokers
         return counts
 
+    def laid_by_player(self, moves: Sequence[tuple[int, int]]) -> np.ndarray:
+        """By player and kind, the cards of these moves, each given with its player."""
+        counts = self.blank(1)[0] * 0
+        for player, action in moves:
+            counts[player] += self.laid(action)
+        return counts
+
     def odds(self, counts: np.ndarray, sizes: np.ndarray, player: int, kind: int) -> np.ndarray:
         """The chances that a player gets 0 to 4 more of a kind, in deals that have got that far.
 
@@ -93,18 +103,24 @@ class Deals:
                 counts[:, player, kind] += more.astype(np.int8)
         return counts, chances
 
-    def some(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Random deals. The mean of the weights estimates how many there are in all."""
-        counts, weights = self.blank(count), np.full(count, float(len(self.sizes)))
-        sizes = self.sizes[rng.integers(len(self.sizes), size=count)]
-        for player in range(self.rules.players):
-            for kind in self.supply.nonzero()[0].tolist():
-                possible = self.odds(counts, sizes, player, kind) > 0
-                counts[:, player, kind] += (
-                    (rng.random(possible.shape) * possible).argmax(1).astype(np.int8)
-                )
-                weights *= possible.sum(axis=1)
-        return counts, weights
+    def count(self, most: int) -> int:
+        """How many deals there are; or, if over `most`, some number that is over it too."""
+        supply = (self.supply - self.pinned).tolist()
+        ways = collections.Counter[tuple[int, ...]]()  # by the cards that each pile still lacks
+        for sizes in self.sizes.tolist():
+            sizes[0] -= int(self.pinned.sum())
+            ways[tuple(sorted([*sizes, sum(supply) - sum(sizes)]))] += 1  # the last lies face down
+        for cards in supply:
+            # Every beginning of a deal can be finished, so the count never falls.
+            if ways.total() > most:
+                break
+            before, ways = ways, collections.Counter()
+            for lacking, number in before.items():
+                for piles in itertools.combinations_with_replacement(range(len(lacking)), cards):
+                    left = sorted(wanted - piles.count(p) for p, wanted in enumerate(lacking))
+                    if left[0] >= 0:
+                        ways[tuple(left)] += number
+        return ways.total()
 
     def completed(
         self, known: np.ndarray, sizes: np.ndarray, rng: np.random.Generator

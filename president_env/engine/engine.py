@@ -13,7 +13,8 @@ from president_env.backends.numpy_backend import NumpyBackend
 from president_env.encoding.fields import Encoding
 from president_env.encoding.history import write_history
 from president_env.encoding.versions import encoding_of
-from president_env.engine.autoplay import play_by_turns, scripts_of
+from president_env.engine.asking import fitted, names_context
+from president_env.engine.autoplay import Players, has_no_past, play_by_turns, scripts_of
 from president_env.engine.checks import (
     Lock,
     as_actions,
@@ -116,6 +117,7 @@ class Engine:
     def _allocate(self, settings: Settings, size: int) -> None:
         self._use(settings, settings.make_backend(size))
         self._lock = Lock()
+        self._contexts: Players | None = None  # made when `play` first needs them
         # The latest step's games and what ended in them, until its outcome is asked for.
         self._stepped: tuple[np.ndarray, np.ndarray] | Outcome | None = None
 
@@ -183,10 +185,12 @@ class Engine:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Let agents move until a hand ends or the turn is the caller's. It counts as one step.
 
-        Under numba, `greedy` and `tips` play here several times faster than through `act`.
+        If an agent fails or plays illegally, no game changes. Under numba, `greedy` and `tips` play
+        here several times faster than through `act`.
 
         Args:
-            agents: each with an `act(observations, masks)`.
+            agents: each with an `act(observations, masks)`. One that names `context` gets it. Its
+                history needs `history=True`, unless no game has had a move yet.
             seats: by game and player, an index into `agents`, or -1 for a seat of the caller's.
         """
         with self._lock:
@@ -194,14 +198,37 @@ class Engine:
                 self._change_over()
             backend, games = self._backend, self._games(games, distinct=True)
             seats = as_seats(seats, (len(games), self.rules.players), len(agents))
+            agents = [fitted(agent, self.rules) for agent in agents]
             if isinstance(backend, NumbaBackend) and (scripts := scripts_of(agents, self.rules)):
                 modes = bool(self.autoreset), bool(self.skip_forced)
                 rewards, ended = backend.play(games, scripts, seats, modes)
             else:
-                rewards, ended = play_by_turns(self, agents, seats, games)
-                self._backend.s.game.ended[games] = ended  # a step may have changed over
+                rewards, ended = self._play_by_turns(agents, seats, games)
             self._stepped = games, ended
             return rewards, ended == MATCH_ENDED
+
+    def _play_by_turns(
+        self, agents: Sequence[Any], seats: np.ndarray, games: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        wanted = not self._settings.history and any(names_context(a.act) for a in agents)
+        if wanted and has_no_past(self):
+            self.start_history()
+        self._contexts = self._contexts or Players(self)
+        saved, outcome = self[games] if len(games) else None, self._settle_outcome()
+        try:
+            rewards, ended = play_by_turns(self._contexts, agents, seats, games)
+        except BaseException:
+            if saved:
+                self[games] = saved
+            self._stepped = outcome
+            raise
+        self._backend.s.game.ended[games] = ended
+        return rewards, ended
+
+    def _forget_contexts(self, games: np.ndarray) -> None:
+        """These games were restarted or replaced, so what agents remember of them is void."""
+        if self._contexts:
+            self._contexts.sit_down(games)
 
     @property
     def outcome(self) -> Outcome:
@@ -281,6 +308,7 @@ class Engine:
             dealt.begin_with(words, bool(self.skip_forced))
             self._settle_outcome()
             self._backend.copy_games(games, dealt, dealt.everyone)
+            self._forget_contexts(games)
 
     def _keys_for(self, seed: Any, games: np.ndarray) -> tuple[Any, np.ndarray]:
         """The rows that get a seed, and their keys."""
@@ -295,6 +323,7 @@ class Engine:
     def _begin(self, games: np.ndarray, keys: np.ndarray, matches: np.ndarray | int) -> None:
         self._backend.s.game.key[games], self._backend.s.game.match[games] = keys, matches
         self._backend.begin(games, bool(self.skip_forced))
+        self._forget_contexts(games)
 
     # What a seat is given.
 
@@ -431,6 +460,7 @@ class Engine:
             self._check_fits(saved)
             self._settle_outcome()
             self._backend.copy_games(games, saved._backend, saved._backend.everyone)
+            self._forget_contexts(games)
 
     def _check_fits(self, saved: "Engine") -> None:
         ours, theirs = self._settings, saved._settings

@@ -10,6 +10,7 @@ import numpy as np
 
 from president_env.backends.base import attributes
 from president_env.backends.choice import choose_backend
+from president_env.encoding.fields import Encoding
 from president_env.encoding.reader import Seen, as_word, check_observations, read_jack_back
 from president_env.encoding.versions import encoding_for, starts
 from president_env.engine.checks import as_integers, check_memory
@@ -57,7 +58,8 @@ def sample_worlds(
             skipped from the first step on.
         likelihood: favours some deals. It gets `candidates` for each world, as cards by
             observation, deal, seat and rank, and returns a weight for each deal.
-        scores: by observation and seat. Needed only where one is shown as 127, the most that fits.
+        scores: by observation and seat. Needed only where an observation cannot show one, since
+            127 is the most that fits.
         hands_left: by observation, likewise.
     """
     table = make_rules("classic" if rules is None else rules, **options)
@@ -70,13 +72,8 @@ def sample_worlds(
     payoff, backend = make_payoff(table, reward, 0.0), choose_backend(backend)
     known = Knowledge(seen, table)
     _check_rules(seen, table)
-    scores = _uncapped("scores", seen.seats["score"], scores)
-    limit = table.max_hands or 0
-    if hands_left is None and limit == MAX_SHOWN:
-        hands_left = seen.number("hands_left")
-    played = limit - _uncapped("hands_left", seen.number("hands_left"), hands_left)
-    if played.min() < 0:
-        raise PresidentError(f"hands_left cannot be above max_hands, which is {limit}.")
+    scores, hands_left = match_standing(seen, table, scores, hands_left)
+    played = (table.max_hands or 0) - hands_left
     if rules is None and not options:
         warnings.warn(
             "sample_worlds assumes the classic rules, which an observation cannot confirm. "
@@ -122,20 +119,65 @@ def _check_rules(seen: Seen, rules: Rules) -> None:
         "exchange": exchanged > max(tributes(rules)),
     }
     if seen.encoding.version > 0:
-        first, last = (seen.encoding.slices[f"rule_{name}"] for name in ("players", "later"))
-        shown = seen.observations[:, first.start : last.stop]
-        strangers["options"] = (shown != _blank_look(rules)[first.start : last.stop]).any(axis=1)
+        strangers["target"] = seen.number("rule_target") != min(rules.target, MAX_SHOWN)
     for what, strange in strangers.items():
-        if strange.any():
-            raise PresidentError(
-                f"Row {strange.argmax()} is not from a table under '{rules_label(rules)}', to "
-                f"judge by its {what}. Pass the table's own rules."
-            )
+        _refuse_strangers(rules, what, strange)
+    check_table(rules, seen.encoding, seen.observations)
+
+
+def check_table(rules: Rules, encoding: Encoding, observations: np.ndarray) -> None:
+    """Refuse rows of version 1 that show other options, apart from the length of the match."""
+    if encoding.version > 0:
+        columns = np.r_[
+            encoding.slices["rule_players"],
+            encoding.starts["rule_jokers"] : encoding.slices["rule_later"].stop,
+        ]
+        strange = observations.take(columns, axis=1) != _blank_look(rules).take(columns)
+        _refuse_strangers(rules, "options", strange.any(axis=1))
+
+
+def _refuse_strangers(rules: Rules, what: str, strange: np.ndarray) -> None:
+    if strange.any():
+        raise PresidentError(
+            f"Row {strange.argmax()} is not from a table under '{rules_label(rules)}', to "
+            f"judge by its {what}. Pass the table's own rules."
+        )
 
 
 @functools.lru_cache(maxsize=64)
 def _blank_look(rules: Rules) -> np.ndarray:
     return Engine(1, rules, 0, "numpy", version=1).observe()[0]
+
+
+def least_scores(seen: Seen, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
+    """By observation and seat: the lowest score that fits, and whether that is the true one.
+
+    No entry goes above 127, but version 1 also shows the points that are missing to the target.
+    """
+    scores = seen.seats["score"].astype(np.int64)
+    certain = scores < MAX_SHOWN
+    if seen.encoding.version > 0:
+        needs = seen["needs"][:, : rules.players].astype(np.int64)
+        told = ~certain & (needs < MAX_SHOWN)
+        scores[told] = np.maximum(rules.target - needs[told], MAX_SHOWN)
+        certain |= told & (needs > 0)
+    return scores, certain
+
+
+def match_standing(
+    seen: Seen, rules: Rules, scores: Any = None, hands_left: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The true scores (N, players) and hands left (N,): as given, or as the observations show."""
+    least, certain = least_scores(seen, rules)
+    shown, limit = seen.number("hands_left"), rules.max_hands or 0
+    if scores is None and certain.all():
+        scores = least
+    if hands_left is None and limit == MAX_SHOWN:
+        hands_left = shown
+    hands_left = _uncapped("hands_left", shown, hands_left)
+    if hands_left.max(initial=0) > limit:
+        raise PresidentError(f"hands_left cannot be above max_hands, which is {limit}.")
+    return _uncapped("scores", seen.seats["score"], scores), hands_left
 
 
 def _uncapped(name: str, shown: np.ndarray, given: Any) -> np.ndarray:
@@ -150,7 +192,7 @@ def _uncapped(name: str, shown: np.ndarray, given: Any) -> np.ndarray:
     if (
         true.shape != shown.shape
         or (np.minimum(true, MAX_SHOWN) != shown).any()
-        or true.max() >> 30
+        or true.max(initial=0) >> 30
     ):
         raise PresidentError(f"{name} must have shape {shown.shape}, and fit the observations.")
     return true
@@ -166,11 +208,21 @@ def _likely_deals(
     positions, drawn = len(known.seen), worlds * candidates
     held = known.deal(np.arange(positions).repeat(drawn), rng).reshape(positions, drawn, -1)
     weights = np.asarray(likelihood(known.counts(held)), float)
-    if weights.shape != (positions, drawn) or not (weights >= 0).all():
-        raise PresidentError(f"A likelihood gives weights from 0 up, shape {(positions, drawn)}.")
+    if weights.shape != (positions, drawn) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise PresidentError(
+            f"A likelihood gives finite weights from 0 up, shape {(positions, drawn)}."
+        )
+    if not (possible := np.count_nonzero(weights, axis=1)).all():
+        raise PresidentError(
+            f"The likelihood rules out all {drawn:,} deals that were tried for row "
+            f"{possible.argmin()}. Soften it, or raise candidates."
+        )
+    weights = weights / weights.max(axis=1, keepdims=True)
     # The first arrivals of a race at these rates are a weighted draw without replacement.
     with np.errstate(divide="ignore"):
         kept = (rng.exponential(size=weights.shape) / weights).argsort(axis=1)[:, :worlds]
+    for row in (possible < worlds).nonzero()[0]:  # so few deals are possible that they must repeat
+        kept[row] = rng.choice(drawn, worlds, p=weights[row] / weights[row].sum())
     return np.take_along_axis(held, kept[..., None], axis=1).reshape(positions * worlds, -1)
 
 

@@ -90,7 +90,7 @@ class LearnerSeats:
     def _admit(self, agent: Agent, name: str, given: bool) -> int:
         """A league counts wins by name, so each object keeps one that is its own."""
         if given:
-            names = {id(seated.agent): seated.name for seated in self.seating.agents.values()}
+            names = {id(s.given or s.agent): s.name for s in self.seating.agents.values()}
             numbered = (f"{name} #{copy}" for copy in itertools.count(2))
             free = (n for n in itertools.chain([name], numbered) if n not in names.values())
             name = names.get(id(agent)) or next(free)

@@ -1,5 +1,6 @@
 """One hand as an OpenSpiel game. Needs the `openspiel` extra."""
 
+import collections
 import dataclasses
 import functools
 from typing import Any
@@ -7,32 +8,38 @@ from typing import Any
 import numpy as np
 
 from president_env.encoding.notation import move_name
-from president_env.encoding.seat_view import read_observation
 from president_env.engine.deals import Deals
 from president_env.engine.engine import Engine
-from president_env.errors import PresidentError, require
+from president_env.envs.openspiel_observer import Observer, cards_text, kind_name, moves_text
+from president_env.errors import PresidentError, on_off, require
 from president_env.options import RulesLike, make_rules, points_by_place, preset_and_changes
-from president_env.rules.cards import RANK_NAMES, card_name
 
 pyspiel: Any = require("pyspiel", "openspiel")
 
-REMEMBERED = 20_000  # positions, since solvers walk the same tree again and again
-_TYPE = pyspiel.GameType(
-    short_name="president",
-    long_name="President",
-    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
-    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
-    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
-    utility=pyspiel.GameType.Utility.CONSTANT_SUM,
-    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
-    max_num_players=8,
-    min_num_players=2,
-    provides_information_state_string=True,
-    provides_information_state_tensor=True,
-    provides_observation_string=True,
-    provides_observation_tensor=True,
-    parameter_specification={"rules": "classic"},
-)
+# Solvers walk the same tree again and again, so positions are remembered. One takes about a
+# kilobyte, and thirty more while it has its engine.
+REMEMBERED, ENGINES = 20_000, 256
+_with_engines: collections.deque["_Node"] = collections.deque()
+
+
+def _game_type(zero_sum: bool) -> Any:
+    utility = pyspiel.GameType.Utility
+    return pyspiel.GameType(
+        short_name="president",
+        long_name="President",
+        dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+        chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+        utility=utility.ZERO_SUM if zero_sum else utility.CONSTANT_SUM,
+        reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+        max_num_players=8,
+        min_num_players=2,
+        provides_information_state_string=True,
+        provides_information_state_tensor=True,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification={"rules": "classic", "zero_sum": False},
+    )
 
 
 class _Node:
@@ -42,11 +49,27 @@ class _Node:
         self.deals, self.sizes, self.counts, self.step = deals, sizes, counts, step
         self.moves: tuple[tuple[int, int], ...] = ()  # each with its player
         self.player, self.returns = pyspiel.PlayerId.CHANCE, [0.0] * deals.rules.players
-        self.engine: Any = None
+        self._engine: Engine | None = None
         self.odds = list(enumerate(deals.size_odds.tolist())) if sizes is None else self._deal_on()
         self.actions = [action for action, _ in self.odds]
-        if not self.odds:
-            self._read(deals.engine(self.counts[None], "auto", True))
+        self.dealt = not self.odds
+        if self.dealt:
+            self._read(self.engine())
+
+    def engine(self) -> Engine:
+        """The position of a hand that is dealt. Callers step only copies of it."""
+        if (engine := self._engine) is None:
+            engine = self.deals.engine(self.counts[None], "auto", True)
+            for _, action in self.moves:
+                engine.step([action])
+            self._keep(engine)
+        return engine
+
+    def _keep(self, engine: Engine) -> None:
+        self._engine = engine
+        _with_engines.append(self)
+        if len(_with_engines) > ENGINES:
+            _with_engines.popleft()._engine = None
 
     def _deal_on(self) -> list[tuple[int, float]]:
         """Up to the next step of the deal that is not certain."""
@@ -60,7 +83,7 @@ class _Node:
         return []
 
     def _read(self, engine: Engine) -> None:
-        self.engine, self.actions = engine, engine.action_mask()[0].nonzero()[0].tolist()
+        self.actions = engine.action_mask()[0].nonzero()[0].tolist()
         self.player = engine.player.item() if self.actions else pyspiel.PlayerId.TERMINAL
 
     def __deepcopy__(self, memo: object) -> "_Node":
@@ -77,7 +100,7 @@ def _replayed(kind: type, arguments: tuple[Any, ...], actions: list[int]) -> _No
 
 @functools.lru_cache(REMEMBERED)
 def _after(node: _Node, action: int) -> _Node:
-    if node.engine is None:
+    if not node.dealt:
         if action not in node.actions:
             raise PresidentError(f"The deal cannot go on with {action}, only with {node.actions}.")
         counts = node.counts.copy()
@@ -85,33 +108,45 @@ def _after(node: _Node, action: int) -> _Node:
             return _Node(node.deals, node.deals.sizes[action], counts)
         counts.flat[node.step] += action
         return _Node(node.deals, node.sizes, counts, node.step + 1)
-    after, engine = object.__new__(_Node), node.engine[0]
+    after, engine = object.__new__(_Node), node.engine()[0]
     vars(after).update(vars(node), moves=(*node.moves, (node.player, action)))
     after.returns = engine.step([action])[0][0].tolist()
     after._read(engine)
+    after._keep(engine)
     return after
 
 
 class PresidentGame(pyspiel.Game):
-    """Its one parameter is a preset with any changes, as in "classic;players:3;exchange:1+0"."""
+    """Its parameter `rules` is a preset with any changes, as in "classic;players:3;exchange:1+0".
 
-    def __init__(self, params: dict[str, str] | None = None) -> None:
-        preset, *changes = (params or {}).get("rules", "classic").replace("+", ",").split(";")
+    With `zero_sum`, the mean of the points is taken off every return.
+    """
+
+    def __init__(self, params: dict[str, Any] | None = None) -> None:
+        params = params or {}
+        preset, *changes = params.get("rules", "classic").replace("+", ",").split(";")
         options = dict(change.partition(":")[::2] for change in changes)
         self.rules = dataclasses.replace(make_rules(preset, **options), max_hands=1)
         self.deals, points = Deals(self.rules), points_by_place(self.rules)
+        zero_sum = params.get("zero_sum", False)
+        self.par = sum(points) / len(points) if zero_sum else 0.0
         info = pyspiel.GameInfo(
             num_distinct_actions=self.deals.encoding.actions,
             max_chance_outcomes=max(5, len(self.deals.sizes)),
             num_players=self.rules.players,
-            min_utility=min(points),
-            max_utility=max(points),
-            utility_sum=sum(points),
+            min_utility=min(points) - self.par,
+            max_utility=max(points) - self.par,
+            utility_sum=0 if zero_sum else sum(points),
             max_game_length=int(self.deals.sizes[0].sum()) * self.rules.players,
         )
-        super().__init__(_TYPE, info, params or {})
+        super().__init__(_game_type(zero_sum), info, params)
         sizes = self.deals.sizes[0] if len(self.deals.sizes) == 1 else None
         self.root = _Node(self.deals, sizes, self.deals.blank(1)[0])
+
+    def __setstate__(self, text: str) -> None:
+        """OpenSpiel pickles a game as its name, and would restore only the C++ part from that."""
+        params = pyspiel.game_parameters_from_string(text)
+        PresidentGame.__init__(self, {key: params[key] for key in params.keys() - {"name"}})
 
     def max_chance_nodes_in_history(self) -> int:
         return 1 + self.root.counts.size
@@ -119,22 +154,15 @@ class PresidentGame(pyspiel.Game):
     def new_initial_state(self) -> "PresidentState":
         return PresidentState(self)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
-        if (
-            params
-            or iig_obs_type
-            and not (
-                iig_obs_type.public_info
-                and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-            )
-        ):
-            raise PresidentError("The only observers are of one player's view, with no parameters.")
-        return _Observer(self, bool(iig_obs_type and iig_obs_type.perfect_recall))
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer:
+        if params:
+            raise PresidentError("This game's observers take no parameters.")
+        return Observer(self.deals, self.max_game_length(), iig_obs_type)
 
     def state_with(self, counts: np.ndarray, moves: Any) -> "PresidentState":
         """The state after this deal and these moves."""
         state = self.new_initial_state()
-        while (node := state.node).engine is None:
+        while not (node := state.node).dealt:
             if node.sizes is None:
                 state.apply_action(self.deals.sizes.tolist().index(counts.sum(axis=1).tolist()))
             else:
@@ -156,13 +184,14 @@ class PresidentState(pyspiel.State):
         return not self.node.actions
 
     def returns(self) -> list[float]:
-        return self.node.returns
+        par = self.get_game().par * self.is_terminal()
+        return [points - par for points in self.node.returns]
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        return self.node.odds
+        return list(self.node.odds)
 
     def _legal_actions(self, player: int) -> list[int]:
-        return self.node.actions
+        return list(self.node.actions)
 
     def _apply_action(self, action: int) -> None:
         self.node = _after(self.node, action)
@@ -171,87 +200,38 @@ class PresidentState(pyspiel.State):
         node = self.node
         if player != pyspiel.PlayerId.CHANCE:
             return move_name(node.deals.encoding, action)
+        if node.dealt:  # a chance action means something only at its own step of the deal
+            return f"chance outcome {action}"
         if node.sizes is None:
             return f"hands of {node.deals.sizes[action].tolist()}"
         receiver, kind = divmod(node.step, node.counts.shape[1])
-        return f"player {receiver} gets {action} x {_name(node.deals, kind)}"
+        return f"player {receiver} gets {action} x {kind_name(node.deals, kind)}"
 
     def resample_from_infostate(self, player_id: int, probability_sampler: Any) -> "PresidentState":
         """The same moves, with the cards that this player has not seen dealt anew."""
         node, rng = self.node, np.random.default_rng(int(probability_sampler() * 2**53))
-        if node.engine is None:
+        if not node.dealt:
             raise PresidentError("There is nothing to resample before the cards are dealt.")
-        known = cards_laid(node.deals, node.moves)
+        known = node.deals.laid_by_player(node.moves)
         known[player_id] = node.counts[player_id]
         return self.get_game().state_with(node.deals.completed(known, node.sizes, rng), node.moves)
 
     def __str__(self) -> str:
-        return " / ".join(_cards(self.node, p) for p in range(len(self.node.counts))) + _moves(
-            self.node
-        )
+        deals, counts = self.node.deals, self.node.counts
+        hands = " / ".join(cards_text(deals, held) for held in counts)
+        return hands + moves_text(deals, self.node.moves)
 
 
-def _name(deals: Deals, kind: int) -> str:
-    return card_name(kind) if deals.encoding.suits else RANK_NAMES[kind]
+pyspiel.register_game(_game_type(False), PresidentGame)
 
 
-def _cards(node: _Node, player: int) -> str:
-    return "".join(_name(node.deals, k) * n for k, n in enumerate(node.counts[player].tolist()))
+def openspiel_game(rules: RulesLike = "classic", *, zero_sum: bool = False, **options: Any) -> Any:
+    """A match's first hand as a `pyspiel.Game`. Player 0 leads, and returns are points.
 
-
-def _moves(node: _Node) -> str:
-    return " |" + "".join(f" {move_name(node.deals.encoding, action)}" for _, action in node.moves)
-
-
-def cards_laid(deals: Deals, moves: Any) -> np.ndarray:
-    counts = deals.blank(1)[0] * 0
-    for player, action in moves:
-        counts[player] += deals.laid(action)
-    return counts
-
-
-class _Observer:
-    """Our observation; or with recall the player, their deal, and each move's cards."""
-
-    def __init__(self, game: PresidentGame, recall: bool) -> None:
-        self.recall, n, kinds = recall, game.rules.players, game.deals.supply.nonzero()[0]
-        shapes: dict[str, tuple[int, ...]] = {"observation": (game.deals.encoding.size,)}
-        if recall:
-            shapes = {"player": (n,), "sizes": (n,), "dealt": (len(kinds),)}
-            shapes["moves"] = game.max_game_length(), 1 + len(kinds)  # a pass, or cards by kind
-        ends = np.cumsum([np.prod(shape) for shape in shapes.values()])
-        self.tensor, self.kinds = np.zeros(ends[-1], np.float32), kinds
-        parts = zip(shapes.items(), np.split(self.tensor, ends[:-1]), strict=True)
-        self.dict = {name: part.reshape(shape) for (name, shape), part in parts}
-
-    def set_from(self, state: PresidentState, player: int) -> None:
-        self.tensor[:], node = 0, state.node
-        if node.engine is None:
-            return
-        if not self.recall:
-            self.tensor[:] = node.engine.observe(player)[0]
-            return
-        self.dict["player"][player], self.dict["sizes"][:] = 1, node.sizes
-        self.dict["dealt"][:] = node.counts[player, self.kinds]
-        for row, (_, action) in zip(self.dict["moves"], node.moves, strict=False):
-            row[0], row[1:] = (
-                action == node.deals.encoding.pass_action,
-                node.deals.laid(action)[self.kinds],
-            )
-
-    def string_from(self, state: PresidentState, player: int) -> str:
-        node = state.node
-        if node.engine is None:
-            return f"player {player} waits for the deal"
-        if self.recall:
-            return f"player {player} of {node.sizes.tolist()}: {_cards(node, player)}{_moves(node)}"
-        return str(read_observation(node.engine.observe(player)[0], None, node.deals.rules))
-
-
-pyspiel.register_game(_TYPE, PresidentGame)
-
-
-def openspiel_game(rules: RulesLike = "classic", **options: Any) -> Any:
-    """A match's first hand as a `pyspiel.Game`. Player 0 leads, and returns are points."""
+    With `zero_sum` they are the points less their mean, for algorithms that need a zero-sum game.
+    """
     named = ";".join(preset_and_changes(make_rules(rules, **options)))
-    return pyspiel.load_game("president", {"rules": named.replace("=", ":").replace(",", "+")})
+    params: dict[str, Any] = {"rules": named.replace("=", ":").replace(",", "+")}
+    if on_off("zero_sum", zero_sum):
+        params["zero_sum"] = True
+    return pyspiel.load_game("president", params)

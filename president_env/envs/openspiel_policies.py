@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.base import Context, check_batch
+from president_env.agents.base import check_batch
 from president_env.agents.registry import AgentLike, entrant
 from president_env.agents.seating import Seating
 from president_env.encoding.history import HISTORY_COLUMNS
 from president_env.encoding.reader import Seen
-from president_env.envs.openspiel import PresidentGame, cards_laid
+from president_env.engine.asking import Context, fitted
+from president_env.envs.openspiel import PresidentGame
 from president_env.errors import PresidentError, brief, require
+from president_env.options import Rules
 
 Policy: Any = require("open_spiel.python.policy", "openspiel").Policy
 
@@ -25,12 +27,12 @@ class _AgentAsPolicy(Policy):
     def __init__(self, agent: AgentLike, game: PresidentGame) -> None:
         super().__init__(game, list(range(game.rules.players)))
         found = entrant(agent, game.rules)
-        self.seated = found.build(0), found.name
+        self.seated = fitted(found.build(0), game.rules), found.name
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
         if len(actions := state.legal_actions()) == 1:
             return {actions[0]: 1.0}
-        odds = Seating(state.node.engine[0], [self.seated]).preferences(np.zeros(1, np.int64))[0]
+        odds = Seating(state.node.engine()[0], [self.seated]).policy(np.zeros(1, np.int64))[0]
         return {action: odds.item(action) for action in actions}
 
 
@@ -45,6 +47,10 @@ class _PolicyAsAgent:
     def __init__(self, policy: Any, game: PresidentGame) -> None:
         self.policy, self.game, self.version = policy, game, game.deals.encoding.version
         self.seed(0)
+
+    @property
+    def rules(self) -> Rules:
+        return self.game.rules
 
     def seed(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
@@ -68,7 +74,7 @@ class _PolicyAsAgent:
         for row, told in enumerate(events):
             leader, n = max(int(told[0, 0]), 0), self.game.rules.players
             moves = [((seat - leader) % n, action) for seat, action in told.tolist() if action >= 0]
-            known = cards_laid(deals, moves)
+            known = deals.laid_by_player(moves)
             sizes = np.roll(seen.seats["cards"][row], -leader) + known.sum(axis=1)
             known[-leader] += hands[row]
             # A policy reads only what its player knows, so any deal that fits will do.

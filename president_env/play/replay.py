@@ -11,7 +11,7 @@ from president_env.agents.seating import Seating
 from president_env.arena.records import Record, checked_actions, start_of
 from president_env.engine.game import Game
 from president_env.errors import PresidentError, require
-from president_env.files import PathLike, replacing
+from president_env.files import FileKind, PathLike, replacing
 from president_env.play.review import Choice, choice_at
 from president_env.play.seat import ranked_moves
 from president_env.render.frames import Frame, frame_of, frames_after
@@ -20,6 +20,8 @@ from president_env.render.narration import Narrator, move_words
 STATIC = Path(__file__).parent / "static"
 MAX_MOVES, MAX_GIF_FRAMES = 50_000, 2_000
 GIF_MILLISECONDS = 800
+PAGE = FileKind("a replay page", rb"<!doctype html>.{0,200}<title>President replay<")
+GIF = FileKind("a GIF", rb"GIF8")
 
 
 def preferences_line(name: str, moves: Sequence[tuple[str, float]]) -> str:

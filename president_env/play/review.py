@@ -25,12 +25,19 @@ class Choice(NamedTuple):
     observation: np.ndarray  # in version 1, like the mask
     mask: np.ndarray
     action: int
+    scores: np.ndarray  # by seat, from the player who chooses
+    hands_left: int
 
 
 def choice_at(match: Match, frame: Frame, action: int) -> list[Choice]:
     """The move that is about to be made, unless it is forced."""
-    observation, mask = match.engine.observe(version=1)[0], match.engine.action_mask(version=1)[0]
-    return [Choice(frame, observation, mask, action)] if mask.sum() > 1 else []
+    engine = match.engine
+    if (mask := engine.action_mask(version=1)[0]).sum() == 1:
+        return []
+    seating, limit = engine.seating()[0], engine.rules.max_hands
+    scores = engine.scores()[0, np.roll(seating, -seating.tolist().index(match.player))]
+    hands_left = limit - match.hands_finished if limit else 0
+    return [Choice(frame, engine.observe(version=1)[0], mask, action, scores, hands_left)]
 
 
 def make_coach(rules: Rules) -> ExpertAgent:
@@ -44,18 +51,18 @@ def review(coach: ExpertAgent, choices: Sequence[Choice]) -> list[dict[str, Any]
     """Costliest first. A cost is in the chance of winning the match."""
     if not choices:
         return []
-    _, observations, masks, played = (list(column) for column in zip(*choices, strict=True))
-    seen, made = np.array(observations), np.array(played)
-    values = coach.estimates(seen, np.array(masks), made).values
+    _, *columns = zip(*choices, strict=True)
+    seen, masks, made, scores, hands_left = map(np.array, columns)
+    values = coach.estimates(seen, masks, made, scores, hands_left).values
     best, costs = (
         np.nanargmax(values, axis=1),
         np.nanmax(values, axis=1) - values[np.arange(len(made)), made],
     )
     rows = np.argsort(-costs)[: min(SHOWN, np.count_nonzero(costs > 0))]
     # The best of many noisy values looks better than it is, so those are measured again.
-    pairs, lines = np.zeros_like(np.array(masks)[rows]), np.arange(len(rows))
+    pairs, lines = np.zeros_like(masks[rows]), np.arange(len(rows))
     pairs[lines, best[rows]] = pairs[lines, made[rows]] = 1
-    values, errors = coach.estimates(seen[rows], pairs, made[rows])
+    values, errors = coach.estimates(seen[rows], pairs, made[rows], scores[rows], hands_left[rows])
     findings = [
         _finding(
             coach.rules,

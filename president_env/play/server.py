@@ -25,6 +25,7 @@ from president_env.rules.shuffle import check_seed
 
 MAX_REQUEST_BYTES = 16_384
 MAX_TABLES = 200
+MAX_CONNECTIONS = 4 * MAX_TABLES  # a browser keeps a few open; most systems allow a process 1,024
 THREADS = 64  # so many tables can think at once before another has to wait
 IDLE_SECONDS = 3600  # after which a table gives way to a new one, if all are taken
 HEADERS = {

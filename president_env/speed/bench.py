@@ -10,7 +10,7 @@ from president_env.arena.text import Section
 from president_env.backends.choice import numba_works
 from president_env.engine.settings import usable_cores
 from president_env.errors import PresidentError, require
-from president_env.files import PathLike, replacing
+from president_env.files import FileKind, PathLike, replacing
 from president_env.options import make_rules, rules_label
 from president_env.progress import progress_bar
 from president_env.speed import ours, peers
@@ -18,6 +18,7 @@ from president_env.speed.timing import GAMES, Contender, pinned, race, rate, tim
 
 LEDUC, CONNECT_FOUR = "Pgx Leduc hold'em", "PettingZoo Connect Four"
 DUMMY, ONE_THREAD = "one seat, DummyVecEnv", "Engine, numba, 65,536 games"
+CHART = FileKind("a chart by matplotlib", rb".*(Matplotlib version|Matplotlib v|matplotlib.org)")
 NETWORK = "one seat, against a network"
 TIPS_MATCHES = "tips against tips (whole matches)"
 _large = partial(ours.engine, "numba", games=65_536, turns=150)

@@ -11,7 +11,7 @@ from president_env.agents.neural.checkpoint import Checkpoint, load_checkpoint
 from president_env.agents.registry import entrant
 from president_env.arena import statistics
 from president_env.arena.matches import Block, alone_against, play_block
-from president_env.errors import require
+from president_env.errors import PresidentError, require
 from president_env.files import PathLike, replacing
 from president_env.options import Rules, points_by_place
 
@@ -52,7 +52,9 @@ def read_curve(run: PathLike) -> list[dict[str, float]]:
     A row has "steps", and the share of matches won against "greedy" and "tips", each with the ends
     of its 95% interval, as in "tips_low" and "tips_high".
     """
-    return list(map(flat, load_checkpoint(run).training.get("evaluations", [])))
+    if not (evaluations := load_checkpoint(run).training.get("evaluations")):
+        raise PresidentError(f"{run} holds no learning curve: only a run of `train` has one.")
+    return list(map(flat, evaluations))
 
 
 def draw_curve(path: PathLike, evaluations: list[dict[str, Any]], tables: Sequence[Rules]) -> None:

@@ -12,8 +12,8 @@ import numpy as np
 
 from president_env.agents.base import Agent
 from president_env.agents.neural.agent import NeuralAgent, check_spaces
-from president_env.agents.neural.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
-from president_env.agents.registry import AgentLike, entrant, one_or_more
+from president_env.agents.neural.checkpoint import Checkpoint, save_checkpoint
+from president_env.agents.registry import BUILT_IN, AgentLike, Entrant, entrant, one_or_more
 from president_env.encoding.versions import encoding_of
 from president_env.envs.pools import Opponents, read_opponents
 from president_env.errors import PresidentError, brief, require, whole_number
@@ -129,6 +129,11 @@ class Run:
             raise PresidentError("Mixed tables are for self-play only.")
         self.evaluated_at = EVALUATION_TABLES if self.mixed else (self.rules,)
         if opponents is None:
+            if before.get("opponent_objects"):
+                raise PresidentError(
+                    f"The run in {out} played against objects, which a checkpoint cannot hold. "
+                    "Resume it from Python, and pass them again as opponents=."
+                )
             opponents = before.get("opponents", [] if trainer == "self_play" else "tips")
         self.opponents = one_or_more(opponents)
         if trainer == "maskable_ppo":
@@ -138,10 +143,11 @@ class Run:
             "trainer": trainer,
             "opponents": list(map(self._name, self.opponents)),
             "seed": before.get("seed", 0) if seed is None else check_seed(seed),
+            "opponent_objects": any(map(_has_object, self.opponents)),
             "mixed": self.mixed,
         }
         if saved:
-            was = {"mixed": False} | before | {"rules": rules_label(saved.rules)}
+            was = asked | {"mixed": False} | before | {"rules": rules_label(saved.rules)}
             for name, value in (asked | {"rules": rules_label(self.rules)}).items():
                 if was[name] != value:
                     raise PresidentError(f"The run in {out} has {name} {was[name]}, not {value}.")
@@ -154,7 +160,9 @@ class Run:
     def _name(self, agent: Any) -> Any:
         if isinstance(agent, Mapping):
             return {self._name(member): float(weight) for member, weight in agent.items()}
-        return entrant(agent, self.rules).name
+        name = entrant(agent, self.rules).name
+        # Stored as it is, a folder's name would mean the built-in agent on resuming.
+        return f"./{name}" if isinstance(agent, os.PathLike) and name.lower() in BUILT_IN else name
 
     def _config(self, trainer: str, settings: dict[str, Any]) -> Config:
         defaults: dict[str, Any] = {} if trainer == "maskable_ppo" else dict(SELF_PLAY)
@@ -312,16 +320,25 @@ class Run:
         save_checkpoint(self.folder.checkpoint, checkpoint)
 
 
-def _own_rules(saved: Checkpoint | None, start_from: object) -> RulesLike:
-    if isinstance(start_from, str | os.PathLike) and os.path.exists(start_from):
-        saved = load_checkpoint(start_from)
+def _has_object(opponent: object) -> bool:
+    """Whether an opponent, or any in a pool, cannot be made again from its name."""
+    members = opponent if isinstance(opponent, Mapping) else [opponent]
+    return not all(isinstance(member, str | os.PathLike) for member in members)
+
+
+def _own_rules(saved: Checkpoint | None, start_from: AgentLike | None) -> RulesLike:
+    if start_from is not None:
+        saved = _weights(entrant(start_from, None))
     return saved.rules if saved else "classic"
+
+
+def _weights(agent: Entrant) -> Checkpoint | None:
+    return agent.given.policy() if isinstance(agent.given, NeuralAgent) else agent.policy
 
 
 def _policy_of(agent: AgentLike, rules: Rules) -> Checkpoint:
     found = entrant(agent, rules)
-    policy = found.given.policy() if isinstance(found.given, NeuralAgent) else found.policy
-    if policy is None:
+    if (policy := _weights(found)) is None:
         raise PresidentError(f"{found.name} has no weights to start from.")
     if len(policy.layers) < 2:
         raise PresidentError(f"{found.name} has no hidden layer, which the trainers need.")

@@ -101,3 +101,38 @@ def test_built_in_agents_refuse_spoilt_inputs_and_take_exact_ones(name):
             pe.make_agent(name).act(spoilt, masks)
     with pytest.raises(pe.PresidentError, match="0 and -inf"):
         pe.make_agent(name).act(observations, np.where(masks, 0, -np.inf))
+
+
+def test_in_an_engines_play_across_hands_restarts_and_the_callers_steps():
+    engine, witness, matches = pe.Engine(3, seed=0, max_hands=2), Witness(), 0
+    for call in range(130):
+        matches += engine.play([witness], [-1, 0, 0, 0])[1].sum()
+        games = (engine.player == 0).nonzero()[0]
+        matches += engine.step(engine.action_mask(games).argmax(axis=1), games)[1].sum()
+        if call in (50, 51):
+            engine.reset(seed=0)
+    assert len(witness.seen) >= 3 * matches > 9
+
+
+def test_an_engine_never_gives_a_history_without_its_start():
+    engine = pe.Engine(3, seed=0)
+    engine.step(engine.action_mask().argmax(axis=1))
+    with pytest.raises(pe.PresidentError, match="history=True"):
+        engine.play([Witness()], [0, 0, 0, 0])
+
+
+@pytest.mark.parametrize("backend", ["numpy", "numba"])
+def test_a_failure_in_the_middle_of_an_engines_play_changes_nothing(backend):
+    class LateCheat:
+        calls = 0
+
+        def act(self, observations, masks):
+            self.calls += 1
+            return masks.argmax(axis=1) if self.calls < 9 else masks.argmin(axis=1)
+
+    engine = pe.Engine(5, seed=0, backend=backend, history=True)
+    engine.step(engine.action_mask().argmax(axis=1))
+    before = engine.observe(), engine.history(), engine.outcome
+    with pytest.raises(pe.IllegalMoveError):
+        engine.play([LateCheat()], [0, 0, 0, 0], games=[1, 3])
+    np.testing.assert_equal((engine.observe(), engine.history(), engine.outcome), before)

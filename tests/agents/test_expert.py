@@ -11,6 +11,7 @@ from president_env.agents.search.trust import Trust
 from president_env.agents.search.worlds import Sample, Worlds
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
+from president_env.engine.game import match_of
 from tests.helpers import play, some_looks, table
 from tests.strategies import rule_sets, seeds
 
@@ -160,7 +161,7 @@ def test_trust_is_earned_lost_and_forgotten_with_the_match():
 def test_a_move_must_beat_the_networks_own_by_its_errors_and_a_margin(error, chosen, monkeypatch):
     found = Estimates(np.array([[0.5, 0.545, np.nan]]), np.array([[0, error, np.nan]]))
     monkeypatch.setattr(Playouts, "race", lambda *_: found)
-    turns, expert = Turns(None, None, np.array([0]), None), pe.make_agent("expert")
+    turns, expert = Turns(None, None, np.array([0]), *[None] * 3), pe.make_agent("expert")
     assert expert._best(turns, None, Care(errors=1.5, gain=0.01)).tolist() == [chosen]
 
 
@@ -173,7 +174,8 @@ def test_a_moves_value_is_its_weighted_mean_over_the_worlds(monkeypatch):
         return (games.observe() == seen.observations).all(axis=1) == (actions == 0)
 
     monkeypatch.setattr(Playouts, "_play_out", action_0_wins_in_world_0)
-    found = Playouts(None, None).race(Turns(seen, tried, np.array([1]), np.array([1e6])), worlds)
+    turns = Turns(seen, tried, np.array([1]), np.array([1e6]), None, np.array([0]))
+    found = Playouts(None, None).race(turns, worlds)
     assert found.values[0] == pytest.approx([0.9, 0.1])
 
 
@@ -191,3 +193,22 @@ def test_believed_worlds_hold_what_the_reader_believes():
     holds_the_4 = worlds.engine.hands()[:, 1, 4:8].sum(axis=1)
     weights = worlds.first(np.array([0]), worlds.counts)[0][0]
     assert weights @ holds_the_4 == pytest.approx(0.9, abs=0.02)
+
+
+def test_values_go_by_the_true_scores_or_refuse():
+    env = table("2", "K 3", "A 3", "Q 3", scores=[199, 150, 150, 150], target=200)
+    engine, expert = match_of(env.game).engine, pe.make_agent("expert[budget=1000]", env.rules, 0)
+    newer = pe.make_agent("expert[budget=1000]", env.rules, 0, version=1)
+    assert np.nanmax(newer.values(engine.observe(version=1), engine.action_mask(version=1))) == 1
+    assert np.nanmax(expert.values(*look(env), scores=engine.scores())) == 1
+    with pytest.raises(pe.PresidentError, match="true scores="):
+        expert.values(*look(env))
+
+
+def test_a_long_match_is_simulated_to_its_end():
+    rules = pe.Rules(
+        players=3, opening="draw", exchange=(0, 0), points=(1,), target=99, hand_size=1
+    )
+    chances = MatchChances(rules, pe.make_agent("greedy", rules), "numpy")
+    # The President wins every hand, and so overtakes a lead of 60 points.
+    assert chances.of_player_0(np.array([[1, 61, 0]]), np.array([[0, 1, 2]]), np.array([0])) == 1

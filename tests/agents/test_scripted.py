@@ -137,8 +137,3 @@ def test_scripts_play_in_the_compiled_loop_as_they_do_turn_by_turn(rules, seed, 
 def test_bad_seats_are_refused(seats):
     with pytest.raises(pe.PresidentError, match="seats"):
         pe.Engine(1).play([pe.make_agent("tips")], seats)
-
-
-def test_a_script_for_another_table_never_reaches_the_compiled_loop():
-    with pytest.raises(pe.PresidentError, match="shape"):
-        pe.Engine(1).play([pe.make_agent("tips", players=8)], [0] * 4)

@@ -8,8 +8,10 @@ import pytest
 import president_env as pe
 from president_env.agents.registry import entrant
 from president_env.arena import matches, statistics
+from tests.helpers import SAMPLES
 
 QUICK = pe.Rules(target=3)
+EARLIER = (SAMPLES / "records-1.jsonl").read_text()
 
 
 class Crasher:
@@ -37,7 +39,7 @@ def test_the_figures_are_those_of_the_recorded_matches(tmp_path):
     result = pe.run_arena(names, QUICK, 40, 2, table=True, record=tmp_path / "matches.jsonl")
     records = list(pe.read_records(tmp_path / "matches.jsonl"))
     assert len(records) == result.matches == 40
-    assert [r.players.index("tips") for r in records[:4]] == [0, 1, 2, 3]
+    assert sorted(r.players.index("tips") for r in records[:4]) == [0, 1, 2, 3]
     assert records[0].deals[0] == records[3].deals[0] != records[4].deals[0]
     for agent in result.agents:
         seats = [(r.players.index(agent.name), r.result) for r in records]
@@ -124,10 +126,10 @@ def test_ratings_recover_known_strengths_with_honest_intervals(monkeypatch):
     ],
 )
 def test_a_failing_agent_is_named_with_the_position(agent, message, tmp_path):
-    (tmp_path / "kept.jsonl").write_text("earlier")
+    (tmp_path / "kept.jsonl").write_text(EARLIER)
     with pytest.raises(pe.PresidentError, match=message):
         pe.run_arena([agent, "greedy"], matches=40, record=tmp_path / "kept.jsonl")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+    assert [path.read_text() for path in tmp_path.iterdir()] == [EARLIER]
 
 
 def test_names_stay_text_in_the_csv_and_the_report():

@@ -40,9 +40,61 @@ def test_small_is_as_the_manual_says_however_the_tree_is_split(monkeypatch):
     assert split.best_responses == pytest.approx(whole.best_responses)
 
 
-def test_a_large_game_is_refused_with_its_size():
-    with pytest.raises(pe.PresidentError, match=r"about \S+e\+1[5-7] deals.*limits are 200,000"):
-        pe.exploitability("tips", "classic")
+@pytest.mark.parametrize(
+    ("options", "size"),
+    [
+        ({"rules": "classic"}, r"over 1e\+12 deals"),
+        (
+            {"players": 4, "ranks": 13, "hand_size": 1, "equal_rank": "higher_suit"},
+            "6,497,400 deals",
+        ),
+        ({"ranks": 5, "hand_size": 10}, r"about \S+ histories"),
+    ],
+)
+def test_a_large_game_is_refused_with_its_size(options, size):
+    with pytest.raises(pe.PresidentError, match=f"{size}.*limits are 200,000"):
+        pe.exploitability("tips", **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"jokers": 2},
+        {"equal_rank": "higher_suit", "hand_size": 2},
+        {"players": 5, "hand_size": 1},
+    ],
+)
+def test_deals_are_counted_exactly(options):
+    for deals in (Deals(make_rules("small", **options)), Deals(THREE)):
+        assert deals.count(10**9) == len(deals.every()[0])
+
+
+def test_a_walk_stops_at_the_limit_whatever_was_estimated(monkeypatch):
+    monkeypatch.setattr(exact, "MAX_HISTORIES", 7410)
+    monkeypatch.setattr(exact, "_estimated_histories", lambda *_: 1)
+    with pytest.raises(pe.PresidentError, match="over 7,410 histories"):
+        pe.exploitability("tips")
+
+
+@pytest.mark.parametrize("sample", [False, True])
+def test_a_network_is_measured_as_it_plays(sample, tmp_path):
+    """With equal logits it is `random` if it samples, and otherwise plays its lowest action."""
+
+    class Lowest:
+        def act(self, observations, masks):
+            return masks.argmax(axis=1)
+
+    layers = [(np.zeros((53, pe.Engine(1, "small").observe().size)), np.zeros(53))]
+    path = pe.save_agent(tmp_path / "even", layers, "small", sample=sample)
+    expected = {True: pe.exploitability("random"), False: pe.exploitability(Lowest())}
+    for agent, draws in [(path, sample), (f"{path}[sample={not sample}]", not sample)]:
+        found = pe.exploitability(agent)
+        assert found.nash_conv == pytest.approx(expected[draws].nash_conv)
+        assert found.deterministic != draws
+    engine = pe.Engine(50, "small", 0)
+    looks = engine.observe(), engine.action_mask()
+    assert (pe.make_agent(path, seed=0).act(*looks) != Lowest().act(*looks)).any() == sample
 
 
 def test_the_command_says_what_it_does_with_an_agent_without_probabilities():

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import numpy as np
@@ -5,6 +6,9 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
+from president_env.arena import records
+from president_env.engine.positions import MAX_DEALS
+from president_env.options import MAX_SCORE
 from tests.helpers import SAMPLES, play, table
 from tests.strategies import rule_sets, seeds
 
@@ -58,7 +62,24 @@ def test_a_damaged_line_is_reported_with_its_number_and_cause(damage, message, t
     stored = json.loads(LINE)
     damage(stored)
     (tmp_path / "damaged").write_text(f"{LINE}\n\n{json.dumps(stored)}\n")
-    records = pe.read_records(tmp_path / "damaged")
-    assert next(records).to_json() == LINE
+    found = pe.read_records(tmp_path / "damaged")
+    assert next(found).to_json() == LINE
     with pytest.raises(pe.PresidentError, match=f"line 3: .*{message}"):
-        next(records)
+        next(found)
+
+
+def test_the_longest_match_that_the_rules_allow_can_be_read_back(tmp_path):
+    rules = pe.Rules(players=8, target=MAX_SCORE, points=(1,), decrees=True, max_hands=None)
+    hands = rules.players * rules.target
+    env = pe.env(rules, max_hands=3)
+    env.reset(seed=0)
+    while env.game.phase != "over":  # passing whenever it may makes the longest hands
+        env.step(env.game.legal_moves().get("pass", min(env.game.legal_moves().values())))
+    short = pe.Record.from_game(env.game)
+    assert hands * len(short.to_json()) / 3 < records.MAX_LINE
+    assert hands < MAX_DEALS
+
+    copies = 1 + records.LONG_LINE // len(json.dumps(short.moves))
+    long = dataclasses.replace(short, moves=short.moves * copies, deals=short.deals * copies)
+    pe.write_records(tmp_path / "long", [long, short])
+    assert list(pe.read_records(tmp_path / "long", check=False)) == [long, short]

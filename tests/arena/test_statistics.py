@@ -53,7 +53,9 @@ def round_robin():
 
 
 def test_a_pairing_is_told_from_its_first_agents_side():
-    pairings = {(p.agent, p.other): p for p in round_robin().result("abc", 0, True, False).pairings}
+    pairings = {
+        (p.agent, p.other): p for p in round_robin().result("abc", 0, *[False] * 3).pairings
+    }
     assert (pairings[0, 1].ahead, pairings[1, 0].ahead) == (3 / 8, 5 / 8)
     assert (pairings[0, 1].win_rate_alone, pairings[1, 2].win_rate_alone) == (3 / 8, 1 / 2)
     # Agent 1 wins 5/8 against 0 and 1/2 against 2.
@@ -63,7 +65,7 @@ def test_a_pairing_is_told_from_its_first_agents_side():
 
 def test_a_win_rate_counts_the_matches_of_all_its_line_ups():
     standings = round_robin()
-    result = standings.result("abc", 0, True, False)
+    result = standings.result("abc", 0, *[False] * 3)
     assert result.agents[0].win_rate_ci == statistics.share(SHARES, 4).interval
     assert standings.widest_half_interval() == pytest.approx(
         result.agents[0].win_rate_ci[1] - 3 / 8

@@ -122,3 +122,17 @@ def test_cards_face_down_are_dealt_like_any_other_unseen_card():
     assert engine.hands()[:, 1, 52].mean() == pytest.approx(2 / 11, abs=0.015)
     with pytest.raises(pe.PresidentError, match="judge by its options"):
         pe.sample_worlds(engine.observe(), 1, env.rules, jack_back=True)
+
+
+def test_no_world_is_one_that_the_likelihood_rules_out():
+    observations = pe.Engine(1, seed=0).observe()
+
+    def worlds(likelihood):
+        return pe.sample_worlds(observations, 50, "classic", 0, likelihood=likelihood)
+
+    held = worlds(lambda counts: counts[:, :, 1, 5] >= 3).hands()[:, 1, 20:24].sum(axis=1)
+    assert held.min() >= 3
+    with pytest.raises(pe.PresidentError, match="rules out all 400"):
+        worlds(lambda counts: np.zeros(counts.shape[:2]))
+    with pytest.raises(pe.PresidentError, match="finite"):
+        worlds(lambda counts: np.full(counts.shape[:2], np.inf))

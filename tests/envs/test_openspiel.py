@@ -1,7 +1,10 @@
 """Against the real library."""
 
 import collections
+import copy
 import pickle
+import re
+import warnings
 
 import numpy as np
 import pytest
@@ -12,7 +15,16 @@ from tests.helpers import slow
 
 pyspiel = pytest.importorskip("pyspiel")
 from open_spiel.python import policy  # noqa: E402
-from open_spiel.python.algorithms import exploitability, get_all_states, ismcts, mcts  # noqa: E402
+from open_spiel.python.algorithms import (  # noqa: E402
+    exploitability,
+    generate_playthrough,
+    get_all_states,
+    ismcts,
+    mcts,
+    mmd_dilated,
+)
+
+from president_env.envs import openspiel  # noqa: E402
 
 THREE = pe.Rules(players=3, ranks=2, exchange=(0, 0), max_hands=1)
 TABLES = {
@@ -140,3 +152,69 @@ def test_ismcts_plays_a_classic_hand():
         else:
             state.apply_action(bot.step(state))
     assert sorted(state.returns()) == [0, 0, 1, 2]
+
+
+def test_what_a_state_hands_out_is_the_callers_own():
+    game = pe.openspiel_game("small")
+
+    def play_and_spoil():
+        state, told = game.new_initial_state(), []
+        while True:
+            told.append(str(lists := (state.returns(), state.chance_outcomes())))
+            for one in lists:
+                one.clear()
+            if state.is_terminal():
+                return told
+            state.apply_action(state.legal_actions()[0])
+
+    assert play_and_spoil() == play_and_spoil()
+
+
+def test_few_positions_keep_their_engines_and_the_others_make_theirs_again(monkeypatch):
+    monkeypatch.setattr(openspiel, "ENGINES", 2)
+    monkeypatch.setattr(openspiel, "_with_engines", collections.deque())
+    state, states, tensors = pe.openspiel_game(THREE).new_initial_state(), [], []
+    while not state.is_terminal():
+        states.append(state := state.child(state.legal_actions()[0]))
+        tensors.append(state.observation_tensor(0))
+    assert sum(state.node._engine is not None for state in states) == 2
+    assert [state.observation_tensor(0) for state in states] == tensors
+
+
+def test_a_game_and_its_agent_travel_to_other_processes(small_blocks):
+    game = pe.openspiel_game("small", zero_sum=True)
+    for other in (copy.deepcopy(game), pickle.loads(pickle.dumps(game))):
+        assert (str(other), other.new_initial_state().is_chance_node()) == (str(game), True)
+    agents = [pe.openspiel_agent(policy.UniformRandomPolicy(game), game), "tips"]
+    with warnings.catch_warnings(action="error"):
+        assert pe.run_arena(agents, "small", 32, jobs=2) == pe.run_arena(agents, "small", 32)
+    with pytest.raises(pe.PresidentError, match="made for 'small'"):
+        pe.run_arena(agents, "small", 4, forbidden_finish=False)
+
+
+def test_a_playthrough_has_public_and_private_observations():
+    text = generate_playthrough.playthrough(str(pe.openspiel_game("small")), None, seed=0)
+    public = re.findall(r'PublicObservationString\(\) = "(.*)"', text)
+    assert re.fullmatch(r"the table of \[3, 3\]:  \|( \w+)+", public[-1])
+    assert re.search(r'PrivateObservationString\(1\) = "player 1: [345]{3}"', text)
+    assert "player 2" not in text
+
+
+def test_a_finished_deal_names_no_further_player():
+    state = pe.openspiel_game("small").new_initial_state()
+    while state.is_chance_node():
+        state.apply_action(state.legal_actions()[0])
+    assert state.action_to_string(pyspiel.PlayerId.CHANCE, 1) == "chance outcome 1"
+
+
+def test_an_algorithm_for_zero_sum_games_runs_and_our_agents_are_measured_alike():
+    rules = make_rules("small", ranks=2, hand_size=2)
+    game = pe.openspiel_game(rules, zero_sum=True)
+    pyspiel.random_sim_test(game, num_sims=3, serialize=True, verbose=False)
+    theirs = exploitability.nash_conv(game, pe.openspiel_policy("random", game))
+    assert theirs == pytest.approx(pe.exploitability("random", rules).nash_conv)
+    solver = mmd_dilated.MMDDilatedEnt(game, alpha=0.01, stepsize=1.0)
+    for _ in range(100):
+        solver.update_sequences()
+    solved = pe.openspiel_agent(solver.get_policies(), game)
+    assert pe.exploitability(solved, rules).nash_conv < theirs / 4

@@ -8,7 +8,7 @@ from tests.helpers import play, president, table
 
 def recorded(tmp_path, others, moves):
     env = table("3 2", *others, scores=[9, 9, 9, 9])
-    pe.write_records(tmp_path / "r", [pe.Record.from_game(play(env, moves))])
+    pe.write_records(tmp_path / "r", [pe.Record.from_game(play(env, moves))], overwrite=True)
     return president("replay", tmp_path / "r", "--review", "--player", 0).out
 
 
@@ -38,6 +38,12 @@ def test_names_appear_as_typed_and_can_be_told_apart(tmp_path):
         assert shown in texts
 
     record = dataclasses.replace(next(pe.read_records(tmp_path / "r")), players=["YoungBot"] * 8)
-    pe.write_records(tmp_path / "r", [record])
+    pe.write_records(tmp_path / "r", [record], overwrite=True)
     president("replay", tmp_path / "r", "--html", tmp_path / "page")
     assert "youngBot" not in (tmp_path / "page").read_text()
+
+
+def test_a_review_knows_scores_that_no_observation_shows(tmp_path):
+    env = table("Q", "3 2", "K", "A", scores=[0, 999, 999, 500], target=1000, leader=1)
+    pe.write_records(tmp_path / "r", [pe.Record.from_game(play(env, "3, K, A, pass, pass, Q"))])
+    assert "cost about 100.0" in president("replay", tmp_path / "r", "--review", "--player", 1).out

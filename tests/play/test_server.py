@@ -1,6 +1,9 @@
 import json
 import mimetypes
 import re
+import subprocess
+import sys
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
@@ -126,3 +129,18 @@ def test_an_agent_with_memory_sits_at_the_table():
         sent = {"move": state["choices"][0]["move"], "step": state["step"]}
         state = client.post(f"{url}/moves", json=sent).json
     assert state["scenes"][-1]["phase"] == "over"
+
+
+def test_the_server_answers_with_two_connections_open_for_each_of_its_tables():
+    command = [sys.executable, "-m", "president_env", "serve", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            port = int(re.search(r":(\d+)/", process.stdout.readline())[1])
+            browsers = [HTTPConnection("127.0.0.1", port, 5) for _ in range(2 * server.MAX_TABLES)]
+            for browser in browsers:
+                browser.request("GET", "/")
+                assert b"President" in browser.getresponse().read()
+            for browser in browsers:
+                browser.close()
+        finally:
+            process.terminate()

@@ -135,3 +135,30 @@ def test_a_checkpoint_of_another_encoding_is_refused(tmp_path, monkeypatch):
         pe.make_agent(tmp_path / "mine")
     with pytest.raises(pe.PresidentError, match="for other spaces"):
         pe.make_agent(SAMPLES / "checkpoint-2.safetensors", players=7)
+
+
+@pytest.mark.parametrize("given", [pe.make_agent, lambda run: f"{run}[sample=on]"])
+def test_a_run_that_starts_from_an_agent_keeps_its_rules_and_rewards(given, tmp_path):
+    rules = pe.Rules(pass_locks=True, max_hands=1)
+    first = pe.train(tmp_path / "a", rules, steps=1, rewards=(1, 0, 0, -1), **TINY)
+    second = load_checkpoint(pe.train(tmp_path / "b", start_from=given(first), steps=1, tables=8))
+    assert (second.rules, second.training["config"]["rewards"]) == (rules, [1, 0, 0, -1])
+
+
+def test_a_run_against_an_object_resumes_against_nothing_else(tmp_path):
+    class Namesake:
+        name = "tips"
+
+        def act(self, observations, masks):
+            return masks.argmax(axis=1)
+
+    pe.train(tmp_path, opponents={Namesake(): 1}, steps=1, max_hands=1, **TINY)
+    assert "pass them again" in president("train", "--resume", "--out", tmp_path, "--steps=1").err
+    with pytest.raises(pe.PresidentError, match="opponent_objects"):
+        pe.train(tmp_path, opponents={"tips": 1}, resume=True, steps=1)
+    pe.train(tmp_path, opponents={Namesake(): 1}, resume=True, steps=1)
+
+
+def test_a_file_without_a_curve_says_so(tmp_path):
+    with pytest.raises(pe.PresidentError, match="no learning curve"):
+        pe.read_curve(pe.save_agent(tmp_path / "mine", [(np.ones((53, 270)), np.ones(53))]))

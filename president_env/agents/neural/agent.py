@@ -1,5 +1,8 @@
 """A trained policy, played on numpy alone."""
 
+import copy
+import dataclasses
+import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -11,8 +14,9 @@ from president_env.agents.neural.general import ranks_by_strength
 from president_env.agents.neural.inputs import NetworkInput
 from president_env.encoding.reader import Seen, check_observations
 from president_env.encoding.versions import encoding_of, version_0_columns
+from president_env.engine.worlds import check_table
 from president_env.errors import PresidentError, on_off
-from president_env.options import Rules, rules_label
+from president_env.options import Rules, rules_label, same_hands
 
 
 def check_spaces(checkpoint: Checkpoint, rules: Rules) -> None:
@@ -26,23 +30,36 @@ def check_spaces(checkpoint: Checkpoint, rules: Rules) -> None:
         )
 
 
+def _warn_if_untrained(checkpoint: Checkpoint, rules: Rules) -> None:
+    if not (checkpoint.training.get("mixed") or same_hands(checkpoint.rules, rules)):
+        warnings.warn(
+            f"This network was trained for '{rules_label(checkpoint.rules)}' and not for "
+            f"'{rules_label(rules)}', so it may play badly. 'generalist' knows any table.",
+            stacklevel=2,
+        )
+
+
 class NeuralAgent:
-    """Plays its likeliest move or, with `sample`, draws one as it did in training."""
+    """Plays its likeliest move or, with `sample`, draws one. By default the checkpoint says."""
 
     # For one that was pickled without its own.
     version = 0
     _appraiser: Sequence[tuple[np.ndarray, np.ndarray]] = ()
+    _origin: Checkpoint | None = None
 
     def __init__(
         self,
         checkpoint: Checkpoint,
         rules: Rules,
         seed: int,
-        sample: bool = False,
+        sample: bool | None = None,
         version: int | None = None,
     ) -> None:
         check_spaces(checkpoint, rules)
-        self.rules, self.sample = rules, on_off("sample", sample)
+        _warn_if_untrained(checkpoint, rules)
+        self.rules = rules
+        self.sample = checkpoint.sample if sample is None else on_off("sample", sample)
+        self._origin = dataclasses.replace(checkpoint, layers=[], appraiser=(), trainer_state={})
         self.version = encoding_of(
             rules, checkpoint.version if version is None else version
         ).version
@@ -58,10 +75,26 @@ class NeuralAgent:
     def seed(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
 
+    def for_rules(self, rules: Rules) -> "NeuralAgent":
+        """The same agent for another table. Both draw from one generator."""
+        origin, other = self._origin or self.policy(), copy.copy(self)
+        check_spaces(origin, rules)
+        _warn_if_untrained(origin, rules)
+        other.rules, other.input_maker = rules, origin.input_maker(rules)
+        return other
+
     def policy(self) -> Checkpoint:
-        maker, layers = self.input_maker, [(weight.T, bias) for weight, bias in self._layers]
-        described = self.rules, maker.features, layers, maker.by_strength
-        return Checkpoint(*described, version=maker.version, appraiser=self._appraiser)
+        """Its network, as a checkpoint for this agent's table."""
+        return Checkpoint(
+            self.rules,
+            self.input_maker.features,
+            [(weight.T, bias) for weight, bias in self._layers],
+            self.input_maker.by_strength,
+            training=self._origin.training if self._origin else {},
+            version=self.input_maker.version,
+            appraiser=self._appraiser,
+            sample=self.sample,
+        )
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         observations, masks = self._checked(observations, masks)
@@ -97,6 +130,7 @@ class NeuralAgent:
                 "Only a network from self-play in version 1 has values and beliefs."
             )
         observations = check_observations(encoding := self.input_maker.encoding, observations)
+        check_table(self.rules, encoding, observations)
         no_moves = np.zeros((len(observations), encoding.actions), np.int8)
         x = self.input_maker.read(observations, no_moves).inputs.astype(np.float32)
         for number, (weight, bias) in enumerate(self._appraiser):

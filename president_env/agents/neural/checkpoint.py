@@ -15,13 +15,15 @@ from president_env.agents.neural.inputs import InputMaker
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError, brief
-from president_env.files import PathLike, replacing
+from president_env.files import FileKind, PathLike, check_output, replacing
 from president_env.options import Rules, rules_from_json, rules_to_json
 from president_env.version import __version__, check_versions
 
-FORMAT_VERSION = 3  # adds the appraiser. A checkpoint without one is still format 2.
+# Format 3 adds the appraiser, and 4 `sample`. A checkpoint has the first format that can hold it.
+FORMAT_VERSION = 4
 FILE_NAME = "checkpoint.safetensors"
 MAX_BYTES = 2**30
+CHECKPOINT = FileKind("a checkpoint", rb'.{8}\{.*"(president_env|crc32)":')
 # An appraiser is a second network on the policy's inputs. It gives the position's value, and then
 # the logits of how many cards, 0 to 4, each other seat holds of each rank in order of strength.
 BELIEF = (7, 14, 5)
@@ -40,6 +42,7 @@ class Checkpoint:
     trainer_state: dict[str, np.ndarray] = field(default_factory=dict)
     version: int = 0  # of the encoding
     appraiser: Sequence[tuple[np.ndarray, np.ndarray]] = ()  # layers, like the policy's
+    sample: bool = False  # it draws its moves, and does not always play the likeliest
 
     def input_maker(self, rules: Rules | None = None) -> InputMaker:
         return InputMaker(rules or self.rules, self.features, self.by_strength, self.version)
@@ -95,7 +98,7 @@ def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
     about = json.dumps(
         {
-            "format_version": FORMAT_VERSION if checkpoint.appraiser else 2,
+            "format_version": 4 if checkpoint.sample else 3 if checkpoint.appraiser else 2,
             "environment_version": checkpoint.version,
             "package_version": __version__,
             "rules": rules_to_json(checkpoint.rules),
@@ -103,10 +106,14 @@ def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
             "by_strength": checkpoint.by_strength,
             "training": checkpoint.training,
         }
+        | ({"sample": True} if checkpoint.sample else {})
     )
     metadata = {"president_env": about, "crc32": _checksum(about, arrays)}
+    if len(data := safetensors.numpy.save(arrays, metadata)) > MAX_BYTES:
+        raise PresidentError("This network is too large for a checkpoint: the limit is 1 GiB.")
+    check_output(path, CHECKPOINT)
     with replacing(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
+        scratch.write_bytes(data)
 
 
 def load_checkpoint(path: PathLike) -> Checkpoint:
@@ -161,5 +168,6 @@ def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpoin
     state = {k.removeprefix("trainer."): v for k, v in arrays.items() if k.startswith("trainer.")}
     policy = rules, features, layers("", 1), by_strength, dict(about["training"]), state
     checkpoint = Checkpoint(*policy, encoding.version, layers("appraiser.", 0))
+    checkpoint.sample = about.get("sample") is True
     checkpoint.check()
     return checkpoint

@@ -9,7 +9,7 @@ import numpy as np
 from president_env.agents.neural.checkpoint import FILE_NAME, Checkpoint, save_checkpoint
 from president_env.agents.neural.inputs import InputMaker
 from president_env.encoding.versions import encoding_of
-from president_env.errors import PresidentError, brief
+from president_env.errors import PresidentError, brief, on_off
 from president_env.files import PathLike
 from president_env.options import RulesLike, make_rules
 
@@ -21,6 +21,7 @@ def save_agent(
     *,
     inputs: InputMaker | None = None,
     version: int | None = None,
+    sample: bool = False,
     **options: Any,
 ) -> Path:
     """Write a multilayer network as a checkpoint, which plays without torch and holds no code.
@@ -34,6 +35,8 @@ def save_agent(
         inputs: what `network_inputs` gave, if the network was built on that. Otherwise it takes the
             observation as it is, and has an output for each action.
         version: of that observation. By default the table's.
+        sample: the agent draws its moves from the softmax, as a mixed strategy must. Otherwise it
+            plays the likeliest.
     """
     rules = make_rules(rules or (inputs.rules if inputs else "classic"), **options)
     encoding = encoding_of(rules, inputs.version if inputs and version is None else version)
@@ -45,6 +48,7 @@ def save_agent(
     checkpoint = Checkpoint(
         rules, inputs.features, _dense_layers(layers), inputs.by_strength, version=encoding.version
     )
+    checkpoint.sample = on_off("sample", sample)
     try:
         checkpoint.check()
     except ValueError as error:

@@ -10,7 +10,8 @@ from president_env.backends.base import Script, attributes
 from president_env.backends.choice import choose_backend, runs_on_numba
 from president_env.backends.numpy_backend import FEW
 from president_env.encoding.suits import in_lowest_suits, masks_of_sets
-from president_env.encoding.versions import encoding_of, starts
+from president_env.encoding.versions import encoding_of, starts, version_at
+from president_env.engine.worlds import check_table
 from president_env.errors import on_off, one_of
 from president_env.options import Rules
 from president_env.rules.play_rules import ALL_SETTINGS
@@ -38,12 +39,17 @@ class TipsAgent:
         backend = "numpy" if state["backend"] == "numpy" else "auto"  # it opens without numba
         TipsAgent.__init__(self, state["rules"], backend, state["version"], **state["switches"])
 
+    def for_rules(self, rules: Rules) -> "TipsAgent":
+        """The same agent for another table."""
+        return TipsAgent(rules, self.backend, version_at(rules, self.version), **self.switches)
+
     def portable_script(self) -> Script | None:
         """For `Engine.play`, unless the suits must be picked or somebody has replaced `act`."""
         return None if "act" in vars(self) else self._script
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         observations, masks = check_batch(self._encoding, observations, masks)
+        check_table(self.rules, self._encoding, observations)
         if self._encoding.suits:
             actions = in_lowest_suits(self._choose(observations, masks_of_sets(masks)), masks)
         else:

@@ -1,5 +1,6 @@
 """`search`: plays each legal move out to the hand's end in sampled worlds, and takes the best."""
 
+import copy
 import functools
 
 import numpy as np
@@ -10,7 +11,8 @@ from president_env.agents.places import place_values
 from president_env.agents.search.beliefs import likelihood
 from president_env.agents.seating import Seating
 from president_env.encoding.reader import Seen
-from president_env.encoding.versions import encoding_of
+from president_env.encoding.versions import encoding_of, version_at
+from president_env.engine.asking import fitted
 from president_env.engine.engine import Engine
 from president_env.engine.worlds import sample_worlds
 from president_env.errors import whole_number
@@ -34,6 +36,13 @@ class SearchAgent:
     def seed(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
         reseed(self.playout, seed + 1)
+
+    def for_rules(self, rules: Rules) -> "SearchAgent":
+        """The same agent for another table. Both draw from one generator."""
+        other = copy.copy(self)
+        other.rules, other.version = rules, version_at(rules, self.version)
+        other.playout = fitted(self.playout, rules)
+        return other
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         observations, masks = check_batch(

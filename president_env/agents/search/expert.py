@@ -1,12 +1,13 @@
 """`expert`: a network's move, unless playouts by that network clearly favour another."""
 
+import copy
 import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from president_env.agents.base import Context, check_batch, check_chosen
+from president_env.agents.base import check_batch, check_chosen
 from president_env.agents.neural.agent import NeuralAgent
 from president_env.agents.search.believed import believed_worlds
 from president_env.agents.search.deduction import Deduction
@@ -17,10 +18,11 @@ from president_env.agents.search.trust import Trust
 from president_env.agents.search.worlds import Worlds
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
+from president_env.engine.asking import Context
 from president_env.engine.checks import as_actions
 from president_env.engine.engine import Engine
 from president_env.engine.past import History
-from president_env.engine.worlds import sample_worlds
+from president_env.engine.worlds import least_scores, match_standing, sample_worlds
 from president_env.errors import whole_number
 from president_env.options import Rules
 
@@ -63,6 +65,14 @@ class ExpertAgent:
     def seed(self, seed: int) -> None:
         self._rng, self._trust = np.random.default_rng(seed), Trust()
 
+    def for_rules(self, rules: Rules) -> "ExpertAgent":
+        """The same agent for another table. Both draw from one generator."""
+        other = copy.copy(self)
+        vars(other).pop("_playouts", None)
+        other.rules, other.reader = rules, self.reader.for_rules(rules)
+        other.policy = self.policy.for_rules(rules)
+        return other
+
     @functools.cached_property
     def _playouts(self) -> Playouts:
         return Playouts(Judge(self.policy), MatchChances(self.rules, self.policy, self.backend))
@@ -74,7 +84,9 @@ class ExpertAgent:
         seen, masks = self._checked(observations, masks)
         odds, played = self.policy.probabilities(seen.observations, masks), _share_played(seen)
         effort = self.budget * np.interp(played, (0, FULL_EFFORT_AT), (FIRST_EFFORT, 1))
-        turns = Turns(seen, masks != 0, odds.argmax(axis=1), effort)
+        # It must move, so a score that the observation cannot show counts as the least it can be.
+        standing = least_scores(seen, self.rules)[0], seen.number("hands_left")
+        turns = Turns(seen, masks != 0, odds.argmax(axis=1), effort, *standing)
         actions, waiting = turns.usual.copy(), turns.tried.sum(axis=1) > 1
         if context is not None and not seen.encoding.suits:
             history = History(context.history, seen)
@@ -95,12 +107,27 @@ class ExpertAgent:
         gains = np.nan_to_num(values - own - care.errors * errors, nan=-1)
         return np.where(gains.max(axis=1) > care.gain, gains.argmax(axis=1), turns.usual)
 
-    def values(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """Its chance of winning the match after each legal move, and NaN for the other actions."""
-        return self.estimates(observations, masks).values
+    def values(
+        self,
+        observations: np.ndarray,
+        masks: np.ndarray,
+        scores: Any = None,
+        hands_left: Any = None,
+    ) -> np.ndarray:
+        """Its chance of winning the match after each legal move, and NaN for the other actions.
+
+        As for `sample_worlds`, `scores` and `hands_left` are needed where they are too large for
+        the observations to show. The result has shape (N, A).
+        """
+        return self.estimates(observations, masks, None, scores, hands_left).values
 
     def estimates(
-        self, observations: np.ndarray, masks: np.ndarray, reference: np.ndarray | None = None
+        self,
+        observations: np.ndarray,
+        masks: np.ndarray,
+        reference: np.ndarray | None = None,
+        scores: Any = None,
+        hands_left: Any = None,
     ) -> Estimates:
         """With errors, against a legal action for each row: by default the network's own."""
         seen, masks = self._checked(observations, masks)
@@ -108,7 +135,8 @@ class ExpertAgent:
             reference = self.policy.act(seen.observations, masks)
         reference = as_actions(reference, len(masks)).clip(0, masks.shape[1] - 1)
         effort, found = np.full(len(seen), self.budget), np.full((2, *masks.shape), np.nan)
-        turns = Turns(seen, masks != 0, check_chosen(reference, masks), effort)
+        standing = match_standing(seen, self.rules, scores, hands_left)
+        turns = Turns(seen, masks != 0, check_chosen(reference, masks), effort, *standing)
         for rows in self._batches(effort > 0):
             some = turns.take(rows)
             found[:, rows] = self._playouts.race(some, self._believed(some), rounds=1)
@@ -124,20 +152,20 @@ class ExpertAgent:
             yield from np.array_split(rows, min(-(-len(rows) * self.budget // AT_ONCE), len(rows)))
 
     def _believed(self, turns: Turns) -> Worlds:
-        dealt = self._deal(turns.seen, self.budget // FOR_A_DEAL)
+        dealt = self._deal(turns, self.budget // FOR_A_DEAL)
         return believed_worlds(dealt, self.reader, turns.worlds_for(2), self._rng)
 
     def _deduced(self, turns: Turns, history: np.ndarray) -> tuple[Worlds, np.ndarray]:
-        how = self._deal(turns.seen, 1), self._playouts.judge, self.reader, self._rng
+        how = self._deal(turns, 1), self._playouts.judge, self.reader, self._rng
         deduction = Deduction(turns.seen, History(history, turns.seen), *how)
         hands = turns.effort // (FOR_A_HAND * (self.rules.players - 1))
         return deduction.worlds(hands.astype(int), turns.worlds_for(2))
 
-    def _deal(self, seen: Seen, count: int) -> Engine:
-        caps: Any = {"scores": seen.seats["score"], "hands_left": seen.number("hands_left")}
+    def _deal(self, turns: Turns, count: int) -> Engine:
+        caps: Any = {"scores": turns.scores, "hands_left": turns.hands_left}
         table = self.rules, self._rng, self.backend
         return sample_worlds(
-            seen.observations, count, *table, autoreset=False, skip_forced=True, **caps
+            turns.seen.observations, count, *table, autoreset=False, skip_forced=True, **caps
         )
 
 

@@ -12,7 +12,7 @@ WORST = 10  # a move that is further below the best, in logits, is no more surpr
 class Judge:
     def __init__(self, policy: NeuralAgent) -> None:
         checkpoint = policy.policy()
-        self._exact, self._quick = NeuralAgent(checkpoint, policy.rules, 0), None
+        self._exact, self._quick = NeuralAgent(checkpoint, policy.rules, 0, sample=False), None
         # The two networks round differently, and neither the back end nor the state of the cache
         # may change a result. So this one small kernel is waited for.
         if numba_works():

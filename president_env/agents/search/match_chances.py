@@ -10,7 +10,8 @@ from president_env.engine.engine import Engine
 from president_env.options import Rules, points_by_place
 
 TABLES, HANDS = 256, 4  # that are played, to see how places follow from titles
-FUTURES, HORIZON = 768, 20  # simulated matches, and the most hands that each goes on for
+FUTURES = 768  # simulated matches
+SHORTEST, LONGEST = 20, 500  # the hands that they may go on for; then whoever leads has won
 REMEMBERED = 100_000
 
 
@@ -22,11 +23,13 @@ class MatchChances:
         places, rng = np.tile(np.arange(rules.players), (FUTURES, 1)), np.random.default_rng(0)
         shuffles = places if rules.max_hands == 1 else _observed_shuffles(rules, policy, backend)
         points = [places * 0]
-        for _ in range(HORIZON):
+        # After so many hands the mean score is at the target, and a few more settle any tie.
+        hands = rules.target * rules.players // max(sum(points_by_place(rules)), 1) + 6
+        for _ in range(min(max(hands, SHORTEST), LONGEST, rules.max_hands or LONGEST)):
             places = np.take_along_axis(rng.choice(shuffles, FUTURES), places, axis=1)
             points.append(points[-1] + np.take(points_by_place(rules), places))
         self._points = (
-            np.array(points, np.int16).transpose(2, 0, 1).copy()
+            np.array(points, np.int32).transpose(2, 0, 1).copy()
         )  # by title, hand, future
 
     def of_player_0(

@@ -29,6 +29,8 @@ class Turns(NamedTuple):
     tried: np.ndarray  # by action: the moves to compare, if any
     usual: np.ndarray  # one of those, the reference
     effort: np.ndarray  # about how many moves the network may make
+    scores: np.ndarray  # by seat; like the next, it may be more than an observation can show
+    hands_left: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Turns":
         seen = Seen(self.seen.encoding, self.seen.observations[rows])
@@ -49,10 +51,7 @@ class Playouts:
         rows, moves = (turns.tried & (worlds.counts[:, None] > 0)).nonzero()
         usual, done = np.zeros((2, len(turns.usual)), int)  # by position; the rest is by move
         usual[rows[moves == turns.usual[rows]]] = np.flatnonzero(moves == turns.usual[rows])
-        results, hands_left = (
-            np.zeros((len(rows), worlds.counts.max())),
-            turns.seen.number("hands_left"),
-        )
+        results, hands_left = np.zeros((len(rows), worlds.counts.max())), turns.hands_left
         (values, gains, errors), live = np.zeros((3, len(rows))), np.arange(len(rows))
         for _ in range(rounds):
             if not len(at := rows[live]):

@@ -6,7 +6,7 @@ would lose more against other players than it gains against the network.
 
 import numpy as np
 
-from president_env.agents.base import Context
+from president_env.engine.asking import Context
 
 ENOUGH, MOST, HOPELESS = 1.0, 10.0, -8.0
 FIT, MISFIT = 4.0, -3.0  # times the share of the cards that are played; for a fit, its square

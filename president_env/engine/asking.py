@@ -1,0 +1,108 @@
+"""What an agent at an engine is told besides its observations, and which table it may sit at."""
+
+import inspect
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from president_env.errors import PresidentError
+from president_env.options import MAX_PLAYERS, Rules, rules_label, same_hands
+
+
+class Context:
+    """Whose rows these are, for an agent with memory.
+
+    Attributes:
+        key: shape (N,). The same number for one seat through one match, and for no other.
+        first: shape (N,). Whether this is that seat's first decision of the match.
+
+    Args:
+        history: a function that gives the rows' history. It is called only if that is read.
+    """
+
+    def __init__(self, key: Any, first: Any, history: Callable[[], np.ndarray]) -> None:
+        self.key, self.first = np.array(key, np.int64), np.array(first, bool)
+        self._read_history = history
+        self._history: np.ndarray | None = None
+
+    @property
+    def history(self) -> np.ndarray:
+        """The hand so far, as `Engine.history` gives it. Read it before `act` returns."""
+        if self._history is None:
+            self._history = self._read_history()
+        return self._history
+
+
+def names_context(method: Any) -> bool:
+    try:
+        return "context" in inspect.signature(method).parameters
+    except (TypeError, ValueError):  # not a method, or one without a signature
+        return False
+
+
+def fitted(agent: Any, rules: Rules) -> Any:
+    """The agent as it must be to play under these rules. The object that was given is unchanged.
+
+    A built-in agent that was made for other rules is copied, by its `for_rules`. A user's object
+    whose `rules` are another table's is refused, unless only the length of the match differs.
+    """
+    own = getattr(agent, "rules", None)
+    if not isinstance(own, Rules) or own is rules or own == rules:
+        return agent
+    # By the class itself, since a subclass or a wrapper may have more that depends on the rules.
+    if "for_rules" in vars(type(agent)) and "act" not in vars(agent):
+        return agent.for_rules(rules)
+    if not same_hands(own, rules):
+        raise PresidentError(
+            f"It was made for '{rules_label(own)}', and this table is '{rules_label(rules)}'. "
+            "Make it anew with the table's rules."
+        )
+    return agent
+
+
+class Asker:
+    """Calls agents on an engine's games, and keeps the keys of their contexts.
+
+    `first_key` is where the keys start. By default it is random, so that environments that share
+    an agent do not share keys.
+    """
+
+    def __init__(self, engine: Any, first_key: int | None = None) -> None:
+        self.engine = engine
+        self._next_key = secrets.randbits(62) if first_key is None else first_key
+        self._keys = np.zeros(engine.num_games, np.int64)  # of player 0
+        self._asked = np.zeros((engine.num_games, engine.rules.players), bool)
+        self.sit_down(np.arange(engine.num_games))
+
+    def sit_down(self, games: np.ndarray) -> None:
+        """These games have started new matches."""
+        self._keys[games] = self._next_key + MAX_PLAYERS * np.arange(len(games))
+        self._next_key += MAX_PLAYERS * len(games)
+        self._asked[games] = False
+
+    def looks(self, games: np.ndarray, version: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The observations (N, D) and masks (N, A) of whoever acts in these games."""
+        observations = self.engine.observe(None, games, version=version)
+        return observations, self.engine.action_mask(games, version=version)
+
+    def call(
+        self, method: Callable[..., Any], with_context: bool, version: int | None, games: np.ndarray
+    ) -> Any:
+        """What an agent's method returns for these games."""
+        if not with_context:
+            return method(*self.looks(games, version))
+        players, current = self.engine.to_act(games), [games]
+
+        def history() -> np.ndarray:
+            if not current:
+                raise PresidentError("Read context.history within act: the games have moved on.")
+            return self.engine.history(None, games, version=version)
+
+        context = Context(self._keys[games] + players, ~self._asked[games, players], history)
+        self._asked[games, players] = True
+        try:
+            return method(*self.looks(games, version), context=context)
+        finally:
+            current.clear()
