@@ -27,7 +27,8 @@ compile: .venv/train.done
 # With bounds checks on, the property tests of the engine also draw four times as many examples.
 test-slow: .venv/dev.done
 	$(PYTEST) -m slow
-	NUMBA_BOUNDSCHECK=1 $(PYTEST) tests/engine tests/rules tests/agents/test_scripted.py
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) tests/engine tests/rules tests/agents/test_scripted.py \
+		tests/inference/test_uniform.py tests/inference/test_past.py
 
 test-stack: .venv-stack/done
 	.venv-stack/bin/pytest -q tests/stack/test_frameworks.py tests/stack/test_cluster.py \

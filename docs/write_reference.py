@@ -6,8 +6,8 @@ from pathlib import Path
 
 import president_env as pe
 from president_env import jax
-from president_env.agents.neural.agent import NeuralAgent
-from president_env.agents.neural.inputs import InputMaker
+from president_env.agents.network import NeuralAgent
+from president_env.networks.featurizers import InputMaker
 from president_env.agents.search.expert import ExpertAgent
 from president_env.arena.exact import Exploitability
 from president_env.encoding.seat_view import SeatView

@@ -15,8 +15,8 @@ KERNEL_MODULES = (
     "backends.kernels",
     "backends.threads",
     "agents.scripted.kernel",
-    "agents.neural.kernel",
-    "agents.search.quick_network",
+    "networks.kernels",
+    "networks.quantized",
 )
 LONGEST_RUN = 600  # seconds in the background. What it has saved by then is kept for the next.
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import president_env as pe
-from president_env.agents.neural.checkpoint import load_checkpoint
+from president_env.networks.checkpoint import load_checkpoint
 from president_env.options import make_rules
 from tests.helpers import SAMPLES, table
 

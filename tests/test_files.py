@@ -175,6 +175,6 @@ def test_a_checkpoint_replaces_only_a_checkpoint_and_is_never_too_large_to_load(
     with pytest.raises(pe.PresidentError, match="destroy"):
         pe.save_agent(shutil.copy(RECORDS, tmp_path / "records"), layers)
     path = pe.save_agent(pe.save_agent(tmp_path / "agent", layers), layers)
-    monkeypatch.setattr("president_env.agents.neural.checkpoint.MAX_BYTES", path.stat().st_size - 1)
+    monkeypatch.setattr("president_env.networks.checkpoint.MAX_BYTES", path.stat().st_size - 1)
     with pytest.raises(pe.PresidentError, match="too large"):
         pe.save_agent(tmp_path / "large", layers)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import president_env as pe
-from president_env.agents.neural.checkpoint import FILE_NAME, load_checkpoint
+from president_env.networks.checkpoint import FILE_NAME, load_checkpoint
 from president_env.options import make_rules
 from tests.helpers import SAMPLES
 

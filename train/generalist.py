@@ -15,7 +15,7 @@ import typer
 from torch import nn
 
 import president_env as pe
-from president_env.agents.neural.checkpoint import FILE_NAME, load_checkpoint, save_checkpoint
+from president_env.networks.checkpoint import FILE_NAME, load_checkpoint, save_checkpoint
 from president_env.agents.registry import WEIGHTS
 from president_env.training.soap import Soap
 

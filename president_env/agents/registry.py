@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from president_env.agents.base import Agent
 from president_env.agents.blame import reseed
-from president_env.agents.neural.agent import NeuralAgent
-from president_env.agents.neural.checkpoint import FILE_NAME, Checkpoint, load_checkpoint
+from president_env.agents.network import NeuralAgent
+from president_env.networks.checkpoint import FILE_NAME, Checkpoint, load_checkpoint
 from president_env.agents.scripted.agent import TipsAgent, greedy_agent
 from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent

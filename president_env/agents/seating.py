@@ -7,7 +7,7 @@ import numpy as np
 
 from president_env.agents.base import Agent
 from president_env.agents.blame import FAILURES, AgentError, blaming, cause
-from president_env.agents.neural.agent import act_together, shares_inputs
+from president_env.agents.network import act_together, shares_inputs
 from president_env.encoding.seat_view import describe_view, read_observation
 from president_env.encoding.versions import encoding_of, version_of
 from president_env.engine.asking import Asker, fitted, names_context

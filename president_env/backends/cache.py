@@ -24,8 +24,7 @@ SOURCES = (  # of all machine code
     "encoding/*.py",
     "backends/*.py",
     "agents/scripted/*.py",
-    "agents/neural/*.py",
-    "agents/search/quick_network.py",
+    "networks/*.py",
 )
 _NUMBA_SETTINGS = ("NUMBA_BOUNDSCHECK", "NUMBA_OPT", "NUMBA_ENABLE_AVX", "NUMBA_DEBUGINFO")
 _MANIFEST = "manifest.txt"  # written last, once the folder holds every kernel

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import president_env as pe
-from president_env.agents.neural.checkpoint import FILE_NAME, load_checkpoint
+from president_env.networks.checkpoint import FILE_NAME, load_checkpoint
 from president_env.cli import options
 from president_env.cli.options import assignments, table_rules
 from president_env.errors import PresidentError, one_of

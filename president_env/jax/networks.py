@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from president_env.agents.neural import general
-from president_env.agents.neural.agent import NeuralAgent
-from president_env.agents.neural.features import extract
-from president_env.agents.neural.inputs import InputMaker
-from president_env.agents.neural.strength import Strength
+from president_env.networks import general
+from president_env.agents.network import NeuralAgent
+from president_env.networks.columns import extract
+from president_env.networks.featurizers import InputMaker
+from president_env.networks.strength import Strength
 from president_env.agents.registry import AgentLike, make_agent
 from president_env.backends.base import attributes
 from president_env.backends.tracing import Written, per_game, traced

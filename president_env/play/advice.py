@@ -12,7 +12,7 @@ from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
 from president_env.engine.game import Game
 from president_env.engine.match import Match, new_match
-from president_env.engine.worlds import sample_worlds
+from president_env.inference.uniform import sample_worlds
 from president_env.errors import PresidentError, whole_number
 from president_env.options import Rules, deck_size, suits_matter
 from president_env.rules.cards import JOKER, RANK_NAMES, card_name, deck_of, split_cards

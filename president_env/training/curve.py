@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.neural.agent import NeuralAgent
-from president_env.agents.neural.checkpoint import Checkpoint, load_checkpoint
+from president_env.agents.network import NeuralAgent
+from president_env.networks.checkpoint import Checkpoint, load_checkpoint
 from president_env.agents.registry import entrant
 from president_env.arena import statistics
 from president_env.arena.matches import Block, alone_against, play_block

@@ -16,9 +16,9 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from torch import Tensor, nn
 
-from president_env.agents.neural.checkpoint import Checkpoint
-from president_env.agents.neural.features import choose_features, extract
-from president_env.agents.neural.inputs import InputMaker
+from president_env.networks.checkpoint import Checkpoint
+from president_env.networks.columns import choose_features, extract
+from president_env.networks.featurizers import InputMaker
 from president_env.envs.pools import Opponents
 from president_env.envs.sb3 import PresidentVecEnv
 from president_env.options import Rules

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from president_env.agents.neural.checkpoint import APPRAISALS, BELIEF
-from president_env.agents.neural.inputs import NetworkInput
+from president_env.networks.checkpoint import APPRAISALS, BELIEF
+from president_env.networks.featurizers import NetworkInput
 from president_env.errors import PresidentError
 
 

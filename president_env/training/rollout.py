@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from president_env.agents.neural.checkpoint import BELIEF, Checkpoint
-from president_env.agents.neural.general import ranks_by_strength
-from president_env.agents.neural.inputs import NetworkInput
+from president_env.networks.checkpoint import BELIEF, Checkpoint
+from president_env.networks.general import ranks_by_strength
+from president_env.networks.featurizers import NetworkInput
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating
 from president_env.encoding.reader import Seen

@@ -11,8 +11,8 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from president_env.agents.base import Agent
-from president_env.agents.neural.agent import NeuralAgent, check_spaces
-from president_env.agents.neural.checkpoint import Checkpoint, save_checkpoint
+from president_env.agents.network import NeuralAgent, check_spaces
+from president_env.networks.checkpoint import Checkpoint, save_checkpoint
 from president_env.agents.registry import BUILT_IN, AgentLike, Entrant, entrant, one_or_more
 from president_env.encoding.versions import encoding_of
 from president_env.envs.pools import Opponents, read_opponents

@@ -14,8 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from president_env.agents.neural.checkpoint import Checkpoint
-from president_env.agents.neural.inputs import network_inputs
+from president_env.networks.checkpoint import Checkpoint
+from president_env.networks.featurizers import network_inputs
 from president_env.agents.registry import Entrant
 from president_env.options import Rules
 from president_env.training.config import Config

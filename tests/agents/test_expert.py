@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
-from president_env.agents.search.believed import believed_worlds
+from president_env.inference.beliefs import believed_worlds
 from president_env.agents.search.expert import Care
 from president_env.agents.search.match_chances import MatchChances
-from president_env.agents.search.playouts import Estimates, Playouts, Turns
+from president_env.agents.search.determinized import Estimates, Playouts, Turns
 from president_env.agents.search.trust import Trust
-from president_env.agents.search.worlds import Sample, Worlds
+from president_env.inference.weighted import Sample, Worlds
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
 from president_env.engine.game import match_of

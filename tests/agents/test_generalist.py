@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
-from president_env.agents.neural import inputs
+from president_env.networks import inputs
 from president_env.agents.registry import WEIGHTS
 from tests.helpers import some_looks
 from tests.strategies import rule_sets, seeds

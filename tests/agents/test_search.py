@@ -6,7 +6,7 @@ from hypothesis import given, settings
 
 import president_env as pe
 from president_env.agents.search.agent import SearchAgent
-from president_env.agents.search.beliefs import likelihood
+from president_env.inference.heuristic import likelihood
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
 from president_env.rules.cards import RANKS

@@ -11,7 +11,7 @@ import pytest
 
 import president_env as pe
 from president_env import progress
-from president_env.agents.neural.checkpoint import load_checkpoint
+from president_env.networks.checkpoint import load_checkpoint
 from president_env.backends import cache, choice
 from president_env.engine.game import match_of
 from tests.helpers import some_looks

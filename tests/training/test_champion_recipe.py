@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from president_env.agents.neural.checkpoint import load_checkpoint
+from president_env.networks.checkpoint import load_checkpoint
 from president_env.agents.registry import WEIGHTS
 from president_env.training import curve
 from president_env.training.config import SELF_PLAY, make_config

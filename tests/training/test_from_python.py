@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import president_env as pe
-from president_env.agents.neural import checkpoint
-from president_env.agents.neural.checkpoint import load_checkpoint
+from president_env.networks import checkpoint
+from president_env.networks.checkpoint import load_checkpoint
 from tests.helpers import SAMPLES, president, some_looks
 
 torch = pytest.importorskip("torch")

@@ -32,7 +32,7 @@ def learner(kind, **settings):
 
 
 def odds(trainer):
-    from president_env.agents.neural.agent import NeuralAgent
+    from president_env.agents.network import NeuralAgent
 
     engine = pe.Engine(1, RULES)
     engine.reset(0, POSITION)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import president_env as pe
-from president_env.agents.neural.checkpoint import load_checkpoint
+from president_env.networks.checkpoint import load_checkpoint
 from president_env.options import OPTIONS, PRESETS
 from president_env.training.config import MIXED, make_config
 from president_env.training.mixed import training_table

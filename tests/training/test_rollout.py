@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import president_env as pe
-from president_env.agents.neural.inputs import NetworkInput
+from president_env.networks.featurizers import NetworkInput
 from president_env.agents.registry import entrant
 from president_env.engine.engine import backend_of
 from president_env.options import make_rules

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import president_env as pe
-from president_env.agents.neural.agent import NeuralAgent
-from president_env.agents.neural.checkpoint import FILE_NAME, load_checkpoint
-from president_env.agents.neural.features import extract
+from president_env.agents.network import NeuralAgent
+from president_env.networks.checkpoint import FILE_NAME, load_checkpoint
+from president_env.networks.columns import extract
 from president_env.training import run
 from president_env.training.config import Config
 from tests.helpers import president, some_looks

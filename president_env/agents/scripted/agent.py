@@ -11,7 +11,7 @@ from president_env.backends.choice import choose_backend, runs_on_numba
 from president_env.backends.numpy_backend import FEW
 from president_env.encoding.suits import in_lowest_suits, masks_of_sets
 from president_env.encoding.versions import encoding_of, starts, version_at
-from president_env.engine.worlds import check_table
+from president_env.inference.uniform import check_table
 from president_env.errors import on_off, one_of
 from president_env.options import Rules
 from president_env.rules.play_rules import ALL_SETTINGS

@@ -8,13 +8,13 @@ import numpy as np
 from president_env.agents.base import Agent, check_batch, check_chosen
 from president_env.agents.blame import reseed
 from president_env.agents.places import place_values
-from president_env.agents.search.beliefs import likelihood
+from president_env.inference.heuristic import likelihood
 from president_env.agents.seating import Seating
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of, version_at
 from president_env.engine.asking import fitted
 from president_env.engine.engine import Engine
-from president_env.engine.worlds import sample_worlds
+from president_env.inference.uniform import sample_worlds
 from president_env.errors import whole_number
 from president_env.options import Rules
 

@@ -8,21 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from president_env.agents.base import check_batch, check_chosen
-from president_env.agents.neural.agent import NeuralAgent
-from president_env.agents.search.believed import believed_worlds
-from president_env.agents.search.deduction import Deduction
-from president_env.agents.search.judge import Judge
+from president_env.agents.network import NeuralAgent
+from president_env.inference.beliefs import believed_worlds
+from president_env.inference.posterior import Deduction
+from president_env.agents.search.policies import Judge
 from president_env.agents.search.match_chances import MatchChances
-from president_env.agents.search.playouts import LEAST_GAIN, Estimates, Playouts, Turns
+from president_env.agents.search.determinized import LEAST_GAIN, Estimates, Playouts, Turns
 from president_env.agents.search.trust import Trust
-from president_env.agents.search.worlds import Worlds
+from president_env.inference.weighted import Worlds
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
 from president_env.engine.asking import Context
 from president_env.engine.checks import as_actions
 from president_env.engine.engine import Engine
-from president_env.engine.past import History
-from president_env.engine.worlds import least_scores, match_standing, sample_worlds
+from president_env.inference.past import History
+from president_env.inference.uniform import least_scores, match_standing, sample_worlds
 from president_env.errors import whole_number
 from president_env.options import Rules
 

@@ -5,7 +5,7 @@ from hypothesis import assume, example, given
 import president_env as pe
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
-from president_env.engine.past import History, Past
+from president_env.inference.past import History, Past
 from president_env.options import PRESETS, suits_matter
 from president_env.rules.state import GIVE
 from tests.strategies import examples, rule_sets, seeds

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from president_env.agents.neural.agent import NeuralAgent
-from president_env.agents.search.worlds import Worlds, sample
+from president_env.agents.network import NeuralAgent
+from president_env.inference.weighted import Worlds, sample
 from president_env.engine.engine import Engine
 from president_env.options import suits_matter
 

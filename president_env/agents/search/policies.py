@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from president_env.agents.neural.agent import NeuralAgent
+from president_env.agents.network import NeuralAgent
 from president_env.backends.choice import numba_works
 from president_env.engine.engine import Engine
 
@@ -16,7 +16,7 @@ class Judge:
         # The two networks round differently, and neither the back end nor the state of the cache
         # may change a result. So this one small kernel is waited for.
         if numba_works():
-            from president_env.agents.search.quick_network import QuickNetwork
+            from president_env.networks.quantized import QuickNetwork
 
             self._quick = QuickNetwork(checkpoint.layers)
 

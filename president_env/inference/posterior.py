@@ -6,14 +6,14 @@ hands are tried seat by seat, and those that pass are then fitted together. Card
 
 import numpy as np
 
-from president_env.agents.neural.agent import NeuralAgent
-from president_env.agents.search.exchanges import ORDERS, Exchanges, by_rank
-from president_env.agents.search.judge import Judge
-from president_env.agents.search.suspects import SLIP, Sieve, Suspects, some_hands
-from president_env.agents.search.worlds import Sample, Worlds, sample
+from president_env.agents.network import NeuralAgent
+from president_env.inference.exchanges import ORDERS, Exchanges, by_rank
+from president_env.agents.search.policies import Judge
+from president_env.inference.particles import SLIP, Sieve, Suspects, some_hands
+from president_env.inference.weighted import Sample, Worlds, sample
 from president_env.encoding.reader import Seen
 from president_env.engine.engine import Engine
-from president_env.engine.past import History, Past
+from president_env.inference.past import History, Past
 from president_env.rules.cards import sets_from_counts
 
 FAITH = 0.8  # in the reader's beliefs. They only choose the hands to try, and weigh none.

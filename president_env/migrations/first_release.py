@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from president_env.agents.neural.agent import NeuralAgent
-from president_env.agents.neural.inputs import InputMaker
+from president_env.agents.network import NeuralAgent
+from president_env.networks.featurizers import InputMaker
 from president_env.agents.scripted.agent import TipsAgent
 from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent

@@ -9,8 +9,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic
 
-from president_env.agents.neural.general import read_general_facts, write_inputs, write_slots
-from president_env.agents.neural.strength import GRADE_EDGES, NO_TRAIT, SPLITS, TRAIT_STARTS
+from president_env.networks.general import read_general_facts, write_inputs, write_slots
+from president_env.networks.strength import GRADE_EDGES, NO_TRAIT, SPLITS, TRAIT_STARTS
 from president_env.backends.jit import Int8Rows, Int8s, Int16Rows, Int64s, Kernel, array_of
 from president_env.backends.kernels import Starts
 from president_env.encoding.reader import read_card_count, read_held_sets, read_sets

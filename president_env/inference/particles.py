@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from president_env.agents.search.exchanges import Exchanges
-from president_env.agents.search.judge import Judge
-from president_env.engine.past import History, Past
+from president_env.inference.exchanges import Exchanges
+from president_env.agents.search.policies import Judge
+from president_env.inference.past import History, Past
 from president_env.rules.events import GAVE, PASSED
 
 # The log-odds that a hand loses for each unit of logit by which the network prefers another move:

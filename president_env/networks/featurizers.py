@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from president_env.agents.base import check_batch
-from president_env.agents.neural import general, strength
-from president_env.agents.neural.features import NO_FEATURES, choose_features, extract
+from president_env.networks import general, strength
+from president_env.networks.columns import NO_FEATURES, choose_features, extract
 from president_env.backends.base import attributes
 from president_env.backends.choice import runs_on_numba
 from president_env.encoding.reader import Seen
@@ -99,7 +99,7 @@ class InputMaker:
     def _compiled(
         self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray, actions: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        from president_env.agents.neural.kernel import describe_by_strength
+        from president_env.networks.kernels import describe_by_strength
 
         encoding = self.encoding
         table = encoding.suits, encoding.players, encoding.actions
@@ -126,7 +126,7 @@ class InputMaker:
         inputs = np.empty((len(observations), general.INPUTS), np.int8)
         slots = np.empty((len(rows), general.SLOTS), np.int16)
         if _use_kernel("describe_all", len(observations) > 1):
-            from president_env.agents.neural.kernel import describe_all
+            from president_env.networks.kernels import describe_all
 
             describe_all(at, suits, observations, rows, codes, inputs, slots)
         elif len(observations):
@@ -140,7 +140,7 @@ class InputMaker:
 
 def _use_kernel(name: str, worth_loading: bool) -> bool:
     """Whether to use this kernel. A hint or a piece of advice is given before numba could load."""
-    kernel = getattr(sys.modules.get("president_env.agents.neural.kernel"), name, None)
+    kernel = getattr(sys.modules.get("president_env.networks.kernels"), name, None)
     return bool(worth_loading or kernel and kernel.loaded) and runs_on_numba("auto")
 
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import assume, given, settings
 
 import president_env as pe
-from president_env.agents.neural import inputs, strength
-from president_env.agents.neural.features import choose_features
-from president_env.agents.neural.inputs import InputMaker
+from president_env.networks import inputs, strength
+from president_env.networks.columns import choose_features
+from president_env.networks.featurizers import InputMaker
 from president_env.encoding.notation import set_of
 from president_env.encoding.versions import encoding_of
 from president_env.options import make_rules

@@ -5,14 +5,14 @@ import pytest
 
 import president_env as pe
 from president_env.agents.search import suspects
-from president_env.agents.search.deduction import Deduction
-from president_env.agents.search.exchanges import by_rank
-from president_env.agents.search.judge import Judge
-from president_env.agents.search.suspects import some_hands
-from president_env.agents.search.worlds import Worlds, sample
+from president_env.inference.posterior import Deduction
+from president_env.inference.exchanges import by_rank
+from president_env.agents.search.policies import Judge
+from president_env.inference.particles import some_hands
+from president_env.inference.weighted import Worlds, sample
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
-from president_env.engine.past import History
+from president_env.inference.past import History
 from tests.helpers import some_looks
 
 
@@ -154,7 +154,7 @@ def test_the_first_worlds_are_a_fair_sample(count):
 )
 def test_the_quick_network_is_close_to_the_exact_one_in_any_order(name, rules):
     pytest.importorskip("numba")
-    from president_env.agents.search.quick_network import QuickNetwork
+    from president_env.networks.quantized import QuickNetwork
 
     agent = pe.make_agent(name, rules)
     observations, masks = some_looks(agent.rules, games=16, version=agent.version)

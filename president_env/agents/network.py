@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from president_env.agents.base import check_batch, check_chosen
-from president_env.agents.neural.checkpoint import BELIEF, Checkpoint
-from president_env.agents.neural.general import ranks_by_strength
-from president_env.agents.neural.inputs import NetworkInput
+from president_env.networks.checkpoint import BELIEF, Checkpoint
+from president_env.networks.general import ranks_by_strength
+from president_env.networks.featurizers import NetworkInput
 from president_env.encoding.reader import Seen, check_observations
 from president_env.encoding.versions import encoding_of, version_0_columns
-from president_env.engine.worlds import check_table
+from president_env.inference.uniform import check_table
 from president_env.errors import PresidentError, on_off
 from president_env.options import Rules, rules_label, same_hands
 

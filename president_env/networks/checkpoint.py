@@ -11,7 +11,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from president_env.agents.neural.inputs import InputMaker
+from president_env.networks.featurizers import InputMaker
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError, brief

@@ -3,7 +3,7 @@
 import numpy as np
 
 from president_env.encoding.reader import Seen
-from president_env.engine.unseen import exchange_pairs
+from president_env.inference.knowledge import exchange_pairs
 from president_env.options import Rules
 
 ODD_PASS = 0.2  # how likely a pass is from somebody who could answer with a whole rank

@@ -7,8 +7,8 @@ from math import comb
 
 import numpy as np
 
-from president_env.engine.past import History
-from president_env.engine.unseen import highest_cards, lowest_cards
+from president_env.inference.past import History
+from president_env.inference.knowledge import highest_cards, lowest_cards
 from president_env.rules.cards import SINGLES, card_count, card_flags, rank_counts, sets_from_counts
 from president_env.rules.events import GAVE, TRIBUTE
 from president_env.rules.ops import bit_length, lowest_bit

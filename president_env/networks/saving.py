@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.neural.checkpoint import FILE_NAME, Checkpoint, save_checkpoint
-from president_env.agents.neural.inputs import InputMaker
+from president_env.networks.checkpoint import FILE_NAME, Checkpoint, save_checkpoint
+from president_env.networks.featurizers import InputMaker
 from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError, brief, on_off
 from president_env.files import PathLike

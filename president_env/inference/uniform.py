@@ -16,7 +16,7 @@ from president_env.encoding.versions import encoding_for, starts
 from president_env.engine.checks import as_integers, check_memory
 from president_env.engine.engine import Engine, backend_of, blank_engine
 from president_env.engine.settings import Settings, usable_cores
-from president_env.engine.unseen import Knowledge
+from president_env.inference.knowledge import Knowledge
 from president_env.errors import PresidentError, on_off, whole_number
 from president_env.options import Rules, RulesLike, make_rules, rules_label, tributes
 from president_env.rules.cards import JOKER, card_count

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from president_env.agents.neural.inputs import NetworkInput
+from president_env.networks.featurizers import NetworkInput
 from president_env.backends.jit import (
     FloatRows,
     Int8Rows,

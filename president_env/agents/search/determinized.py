@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from president_env.agents.search.judge import Judge
+from president_env.agents.search.policies import Judge
 from president_env.agents.search.match_chances import MatchChances
-from president_env.agents.search.worlds import Worlds
+from president_env.inference.weighted import Worlds
 from president_env.encoding.reader import Seen
 from president_env.engine.engine import Engine
 

@@ -1,1 +1,0 @@
-"""Trained policies, and the files that hold them. They play on numpy alone."""

@@ -1,0 +1,1 @@
+"""Hidden cards: determinizations of a position, drawn uniformly or weighted by a policy."""

@@ -1,0 +1,1 @@
+"""Opens the pickles of earlier releases."""

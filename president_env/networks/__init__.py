@@ -1,0 +1,1 @@
+"""Featurizers, the forward pass and checkpoints, for agents, trainers and JAX alike."""
