@@ -7,7 +7,6 @@ from pathlib import Path
 import president_env as pe
 from president_env import jax
 from president_env.agents.network import NeuralAgent
-from president_env.networks.featurizers import InputMaker
 from president_env.agents.search.expert import ExpertAgent
 from president_env.arena.exact import Exploitability
 from president_env.encoding.seat_view import SeatView
@@ -15,6 +14,7 @@ from president_env.engine.engine import Outcome
 from president_env.engine.game import Game
 from president_env.envs.single import PresidentEnv
 from president_env.envs.vector import PresidentVectorEnv
+from president_env.networks.featurizers import Featurizer
 
 PAGE = Path(__file__).with_name("reference.md")
 RETURNED = {  # what public calls give back, under the names by which users meet them
@@ -23,7 +23,7 @@ RETURNED = {  # what public calls give back, under the names by which users meet
     "gymnasium.make(...)": PresidentEnv,
     "gymnasium.make_vec(...)": PresidentVectorEnv,
     "pe.read_observation(...)": SeatView,
-    "pe.network_inputs(...)": InputMaker,
+    "pe.network_inputs(...)": Featurizer,
     "pe.exploitability(...)": Exploitability,
     'pe.make_agent("generalist")': NeuralAgent,
     'pe.make_agent("expert")': ExpertAgent,

@@ -4,19 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from president_env.agents.base import Agent
-from president_env.networks.featurizers import network_inputs
-from president_env.networks.saving import save_agent
+from president_env.agents.inferring import infer_worlds
 from president_env.agents.registry import make_agent
 from president_env.encoding.history import EVENTS, HISTORY_COLUMNS
 from president_env.encoding.seat_view import observation_slices, read_observation
 from president_env.engine.asking import Context
 from president_env.engine.engine import Engine
-from president_env.inference.uniform import sample_worlds
 from president_env.envs.aec import PresidentAEC as env
 from president_env.envs.registration import register as _register
 from president_env.errors import IllegalMoveError, PresidentError
-from president_env.migrations.first_release import install as _open_old_pickles
+from president_env.inference.uniform import sample_worlds
+from president_env.networks.featurizers import network_inputs
+from president_env.networks.saving import save_agent
 from president_env.options import Rules
+from president_env.pickling import ReleasedModules as _ReleasedModules
 from president_env.version import __version__
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ __all__ = [
     "env",
     "exploit",
     "exploitability",
+    "infer_worlds",
     "make_agent",
     "network_inputs",
     "observation_slices",
@@ -99,4 +101,4 @@ def __getattr__(name: str) -> Any:
 
 
 _register()
-_open_old_pickles()
+_ReleasedModules.install()

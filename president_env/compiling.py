@@ -13,7 +13,6 @@ from president_env.errors import require
 
 KERNEL_MODULES = (
     "backends.kernels",
-    "backends.threads",
     "agents.scripted.kernel",
     "networks.kernels",
     "networks.quantized",

@@ -131,7 +131,12 @@ def tributes(rules: Rules) -> tuple[int, int]:
     return rules.exchange[0], rules.exchange[1] if rules.players > 3 else 0
 
 
-def suits_matter(rules: Rules) -> bool:
+def suits_visible(rules: Rules) -> bool:
+    """Whether some rule reads suits, so that moves name their cards and observations show them."""
+    return higher_suit_wins(rules)
+
+
+def higher_suit_wins(rules: Rules) -> bool:
     return rules.equal_rank == "higher_suit"
 
 
@@ -158,7 +163,7 @@ def later_options(rules: Rules) -> list[str]:
 def _check_deck(rules: Rules) -> None:
     """H13."""
     cards, tribute = smallest_hand(rules), max(tributes(rules))
-    if rules.jokers and suits_matter(rules):
+    if rules.jokers and higher_suit_wins(rules):
         raise PresidentError("Jokers have no suit, so they cannot join higher_suit (H13).")
     if rules.hand_size and rules.opening != "draw":
         raise PresidentError("With hand_size nobody may hold the 3♣: set opening=draw (H13).")

@@ -12,8 +12,9 @@ from docs import write_reference
 from president_env.cli import app
 from president_env.encoding.versions import encoding_of
 from president_env.options import PRESETS, spell
-from president_env.training.config import SELF_PLAY, Config
+from president_env.training.config import Config, SelfPlayConfig
 from tests.helpers import ROOT
+from train import ladder
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 GAMES = {name: PRESETS[name] for name in ("classic", "drinking")}
@@ -92,10 +93,9 @@ def test_the_tables_of_options_match_the_code():
         values = " | ".join(spell(getattr(rules, option)) for rules in GAMES.values())
         assert re.search(rf"\| `{option}`( \*)? \| {re.escape(values)} \|", page), option
     page = (ROOT / "docs" / "training.md").read_text("utf-8")
-    for setting, default in dataclasses.asdict(Config()).items():
-        assert (
-            f"| `{setting}` | {spell(default)} | {spell(SELF_PLAY.get(setting, default))} |" in page
-        )
+    for setting, default in dataclasses.asdict(SelfPlayConfig()).items():
+        other = spell(getattr(Config(), setting, "–"))
+        assert f"| `{setting}` | {other} | {spell(default)} |" in page
 
 
 @pytest.mark.slow
@@ -110,3 +110,10 @@ def test_notebooks_execute_and_are_committed_with_their_plots(path, tmp_path, mo
 
 def test_the_reference_is_what_the_docstrings_say():
     assert write_reference.PAGE.read_text("utf-8") == write_reference.reference()
+
+
+def test_the_ladder_is_what_its_stored_results_say():
+    assert (table := ladder.table()) in (ROOT / "docs/agents.md").read_text("utf-8")
+    headlines = re.findall(r"[\d.]+% \([\d.]+–[\d.]+\)", (ROOT / "README.md").read_text("utf-8"))
+    assert len(headlines) > 5
+    assert [figure for figure in headlines if figure not in table] == []

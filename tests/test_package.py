@@ -12,15 +12,16 @@ PACKAGE = ROOT / "president_env"
 LAYERS = [
     {"errors"},
     {"stopping", "version", "progress"},
-    {"files"},
+    {"files", "pickling"},
     {"options"},
     {"rules"},
     {"encoding"},
     {"backends"},
     {"engine"},
-    {"render", "agents"},
+    {"render", "networks", "inference"},
+    {"agents"},
     {"envs", "arena", "compiling"},
-    {"training", "play", "legacy", "president_v0", "president_v1", "jax"},
+    {"training", "play", "migrations", "president_v0", "president_v1", "jax"},
     {"speed"},
     {"cli"},
     {"__init__", "__main__"},
@@ -90,9 +91,23 @@ def test_no_module_reads_anothers_underscore_names():
 def test_everything_above_the_engine_is_built_on_the_public_one():
     unchecked = ("backend_of", "blank_engine", "Settings", "Backend")
     for module, tree in TREES.items():
-        if DEPTH[layer := module.split(".")[1]] > DEPTH["engine"] and layer != "jax":
+        if DEPTH[layer := module.split(".")[1]] > DEPTH["engine"] and layer not in (
+            "jax",
+            "inference",
+        ):
             ours = [name for name in imports(tree) if name.startswith("president_env.")]
             assert not [name for name in ours if name.endswith(unchecked)], module
+
+
+def test_the_migrations_are_imported_only_for_a_pickle_that_needs_them():
+    code = """
+import pickle, sys, president_env as pe
+pickle.loads(pickle.dumps((pe.env(), pe.make_agent("expert"))))
+print("president_env.migrations" in sys.modules, hasattr(pe, "nothing"))
+import president_env.ui
+print("president_env.migrations" in sys.modules)
+"""
+    assert python(code).split() == ["False", "False", "True"]
 
 
 def test_importing_loads_nothing_heavy_and_a_missing_extra_is_one_line():

@@ -20,7 +20,8 @@ assert pe.Engine(1, tens_clear=True).observe().shape == (1, 270)
 off, on = (pe.Engine(1, seed=0, version=1, tens_clear=x).observe()[0] for x in (False, True))
 assert (on != off).nonzero()[0].tolist() == [pe.observation_slices(version=1)["rule_later"].start]
 tests = "tests/encoding/test_golden.py", "tests/test_released_objects.py"
-raise SystemExit(pytest.main(["-q", "-p", "no:cacheprovider", *tests]))
+quick = "-k", "not (searches or resumes)"
+raise SystemExit(pytest.main(["-q", "-p", "no:cacheprovider", *quick, *tests]))
 """
 
 

@@ -132,3 +132,13 @@ def test_a_checkpoint_keeps_its_probabilities_and_its_run_resumes(name, tmp_path
     if name != "saved":
         before = pe.read_curve(tmp_path)[-1]["steps"]
         assert pe.read_curve(pe.train(tmp_path, resume=True, steps=1))[-1]["steps"] > before
+
+
+def test_agents_with_a_versioned_state_open_and_play_as_they_did():
+    folder = SAMPLES / "pickles-3"
+    stored = pickle.loads(lzma.decompress((folder / "agents.pickle.xz").read_bytes()))
+    looks = stored["engine"].observe(), stored["engine"].action_mask()
+    moves = {name: agent.act(*looks).tolist() for name, agent in stored["agents"].items()}
+    assert json.loads((folder / "moves.json").read_text()).items() <= moves.items()
+    assert all(looks[1][range(6), chosen].all() for chosen in moves.values())
+    assert stored["featurizer"](*looks)[0].shape == (6, 1172)

@@ -38,3 +38,16 @@ class Slow:
         if pe.read_observation(observations[0]).owner == 3:
             time.sleep(4)
         return masks.argmax(axis=1)
+
+
+class Fickle:
+    """Its weights depend on the order of the moves so far, which no observation shows."""
+
+    def act(self, observations, masks, context):
+        return self.probabilities(observations, masks, context).argmax(axis=1)
+
+    def probabilities(self, observations, masks, context):
+        actions = context.history[..., -1].astype(int)
+        mood = (actions + 1) @ np.arange(actions.shape[1]) + observations[:, :52] @ np.arange(52)
+        weights = masks * (1 + (mood[:, None] * np.arange(masks.shape[1])) % 7)
+        return weights / weights.sum(axis=1, keepdims=True)

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import president_env as pe
+from president_env.agents.shipped import WEIGHTS
 from president_env.networks.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
-from president_env.agents.registry import WEIGHTS
 
 CLASSIC = {
     "widths": (256, 160, 128),

@@ -15,8 +15,8 @@ import typer
 from torch import nn
 
 import president_env as pe
+from president_env.agents.shipped import WEIGHTS
 from president_env.networks.checkpoint import FILE_NAME, load_checkpoint, save_checkpoint
-from president_env.agents.registry import WEIGHTS
 from president_env.training.soap import Soap
 
 WIDTHS = (256, 160, 128)

@@ -1,12 +1,15 @@
-"""What an agent is, and the checks on what goes in and comes out."""
+"""What an agent is, and what the built-in ones share."""
 
-from typing import Any, Protocol
+import functools
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from president_env.encoding.fields import Encoding
-from president_env.encoding.reader import check_masks, check_observations
+from president_env.encoding.versions import encoding_of
+from president_env.engine.asking import fitted
 from president_env.errors import PresidentError
+from president_env.options import Rules
+from president_env.pickling import Picklable
 
 
 class Agent(Protocol):
@@ -19,11 +22,43 @@ class Agent(Protocol):
         """One legal action for each row of `observations` (N, D) and `masks` (N, A)."""
 
 
-def check_batch(encoding: Encoding, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
-    observations, masks = check_observations(encoding, observations), check_masks(encoding, masks)
-    if len(observations) != len(masks):
-        raise PresidentError(f"Got {len(observations)} observations but {len(masks)} masks.")
-    return observations, masks
+class BuiltIn(Picklable):
+    """An agent of ours. It can be made again from the attributes that `ARGUMENTS` names.
+
+    Its other public attributes, such as `rng` or a user's `name`, go with it into pickles and to
+    other tables. Those with an underscore follow from the arguments.
+    """
+
+    ARGUMENTS: ClassVar[tuple[str, ...]]
+    rules: Rules
+    version: int
+
+    @functools.cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(0)
+
+    def seed(self, seed: int) -> None:
+        self.rng = np.random.default_rng(seed)
+
+    def _state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        ours = next(kind for kind in type(self).__mro__ if "ARGUMENTS" in vars(kind))
+        arguments = {name: state.pop(name) for name in self.ARGUMENTS if name in state}
+        if arguments.get("backend") == "numba":
+            arguments["backend"] = "auto"  # so that it opens without numba
+        ours.__init__(self, **arguments)  # type: ignore[misc]
+        vars(self).update(state)
+
+    def for_rules(self, rules: Rules) -> Self:
+        """A copy for another table. It shares this agent's generator and memory."""
+        state = self._state()
+        state |= {name: fitted(part, rules) for name, part in state.items() if hasattr(part, "act")}
+        version = max(self.version, encoding_of(rules).version)
+        other = object.__new__(type(self))
+        other._restore(state | {"rules": rules, "version": version, "rng": self.rng})
+        return other
 
 
 def check_chosen(actions: np.ndarray, masks: np.ndarray) -> np.ndarray:

@@ -5,31 +5,25 @@ import functools
 import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from president_env.agents.base import Agent
+from president_env.agents.base import Agent, BuiltIn
 from president_env.agents.blame import reseed
 from president_env.agents.network import NeuralAgent
-from president_env.networks.checkpoint import FILE_NAME, Checkpoint, load_checkpoint
-from president_env.agents.scripted.agent import TipsAgent, greedy_agent
+from president_env.agents.scripted.agent import TipsAgent
+from president_env.agents.scripted.tips import SWITCHES
 from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent
 from president_env.agents.search.expert import ExpertAgent
+from president_env.agents.shipped import best_network, network_named
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
 from president_env.backends.choice import choose_backend
 from president_env.encoding.versions import encoding_of
 from president_env.engine.asking import fitted
 from president_env.errors import SWITCH, PresidentError, brief, one_of, unknown
-from president_env.options import (
-    PRESETS,
-    Rules,
-    RulesLike,
-    later_options,
-    make_rules,
-    rules_label,
-    split_rule_options,
-)
+from president_env.networks.checkpoint import Checkpoint, load_checkpoint
+from president_env.options import Rules, RulesLike, make_rules, split_rule_options
+from president_env.pickling import is_ours
 from president_env.rules.shuffle import check_seed
 
 
@@ -48,8 +42,6 @@ AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Entrant
 BUILT_IN = ("random", "greedy", "tips", "search", "champion", "generalist", "expert")
 # A user's own option may be the text "yes" or "no". Ours take those as switches too.
 _AS_SWITCH = {word: on for word, on in SWITCH.items() if word not in ("yes", "no")}
-_OUR_CLASSES = (RandomAgent, TipsAgent, SearchAgent, NeuralAgent, ExpertAgent)
-WEIGHTS = Path(__file__).parent / "weights"
 
 
 def make_agent(
@@ -92,9 +84,10 @@ def _fitted_object(agent: Agent, rules: RulesLike | None, options: dict[str, Any
 
 def _runs_users_code(agent: object) -> bool:
     """Whether an object is anything but one of our agents, as it was made."""
-    if type(agent) not in _OUR_CLASSES or "act" in vars(agent):
+    if not (isinstance(agent, BuiltIn) and is_ours(agent)):
         return True
-    return isinstance(agent, SearchAgent) and _runs_users_code(agent.playout)
+    parts = (part for name, part in vars(agent).items() if not name.startswith("_"))
+    return any(_runs_users_code(part) if hasattr(part, "act") else callable(part) for part in parts)
 
 
 def _split_off_rules(
@@ -107,7 +100,7 @@ def _split_off_rules(
     if not changes:
         return rules, options
     if rules is None:
-        trained = os.path.exists(name) and not _is_ours(name)
+        trained = os.path.exists(name) and name.lower() not in BUILT_IN
         rules = load_checkpoint(name).rules if trained else "classic"
     return make_rules(rules, **changes), {k: v for k, v in options.items() if k not in changes}
 
@@ -122,27 +115,25 @@ def entrant(
 ) -> Entrant:
     if isinstance(agent, Entrant):
         return agent
+    label = name_of(agent)
     if not isinstance(agent, str | os.PathLike):
-        name = str(getattr(agent, "name", type(agent).__name__))
         given = checked_agent(agent, brief(agent))
-        return Entrant(
-            name, functools.partial(reseed, given), given=given, users_code=_runs_users_code(given)
-        )
-    label = os.fspath(agent).strip()
+        build = functools.partial(reseed, given)
+        return Entrant(label, build, given=given, users_code=_runs_users_code(given))
     name, typed = split_options(label)
     options, table = typed | options, make_rules("classic" if rules is None else rules)
-    ours = name.lower() if isinstance(agent, str) and _is_ours(name) else None
+    ours = name.lower() if isinstance(agent, str) and name.lower() in BUILT_IN else None
     if ours in ("champion", "generalist"):
-        shipped = champion(table) if ours == "champion" else _shipped(ours)
-        return _neural(label, shipped, table, version, options)
-    if ours == "expert":
-        known = table, choose_backend(backend), version, _only(options, "budget")
-        return Entrant(label, functools.partial(_expert, *known))
+        return _neural(label, network_named(ours, table), table, version, options)
+    if ours in ("search", "expert"):
+        return _searching(label, ours, table, choose_backend(backend), version, options)
     if ours:
-        how = choose_backend(backend), encoding_of(table, version).version
-        if ours == "search":
-            return _search(label, table, *how, options)
-        return Entrant(label, _scripted(ours, table, *how, options))
+        version = encoding_of(table, version).version
+        if ours != "tips":
+            options = _only(options) | dict.fromkeys(SWITCHES, False)
+        if ours == "random":
+            return Entrant(label, _builder(RandomAgent, table, version))
+        return Entrant(label, _builder(TipsAgent, table, choose_backend(backend), version, options))
     if names_a_class(name):
         return Entrant(label, UsersClass(name, table, options, version), users_code=True)
     if isinstance(agent, str) and not os.path.exists(name) and not re.search(r"[/\\.]", name):
@@ -160,10 +151,11 @@ def entrant(
     )
 
 
-def _is_ours(name: str) -> bool:
-    """A run's folder with one of the newer names keeps the meaning that it had before them."""
-    newer = name.lower() in ("generalist", "expert")
-    return name.lower() in BUILT_IN and not (newer and Path(name, FILE_NAME).is_file())
+def name_of(agent: AgentLike) -> str:
+    """What results and infos call an agent."""
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent).strip()
+    return str(getattr(agent, "name", type(agent).__name__))
 
 
 def one_or_more(agents: Any) -> list[AgentLike]:
@@ -193,69 +185,41 @@ def _only(options: dict[str, Any], *known: str) -> dict[str, Any]:
     return {one_of("option", name, known): value for name, value in options.items()}
 
 
+def _builder(kind: Callable[..., Agent], *arguments: Any, **options: Any) -> Callable[[int], Agent]:
+    return lambda seed: reseed(kind(*arguments, **options), seed)
+
+
 def _neural(
     name: str, checkpoint: Checkpoint, rules: Rules, version: int | None, options: dict[str, Any]
 ) -> Entrant:
     policy = dataclasses.replace(checkpoint, trainer_state={})
-    build = functools.partial(
-        NeuralAgent, policy, rules, version=version, **_only(options, "sample")
-    )
+    build = _builder(NeuralAgent, policy, rules, version=version, **_only(options, "sample"))
     return Entrant(name, build, policy)
 
 
-def _search(
-    name: str, rules: Rules, backend: str, version: int, options: dict[str, Any]
+def _searching(
+    name: str, kind: str, rules: Rules, backend: str, version: int | None, options: dict[str, Any]
 ) -> Entrant:
-    options = _only(options, "playout", "worlds")
-    playout = entrant(options.pop("playout", "tips"), rules, backend)
+    """`search` or `expert`, each with a policy that is an agent in its own right."""
+    own = ("playout", "worlds") if kind == "search" else ("policy", "budget")
+    options = _only(options, *own, "sampler", "leaf_value")
+    functions = options.keys() & {"sampler", "leaf_value"}
+    for option in functions:
+        if not callable(options[option]):
+            raise PresidentError(f"{option} must be a function, not {brief(options[option])}.")
+    if kind == "search":
+        policy = entrant(options.pop("playout", "tips"), rules, backend)
+    elif "policy" in options:
+        policy = entrant(options.pop("policy"), rules, backend, version)
+    else:  # made over for this table, since our own choice needs no warning
+        network = network_named(best_network(rules), rules).for_rules(rules)
+        policy = _neural("policy", network, rules, version, {})
 
-    def build(seed: int) -> Agent:
-        policy = fitted(playout.build(seed), rules)
-        return SearchAgent(rules, policy, seed, backend, version, **options)
+    def make() -> Agent:
+        if kind == "search":
+            table = encoding_of(rules, version).version
+            return SearchAgent(rules, policy.build(0), backend, table, **options)
+        reader = NeuralAgent(network_named("generalist", rules), rules)
+        return ExpertAgent(rules, policy.build(0), reader, backend, version, **options)
 
-    return Entrant(name, build, users_code=playout.users_code)
-
-
-def _scripted(
-    name: str, rules: Rules, backend: str, version: int, options: dict[str, Any]
-) -> Callable[[int], Agent]:
-    if name == "tips":
-        return lambda seed: TipsAgent(rules, backend, version, **options)
-    _only(options)
-    if name == "random":
-        return functools.partial(RandomAgent, rules, version)
-    return lambda seed: greedy_agent(rules, backend, version)
-
-
-def _expert(
-    rules: Rules, backend: str, version: int | None, options: dict[str, Any], seed: int
-) -> Agent:
-    reader = NeuralAgent(_shipped("generalist"), rules, 0)
-    start = champion(rules) if best_network(rules) == "champion" else _shipped("generalist")
-    start = dataclasses.replace(start, rules=rules)  # it is our choice, so there is no warning
-    return ExpertAgent(
-        rules, NeuralAgent(start, rules, 0, version=version), reader, seed, backend, **options
-    )
-
-
-def best_network(rules: Rules) -> str:
-    """A champion where one fits and can see all the rules in play, and otherwise the generalist."""
-    fits = encoding_of(rules) in (encoding_of(PRESETS[name]) for name in ("classic", "drinking"))
-    return "champion" if fits and not later_options(rules) else "generalist"
-
-
-def champion(rules: Rules) -> Checkpoint:
-    """The shipped agent that was trained on this table's spaces."""
-    for name in ("classic", "drinking"):
-        if encoding_of(PRESETS[name]) is encoding_of(rules):
-            return _shipped(name)
-    raise PresidentError(
-        f"No champion fits '{rules_label(rules)}'. There is one for four players without decrees "
-        "(classic) and one for six with them (drinking), neither with higher_suit or jokers. "
-        "Use 'generalist', which plays every table."
-    )
-
-
-@functools.cache
-def _shipped(name: str) -> Checkpoint:
-    return load_checkpoint(WEIGHTS / f"{name}.safetensors")
+    return Entrant(name, _builder(make), users_code=policy.users_code or bool(functions))

@@ -78,7 +78,7 @@ class Seating(Asker):
             rows = np.concatenate([rows for _, rows in alike])
             shares = [(agent, len(rows)) for agent, rows in alike]
             actions[rows] = act_together(
-                shares, *self.looks(games[rows], shares[0][0].input_maker.version)
+                shares, *self.looks(games[rows], shares[0][0].checkpoint.version)
             )
         return actions
 
@@ -121,14 +121,16 @@ class Seating(Asker):
         with blaming(seated.name):
             given = np.asarray(self.call(method, with_context, seated.version, games), float)
             own = encoding_of(self.engine.rules, seated.version).actions
-            odds = np.pad(given.reshape(len(games), own), ((0, 0), (0, count - own)))
-        odds *= self.engine.action_mask(games, version=1)
-        totals = odds.sum(axis=1, keepdims=True)
-        if not (odds.min(initial=0) >= 0 and (totals > 0).all() and np.isfinite(totals).all()):
+            probabilities = np.pad(given.reshape(len(games), own), ((0, 0), (0, count - own)))
+        probabilities *= self.engine.action_mask(games, version=1)
+        totals = probabilities.sum(axis=1, keepdims=True)
+        if not (
+            probabilities.min(initial=0) >= 0 and (totals > 0).all() and np.isfinite(totals).all()
+        ):
             raise AgentError(
                 f"Agent {seated.name} gives the legal moves no probabilities from 0 up."
             )
-        return odds / totals
+        return probabilities / totals
 
     def policy(self, games: np.ndarray, who: int = 0) -> np.ndarray:
         """The probabilities (N, A) with which one agent really plays, as in version 1."""

@@ -153,7 +153,10 @@ class _Walk:
         known = level.public * (level.hands.max() + 1) + level.hands[histories, actor]
         _, examples, sets = np.unique(known, return_index=True, return_inverse=True)
         masks = engine.action_mask(examples)
-        odds, (parents, actions) = self._odds(engine, examples, masks), masks[sets].nonzero()
+        probabilities, (parents, actions) = (
+            self._policy(engine, examples, masks),
+            masks[sets].nonzero(),
+        )
         public = level.public[parents] * masks.shape[1] + actions
         order = public.argsort(kind="stable")
         parents, actions, public = parents[order], actions[order], public[order]
@@ -167,7 +170,7 @@ class _Walk:
             actor[parents],
             sets[parents] * masks.shape[1] + actions,
         )
-        reach = level.reach[parents] * odds.take(moves)[:, None]
+        reach = level.reach[parents] * probabilities.take(moves)[:, None]
         reach[edges, movers] = level.reach[parents, movers]
         earned, reached = np.empty_like(reach[:, :-1]), _Level(public, level.hands[parents], reach)
         # An information set lies within one public history, so the parts do not cut through those.
@@ -193,10 +196,10 @@ class _Walk:
             earned[going] = self.below(engine, level._replace(public=numbered))
         return earned
 
-    def _odds(self, engine: Engine, examples: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        odds, choosing = masks.astype(float), (masks.sum(axis=1) > 1).nonzero()[0]
+    def _policy(self, engine: Engine, examples: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        probabilities, choosing = masks.astype(float), (masks.sum(axis=1) > 1).nonzero()[0]
         for start in range(0, len(choosing), ASKED_AT_ONCE):
             rows = choosing[start : start + ASKED_AT_ONCE]
             seating = Seating(engine[examples[rows]], [(self.agent, self.name)])
-            odds[rows] = seating.policy(np.arange(len(rows)))[:, : masks.shape[1]]
-        return odds
+            probabilities[rows] = seating.policy(np.arange(len(rows)))[:, : masks.shape[1]]
+        return probabilities

@@ -86,7 +86,9 @@ def arena_sections(result: Any) -> list[Section]:
         sections.append(matrix("Match wins alone against a table of:", "win_rate_alone"))
     else:
         sections.append(matrix("Matches ended with a higher score than:", "ahead"))
-    sections.append(matrix("Paired lead in match wins, in points, over:", "win_rate_difference"))
+    sections.append(
+        matrix("Paired lead in match wins, in percentage points, over:", "win_rate_difference")
+    )
     if counts := [(name, a.illegal_moves or 0, a.decisions) for name, a in named if a.decisions]:
         rows = [[name, f"{n:,}", f"{of:,}", f"{n / of:.2%}"] for name, n, of in counts]
         header = ["agent", "illegal", "decisions", "share"]
@@ -137,7 +139,7 @@ def trial_sections(result: Any) -> list[Section]:
         for verdict in result.verdicts
     ]
     caption = (
-        f"What each tip adds to match wins, in points ({rules_label(result.rules)}; "
+        f"What each tip adds to match wins, in percentage points ({rules_label(result.rules)}; "
         f"seed {result.seed}).\n{result.matches:,} matches for each line-up, "
         "with paired 95% intervals."
     )

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from president_env.encoding.fields import Encoding
+from president_env.encoding.fields import Encoding, Starts
 from president_env.encoding.versions import write_mask, write_observation
 from president_env.options import Rules
 from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT
@@ -143,7 +143,7 @@ def write_outcome(s: State, t: Setup, g: Games, places: Any, scores: Any, row: G
 
 @portable
 def turn_and_look(
-    s: State, t: Setup, at: Any, deals: Any, action: int, view: Rows, mask: Rows
+    s: State, t: Setup, at: Starts, deals: Any, action: int, view: Rows, mask: Rows
 ) -> int:
     """For game 0: check and make a move, and write what the next player sees.
 

@@ -19,6 +19,7 @@ from numba.extending import intrinsic
 
 from president_env.backends.inlining import inline
 from president_env.rules import ops, shuffle
+from president_env.rules.cards import card_count
 from president_env.rules.shuffle import card_hash, mix
 from president_env.rules.state import PUBLIC_BYTES, field_names
 
@@ -144,17 +145,6 @@ def prefetch(_: Any, records: Any, row: Any) -> Any:
     return types.void(records, types.int64), generate
 
 
-@intrinsic
-def reread(_: Any, cell: Any) -> Any:
-    """`cell[0]` from memory each time, because another thread writes it."""
-
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        data = context.make_array(cell)(context, builder, args[0]).data
-        return builder.load_atomic(data, "acquire", 8)
-
-    return types.int64(cell), generate
-
-
 @functools.cache
 def _tuple_of(names: tuple[str, ...]) -> type:
     """One class for equal fields, since numba translates a function again for each class."""
@@ -251,6 +241,16 @@ def _each(count: Any, g: Any) -> Any:
 @replaces(ops.lookup)
 def _lookup(table: Any, index: Any) -> Any:
     return table[np.uint64(index)]
+
+
+@intrinsic
+def _population(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@replaces(card_count)
+def _card_count(cards: Any) -> Any:
+    return _population(np.int64(cards) & (1 << 56) - 1)
 
 
 @replaces(ops.bit_length)

@@ -47,9 +47,11 @@ class JaxBackend:
         s, g = self.open(tuple(jnp.zeros((len(keys), n), jnp.uint32) for n in self.layout.widths))
         s.game.key[g] = keys
         traced(begin)(s, self.t, (), g)
-        if not self.skip_forced:
-            return self.layout.pack(s)
-        return self._play_on(self.layout.pack(s), traced(forced_move)(s, self.t, g), False)
+        if self.skip_forced:
+            forced = traced(forced_move)(s, self.t, g)
+            s, g = self.open(self._play_on(self.layout.pack(s), forced, False))
+        s.game.ended[g] = GOES_ON  # no step has ended a match, as `has_restarted` would think
+        return self.layout.pack(s)
 
     def step(self, words: Words, actions: jax.Array) -> tuple[Words, jax.Array]:
         """Also returns which actions were legal. Those games alone have moved."""

@@ -22,6 +22,7 @@ from president_env.backends.jit import (
     Kernel,
     array_of,
 )
+from president_env.encoding.fields import Starts
 from president_env.encoding.versions import encoding_of, starts, write_mask, write_observation
 from president_env.options import PRESETS
 from president_env.rules.legal import find_legal, is_legal
@@ -42,7 +43,7 @@ SeatRecords: TypeAlias = Annotated[np.ndarray, array_of(SEAT)]
 PlayerRecords: TypeAlias = Annotated[np.ndarray, array_of(PLAYER)]
 Log: TypeAlias = Annotated[np.ndarray, array_of(np.int32)]
 SetupRecord: TypeAlias = Annotated[np.ndarray, array_of(SETUP)]
-Starts: TypeAlias = Annotated[np.ndarray, array_of(_AT.dtype)]  # an encoding's `starts`
+StartsRecord: TypeAlias = Annotated[np.ndarray, array_of(_AT.dtype)]  # an encoding's `starts`
 
 
 @portable
@@ -141,7 +142,9 @@ def _report(s: State, t: Setup, g: int, rewards: Any, ended: Any, i: int) -> Non
 
 
 @portable
-def _play_all(choose: Any, s: State, t: Setup, at: Any, how: Any, rows: Any, scratch: Any) -> None:
+def _play_all(
+    choose: Any, s: State, t: Setup, at: Starts, how: Any, rows: Any, scratch: Any
+) -> None:
     (deals, restart, skip_forced, settings), (view, mask, chosen) = how, scratch
     games, seats, rewards, ended = rows
     # A turn at each table of a block, since the processor overlaps only what is independent.
@@ -195,7 +198,7 @@ def playing(choose: Callable[..., Any], settings_type: np.dtype) -> Kernel:
         deals: Int64Rows,
         restart: bool,
         skip_forced: bool,
-        at: Starts,
+        at: StartsRecord,
         settings: Annotated[np.ndarray, array_of(settings_type)],
         games: Int64s,
         seats: Int64Rows,
@@ -239,7 +242,7 @@ def observe(
     player: PlayerRecords,
     log: Log,
     setup: SetupRecord,
-    at: Starts,
+    at: StartsRecord,
     games: Int64s,
     who: Int64s,
     out: Int8Rows,
@@ -252,7 +255,7 @@ def observe(
 
 
 @portable
-def _observe_all(s: State, t: Setup, at: Any, games: Any, who: Any, out: Any) -> None:
+def _observe_all(s: State, t: Setup, at: Starts, games: Any, who: Any, out: Any) -> None:
     for i in range(len(games)):
         g = games[i]
         seat = s.player.seat[g * t.players + who[i]] if len(who) else s.game.turn[g]
@@ -266,7 +269,7 @@ def masks(
     player: PlayerRecords,
     log: Log,
     setup: SetupRecord,
-    at: Starts,
+    at: StartsRecord,
     games: Int64s,
     out: Int8Rows,
 ) -> None:
@@ -282,7 +285,7 @@ def single_turn(
     player: PlayerRecords,
     log: Log,
     setup: SetupRecord,
-    at: Starts,
+    at: StartsRecord,
     deals: Int64Rows,
     action: int,
     observation: Int8s,

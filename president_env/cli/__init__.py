@@ -1,5 +1,6 @@
 """The `president` command. Each command imports what it needs itself, so that help is quick."""
 
+import functools
 import io
 import sys
 import threading
@@ -67,7 +68,8 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")  # others lack the suit signs
     try:
         with sigterm_as_ctrl_c(), warnings.catch_warnings():
-            warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
+            once = functools.cache(lambda text: print(f"Warning: {text}", file=sys.stderr))
+            warnings.showwarning = lambda text, *_: once(str(text))
             app(prog_name="president")
     except (PresidentError, MemoryError) as error:
         sys.exit(f"Error: {reason(error)}")

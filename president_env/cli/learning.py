@@ -9,10 +9,10 @@ from typing import Annotated, Any
 from typer import Option
 
 import president_env as pe
-from president_env.networks.checkpoint import FILE_NAME, load_checkpoint
 from president_env.cli import options
 from president_env.cli.options import assignments, table_rules
 from president_env.errors import PresidentError, one_of
+from president_env.networks.checkpoint import FILE_NAME, load_checkpoint
 from president_env.options import OPTIONS, preset_and_changes
 
 Minutes = Annotated[float | None, Option(help="How long to train.  [default: 5]")]

@@ -174,8 +174,8 @@ def advise(
         adviser, table, " ".join(hand), beat, played, sizes, by, revolution
     )
     print(f"{adviser.name} would play:")
-    for move, odds in moves:
-        print(f"  {move:8} {odds:6.1%}")
+    for move, probability in moves:
+        print(f"  {move:8} {probability:6.1%}")
     print("Assumed:", *(f"  {assumption}" for assumption in assumptions), sep="\n")
 
 

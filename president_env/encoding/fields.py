@@ -1,11 +1,11 @@
 """An encoding as a list of named fields. Its spaces, slices and positions all follow from it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from president_env.rules.actions import pass_action
+from president_env.rules.moves import move_table, pass_action
 
 
 class Field(NamedTuple):
@@ -13,6 +13,12 @@ class Field(NamedTuple):
     size: int
     high: int
     meaning: str
+
+
+class Starts(Protocol):
+    """What portable code calls `at`: the `version`, and where each field starts, by its name."""
+
+    def __getattr__(self, name: str) -> int: ...
 
 
 class Encoding:
@@ -36,7 +42,7 @@ class Encoding:
     ) -> None:
         self.version, self.players, self.suits, self.jokers = version, players, suits, jokers
         self.actions, self.history_length = actions, history_length
-        self.pass_action = pass_action(suits)
+        self.moves, self.pass_action = move_table(suits)[:actions], pass_action(suits)
         by_seat = (f._replace(name=f"{f.name}_{n}") for n in range(seats) for f in seat_fields)
         self.fields = [*table_fields, *by_seat]
         ends = np.cumsum([field.size for field in self.fields]).tolist()

@@ -7,9 +7,10 @@ import numpy as np
 
 from president_env.encoding.fields import Encoding
 from president_env.rules import events
-from president_env.rules.actions import action_for
 from president_env.rules.cards import DECK, JOKER
 from president_env.rules.events import CARD_BITS, unpack_cards, unpack_event
+from president_env.rules.moves import action_for, decree_action
+from president_env.rules.play_rules import DECREES
 
 COLUMNS = {
     "kind": "the event, as an index into `pe.EVENTS`",
@@ -44,7 +45,7 @@ def action_of(encoding: Encoding, kind: int, detail: int) -> int:
     if kind == events.PASSED:
         return encoding.pass_action
     if kind == events.DECREED:
-        return encoding.pass_action + 1 + detail
+        return decree_action(detail, encoding.suits)
     return action_for(unpack_cards(detail)[0], encoding.suits) if kind in events.WITH_CARDS else -1
 
 
@@ -52,8 +53,8 @@ def action_of(encoding: Encoding, kind: int, detail: int) -> int:
 def _details(encoding: Encoding) -> np.ndarray:
     """The columns from "rank" on, by kind and by the detail without its receiver."""
     table = np.full((len(KINDS), 1 << CARD_BITS, len(_HIDDEN)), -1, np.int16)
+    table[events.DECREED, :DECREES, -1] = [decree_action(n, encoding.suits) for n in range(DECREES)]
     for detail in range(1 << CARD_BITS):
-        table[events.DECREED, detail, -1] = action_of(encoding, events.DECREED, detail)
         cards, rank = unpack_cards(detail)[0], detail >> 4 & 15
         if rank < JOKER and 0 < cards.bit_count() <= 4 and (encoding.jokers or cards <= DECK):
             # Elsewhere the engine picks the suits, and its picks would tell of the hand.

@@ -5,49 +5,24 @@ import re
 from president_env.encoding.fields import Encoding
 from president_env.errors import PresidentError, brief, one_of
 from president_env.options import clean_value, spell
-from president_env.rules.actions import JOKERS_IN, SET_OF, SUBSETS, action_for
 from president_env.rules.cards import JOKER, RANK_NAMES, card_names, parse_cards, split_cards
-from president_env.rules.play_rules import DECREES, PLAY_RULES, SETTINGS
+from president_env.rules.moves import action_for, decree_action
+from president_env.rules.play_rules import PLAY_RULES, SETTINGS
 
 
 def set_name(set_: int, jokers: int = 0) -> str:
     return RANK_NAMES[set_ >> 2] * ((set_ & 3) + 1 - jokers) + "X" * jokers
 
 
-def takes_cards(encoding: Encoding, action: int) -> bool:
-    """Whether it lays or gives any: it is neither the pass nor a decree."""
-    return not 0 <= action - encoding.pass_action <= DECREES
-
-
-def set_of(encoding: Encoding, action: int) -> int:
-    """The set, `4 * rank + size - 1`, of an action that takes cards."""
-    if not encoding.suits:
-        return SET_OF.item(action)
-    return 4 * (action // SUBSETS) + (action % SUBSETS + 1).bit_count() - 1
-
-
-def jokers_in(encoding: Encoding, action: int) -> int:
-    return 0 if encoding.suits else JOKERS_IN.item(action)
-
-
-def named_cards(action: int) -> int:
-    """The cards that an action names under `higher_suit`."""
-    return (action % SUBSETS + 1) << 4 * (action // SUBSETS)
-
-
 def move_name(encoding: Encoding, action: int, giving: bool = False) -> str:
-    if action == encoding.pass_action:
-        return "pass"
-    if action == encoding.pass_action + 1:
-        return "decree none"
-    if not takes_cards(encoding, action):
-        option, value = SETTINGS[action - encoding.pass_action - 2]
+    move = encoding.moves[action]
+    if move.set is not None:
+        cards = "".join(card_names(move.cards)) if move.suits else set_name(move.set, move.jokers)
+        return f"give {cards}" if giving else cards
+    if move.decree:
+        option, value = SETTINGS[move.decree - 1]
         return f"decree {option}={spell(value)}"
-    if encoding.suits:
-        cards = "".join(card_names(named_cards(action)))
-    else:
-        cards = set_name(set_of(encoding, action), jokers_in(encoding, action))
-    return f"give {cards}" if giving else cards
+    return "pass" if move.kind == "pass" else "decree none"
 
 
 def parse_move(encoding: Encoding, text: str, giving: bool) -> int:
@@ -81,10 +56,10 @@ def parse_move(encoding: Encoding, text: str, giving: bool) -> int:
 
 
 def _parse_decree(encoding: Encoding, words: str) -> int:
-    if encoding.actions == encoding.pass_action + 1:
+    if not any(move.kind == "decree" for move in encoding.moves):
         raise PresidentError("This table has no decrees (D11).")
     if words == "none":
-        return encoding.pass_action + 1
+        return decree_action(0, encoding.suits)
     option, _, value = words.partition("=")
     option = one_of("play rule", re.sub(r"\s+", "_", option.strip()), PLAY_RULES)
-    return encoding.pass_action + 2 + SETTINGS.index((option, clean_value(option, value)))
+    return decree_action(1 + SETTINGS.index((option, clean_value(option, value))), encoding.suits)

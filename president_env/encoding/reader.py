@@ -6,11 +6,12 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from president_env.encoding.fields import Encoding
+from president_env.encoding.fields import Encoding, Starts
 from president_env.errors import PresidentError
-from president_env.rules.actions import FIRST_WILD
 from president_env.rules.cards import JACK, JOKER, rank_counts, sets_from_counts, sets_in
+from president_env.rules.moves import FIRST_WILD
 from president_env.rules.ops import (
     Games,
     Ints,
@@ -30,13 +31,10 @@ _INT8 = np.dtype(np.int8)
 
 
 class Seen:
-    """A batch of contiguous int8 observations. Each method gives a row for each.
+    """A batch of contiguous int8 observations, shape (N, D). Each method gives a row for each."""
 
-    With `jax.numpy` as `xp`, those that a network's inputs need also take traced arrays.
-    """
-
-    def __init__(self, encoding: Encoding, observations: Any, xp: Any = np) -> None:
-        self.encoding, self.observations, self.xp = encoding, observations, xp
+    def __init__(self, encoding: Encoding, observations: np.ndarray) -> None:
+        self.encoding, self.observations = encoding, observations
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -81,7 +79,7 @@ class Seen:
         each = len(entries) // 13
         counts = entries[: 13 * each].reshape(13, each, len(self)).sum(1, np.int8)
         if self.encoding.jokers:
-            counts = self.xp.vstack([counts, entries[13 * each :].sum(0, np.int8)])
+            counts = np.vstack([counts, entries[13 * each :].sum(0, np.int8)])
         return counts.T
 
     def face(self, name: str) -> np.ndarray:
@@ -98,7 +96,7 @@ def as_word(flags: np.ndarray) -> np.ndarray:
 
 
 @portable
-def read_held_sets(at: Any, suits: bool, rows: np.ndarray, i: Games) -> Ints:
+def read_held_sets(at: Starts, suits: bool, rows: np.ndarray, i: Games) -> Ints:
     """Every set that the observer's hand can make without jokers."""
     hand = get_bits(rows, i, at.hand, 52)
     return sets_in(hand) if suits else hand
@@ -113,7 +111,7 @@ def read_sets(start: int, suits: bool, rows: np.ndarray, i: Games) -> Ints:
 
 
 @portable
-def read_jokers(at: Any, start: int, suits: bool, rows: np.ndarray, i: Games) -> Ints:
+def read_jokers(at: Starts, start: int, suits: bool, rows: np.ndarray, i: Games) -> Ints:
     """How many there are among the cards of a field, or of the hand."""
     if at.version == 0 or suits:
         return get_number(rows, i, start) * 0
@@ -123,7 +121,7 @@ def read_jokers(at: Any, start: int, suits: bool, rows: np.ndarray, i: Games) ->
 
 
 @portable
-def read_jack_back(at: Any, table: Any, rows: np.ndarray, i: Games) -> Ints:
+def read_jack_back(at: Starts, table: Any, rows: np.ndarray, i: Games) -> Ints:
     """Version 0 shows only the order in force. Where both can have turned it, this is a guess."""
     if at.version > 0:
         return get_number(rows, i, at.jack_back)
@@ -146,16 +144,16 @@ def read_filled_sets(masks: np.ndarray, i: Games, jokers: int) -> Ints:
 
 
 @portable
-def read_play_rules(at: Any, rows: np.ndarray, i: Games) -> Ints:
+def read_play_rules(at: Starts, rows: np.ndarray, i: Games) -> Ints:
     return get_bits(rows, i, at.play_rules, _SETTINGS)
 
 
 @portable
-def read_card_count(at: Any, seat: int, rows: np.ndarray, i: Games) -> Ints:
+def read_card_count(at: Starts, seat: int, rows: np.ndarray, i: Games) -> Ints:
     return get_number(rows, i, at.cards + seat * at.next_seat)
 
 
-def check_observations(encoding: Encoding, given: Any) -> np.ndarray:
+def check_observations(encoding: Encoding, given: ArrayLike) -> np.ndarray:
     """`given` as contiguous int8, if it is a batch of observations as the game gives them."""
     rows, sample = _checked_rows("observations", given, encoding.size, encoding.version)
     if sample.dtype is _INT8:  # in a few operations, since our own loops come this way
@@ -179,7 +177,7 @@ def check_observations(encoding: Encoding, given: Any) -> np.ndarray:
     return rows
 
 
-def check_masks(encoding: Encoding, given: Any) -> np.ndarray:
+def check_masks(encoding: Encoding, given: ArrayLike) -> np.ndarray:
     rows, sample = _checked_rows("masks", given, encoding.actions, encoding.version)
     if sample.dtype is _INT8:
         exact = not sample.tobytes().strip(b"\0\1")
@@ -193,7 +191,19 @@ def check_masks(encoding: Encoding, given: Any) -> np.ndarray:
     return rows
 
 
-def _checked_rows(name: str, given: Any, width: int, version: int) -> tuple[np.ndarray, np.ndarray]:
+def check_batch(
+    encoding: Encoding, observations: ArrayLike, masks: ArrayLike
+) -> tuple[np.ndarray, np.ndarray]:
+    """The observations (N, D) and masks (N, A) as contiguous int8, if they are as the game's."""
+    seen, legal = check_observations(encoding, observations), check_masks(encoding, masks)
+    if len(seen) != len(legal):
+        raise PresidentError(f"Got {len(seen)} observations but {len(legal)} masks.")
+    return seen, legal
+
+
+def _checked_rows(
+    name: str, given: ArrayLike, width: int, version: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The rows as int8, and those to judge as they were given.
 
     Whatever spoils a batch also changes its type or spoils every row, so of int8 one row will do.

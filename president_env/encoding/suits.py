@@ -1,26 +1,30 @@
-"""Under `higher_suit`, for agents that think in sets: between their actions and the table's."""
+"""Where moves name suits, for agents that think in sets: between their actions and the table's."""
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
-from president_env.rules.actions import SUBSETS
-from president_env.rules.state import PASS
+from president_env.rules.moves import move_table, pass_action
 
-_SPARE = np.array([choice.bit_count() - 1 for choice in range(1, 16)])  # a set's size, less one
-_CHOICES = 13 * SUBSETS
+_PASS, _PLAIN_PASS = pass_action(suits=True), pass_action(suits=False)
+# By set: the actions that lay it, in rising suits. The last repeats, up to the six of a pair.
+_ACTIONS = np.array(
+    [
+        np.pad(found, (0, 6 - len(found)), "edge")
+        for set_ in range(_PLAIN_PASS)
+        for found in [np.flatnonzero([move.set == set_ for move in move_table(suits=True)])]
+    ]
+)
 
 
-def masks_of_sets(masks: Any, xp: Any = np) -> Any:
-    """Numbered as at other tables. A set is legal if it is in any suits."""
-    by_rank = masks[:, :_CHOICES].reshape(-1, 13, SUBSETS)
-    sets = xp.stack([by_rank[..., spare == _SPARE].max(axis=2) for spare in range(4)], axis=2)
-    return xp.hstack([sets.reshape(-1, PASS), masks[:, _CHOICES:]]).copy()
+def masks_of_sets(masks: np.ndarray, xp: ModuleType = np) -> np.ndarray:
+    """The masks (N, A) with actions numbered as at other tables. A set is legal in any suits."""
+    return xp.hstack([masks[:, _ACTIONS.T].max(axis=1), masks[:, _PASS:]]).copy()
 
 
 def in_lowest_suits(actions: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    """The table's action for each of those, in the lowest suits that its row of `masks` allows."""
-    rank, spare = np.divmod(actions, 4)
-    legal = masks[:, :_CHOICES].reshape(-1, 13, SUBSETS)[np.arange(len(masks)), rank % 13]
-    chosen = SUBSETS * rank + (legal * (spare[:, None] == _SPARE)).argmax(axis=1)
-    return np.where(actions < PASS, chosen, actions - PASS + _CHOICES)
+    """The table's action (N,) for each of those, in the lowest suits that its mask allows."""
+    ways = _ACTIONS[actions % _PLAIN_PASS]
+    lowest = np.take_along_axis(masks, ways, axis=1).argmax(axis=1)
+    chosen = ways[np.arange(len(masks)), lowest]
+    return np.where(actions < _PLAIN_PASS, chosen, actions - _PLAIN_PASS + _PASS)

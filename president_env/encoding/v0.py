@@ -4,13 +4,12 @@
 """
 
 import functools
-from typing import Any
 
-from president_env.encoding.fields import Encoding, Field
+from president_env.encoding.fields import Encoding, Field, Starts
 from president_env.options import MAX_PLAYERS
-from president_env.rules.actions import SUBSETS
 from president_env.rules.cards import sets_from_counts
 from president_env.rules.legal import face_of, legal_decrees, legal_suits, order_reversed
+from president_env.rules.moves import SUBSETS
 from president_env.rules.ops import (
     Games,
     Ints,
@@ -90,7 +89,7 @@ def hands_left(s: State, t: Setup, g: Games) -> Ints:
 
 @portable
 def write_observation_0(
-    s: State, t: Setup, at: Any, g: Games, seat: Ints, out: Rows, row: Games
+    s: State, t: Setup, at: Starts, g: Games, seat: Ints, out: Rows, row: Games
 ) -> None:
     """Each field where the description puts it, from left to right. No other hand is read."""
     n, phase, table = t.players, s.game.phase[g], first_row(g, t.players)

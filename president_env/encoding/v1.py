@@ -4,9 +4,8 @@ It is frozen, and `describe` is its one description. A later option takes an ent
 """
 
 import functools
-from typing import Any
 
-from president_env.encoding.fields import Encoding, Field
+from president_env.encoding.fields import Encoding, Field, Starts
 from president_env.encoding.v0 import (
     DECREE_ACTIONS,
     hands_left,
@@ -14,9 +13,9 @@ from president_env.encoding.v0 import (
     seat_fields,
     write_mask_0,
 )
-from president_env.rules.actions import FIRST_JOKER, FIRST_WILD, WILD
 from president_env.rules.cards import JOKER, SINGLES, sets_from_counts, sets_in
 from president_env.rules.legal import allowed_sets, face_of, legal_with_jokers, order_reversed
+from president_env.rules.moves import FIRST_JOKER, FIRST_WILD, WILD
 from president_env.rules.ops import (
     Games,
     Ints,
@@ -82,7 +81,7 @@ def describe(players: int, suits: bool, jokers: bool) -> Encoding:
 
 @portable
 def write_observation_1(
-    s: State, t: Setup, at: Any, g: Games, seat: Ints, out: Rows, row: Games
+    s: State, t: Setup, at: Starts, g: Games, seat: Ints, out: Rows, row: Games
 ) -> None:
     """Each field where the description puts it, from left to right. No other hand is read."""
     n, phase, table = t.players, s.game.phase[g], first_row(g, t.players)
@@ -131,7 +130,7 @@ def _kth(seat: Ints, k: int, players: int) -> Ints:
 
 
 @portable
-def _put_rules(t: Setup, at: Any, zeros: Ints, out: Rows, row: Games) -> None:
+def _put_rules(t: Setup, at: Starts, zeros: Ints, out: Rows, row: Games) -> None:
     put_number(out, row, at.rule_players, t.players)
     put_number(out, row, at.rule_target, capped(t.target))
     put_number(out, row, at.rule_jokers, t.jokers)

@@ -1,16 +1,15 @@
 """Choosing among the versions, and what lets one piece of portable code serve them all."""
 
 import functools
-from typing import Any
 
 import numpy as np
 
 from president_env.encoding import v0, v1
-from president_env.encoding.fields import Encoding
+from president_env.encoding.fields import Encoding, Starts
 from president_env.encoding.v0 import write_mask_0, write_observation_0
 from president_env.encoding.v1 import write_mask_1, write_observation_1
 from president_env.errors import PresidentError, whole_number
-from president_env.options import Rules, suits_matter
+from president_env.options import Rules, suits_visible
 from president_env.rules.ops import Games, Ints, Rows, portable
 from president_env.rules.state import Setup, State
 from president_env.version import ENVIRONMENT_VERSIONS
@@ -25,18 +24,13 @@ def encoding_of(rules: Rules, version: int | None = None) -> Encoding:
     elif type(version) is not int or version not in ENVIRONMENT_VERSIONS:
         version = whole_number("version", version, 0, max(ENVIRONMENT_VERSIONS))
     if version == 1:
-        return v1.describe(rules.players, suits_matter(rules), rules.jokers > 0)
+        return v1.describe(rules.players, suits_visible(rules), rules.jokers > 0)
     if rules.jokers:
         raise PresidentError(
             "Version 0 has no place for jokers. Use version 1: version=1, President-v1 or "
             "president_v1."
         )
-    return v0.describe(rules.players, suits_matter(rules), rules.decrees)
-
-
-def version_at(rules: Rules, version: int) -> int:
-    """This version or, if it cannot hold the table, the first that can."""
-    return max(version, encoding_of(rules).version)
+    return v0.describe(rules.players, suits_visible(rules), rules.decrees)
 
 
 def version_of(agent: object) -> int | None:
@@ -83,7 +77,7 @@ def version_0_columns(rules: Rules) -> np.ndarray:
 
 @portable
 def write_observation(
-    s: State, t: Setup, at: Any, g: Games, seat: Ints, out: Rows, row: Games
+    s: State, t: Setup, at: Starts, g: Games, seat: Ints, out: Rows, row: Games
 ) -> None:
     if at.version == 0:
         write_observation_0(s, t, at, g, seat, out, row)
@@ -92,7 +86,7 @@ def write_observation(
 
 
 @portable
-def write_mask(s: State, t: Setup, at: Any, g: Games, out: Rows, row: Games) -> None:
+def write_mask(s: State, t: Setup, at: Starts, g: Games, out: Rows, row: Games) -> None:
     if at.version == 0:
         write_mask_0(s, t, g, out, row)
     else:

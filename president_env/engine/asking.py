@@ -9,6 +9,7 @@ import numpy as np
 
 from president_env.errors import PresidentError
 from president_env.options import MAX_PLAYERS, Rules, rules_label, same_hands
+from president_env.pickling import is_ours
 
 
 class Context:
@@ -36,6 +37,9 @@ class Context:
 
 
 def names_context(method: Any) -> bool:
+    """Whether to pass it a context. A built-in agent that needs none saves the history's cost."""
+    if not getattr(getattr(method, "__self__", None), "wants_context", True):
+        return False
     try:
         return "context" in inspect.signature(method).parameters
     except (TypeError, ValueError):  # not a method, or one without a signature
@@ -51,8 +55,8 @@ def fitted(agent: Any, rules: Rules) -> Any:
     own = getattr(agent, "rules", None)
     if not isinstance(own, Rules) or own is rules or own == rules:
         return agent
-    # By the class itself, since a subclass or a wrapper may have more that depends on the rules.
-    if "for_rules" in vars(type(agent)) and "act" not in vars(agent):
+    # A subclass or a wrapper may have more that depends on the rules.
+    if is_ours(agent) and hasattr(agent, "for_rules") and "act" not in vars(agent):
         return agent.for_rules(rules)
     if not same_hands(own, rules):
         raise PresidentError(

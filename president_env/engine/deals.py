@@ -1,4 +1,4 @@
-"""The deals of a match's first hand with their odds, for methods that walk the whole game.
+"""The deals of a match's first hand with their probabilities, for methods that walk the whole game.
 
 Players are numbered from the one who leads. A deal is `counts`: by player, the cards held of each
 *kind*. A kind is a rank, or one card where suits matter, so deals that play alike are one.
@@ -11,11 +11,10 @@ from math import comb
 
 import numpy as np
 
-from president_env.encoding.notation import jokers_in, named_cards, set_of
 from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine
 from president_env.options import Rules, deck_size, smallest_hand
-from president_env.rules.cards import CLUBS, JOKER, card_flags, deck_of
+from president_env.rules.cards import CLUBS, card_flags, deck_of
 
 _CHOOSE = np.array([[comb(n, k) for k in range(55)] for n in range(55)], float)
 _CLUBS_FIRST = np.argsort(np.argsort(np.arange(4) != CLUBS, kind="stable"))
@@ -27,7 +26,7 @@ class Deals:
     Attributes:
         supply: by kind, the cards in the deck.
         pinned: by kind, what the leader is known to hold: the 3♣ or nothing.
-        sizes: each way for the odd cards to fall, as hand sizes; with its chance in `size_odds`.
+        sizes: each way for the odd cards to fall, as hand sizes, with `size_probabilities`.
     """
 
     def __init__(self, rules: Rules) -> None:
@@ -47,7 +46,7 @@ class Deals:
         dealt = smallest_hand(rules) + (np.arange(n) < odd)  # from the dealer's left (D2)
         leaders = range(n if odd and rules.opening != "draw" else 1)
         self.sizes = np.array([np.roll(dealt, -leader) for leader in leaders])
-        self.size_odds = self.sizes[:, 0] / self.sizes[:, 0].sum()
+        self.size_probabilities = self.sizes[:, 0] / self.sizes[:, 0].sum()
 
     def __reduce__(self) -> tuple[type, tuple[Rules]]:
         return Deals, (self.rules,)
@@ -59,15 +58,9 @@ class Deals:
 
     def laid(self, action: int) -> np.ndarray:
         """By kind, the cards of a move."""
-        encoding, counts = self.encoding, self.supply * 0
-        if action == encoding.pass_action:
-            return counts
-        if encoding.suits:
-            return self.counts_of(card_flags(np.array(named_cards(action))))
-        set_, jokers = set_of(encoding, action), jokers_in(encoding, action)
-        counts[JOKER:] = jokers
-        counts[set_ >> 2] += (set_ & 3) + 1 - jokers
-        return counts
+        return self.counts_of(
+            card_flags(np.array(self.encoding.moves[action].cards), len(self._deck))
+        )
 
     def laid_by_player(self, moves: Sequence[tuple[int, int]]) -> np.ndarray:
         """By player and kind, the cards of these moves, each given with its player."""
@@ -76,7 +69,9 @@ class Deals:
             counts[player] += self.laid(action)
         return counts
 
-    def odds(self, counts: np.ndarray, sizes: np.ndarray, player: int, kind: int) -> np.ndarray:
+    def probabilities(
+        self, counts: np.ndarray, sizes: np.ndarray, player: int, kind: int
+    ) -> np.ndarray:
         """The chances that a player gets 0 to 4 more of a kind, in deals that have got that far.
 
         Cards go to one player after another, kind by kind. A deal starts with `pinned`.
@@ -94,12 +89,16 @@ class Deals:
 
     def every(self) -> tuple[np.ndarray, np.ndarray]:
         """All deals, and their chances."""
-        counts, sizes, chances = self.blank(len(self.sizes)), self.sizes, self.size_odds
+        counts, sizes, chances = self.blank(len(self.sizes)), self.sizes, self.size_probabilities
         for player in range(self.rules.players):
             for kind in self.supply.nonzero()[0].tolist():
-                odds = self.odds(counts, sizes, player, kind)
-                rows, more = odds.nonzero()
-                counts, sizes, chances = counts[rows], sizes[rows], chances[rows] * odds[rows, more]
+                probabilities = self.probabilities(counts, sizes, player, kind)
+                rows, more = probabilities.nonzero()
+                counts, sizes, chances = (
+                    counts[rows],
+                    sizes[rows],
+                    chances[rows] * probabilities[rows, more],
+                )
                 counts[:, player, kind] += more.astype(np.int8)
         return counts, chances
 

@@ -28,14 +28,13 @@ from president_env.engine.refusal import refusal
 from president_env.engine.settings import Settings, usable_cores
 from president_env.errors import IllegalMoveError, PresidentError, brief, on_off, whole_number
 from president_env.options import Rules, RulesLike, make_rules, rules_label
+from president_env.pickling import Picklable
 from president_env.rules.cards import card_flags
 from president_env.rules.setup import Payoff, Position, RewardLike, make_payoff
 from president_env.rules.shuffle import check_seed, game_keys, mix
 from president_env.rules.state import MATCH_ENDED, OVER
-from president_env.version import check_versions
 
 GamesLike: TypeAlias = Any  # game numbers, one number, a slice, or a mask of the batch
-PICKLE_VERSION = 1
 
 
 class Outcome(NamedTuple):
@@ -52,7 +51,7 @@ class Outcome(NamedTuple):
     scores: np.ndarray
 
 
-class Engine:
+class Engine(Picklable):
     """A batch of matches. The environments, the arena, the search and the trainers all run on it.
 
     Where a method takes `games`, it works on those alone, at a cost in proportion, and has a row
@@ -127,7 +126,6 @@ class Engine:
 
     def _move_games(self, settings: Settings) -> None:
         """Go on with the same games in a new back end."""
-        self._settle_outcome()
         backend = settings.make_backend(self.num_games)
         backend.copy_games(slice(None), self._backend, backend.everyone)
         self._use(settings, backend)
@@ -475,12 +473,11 @@ class Engine:
         if ours.position.deals[dealt:] != theirs.position.deals[dealt:]:
             raise PresidentError("These games have other fixed deals to come than this engine.")
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _state(self) -> dict[str, Any]:
         """Plain values and arrays by name, which mean the same to any back end."""
         with self._lock:
             settings, outcome = self._settings, self._settle_outcome()
             return {
-                "format_version": PICKLE_VERSION,
                 "environment_version": self.version,
                 **{name: getattr(settings, name) for name in ("rules", "backend", "threads")},
                 "payoff": tuple(settings.payoff),
@@ -493,8 +490,7 @@ class Engine:
                 "log": self._backend.log.copy() if settings.history else None,
             }
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        check_versions(state, PICKLE_VERSION, "This Engine's")
+    def _restore(self, state: dict[str, Any]) -> None:
         # The back ends agree, so a pickle opens without numba.
         backend = choose_backend("numpy" if state["backend"] == "numpy" else "auto")
         shared = state["rules"], Payoff(*state["payoff"]), backend, state["threads"]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from president_env.encoding.history import action_of
-from president_env.encoding.notation import move_name, takes_cards
+from president_env.encoding.notation import move_name
 from president_env.engine.checks import as_action
 from president_env.engine.engine import Engine, backend_of, change_over
 from president_env.engine.positions import read_position
@@ -133,7 +133,7 @@ class Match:
     def cards_of(self, action: int) -> list[str]:
         """The cards that a legal action plays or gives."""
         s = self.backend.s
-        if not takes_cards(self.encoding, action):
+        if self.encoding.moves[action].kind != "set":
             return []
         return card_names(cards_of(self.encoding, int(s.seat.hand[s.game.turn[0]]), action)[0])
 

@@ -1,15 +1,8 @@
 """Saying why a move is illegal. `legal.py` has decided that it is; this only names the rule."""
 
 from president_env.backends.base import Backend
-from president_env.encoding.notation import (
-    jokers_in,
-    move_name,
-    named_cards,
-    set_name,
-    set_of,
-    takes_cards,
-)
-from president_env.options import Rules
+from president_env.encoding.notation import move_name, set_name
+from president_env.options import Rules, higher_suit_wins
 from president_env.rules.cards import JOKER, JOKERS, RANKS, rank_counts
 from president_env.rules.legal import order_reversed
 from president_env.rules.play_rules import BIGGER_SETS
@@ -42,7 +35,8 @@ def refusal(backend: Backend, rules: Rules, g: int, action: int) -> str:
 def broken_rule(backend: Backend, rules: Rules, g: int, action: int) -> str:
     s, encoding = backend.s, backend.encoding
     phase, hand = s.game.phase[g], int(s.seat.hand[g * encoding.players + int(s.game.turn[g])])
-    if action > encoding.pass_action and not takes_cards(encoding, action):
+    move = encoding.moves[action]
+    if move.kind == "decree":
         if not rules.decrees:
             return "this table has no decrees (D11)"
         if phase == DECREE:
@@ -50,22 +44,21 @@ def broken_rule(backend: Backend, rules: Rules, g: int, action: int) -> str:
         return "a decree comes only before the lead of a later hand (D11)"
     if phase == DECREE:
         return "the President must first decree, or decline to (D11)"
-    if phase == GIVE and (action == encoding.pass_action or set_of(encoding, action) & 3):
+    if phase == GIVE and move.size != 1:
         return "a card must be given back, one at a time (C10)"
-    if action == encoding.pass_action:
+    if move.set is None:
         return "a leader cannot pass (C4)"
-    played, jokers = set_of(encoding, action), jokers_in(encoding, action)
-    others = (played & 3) + 1 - jokers
+    jokers, others = move.jokers, move.size - move.jokers
     if jokers and not rules.jokers:
         return "this table has no jokers (H6)"
     if jokers and others and not rules.wild_jokers:
         return "jokers are not wild here, and go only by themselves (H7)"
-    short = others > rank_counts(hand) >> (played & ~3) & 7 or jokers > (hand & JOKERS).bit_count()
-    if named_cards(action) & ~hand if encoding.suits else short:
+    short = others > rank_counts(hand) >> 4 * move.rank & 7 or jokers > (hand & JOKERS).bit_count()
+    if move.cards & ~hand if move.suits else short:
         return f"those cards are not in the hand ({'C10' if phase == GIVE else 'C4'})"
     if phase == OPEN or s.game.top[g] == EMPTY:
         return OPENING_RULE
-    return _does_not_beat(backend, rules, g, played, int(s.game.top[g]))
+    return _does_not_beat(backend, rules, g, move.set, int(s.game.top[g]))
 
 
 def _does_not_beat(backend: Backend, rules: Rules, g: int, played: int, top: int) -> str:
@@ -73,7 +66,7 @@ def _does_not_beat(backend: Backend, rules: Rules, g: int, played: int, top: int
         if backend.s.game.play_rules[g] & BIGGER_SETS:
             return f"a set needs at least as many cards as the {set_name(top)} it covers (D3)"
         return f"a set needs as many cards as the {set_name(top)} it covers (C5)"
-    if played == top and backend.encoding.suits:
+    if played == top and higher_suit_wins(rules):
         return "a set of equal rank needs a higher suit (D4)"
     equal = "" if rules.equal_rank == "never" else " or equal to"
     if top >> 2 == JOKER:

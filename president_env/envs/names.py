@@ -18,7 +18,7 @@ class Names(np.ndarray):
     """An array of names, by table and player."""
 
 
-with contextlib.suppress(DependencyNotInstalled):  # then the wrappers cannot be used either
+with contextlib.suppress(DependencyNotInstalled, ImportError):  # then no wrapper can be used either
     from gymnasium.wrappers.array_conversion import array_conversion
 
     for kind in (Name, Names):

@@ -50,9 +50,11 @@ class _Node:
         self.moves: tuple[tuple[int, int], ...] = ()  # each with its player
         self.player, self.returns = pyspiel.PlayerId.CHANCE, [0.0] * deals.rules.players
         self._engine: Engine | None = None
-        self.odds = list(enumerate(deals.size_odds.tolist())) if sizes is None else self._deal_on()
-        self.actions = [action for action, _ in self.odds]
-        self.dealt = not self.odds
+        self.outcomes = (
+            list(enumerate(deals.size_probabilities.tolist())) if sizes is None else self._deal_on()
+        )
+        self.actions = [action for action, _ in self.outcomes]
+        self.dealt = not self.outcomes
         if self.dealt:
             self._read(self.engine())
 
@@ -75,10 +77,12 @@ class _Node:
         """Up to the next step of the deal that is not certain."""
         while self.step < self.counts.size:
             at = divmod(self.step, self.counts.shape[1])
-            odds = self.deals.odds(self.counts[None], self.sizes[None], *at)[0]
-            if np.count_nonzero(odds) > 1:
-                return [(more, chance) for more, chance in enumerate(odds.tolist()) if chance]
-            self.counts[at] += odds.argmax()
+            probabilities = self.deals.probabilities(self.counts[None], self.sizes[None], *at)[0]
+            if np.count_nonzero(probabilities) > 1:
+                return [
+                    (more, chance) for more, chance in enumerate(probabilities.tolist()) if chance
+                ]
+            self.counts[at] += probabilities.argmax()
             self.step += 1
         return []
 
@@ -188,7 +192,7 @@ class PresidentState(pyspiel.State):
         return [points - par for points in self.node.returns]
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        return list(self.node.odds)
+        return list(self.node.outcomes)
 
     def _legal_actions(self, player: int) -> list[int]:
         return list(self.node.actions)

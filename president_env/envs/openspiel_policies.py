@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.base import check_batch
 from president_env.agents.registry import AgentLike, entrant
 from president_env.agents.seating import Seating
 from president_env.encoding.history import HISTORY_COLUMNS
-from president_env.encoding.reader import Seen
+from president_env.encoding.reader import Seen, check_batch
 from president_env.engine.asking import Context, fitted
 from president_env.envs.openspiel import PresidentGame
 from president_env.errors import PresidentError, brief, require
@@ -32,8 +31,10 @@ class _AgentAsPolicy(Policy):
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
         if len(actions := state.legal_actions()) == 1:
             return {actions[0]: 1.0}
-        odds = Seating(state.node.engine()[0], [self.seated]).policy(np.zeros(1, np.int64))[0]
-        return {action: odds.item(action) for action in actions}
+        probabilities = Seating(state.node.engine()[0], [self.seated]).policy(
+            np.zeros(1, np.int64)
+        )[0]
+        return {action: probabilities.item(action) for action in actions}
 
 
 def openspiel_policy(agent: AgentLike, game: Any) -> Any:
@@ -63,7 +64,7 @@ class _PolicyAsAgent:
         self, observations: np.ndarray, masks: np.ndarray, context: Context
     ) -> np.ndarray:
         deals = self.game.deals
-        seen, odds = (
+        seen, probabilities = (
             Seen(deals.encoding, check_batch(deals.encoding, observations, masks)[0]),
             np.zeros(masks.shape),
         )
@@ -82,8 +83,8 @@ class _PolicyAsAgent:
                 deals.completed(known, sizes, np.random.default_rng(0)), moves
             )
             for action, chance in self.policy.action_probabilities(state).items():
-                odds[row, action] = chance
-        return odds
+                probabilities[row, action] = chance
+        return probabilities
 
 
 def openspiel_agent(policy: Any, game: Any) -> Any:

@@ -1,7 +1,6 @@
 """The Stable-Baselines3 `VecEnv`: one seat at each of many tables, on one engine."""
 
 import functools
-import itertools
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -33,20 +32,6 @@ _FIXED = (
     "version",
 )
 _INFO: dict[str, Any] = {"illegal_action": False, "TimeLimit.truncated": False}
-
-
-class _Stacked(np.ndarray):
-    """Rows that `np.stack` takes whole. MaskablePPO stacks the masks at every step, and row by row
-    that takes longer than all the opponents' moves."""
-
-    def __iter__(self) -> Any:
-        plain = np.asarray(self)
-        return itertools.chain([self[0]], plain[1:]) if self.ndim > 1 and len(self) else iter(plain)
-
-    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if func is np.stack and not kwargs and [type(arg) for arg in args] == [_Stacked]:
-            return np.array(args[0])
-        return super().__array_function__(func, types, args, kwargs)
 
 
 class PresidentVecEnv(VecEnv):
@@ -174,7 +159,7 @@ class PresidentVecEnv(VecEnv):
             seat, games = self._seat, self._tables(indices)
             if method_name in ("action_masks", "history"):
                 rows = getattr(self, method_name)()
-                return (rows if indices is None else rows[games]).view(_Stacked)
+                return rows if indices is None else rows[games]
             if method_name == "render":
                 return [render(seat.game(g), self.render_mode, int(seat.learner[g])) for g in games]
             if method_name == "set_opponents":

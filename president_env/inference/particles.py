@@ -1,36 +1,46 @@
-"""The hands that one seat may hold, weighted by how well they explain its moves.
+"""Particles, each a hand that one seat may hold, and filtering them by that seat's moves.
 
-Cards are `rank_counts`, and a *chair* is `position * players + seat`.
+Cards are faces (see `faces.py`), and a *chair* is `position * players + seat`.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from president_env.engine.engine import Engine
 from president_env.inference.exchanges import Exchanges
-from president_env.agents.search.policies import Judge
-from president_env.inference.past import History, Past
+from president_env.inference.history import History
+from president_env.inference.past import Past
 from president_env.rules.events import GAVE, PASSED
 
-# The log-odds that a hand loses for each unit of logit by which the network prefers another move:
-# fewer where its exchange is a guess, and few past the cost of a slip, which anybody can make.
-SURE, GUESSED, SLIP, PAST_A_SLIP = 25.0, 5.0, 5.0, 0.7
-DOUBTFUL = 0.2  # of a seat's best odds. Hands below it are dropped by lot, and the rest weigh more.
+SLIP = 5.0  # the surprise from which a hand no longer explains its seat's moves
 
 
-class Suspects(NamedTuple):
-    """In the order of their chairs, and then of their cards."""
+class OpponentModel(Protocol):
+    """How the other seats choose their moves."""
+
+    prune_below: float  # particles under this share of a seat's best are thinned out by lot
+
+    def surprise(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+        """The negative log-likelihood (G,) of each game's action.
+
+        `guessed` marks the games in which the acting seat's exchange is only a guess.
+        """
+
+
+class Particles(NamedTuple):
+    """Each field has shape (P,). They are in the order of their chairs, and then of their cards."""
 
     chairs: np.ndarray
     cards: np.ndarray
     weights: np.ndarray
-    missed: np.ndarray  # the chance that such a hand would not have been among these
-    surprise: np.ndarray  # the log-odds that its moves have cost it
+    missed: np.ndarray  # the probability that such a hand would not have been among these
+    surprise: np.ndarray  # the sum over its seat's moves
 
-    def take(self, rows: np.ndarray | slice) -> "Suspects":
-        return Suspects(*(column[rows] for column in self))
+    def take(self, rows: np.ndarray | slice) -> "Particles":
+        return Particles(*(column[rows] for column in self))
 
-    def of(self, chair: int) -> "Suspects":
+    def of(self, chair: int) -> "Particles":
         return self.take(slice(*self.chairs.searchsorted([chair, chair + 1])))
 
     def find(self, cards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,36 +50,43 @@ class Suspects(NamedTuple):
         return rows, places[rows]
 
 
-def some_hands(
-    odds: np.ndarray, sizes: np.ndarray, counts: np.ndarray, rng: np.random.Generator
+def propose_hands(
+    weights: np.ndarray,
+    sizes: np.ndarray,
+    counts: np.ndarray,
+    shifts: np.ndarray,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each row, up to `counts` distinct hands of its size: their rows, cards and chances.
+    """Systematic sampling of up to `counts` (R,) distinct hands of `sizes` (R,) cards.
 
-    A hand's odds are the product of `odds[row, rank, cards of it]`. All hands are laid end to end,
-    each as long as its odds, and those are taken that lie under evenly spaced marks.
+    A hand's weight is the product of `weights[row, kind, cards of that kind]`. All hands are laid
+    end to end, each as long as its weight, and those are taken that lie under evenly spaced marks.
+    Returns each hand's row, its face, and the probability that it was taken.
     """
     wanted = np.arange(sizes.max(initial=0) + 1)[:, None] - np.arange(5)
-    ways, shares = np.tile(wanted[:, 0] == 0, (len(odds), 1)) * 1.0, []
-    for rank in range(odds.shape[1]):
-        each = odds[:, rank, None] * ways[:, wanted.clip(0)] * (wanted >= 0)
+    ways, shares = np.tile(wanted[:, 0] == 0, (len(weights), 1)) * 1.0, []
+    for kind in range(len(shifts)):
+        each = weights[:, kind, None] * ways[:, wanted.clip(0)] * (wanted >= 0)
         ways = each.sum(axis=2)
         shares.append(each / ways[..., None].clip(1e-300))  # by row, cards wanted and cards taken
-    rows, start, span = np.arange(len(odds)), rng.random(len(odds)), counts * 1.0
-    cards = np.zeros(len(odds), np.int64)
-    for rank in reversed(range(odds.shape[1])):
-        spans = span[:, None] * shares[rank][rows, sizes]
+    rows, start, span = np.arange(len(weights)), rng.random(len(weights)), counts * 1.0
+    cards = np.zeros(len(weights), np.int64)
+    for kind in reversed(range(len(shifts))):
+        spans = span[:, None] * shares[kind][rows, sizes]
         ends = start[:, None] + spans.cumsum(axis=1)
         parents, taken = (np.floor(ends) > np.floor(ends - spans)).nonzero()
         span, rows, sizes = spans[parents, taken], rows[parents], sizes[parents] - taken
-        start, cards = ends[parents, taken] - span, cards[parents] + (taken << 4 * rank)
+        start, cards = ends[parents, taken] - span, cards[parents] + (taken << shifts[kind])
     return rows, cards, span.clip(0, 1)
 
 
-class Sieve:
-    """Puts hands to the network at each of their seat's earlier turns."""
+class ParticleFilter:
+    """Weights hands by the opponent model, at each of their seat's earlier turns."""
 
-    def __init__(self, past: Past, history: History, exchanges: Exchanges, judge: Judge) -> None:
-        self.past, self.exchanges, self.judge = past, exchanges, judge
+    def __init__(
+        self, past: Past, history: History, exchanges: Exchanges, model: OpponentModel
+    ) -> None:
+        self.past, self.exchanges, self.model = past, exchanges, model
         rows, seats, events = past.position, past.seat, past.event
         self.players = history.by.shape[2]
         self.counts = np.bincount(rows * self.players + seats, minlength=exchanges.up.size)
@@ -81,11 +98,12 @@ class Sieve:
         # Plays rule out more hands than passes do, so they go first.
         self.order = np.lexsort([-events, history.kind[rows, events] == PASSED, seats, rows])
 
-    def sift(self, hands: Suspects, rng: np.random.Generator) -> Suspects:
+    def filter(self, hands: Particles, rng: np.random.Generator) -> Particles:
+        """The particles that survive, with their weights times their likelihood."""
         chairs, firsts = hands.chairs, self.counts.cumsum() - self.counts
         gave, got = self.exchanges.guess(*np.divmod(chairs, self.players), hands.cards)
-        steep = np.where(self.exchanges.up.ravel() > 0, GUESSED, SURE)[chairs]
-        (odds, lived), surprise = np.ones((2, len(chairs))), np.zeros(len(chairs))
+        guessed = (self.exchanges.up.ravel() > 0)[chairs]
+        (likelihood, lived), surprise = np.ones((2, len(chairs))), np.zeros(len(chairs))
         rows = np.arange(len(chairs))
         for nth in range(self.counts.max()):
             if not len(rows := rows[self.counts[chairs[rows]] > nth]):
@@ -93,17 +111,16 @@ class Sieve:
             turns = self.order[firsts[chairs[rows]] + nth]
             held = hands.cards[rows] + self.gone_since[turns]
             engine = self.past.suppose(turns, held, gave[rows] - self.given_since[turns], got[rows])
-            regrets = self.judge.regrets(engine, self.actions[turns])
-            costs = np.minimum(steep[rows] * regrets, SLIP + PAST_A_SLIP * regrets)
+            costs = self.model.surprise(engine, self.actions[turns], guessed[rows])
             surprise[rows] += costs
-            now, starts = (
-                odds[rows] * np.exp(-costs),
-                np.diff(chairs[rows], prepend=-1).nonzero()[0],
-            )
+            # Russian roulette: an unlikely hand is dropped by lot, or else weighs more.
+            now = likelihood[rows] * np.exp(-costs)
+            starts = np.diff(chairs[rows], prepend=-1).nonzero()[0]
             best = np.maximum.reduceat(now, starts).repeat(np.diff(starts, append=len(rows)))
-            chances = np.minimum(now / (DOUBTFUL * best), 1)
-            stays = rng.random(len(rows)) < chances
-            odds[rows], lived[rows] = stays * now / chances, lived[rows] * chances
+            floor = (self.model.prune_below * best).clip(1e-300)
+            survival = np.minimum(now, floor) / floor
+            stays = rng.random(len(rows)) < survival
+            likelihood[rows], lived[rows] = stays * np.maximum(now, floor), lived[rows] * survival
             rows = rows[stays]
-        missed = 1 - (1 - hands.missed) * lived
-        return Suspects(chairs, hands.cards, hands.weights * odds, missed, surprise).take(odds > 0)
+        weights, missed = hands.weights * likelihood, 1 - (1 - hands.missed) * lived
+        return Particles(chairs, hands.cards, weights, missed, surprise).take(likelihood > 0)

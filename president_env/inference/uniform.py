@@ -1,24 +1,25 @@
-"""Worlds: whole positions that agree with an observation, with the unseen cards dealt at random."""
+"""Determinizations, or *worlds*: whole positions that agree with an observation."""
 
 import dataclasses
-import functools
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from president_env.backends.base import attributes
 from president_env.backends.choice import choose_backend
-from president_env.encoding.fields import Encoding
 from president_env.encoding.reader import Seen, as_word, check_observations, read_jack_back
 from president_env.encoding.versions import encoding_for, starts
 from president_env.engine.checks import as_integers, check_memory
 from president_env.engine.engine import Engine, backend_of, blank_engine
+from president_env.engine.other_tables import check_table, refuse_strangers
 from president_env.engine.settings import Settings, usable_cores
-from president_env.inference.knowledge import Knowledge
 from president_env.errors import PresidentError, on_off, whole_number
-from president_env.options import Rules, RulesLike, make_rules, rules_label, tributes
+from president_env.inference.history import MISFIT, History
+from president_env.inference.knowledge import Knowledge
+from president_env.options import Rules, RulesLike, make_rules, tributes
 from president_env.rules.cards import JOKER, card_count
 from president_env.rules.legal import face_of, find_legal
 from president_env.rules.ops import bit_length
@@ -29,19 +30,20 @@ from president_env.rules.state import DECREE, EMPTY, MAX_SHOWN, OPEN, Setup, Sta
 
 
 def sample_worlds(
-    observations: Any,
+    observations: ArrayLike,
     worlds: int = 1,
     rules: RulesLike | None = None,
     seed: int | np.random.Generator | None = None,
     backend: str = "auto",
     *,
+    history: ArrayLike | None = None,
     reward: RewardLike = "points",
     autoreset: bool = True,
     skip_forced: bool = False,
     likelihood: Callable[[np.ndarray], np.ndarray] | None = None,
     candidates: int = 8,
-    scores: Any = None,
-    hands_left: Any = None,
+    scores: ArrayLike | None = None,
+    hands_left: ArrayLike | None = None,
     **options: Any,
 ) -> Engine:
     """An engine with `worlds` games for each observation; game `i * worlds + w` is from row `i`.
@@ -54,6 +56,8 @@ def sample_worlds(
         rules: the table's own, since an observation does not show them all. Further keywords
             override its options. Without any it assumes the classic game, and warns.
         seed: a number, or a generator to draw from.
+        history: shape (N, T, k), each observer's whole hand so far. The worlds then keep it, and
+            record what follows.
         reward: as for `Engine`, like `backend`, `autoreset` and `skip_forced`. Forced turns are
             skipped from the first step on.
         likelihood: favours some deals. It gets `candidates` for each world, as cards by
@@ -90,12 +94,15 @@ def sample_worlds(
         else known.deal(rows, rng)
     )
 
-    settings = Settings(table, payoff, "numpy", usable_cores(), version=encoding.version)
+    logged = history is not None
+    settings = Settings(table, payoff, "numpy", usable_cores(), logged, version=encoding.version)
     engine = blank_engine(settings, size, own_seed)
     s, t = backend_of(engine).s, attributes(settings.arrays[0])
     s.game.key[:] = rng.integers(2**63, size=size)
     s.game.hand[:], s.player.score[:] = played[rows], scores[rows].ravel()
     _fill(s, t, known, rows, held)
+    if logged:
+        _keep_history(engine, History(history, seen), rows)
     if backend != "numpy":
         filled, engine = (
             engine,
@@ -105,6 +112,15 @@ def sample_worlds(
     engine.autoreset = on_off("autoreset", autoreset)
     engine.skip_forced = on_off("skip_forced", skip_forced)
     return engine
+
+
+def _keep_history(engine: Engine, history: History, rows: np.ndarray) -> None:
+    if not (whole := history.is_whole(engine.rules)).all():
+        raise PresidentError(f"{MISFIT} Row {whole.argmin()} does not hold its whole hand.")
+    history.write(engine, rows)
+    examples, length = rows.searchsorted(np.arange(len(whole))), history.rows.shape[1]
+    if not np.array_equal(engine.history(0, examples)[:, :length], history.rows):
+        raise PresidentError(MISFIT)
 
 
 def _check_rules(seen: Seen, rules: Rules) -> None:
@@ -121,32 +137,8 @@ def _check_rules(seen: Seen, rules: Rules) -> None:
     if seen.encoding.version > 0:
         strangers["target"] = seen.number("rule_target") != min(rules.target, MAX_SHOWN)
     for what, strange in strangers.items():
-        _refuse_strangers(rules, what, strange)
+        refuse_strangers(rules, what, strange)
     check_table(rules, seen.encoding, seen.observations)
-
-
-def check_table(rules: Rules, encoding: Encoding, observations: np.ndarray) -> None:
-    """Refuse rows of version 1 that show other options, apart from the length of the match."""
-    if encoding.version > 0:
-        columns = np.r_[
-            encoding.slices["rule_players"],
-            encoding.starts["rule_jokers"] : encoding.slices["rule_later"].stop,
-        ]
-        strange = observations.take(columns, axis=1) != _blank_look(rules).take(columns)
-        _refuse_strangers(rules, "options", strange.any(axis=1))
-
-
-def _refuse_strangers(rules: Rules, what: str, strange: np.ndarray) -> None:
-    if strange.any():
-        raise PresidentError(
-            f"Row {strange.argmax()} is not from a table under '{rules_label(rules)}', to "
-            f"judge by its {what}. Pass the table's own rules."
-        )
-
-
-@functools.lru_cache(maxsize=64)
-def _blank_look(rules: Rules) -> np.ndarray:
-    return Engine(1, rules, 0, "numpy", version=1).observe()[0]
 
 
 def least_scores(seen: Seen, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
@@ -165,7 +157,7 @@ def least_scores(seen: Seen, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
 
 
 def match_standing(
-    seen: Seen, rules: Rules, scores: Any = None, hands_left: Any = None
+    seen: Seen, rules: Rules, scores: ArrayLike | None, hands_left: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The true scores (N, players) and hands left (N,): as given, or as the observations show."""
     least, certain = least_scores(seen, rules)
@@ -180,7 +172,7 @@ def match_standing(
     return _uncapped("scores", seen.seats["score"], scores), hands_left
 
 
-def _uncapped(name: str, shown: np.ndarray, given: Any) -> np.ndarray:
+def _uncapped(name: str, shown: np.ndarray, given: ArrayLike | None) -> np.ndarray:
     if given is None:
         if (shown == MAX_SHOWN).any():
             raise PresidentError(

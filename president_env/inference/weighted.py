@@ -4,42 +4,63 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from president_env.engine.engine import Engine
+from president_env.errors import PresidentError
 
 
 class Sample(NamedTuple):
-    """Some of one position's worlds."""
+    """K of one position's worlds."""
 
-    rows: np.ndarray
-    odds: np.ndarray  # as shares of all its worlds
-    bars: np.ndarray  # `bars[k]` is the least that any of the first k + 1 must weigh
-    noise: float  # of all its worlds: one over the number of independent ones that they are worth
-
-
-def sample(odds: np.ndarray, count: int, noise: float, rng: np.random.Generator) -> Sample:
-    """Priority sampling, whose weights keep every mean unbiased."""
-    priorities = odds / (1 - rng.random(len(odds)))
-    order = priorities.argsort()[::-1][: min(count + 1, np.count_nonzero(odds))]
-    bars = np.append(priorities[order], 0)[1 : count + 1]
-    return Sample(order[:count], odds[order[:count]], bars, noise)
+    rows: np.ndarray  # (K,)
+    weights: np.ndarray  # (K,): as shares of all its worlds
+    thresholds: np.ndarray  # (K,): entry k is the least that any of the first k + 1 must weigh
+    noise: float  # one over the effective sample size of all its worlds
 
 
-class Worlds:
-    """`engine` has the games of the samples, end to end. A position may have none."""
+def priority_sample(
+    weights: np.ndarray, count: int, noise: float, rng: np.random.Generator
+) -> Sample:
+    """Up to `count` rows without replacement, by Duffield, Lund and Thorup's priority sampling."""
+    priorities = weights / (1 - rng.random(len(weights)))
+    order = priorities.argsort()[::-1][: min(count + 1, np.count_nonzero(weights))]
+    thresholds = np.append(priorities[order], 0)[1 : count + 1]
+    return Sample(order[:count], weights[order[:count]], thresholds, noise)
+
+
+class WeightedWorlds:
+    """`engine` has the games of the samples end to end: `counts` (N,) of them from `starts` (N,).
+
+    A position may have none.
+    """
 
     def __init__(self, engine: Engine, samples: Sequence[Sample]) -> None:
         self.engine, self.counts = engine, np.array([len(found.rows) for found in samples])
         self.starts = self.counts.cumsum() - self.counts
-        self._odds, self._bars = np.zeros((2, len(samples), self.counts.max()))
+        self._weights, self._thresholds = np.zeros((2, len(samples), self.counts.max()))
         used = np.arange(self.counts.max()) < self.counts[:, None]
-        self._odds[used] = np.concatenate([found.odds for found in samples])
-        self._bars[used] = np.concatenate([found.bars for found in samples])
+        self._weights[used] = np.concatenate([found.weights for found in samples])
+        self._thresholds[used] = np.concatenate([found.thresholds for found in samples])
         self._noise = np.array([found.noise for found in samples])
 
+    @classmethod
+    def of(
+        cls, engine: Engine, positions: int, weights: ArrayLike | None = None
+    ) -> "WeightedWorlds":
+        """From equally many worlds for each position, by default with equal weights (N, worlds)."""
+        shape = positions, engine.num_games // positions
+        shares = np.ones(shape) if weights is None else np.asarray(weights, float)
+        if shares.shape != shape or not (np.isfinite(shares) & (shares >= 0)).all():
+            raise PresidentError(f"The weights of worlds are finite, from 0 up, of shape {shape}.")
+        if not shares.any(axis=1).all():
+            raise PresidentError("Some world of each position must have a weight above 0.")
+        shares = (shares / shares.sum(axis=1, keepdims=True)).clip(1e-300)
+        return cls(engine, [Sample(np.arange(shape[1]), row, 0 * row, row @ row) for row in shares])
+
     def first(self, rows: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For so many worlds of these positions: their weights, padded, and their noise."""
-        odds = self._odds[rows] * (np.arange(self._odds.shape[1]) < counts[:, None])
-        weights = np.maximum(odds, self._bars[rows, counts - 1, None]) * (odds > 0)
-        noise = (weights * (weights - odds)).sum(axis=1) / weights.sum(axis=1) ** 2
-        return weights / weights.sum(axis=1, keepdims=True), self._noise[rows] + noise
+        """For the first `counts` (R,) worlds of these positions: padded weights, and noise (R,)."""
+        own = self._weights[rows] * (np.arange(self._weights.shape[1]) < counts[:, None])
+        weights = np.maximum(own, self._thresholds[rows, counts - 1, None]) * (own > 0)
+        weights = np.divide(weights, total := weights.sum(axis=1, keepdims=True))
+        return weights, self._noise[rows] + (weights * (weights - own / total)).sum(axis=1)

@@ -1,1 +1,34 @@
-"""Opens the pickles of earlier releases."""
+"""Opens the pickles of earlier releases. `pickling.py` imports it when it meets one.
+
+Those name modules that are gone, and hold the insides of their classes. The samples in
+`tests/samples` show what they hold.
+"""
+
+import importlib.abc
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from president_env.envs.aec import PresidentAEC
+from president_env.migrations import first_release, second_release
+from president_env.migrations.second_release import upgrade as upgrade
+
+RELEASED: dict[str, dict[str, Any]] = first_release.NAMES | second_release.NAMES
+
+
+class _Loader(importlib.abc.Loader):
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module).update(RELEASED[module.__name__.removeprefix("president_env.")])
+
+
+def spec_of(name: str) -> ModuleSpec | None:
+    """How to import a module of an earlier release, or None if there was no such module."""
+    known = name.removeprefix("president_env.") in RELEASED
+    return ModuleSpec(name, _Loader(), is_package=True) if known else None
+
+
+# A pickle names these only after it has named a module that is gone.
+for _name in ("engine.game", "agents.search.trust"):
+    vars(sys.modules[f"president_env.{_name}"]).update(RELEASED[_name])
+PresidentAEC.__setstate__ = first_release.restore_aec

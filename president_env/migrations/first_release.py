@@ -1,17 +1,12 @@
-"""Opens the pickles of the first release, which name its modules and hold its classes' insides.
+"""The pickles of commit 219138a."""
 
-Nothing else knows of those. The samples in `tests/samples/pickles-0` show what they hold.
-"""
-
-import sys
 from collections.abc import Callable
-from types import ModuleType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from president_env.agents.network import NeuralAgent
-from president_env.networks.featurizers import InputMaker
 from president_env.agents.scripted.agent import TipsAgent
 from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent
@@ -21,6 +16,7 @@ from president_env.engine.game import match_of
 from president_env.engine.match import Match
 from president_env.envs.aec import PresidentAEC
 from president_env.envs.learner_seats import LearnerSeats
+from president_env.migrations.second_release import featurizer
 from president_env.options import Rules
 from president_env.render.shown_game import ShownGame
 from president_env.rules.cards import card_names
@@ -81,7 +77,7 @@ def _game(old: Old) -> ShownGame:
     return ShownGame(match)
 
 
-def _restore_aec(env: PresidentAEC, state: Old) -> None:
+def restore_aec(env: PresidentAEC, state: Old) -> None:
     if "_seed" in state:
         match, started = match_of(state["_game"]), state["_match"] >= 0
         if not started:
@@ -109,14 +105,13 @@ def _learner_seats(old: Old) -> LearnerSeats:
 
 def _tips(old: Old) -> TipsAgent:
     switches = dict(zip(old["_switches"].dtype.names, old["_switches"].item(), strict=True))
-    return TipsAgent(old["rules"], "auto" if old["backend"] == "numba" else "numpy", 0, **switches)
+    return TipsAgent(old["rules"], "auto" if old["backend"] == "numba" else "numpy", 0, switches)
 
 
 def _neural(old: Old) -> NeuralAgent:
     agent, reader = NeuralAgent.__new__(NeuralAgent), old.pop("_reader")
-    vars(agent).update(
-        old, input_maker=InputMaker(old["rules"], reader.features, reader.by_strength)
-    )
+    inputs = featurizer(old["rules"], reader.features, reader.by_strength)
+    agent.__setstate__(old | {"input_maker": inputs})
     return agent
 
 
@@ -135,7 +130,7 @@ class _Tuple(tuple):
         return super().__new__(cls, items)
 
 
-_OLD_NAMES: dict[str, dict[str, type]] = {
+NAMES: dict[str, dict[str, Any]] = {
     "engine.rules": {"Rules": Rules},
     "engine.setup": {"Position": Position},
     "engine.tables": {"Tables": SimpleNamespace},
@@ -151,10 +146,3 @@ _OLD_NAMES: dict[str, dict[str, type]] = {
     "agents.neural": {"NeuralAgent": _becoming(_neural)},
     "agents.search": {"SearchAgent": SearchAgent},
 }
-
-
-def install() -> None:
-    for path, classes in _OLD_NAMES.items():
-        name = f"president_env.{path}"
-        vars(sys.modules.setdefault(name, ModuleType(name))).update(classes)
-    PresidentAEC.__setstate__ = _restore_aec

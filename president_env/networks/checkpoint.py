@@ -2,8 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,70 +10,91 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from president_env.networks.featurizers import InputMaker
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError, brief
 from president_env.files import FileKind, PathLike, check_output, replacing
-from president_env.options import Rules, rules_from_json, rules_to_json
+from president_env.networks.featurizers import Featurizer
+from president_env.networks.forward import Layers
+from president_env.options import Rules, rules_from_json, rules_label, rules_to_json
+from president_env.pickling import Picklable
 from president_env.version import __version__, check_versions
 
-# Format 3 adds the appraiser, and 4 `sample`. A checkpoint has the first format that can hold it.
+# Format 3 adds the value network, and 4 `sample`. A file has the first format that can hold it.
 FORMAT_VERSION = 4
 FILE_NAME = "checkpoint.safetensors"
 MAX_BYTES = 2**30
 CHECKPOINT = FileKind("a checkpoint", rb'.{8}\{.*"(president_env|crc32)":')
-# An appraiser is a second network on the policy's inputs. It gives the position's value, and then
+# The value and belief network takes the policy's inputs. It gives the position's value, and then
 # the logits of how many cards, 0 to 4, each other seat holds of each rank in order of strength.
 BELIEF = (7, 14, 5)
-APPRAISALS = 1 + int(np.prod(BELIEF))
+VALUE_OUTPUTS = 1 + int(np.prod(BELIEF))
 
 
 @dataclass
-class Checkpoint:
+class Checkpoint(Picklable):
     """A policy of dense layers with ReLU between them, and what its trainer needs to go on."""
 
-    rules: Rules
-    features: np.ndarray
-    layers: list[tuple[np.ndarray, np.ndarray]]  # weight (outputs, inputs) and bias
-    by_strength: bool = False
+    featurizer: Featurizer
+    layers: Layers = ()
+    value_layers: Layers = ()  # of the value and belief network, if it has one
+    sample: bool = False  # it draws its moves, and does not always play the likeliest
     training: dict[str, Any] = field(default_factory=dict)  # how it was trained
     trainer_state: dict[str, np.ndarray] = field(default_factory=dict)
-    version: int = 0  # of the encoding
-    appraiser: Sequence[tuple[np.ndarray, np.ndarray]] = ()  # layers, like the policy's
-    sample: bool = False  # it draws its moves, and does not always play the likeliest
 
-    def input_maker(self, rules: Rules | None = None) -> InputMaker:
-        return InputMaker(rules or self.rules, self.features, self.by_strength, self.version)
+    def _state(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        Checkpoint.__init__(self, **state)
+
+    @property
+    def rules(self) -> Rules:
+        return self.featurizer.rules
+
+    @property
+    def version(self) -> int:
+        """The version of the observations that it reads."""
+        return self.featurizer.version
 
     @property
     def general(self) -> bool:
         """Whether it can play every table."""
-        return self.by_strength and self.version > 0
+        return self.featurizer.name == "general"
+
+    def for_rules(self, rules: Rules) -> "Checkpoint":
+        """The same network at another table, which must have its spaces unless it is general."""
+        theirs, ours = self.featurizer.encoding, encoding_of(rules, self.version or None)
+        if ours.spaces != theirs.spaces and not self.general:
+            raise PresidentError(
+                f"The checkpoint is for other spaces. It was trained under "
+                f"'{rules_label(self.rules)}' (encoding {theirs}), and "
+                f"'{rules_label(rules)}' has {ours}."
+            )
+        return replace(self, featurizer=self.featurizer.for_rules(rules))
 
     def check(self) -> None:
         """Raises ValueError with a cause that follows the name of a file."""
-        features = self.features
-        if (
-            features.dtype != np.int16
-            or features.shape[1:] != (4,)
-            or not (len(features) or self.general)
-        ):
+        featurizer, columns = self.featurizer, self.featurizer.columns
+        if columns.dtype != np.int16 or columns.shape[1:] != (4,):
             raise ValueError("its inputs are not a table of four columns")
-        if (
-            features.min(initial=0) < 0
-            or features[:, 0].max(initial=0) >= encoding_of(self.rules, self.version).size
-        ):
+        if bool(len(columns)) == self.general:
+            raise ValueError(
+                f"its featurizer, {featurizer.name}, cannot have {len(columns)} columns"
+            )
+        if columns.min(initial=0) < 0 or columns[:, 0].max(initial=0) >= featurizer.encoding.size:
             raise ValueError("its inputs are outside the observation")
-        maker = self.input_maker()
-        _check_layers(self.layers, maker.inputs, maker.outputs)
-        if self.appraiser:
-            _check_layers(self.appraiser, maker.inputs, APPRAISALS)
+        _check_layers(self.layers, featurizer.inputs, featurizer.outputs)
+        if self.value_layers:
+            _check_layers(self.value_layers, featurizer.inputs, VALUE_OUTPUTS)
 
 
-def _check_layers(
-    layers: Sequence[tuple[np.ndarray, np.ndarray]], width: int, outputs: int
-) -> None:
+def featurizer_name(by_strength: bool, version: int) -> str:
+    """The featurizer that a stored checkpoint means."""
+    return ("general" if version else "strength") if by_strength else "columns"
+
+
+def _check_layers(layers: Layers, width: int, outputs: int) -> None:
     for number, (weight, bias) in enumerate(layers):
         if bias.ndim != 1 or weight.shape != (len(bias), width):
             raise ValueError(
@@ -90,20 +110,20 @@ def _check_layers(
 
 
 def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
-    arrays = {"features": checkpoint.features}
-    for prefix, layers in (("", checkpoint.layers), ("appraiser.", checkpoint.appraiser)):
+    arrays = {"features": checkpoint.featurizer.columns}
+    for prefix, layers in (("", checkpoint.layers), ("appraiser.", checkpoint.value_layers)):
         for number, (weight, bias) in enumerate(layers):
             arrays |= {f"{prefix}weight.{number}": weight, f"{prefix}bias.{number}": bias}
     arrays |= {f"trainer.{name}": array for name, array in checkpoint.trainer_state.items()}
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
     about = json.dumps(
         {
-            "format_version": 4 if checkpoint.sample else 3 if checkpoint.appraiser else 2,
+            "format_version": 4 if checkpoint.sample else 3 if checkpoint.value_layers else 2,
             "environment_version": checkpoint.version,
             "package_version": __version__,
             "rules": rules_to_json(checkpoint.rules),
-            "encoding": _described(encoding_of(checkpoint.rules, checkpoint.version)),
-            "by_strength": checkpoint.by_strength,
+            "encoding": _described(checkpoint.featurizer.encoding),
+            "by_strength": checkpoint.featurizer.name != "columns",
             "training": checkpoint.training,
         }
         | ({"sample": True} if checkpoint.sample else {})
@@ -160,14 +180,20 @@ def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpoin
             f"it was made for another encoding, {brief(stored)}. Its rules have {encoding} here."
         )
 
-    def layers(prefix: str, fewest: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    def layers(prefix: str, fewest: int) -> Layers:
         depth = max(sum(name.startswith(f"{prefix}weight.") for name in arrays), fewest)
         return [(arrays[f"{prefix}weight.{n}"], arrays[f"{prefix}bias.{n}"]) for n in range(depth)]
 
     by_strength = about["format_version"] > 1 and bool(about["by_strength"])
     state = {k.removeprefix("trainer."): v for k, v in arrays.items() if k.startswith("trainer.")}
-    policy = rules, features, layers("", 1), by_strength, dict(about["training"]), state
-    checkpoint = Checkpoint(*policy, encoding.version, layers("appraiser.", 0))
-    checkpoint.sample = about.get("sample") is True
+    name = featurizer_name(by_strength, encoding.version)
+    checkpoint = Checkpoint(
+        Featurizer(name, rules, encoding.version, features),
+        layers("", 1),
+        value_layers=layers("appraiser.", 0),
+        sample=about.get("sample") is True,
+        training=dict(about["training"]),
+        trainer_state=state,
+    )
     checkpoint.check()
     return checkpoint

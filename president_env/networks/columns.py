@@ -1,11 +1,11 @@
-"""A network's inputs: small numbers cut from an observation.
+"""The featurizer "columns": small numbers cut from an observation.
 
 Each input is `clip((observation[column] & bits) - low, 0, high)`. A checkpoint stores the table of
 these four numbers, so it keeps playing alike when later networks choose other inputs.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -15,10 +15,10 @@ from president_env.rules.state import MAX_SHOWN
 
 # Shares of the target at which a score is marked: the last points matter most.
 SCORE_MARKS = np.array([2, 4, 6, 7, 8, 9, 10, 11, 12]) / 11
-NO_FEATURES = np.zeros((0, 4), np.int16)
+NO_COLUMNS = np.zeros((0, 4), np.int16)
 
 
-def choose_features(rules: Rules, version: int, history: bool, scores: bool = False) -> np.ndarray:
+def choose_columns(rules: Rules, version: int, history: bool, scores: bool = False) -> np.ndarray:
     """The inputs for these rules, as rows of (column, bits, low, high).
 
     With `history`, they include what each other seat has played and passed on, and with `scores`
@@ -58,10 +58,10 @@ def choose_features(rules: Rules, version: int, history: bool, scores: bool = Fa
     return np.array(rows, np.int16)
 
 
-def extract(features: np.ndarray, observations: Any, xp: Any = np) -> Any:
-    """The inputs of a batch, as int8. `xp` is numpy or `jax.numpy`."""
-    bits, low, high = np.ascontiguousarray(features[:, 1:].T, np.int8)
-    inputs = observations.take(features[:, 0], axis=1)
+def cut_columns(columns: np.ndarray, observations: np.ndarray, xp: ModuleType = np) -> np.ndarray:
+    """The inputs (N, columns) of a batch, as int8. `xp` is numpy or `jax.numpy`."""
+    bits, low, high = np.ascontiguousarray(columns[:, 1:].T, np.int8)
+    inputs = observations.take(columns[:, 0], axis=1)
     inputs &= bits
     inputs -= low
     return xp.maximum(xp.minimum(inputs, high), np.zeros_like(low))

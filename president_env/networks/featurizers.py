@@ -1,147 +1,151 @@
-"""Positions as a network takes them: its inputs, and the outputs that score each legal move."""
+"""Featurizers: from positions to a network's inputs, and to the outputs that score each move."""
 
 import functools
 import sys
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from president_env.agents.base import check_batch
-from president_env.networks import general, strength
-from president_env.networks.columns import NO_FEATURES, choose_features, extract
 from president_env.backends.base import attributes
 from president_env.backends.choice import runs_on_numba
-from president_env.encoding.reader import Seen
+from president_env.backends.numpy_backend import FEW
+from president_env.encoding.reader import check_batch
 from president_env.encoding.suits import masks_of_sets
 from president_env.encoding.versions import encoding_of, starts
+from president_env.networks import general, strength
+from president_env.networks.columns import NO_COLUMNS, choose_columns, cut_columns
 from president_env.options import Rules, RulesLike, make_rules
+from president_env.pickling import Picklable
+
+# By name, the portable code that describes a position after its columns. Each such module has
+# INPUTS, SLOTS, `outputs`, `move_codes`, `Facts`, `read_facts`, `write_inputs` and `write_slots`.
+DESCRIPTIONS: dict[str, ModuleType | None] = {
+    "columns": None,
+    "strength": strength,
+    "general": general,
+}
 
 
-class NetworkInput(NamedTuple):
-    inputs: np.ndarray  # a row for each position
-    counts: np.ndarray  # of its legal moves
-    moves: np.ndarray  # a row for each of those: the outputs that add up to its logit
-    actions: np.ndarray  # of those
+class Features(NamedTuple):
+    """A batch of N positions with M legal moves in all, which are in the order of their rows."""
+
+    inputs: np.ndarray  # (N, inputs)
+    counts: np.ndarray  # (N,): each position's legal moves
+    slots: np.ndarray  # (M, k): the outputs that add up to each move's logit
+    actions: np.ndarray  # (M,)
 
     def rows(self) -> np.ndarray:
-        """The position of each move."""
+        """The position of each move, shape (M,)."""
         return np.arange(len(self.counts)).repeat(self.counts)
 
     def starts(self) -> np.ndarray:
-        """The first move of each position."""
+        """The first move of each position, shape (N,)."""
         return self.counts.cumsum() - self.counts
 
-    def take(self, rows: np.ndarray) -> "NetworkInput":
+    def take(self, rows: np.ndarray) -> "Features":
         counts = self.counts.take(rows)
         shifts = (self.starts().take(rows) - counts.cumsum() + counts).repeat(counts)
         moves = shifts + np.arange(len(shifts))
-        kept = self.moves.take(moves, axis=0), self.actions.take(moves)
-        return NetworkInput(self.inputs.take(rows, axis=0), counts, *kept)
+        slots, actions = self.slots.take(moves, axis=0), self.actions.take(moves)
+        return Features(self.inputs.take(rows, axis=0), counts, slots, actions)
+
+    def logits(self, outputs: np.ndarray, actions: int) -> np.ndarray:
+        """From a network's outputs (N, outputs) to logits (N, A), with -inf for illegal moves."""
+        logits, rows = np.full((len(outputs), actions), -np.inf, np.float32), self.rows()
+        logits[rows, self.actions] = outputs[rows[:, None], self.slots].sum(axis=1)
+        return logits
 
 
-class InputMaker:
+class Featurizer(Picklable):
     """Turns observations into a network's inputs, and says which outputs score each move.
 
-    With `by_strength`, moves that are alike share outputs, and the hand has more inputs.
-    In version 1 those are the same at every table, and take the place of `features`.
-
     Attributes:
+        name: "columns" only cuts numbers from the observation, and each action has one output.
+            "strength" adds the hand by the strength of its cards, and lets like moves share
+            outputs. "general" does so in version 1, with the same sizes at every table.
         inputs: how many the network takes.
         outputs: how many it must give.
     """
 
-    def __init__(
-        self, rules: Rules, features: np.ndarray, by_strength: bool, version: int = 0
-    ) -> None:
-        self.rules, self.features, self.by_strength = rules, features, by_strength
-        self.encoding = encoding = encoding_of(rules, version)
-        self.version, self.general = version, by_strength and version > 0
-        self.signature = features.tobytes(), by_strength, version
-        self.inputs = len(features) + by_strength * strength.INPUTS
-        self.outputs = encoding.actions + by_strength * strength.TRAITS
-        if self.general:
-            self.inputs, self.outputs = general.INPUTS, general.OUTPUTS
+    def __init__(self, name: str, rules: Rules, version: int, columns: np.ndarray) -> None:
+        self.name, self.rules, self.version, self.columns = name, rules, version, columns
+        self.description = description = DESCRIPTIONS[name]
+        self.encoding = encoding_of(rules, version)
+        self.signature = name, version, columns.tobytes()  # equal where the features are
+        self.inputs = len(columns) + (description.INPUTS if description else 0)
+        self.outputs = description.outputs(self.encoding) if description else self.encoding.actions
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return InputMaker, (self.rules, self.features, self.by_strength, self.version)
+    def _state(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("name", "rules", "version", "columns")}
 
-    def __call__(self, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _restore(self, state: dict[str, Any]) -> None:
+        Featurizer.__init__(self, **state)
+
+    def for_rules(self, rules: Rules) -> "Featurizer":
+        return Featurizer(self.name, rules, self.version, self.columns)
+
+    def __call__(self, observations: ArrayLike, masks: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The inputs (N, inputs), and slots (N, A, k) into the outputs.
 
         A legal action's logit is the sum of the outputs at its k slots.
         """
-        encoded = self.read(*check_batch(self.encoding, observations, masks))
-        slots = np.zeros((len(masks), self.encoding.actions, encoded.moves.shape[1]), np.int16)
-        slots[encoded.rows(), encoded.actions] = encoded.moves
-        return np.ascontiguousarray(encoded.inputs), slots
+        found = self.read(*check_batch(self.encoding, observations, masks))
+        slots = np.zeros((len(found.counts), self.encoding.actions, found.slots.shape[1]), np.int16)
+        slots[found.rows(), found.actions] = found.slots
+        return found.inputs, slots
 
-    def read(self, observations: np.ndarray, masks: np.ndarray) -> NetworkInput:
+    def read(self, observations: np.ndarray, masks: np.ndarray) -> Features:
+        # The arrays have been checked: they go to compiled code.
+        encoding, description, first = self.encoding, self.description, len(self.columns)
         legal = np.flatnonzero(masks != 0)
-        rows = legal // self.encoding.actions
-        actions, counts = (
-            legal - rows * self.encoding.actions,
-            np.bincount(rows, minlength=len(masks)),
-        )
-        if self.general:
-            inputs, slots = self._general(observations, rows, actions)
-            return NetworkInput(inputs, counts, slots, actions)
-        if self.by_strength and _use_kernel("describe_by_strength", len(observations) > 32):
-            inputs, slots = self._compiled(observations, masks, rows, actions)
-            return NetworkInput(inputs, counts, slots, actions)
-        inputs, moves = extract(self.features, observations), actions[None]
-        if self.by_strength:
-            found = strength.Strength(Seen(self.encoding, observations), masks)
-            # In the kernel's order, or a network's products could round differently.
-            inputs = np.ascontiguousarray(np.concatenate([inputs, found.inputs()], axis=1))
-            moves = np.concatenate([moves, self.encoding.actions + found.traits(rows, actions)])
-        return NetworkInput(inputs, counts, moves.T.astype(np.int16, order="C"), actions)
+        rows = legal // encoding.actions
+        actions, counts = legal - rows * encoding.actions, np.bincount(rows, minlength=len(masks))
+        if description is None:
+            inputs = np.ascontiguousarray(cut_columns(self.columns, observations))
+            return Features(inputs, counts, actions[:, None].astype(np.int16), actions)
 
-    def _compiled(
-        self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray, actions: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        from president_env.networks.kernels import describe_by_strength
-
-        encoding = self.encoding
-        table = encoding.suits, encoding.players, encoding.actions
-        looks = observations, masks_of_sets(masks) if encoding.suits else masks
-        codes = actions << 8 | strength.sets_of_actions(encoding).take(actions)
         inputs = np.empty((len(observations), self.inputs), np.int8)
-        slots = np.empty((len(rows), 6), np.int16)
-        describe_by_strength(
-            starts(encoding), *table, *self._cuts, *looks, rows, codes, inputs, slots
-        )
-        return inputs, slots
+        slots = np.empty((len(rows), description.SLOTS), np.int16)
+        at, suits, players = starts(encoding), encoding.suits, encoding.players
+        codes, sets = description.move_codes(encoding).take(actions), self.set_masks(masks)
+        # A hint or a piece of advice is given before numba could load.
+        if (len(observations) > 32 or "numba" in sys.modules) and runs_on_numba("auto"):
+            from president_env.networks.kernels import KERNELS
+
+            KERNELS[description](
+                at, suits, players, *self._cuts, observations, sets, rows, codes, inputs, slots
+            )
+            return Features(inputs, counts, slots, actions)
+
+        fields, everyone = attributes(at), np.arange(len(observations))
+        if len(observations) > FEW:
+            facts = description.read_facts(fields, suits, players, observations, sets, everyone)
+            description.write_inputs(facts, fields, suits, observations, everyone, inputs, first)
+            by_move = description.Facts(*(column.take(rows) for column in facts))
+            description.write_slots(by_move, codes, slots, slice(None))
+        else:  # plain Python is quicker
+            for i in everyone.tolist():
+                facts = description.read_facts(fields, suits, players, observations, sets, i)
+                row = bytearray(self.inputs)
+                description.write_inputs(facts, fields, suits, observations, i, row, first)
+                inputs[i] = np.frombuffer(row, np.int8, self.inputs)
+                for move in np.flatnonzero(rows == i).tolist():
+                    description.write_slots(facts, codes.item(move), slots, move)
+        inputs[:, :first] = cut_columns(self.columns, observations)
+        return Features(inputs, counts, slots, actions)
+
+    def set_masks(self, masks: np.ndarray, xp: ModuleType = np) -> np.ndarray:
+        # Only "strength" reads the masks, and it takes them without suits.
+        named_suits = self.encoding.suits and self.name == "strength"
+        return masks_of_sets(masks, xp) if named_suits else masks
 
     @functools.cached_property
     def _cuts(self) -> tuple[np.ndarray, ...]:
-        """The columns of `features`, as the kernel takes them."""
-        columns = np.arange(self.encoding.size, dtype=np.uint16)[self.features[:, 0]]  # so checked
-        return columns, *np.array(self.features[:, 1:].T, np.int8, order="C")
-
-    def _general(
-        self, observations: np.ndarray, rows: np.ndarray, actions: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        at, suits = starts(self.encoding), self.encoding.suits
-        codes = general.move_codes(self.encoding).take(actions)
-        inputs = np.empty((len(observations), general.INPUTS), np.int8)
-        slots = np.empty((len(rows), general.SLOTS), np.int16)
-        if _use_kernel("describe_all", len(observations) > 1):
-            from president_env.networks.kernels import describe_all
-
-            describe_all(at, suits, observations, rows, codes, inputs, slots)
-        elif len(observations):
-            at, everyone = attributes(at), np.arange(len(observations))
-            facts = general.read_general_facts(at, suits, observations, everyone)
-            general.write_inputs(facts, at, suits, observations, everyone, inputs)
-            by_move = general.Facts(*(column.take(rows) for column in facts))
-            general.write_slots(by_move, codes, slots, slice(None))
-        return inputs, slots
-
-
-def _use_kernel(name: str, worth_loading: bool) -> bool:
-    """Whether to use this kernel. A hint or a piece of advice is given before numba could load."""
-    kernel = getattr(sys.modules.get("president_env.networks.kernels"), name, None)
-    return bool(worth_loading or kernel and kernel.loaded) and runs_on_numba("auto")
+        """The table of columns, as the kernel takes it."""
+        columns = np.arange(self.encoding.size, dtype=np.uint16)[self.columns[:, 0]]  # so checked
+        return columns, *np.array(self.columns[:, 1:].T, np.int8, order="C")
 
 
 def network_inputs(
@@ -151,10 +155,10 @@ def network_inputs(
     scores: bool = False,
     version: int | None = None,
     **options: Any,
-) -> InputMaker:
-    """The inputs and shared outputs of our self-play networks, for a network of your own.
+) -> Featurizer:
+    """The featurizer of our self-play networks, for a network of your own.
 
-    They describe cards by their strength, which is much easier to learn from than the observation.
+    It describes cards by their strength, which is much easier to learn from than the observation.
 
     Args:
         history: add what each other seat has played and passed on.
@@ -163,6 +167,6 @@ def network_inputs(
             outputs are the same at every table.
     """
     rules = make_rules(rules, **options)
-    version = encoding_of(rules, version).version
-    features = NO_FEATURES if version else choose_features(rules, 0, history, scores)
-    return InputMaker(rules, features, True, version)
+    if version := encoding_of(rules, version).version:
+        return Featurizer("general", rules, version, NO_COLUMNS)
+    return Featurizer("strength", rules, version, choose_columns(rules, version, history, scores))

@@ -1,26 +1,25 @@
-"""A network's inputs and shared outputs in version 1. They mean the same at every table.
+"""The featurizer "general": inputs and shared outputs that mean the same at every table.
 
-Ranks are put in order of strength, with the strongest at 12, whatever the deck and the order in
-force. Counts are mostly given as "at least k", which is much easier to learn from. This is portable
-code (see `rules/ops.py`), and checkpoints depend on every number made here.
+It reads version 1. Ranks are put in order of strength, with the strongest at 12, whatever the deck
+and the order in force. Counts are mostly given as "at least k", which is much easier to learn from.
+This is portable code (see `rules/ops.py`), and checkpoints depend on every number made here.
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from president_env.encoding.fields import Encoding
-from president_env.encoding.notation import jokers_in, set_of, takes_cards
+from president_env.encoding.fields import Encoding, Starts
 from president_env.encoding.reader import read_held_sets, read_jokers, read_play_rules, read_sets
 from president_env.encoding.v1 import SEATS
-from president_env.rules.actions import SUBSETS
 from president_env.rules.cards import EIGHT, FOUR, JACK, JOKER, SINGLES, TWO, card_count, mirror
 from president_env.rules.ops import (
     Bools,
     Games,
     Ints,
     Rows,
+    at_most,
     get_bits,
     get_nibbles,
     get_number,
@@ -38,9 +37,12 @@ INPUTS = 1172
 # A move's logit is the sum of one output from each of these groups: see `write_slots`.
 _GROUPS = (84, 64, 64, 32, 32, 16, 32, 48, 4)
 SLOTS, NO_SLOT = len(_GROUPS), sum(_GROUPS)
-OUTPUTS = NO_SLOT + 1
 _STARTS = np.cumsum((0, *_GROUPS), dtype=np.int64)
 _GIFTS, _NO_CARDS = 54, 68  # within the first group, after the sets
+
+
+def outputs(encoding: Encoding) -> int:
+    return NO_SLOT + 1
 
 
 def _marks(*edges: int) -> np.ndarray:
@@ -81,12 +83,9 @@ def _by_strength(word: Ints, mirrored: Bools, shift: Ints) -> Ints:
 
 
 @portable
-def _at_most(number: Ints, most: int) -> Ints:
-    return where(number < most, number, most)
-
-
-@portable
-def read_general_facts(at: Any, suits: bool, rows: np.ndarray, i: Games) -> Facts:
+def read_facts(
+    at: Starts, suits: bool, players: int, rows: np.ndarray, set_masks: np.ndarray, i: Games
+) -> Facts:
     mirrored, ranks = get_number(rows, i, at.reversed) == 1, get_number(rows, i, at.rule_ranks)
     shift, rules, deck = 4 * (13 - ranks), read_play_rules(at, rows, i), (1 << 4 * ranks) - 1
     held = _by_strength(read_held_sets(at, suits, rows, i), mirrored, shift)
@@ -94,7 +93,7 @@ def read_general_facts(at: Any, suits: bool, rows: np.ndarray, i: Games) -> Fact
     for seat in range(1, SEATS):
         cards = get_number(rows, i, at.cards + seat * at.next_seat)
         longest = where(cards > longest, cards, longest)
-    unseen = read_sets(at.unseen, suits, rows, i) & ((1 << _at_most(longest, 4)) - 1) * SINGLES
+    unseen = read_sets(at.unseen, suits, rows, i) & ((1 << at_most(longest, 4)) - 1) * SINGLES
     eights = get_number(rows, i, at.rule_eights_clear) * (15 << 4 * EIGHT)
     clearing = eights | (rules & TWOS_CLEAR != 0) * (15 << 4 * TWO)
     turning = get_number(rows, i, at.rule_jack_back) - get_number(rows, i, at.jack_back)
@@ -129,8 +128,10 @@ def _grades(facts: Facts, rank: Ints, spare: Ints) -> tuple[Ints, Ints]:
 
 
 @portable
-def write_inputs(facts: Facts, at: Any, suits: bool, rows: np.ndarray, i: Games, out: Rows) -> int:
-    """Returns how many it wrote."""
+def write_inputs(
+    facts: Facts, at: Starts, suits: bool, rows: np.ndarray, i: Games, out: Rows, first: int
+) -> None:
+    """No columns go before these inputs, so `first` is 0."""
     done = _put_hand(facts, out, i)
     top_jokers = read_jokers(at, at.to_beat, suits, rows, i)
     put_bits(out, i, done, facts.top | (1 << top_jokers) - 1 << 4 * JOKER, 54)
@@ -159,7 +160,7 @@ def write_inputs(facts: Facts, at: Any, suits: bool, rows: np.ndarray, i: Games,
         39,
     )
     done = _put_table(at, rows, i, out, done + 87, card_count(unseen) + facts.unseen_jokers)
-    return _put_seats(facts, at, rows, i, out, done)
+    _put_seats(facts, at, rows, i, out, done)
 
 
 @portable
@@ -176,7 +177,7 @@ def _put_hand(facts: Facts, out: Rows, i: Games) -> int:
         over_1, over_2, over_3 = over_1 | above, over_2 | over_1 & above, over_3 | over_2 & above
         under_1, under_2 = under_1 | below, under_2 | under_1 & below
         told = ((1 << size) - 1 | (1 << over) - 1 << 4) * has
-        weakest = weakest | (told << 11 * _at_most(ranks, 3)) & (1 << 33) - 1
+        weakest = weakest | (told << 11 * at_most(ranks, 3)) & (1 << 33) - 1
         strongest = where(has, (strongest << 11 | told) & (1 << 33) - 1, strongest)
         ranks = ranks + has
     for nth, word in enumerate((over_1, over_2, over_3, under_1, under_2)):
@@ -189,7 +190,7 @@ def _put_hand(facts: Facts, out: Rows, i: Games) -> int:
 
 
 @portable
-def _put_table(at: Any, rows: np.ndarray, i: Games, out: Rows, done: int, unseen: Ints) -> int:
+def _put_table(at: Starts, rows: np.ndarray, i: Games, out: Rows, done: int, unseen: Ints) -> int:
     """The options that are numbers, and who is near the end of their hand."""
     shortest, following, preceding, owner, still_in = (
         unseen * 0 + 54,
@@ -230,7 +231,7 @@ def _put_table(at: Any, rows: np.ndarray, i: Games, out: Rows, done: int, unseen
 
 
 @portable
-def _best_points(at: Any, rows: np.ndarray, i: Games) -> Ints:
+def _best_points(at: Starts, rows: np.ndarray, i: Games) -> Ints:
     best = get_number(rows, i, at.rule_points) * 0 + 1
     for place in range(SEATS):
         points = get_number(rows, i, at.rule_points + place)
@@ -239,7 +240,7 @@ def _best_points(at: Any, rows: np.ndarray, i: Games) -> Ints:
 
 
 @portable
-def _put_seats(facts: Facts, at: Any, rows: np.ndarray, i: Games, out: Rows, done: int) -> int:
+def _put_seats(facts: Facts, at: Starts, rows: np.ndarray, i: Games, out: Rows, done: int) -> int:
     for seat in range(1, SEATS):
         played = get_nibbles(rows, i, at.played + seat * at.next_seat)
         passed = get_nibbles(rows, i, at.passed_on + seat * at.next_seat)
@@ -268,13 +269,13 @@ def _put_seats(facts: Facts, at: Any, rows: np.ndarray, i: Games, out: Rows, don
 def move_codes(encoding: Encoding) -> np.ndarray:
     """By action: its set, jokers and best suit, a byte each; or its output if it has no cards."""
 
-    def code(action: int) -> int:
-        if not takes_cards(encoding, action):
-            return _NO_CARDS + action - encoding.pass_action
-        suit = (action % SUBSETS + 1).bit_length() - 1 if encoding.suits else 0
-        return set_of(encoding, action) | jokers_in(encoding, action) << 8 | suit << 16
-
-    return np.array([code(action) for action in range(encoding.actions)], np.int64)
+    codes = [
+        _NO_CARDS + (move.kind == "decree") + move.decree
+        if move.set is None
+        else move.set | move.jokers << 8 | max(move.suits.bit_length() - 1, 0) << 16
+        for move in encoding.moves
+    ]
+    return np.array(codes, np.int64)
 
 
 @portable
@@ -283,7 +284,7 @@ def write_slots(facts: Facts, code: Ints, slots: Rows, row: Games) -> None:
     set_, jokers, cards = code & 63, code >> 8 & 3, code & 255 < _NO_CARDS
     true_rank, spare = (set_ >> 2) * cards, set_ & 3
     rank = where(facts.mirrored, 12 - true_rank, true_rank + (facts.shift >> 2))
-    rank = where(true_rank == JOKER, JOKER, _at_most(rank, 12))
+    rank = where(true_rank == JOKER, JOKER, at_most(rank, 12))
     bit, weaker = 1 << 4 * rank, (1 << 4 * rank) - 1
     left = card_count(facts.held >> 4 * rank & 15) - (spare + 1 - jokers)
     left = left * (left > 0)
@@ -295,17 +296,17 @@ def write_slots(facts: Facts, code: Ints, slots: Rows, row: Games) -> None:
     power |= (facts.turning & bit != 0) * 4 | matching * 8
     power |= ((facts.rules & REVOLUTIONS != 0) & (spare == 3)) * 16
     rest = facts.whole & ~(15 * bit * (left == 0))
-    ending = 2 * _at_most(card_count(rest), 3) + (rest & ~facts.forbidden == 0)
+    ending = 2 * at_most(card_count(rest), 3) + (rest & ~facts.forbidden == 0)
     cheaper = card_count(facts.clean & weaker & SINGLES << spare)
 
     own = where(facts.giving, _GIFTS + rank, 4 * rank + spare)
     slots[row, 0] = where(cards, own, code & 255)
     shared = (
-        16 * spare + 4 * left + _at_most(card_count(facts.whole & weaker), 3),
+        16 * spare + 4 * left + at_most(card_count(facts.whole & weaker), 3),
         8 * kind + over,
         8 * spare + under,
-        4 * kind + _at_most(cheaper, 3),
-        4 * spare + _at_most(card_count(facts.whole >> 4 * rank + 4), 3),
+        4 * kind + at_most(cheaper, 3),
+        4 * spare + at_most(card_count(facts.whole >> 4 * rank + 4), 3),
         power,
         16 * jokers + 8 * (facts.forbidden & bit != 0) + ending,
         code >> 16,

@@ -4,7 +4,6 @@ Three quarters of its inputs and hidden units are zero, so only the others' weig
 and at half their size they stay in the processor's cache. Its logits are off by about 0.03.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from president_env.networks.featurizers import NetworkInput
 from president_env.backends.jit import (
     FloatRows,
     Int8Rows,
@@ -23,6 +21,8 @@ from president_env.backends.jit import (
     Int64s,
     Kernel,
 )
+from president_env.networks.featurizers import Features
+from president_env.networks.forward import Layers
 from president_env.rules.ops import portable
 
 # What stands for 1. A hidden unit times a weight, less its low 16 bits, is at the scale of a sum.
@@ -36,9 +36,8 @@ _BITS = np.array(
 )
 
 
-class QuickNetwork:
-    def __init__(self, layers: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
-        """Each layer's weight is (outputs, inputs), as in a checkpoint."""
+class QuantizedNetwork:
+    def __init__(self, layers: Layers) -> None:
         blocks = [
             np.pad(
                 np.vstack([bias * SUM, weight.T * (WEIGHT if number else SUM)]),
@@ -56,11 +55,11 @@ class QuickNetwork:
         ]  # from a line's start
         self.weights[:] = numbers
 
-    def logits(self, encoded: NetworkInput, actions: int) -> np.ndarray:
-        """By position and action, and -inf for an illegal one. Like rows are quicker in a run."""
-        logits = np.full((len(encoded.counts), actions), -np.inf, np.float32)
+    def logits(self, features: Features, actions: int) -> np.ndarray:
+        """Shape (N, A), with -inf for an illegal action. Like rows are quicker in a run."""
+        logits = np.full((len(features.counts), actions), -np.inf, np.float32)
         work = np.zeros((5, self.shapes.max() + LINE), np.int16)
-        _score_all(self.weights, self.shapes, _BITS, work, *encoded, logits)
+        _score_all(self.weights, self.shapes, _BITS, work, *features, logits)
         return logits
 
 

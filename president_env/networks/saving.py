@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from president_env.networks.checkpoint import FILE_NAME, Checkpoint, save_checkpoint
-from president_env.networks.featurizers import InputMaker
 from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError, brief, on_off
 from president_env.files import PathLike
+from president_env.networks.checkpoint import FILE_NAME, Checkpoint, save_checkpoint
+from president_env.networks.featurizers import Featurizer
 from president_env.options import RulesLike, make_rules
 
 
@@ -19,7 +19,7 @@ def save_agent(
     layers: Iterable[Any],
     rules: RulesLike | None = None,
     *,
-    inputs: InputMaker | None = None,
+    inputs: Featurizer | None = None,
     version: int | None = None,
     sample: bool = False,
     **options: Any,
@@ -42,13 +42,11 @@ def save_agent(
     encoding = encoding_of(rules, inputs.version if inputs and version is None else version)
     if inputs is None:
         whole = np.stack(np.broadcast_arrays(np.arange(encoding.size), 127, 0, 127), axis=1)
-        inputs = InputMaker(rules, whole.astype(np.int16), False, encoding.version)
+        inputs = Featurizer("columns", rules, encoding.version, whole.astype(np.int16))
     elif inputs.encoding.spaces != encoding.spaces:
         raise PresidentError("These inputs are for a table with other spaces.")
-    checkpoint = Checkpoint(
-        rules, inputs.features, _dense_layers(layers), inputs.by_strength, version=encoding.version
-    )
-    checkpoint.sample = on_off("sample", sample)
+    featurizer, sample = inputs.for_rules(rules), on_off("sample", sample)
+    checkpoint = Checkpoint(featurizer, _dense_layers(layers), sample=sample)
     try:
         checkpoint.check()
     except ValueError as error:

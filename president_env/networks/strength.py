@@ -1,148 +1,151 @@
-"""A hand and its moves by how strong they are, whatever their ranks.
+"""The featurizer "strength": a hand and its moves by how strong they are, whatever their ranks.
 
 A pair of 9s that nothing can beat any more plays like a pair of aces. Told so, a network learns
-once what it would otherwise learn for each rank. Checkpoints depend on every number made here.
-
-Arrays have the batch as their last axis, where numpy is fastest, and ranks run from the weakest.
-This serves numpy and JAX. `kernel.py` makes the same numbers under numba.
+once what it would otherwise learn for each rank. It reads version 0. This is portable code (see
+`rules/ops.py`), and checkpoints depend on every number made here.
 """
 
 import functools
-import itertools
-import operator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from president_env.encoding.fields import Encoding
-from president_env.encoding.notation import set_of
-from president_env.encoding.reader import Seen
-from president_env.encoding.suits import masks_of_sets
+from president_env.encoding.fields import Encoding, Starts
+from president_env.encoding.reader import read_card_count, read_held_sets, read_sets
+from president_env.rules.cards import SINGLES, card_count, mirror
+from president_env.rules.ops import (
+    Bools,
+    Games,
+    Ints,
+    Rows,
+    at_most,
+    bit_length,
+    get_bits,
+    get_number,
+    lookup,
+    portable,
+    put_bits,
+    put_nibbles,
+    some,
+    where,
+)
 
 # A set's grade is how many of these the count of unseen sets above it, or below it, exceeds.
 GRADE_EDGES = (0, 1, 2, 4, 7, 12, 20)
-GRADES = len(GRADE_EDGES) + 1
-ENDS = 3  # the weakest and the strongest ranks in hand that are described one by one
+_GRADE = np.searchsorted(GRADE_EDGES, np.arange(65))
 
-INPUTS = 2 * 4 * GRADES + 9 + 2 * ENDS * 7 + 4 + (GRADES - 1) + 6  # in the order of `inputs`
-_TRAIT_VALUES = (10 * 4, 8 * GRADES, 4 * GRADES, 8 * 4, 4 * 4)
-TRAIT_STARTS = np.cumsum((0, *_TRAIT_VALUES))
-NO_TRAIT = int(TRAIT_STARTS[-1])  # of a pass or a decree
-TRAITS = NO_TRAIT + 1
-
-_CARDS = ("hand", "to_beat", "unseen")
-_SPARE = np.arange(4, dtype=np.int8)[:, None]  # a set's size, less one
-SPLITS = np.array([0, 4, 7, 9])  # by size: where its numbers of cards left over start
+INPUTS, SLOTS = 132, 6
+_GROUP_STARTS = np.cumsum((0, 40, 64, 32, 32, 16))  # of the shared outputs: see `write_slots`
+_NO_SET = int(_GROUP_STARTS[-1])  # the shared output of a pass or a decree
+_SPLITS = np.array([0, 4, 7, 9])  # by a set's size: where its numbers of cards left over start
 
 
-class Strength:
-    """Of a batch of positions. It computes with the `xp` of `seen`."""
+def outputs(encoding: Encoding) -> int:
+    """Each action has an output of its own, and the shared ones follow."""
+    return encoding.actions + _NO_SET + 1
 
-    def __init__(self, seen: Seen, masks: Any) -> None:
-        self._size, self._encoding, self._reversed = len(seen), seen.encoding, seen.reversed
-        self._xp = xp = seen.xp
-        some_reversed = xp is not np or self._reversed.any()
 
-        def in_order(by_rank: Any) -> Any:
-            return xp.where(self._reversed, by_rank[::-1], by_rank) if some_reversed else by_rank
+class Facts(NamedTuple):
+    """What the inputs and slots are made from. Words of sets have the weakest rank first."""
 
-        self._held, self._to_beat, unseen = (in_order(seen.counts(name).T) for name in _CARDS)
-        self._whole = _flags(self._held[:, None] == _SPARE + 1)
+    mirrored: Bools
+    held: Ints
+    whole: Ints  # the sets that split no rank
+    unseen: Ints
+    longest: Ints  # the most cards in another hand
+    top: Ints
+    legal: Ints
 
-        # By set: the ways to lay it from the unseen cards, if anybody holds that many.
-        longest = xp.stack([seen[f"cards_{n}"][:, 0] for n in range(1, seen.encoding.players)]).max(
-            0
-        )
-        unseen = (unseen[:, None] - _SPARE).clip(0, None) * _flags(longest > _SPARE)
-        higher = _above(unseen, xp)
-        self._over, self._under = _grade(higher), _grade(higher[0] + unseen[0] - higher - unseen)
 
-        self._has = _flags(self._held > 0)
-        self._from_top = _above(self._has, xp)
-        self._ranks = self._from_top[0] + self._has[0]
-        self._from_bottom = self._ranks - self._from_top - self._has
+@portable
+def read_facts(
+    at: Starts, suits: bool, players: int, rows: np.ndarray, set_masks: np.ndarray, i: Games
+) -> Facts:
+    mirrored = get_number(rows, i, at.reversed) == 1
+    held = mirror(read_held_sets(at, suits, rows, i), mirrored)
+    longest = held * 0
+    for seat in range(1, players):
+        cards = read_card_count(at, seat, rows, i)
+        longest = where(cards > longest, cards, longest)
+    return Facts(
+        mirrored,
+        held,
+        held & ~(held >> 1 & 7 * SINGLES),
+        mirror(read_sets(at.unseen, suits, rows, i), mirrored),
+        longest,
+        mirror(read_sets(at.to_beat, suits, rows, i), mirrored),
+        mirror(get_bits(set_masks, i, 0, 52), mirrored),
+    )
 
-        sets = (masks_of_sets(masks, xp) if seen.encoding.suits else masks)[:, :52]
-        self._legal = in_order(sets.T.copy().reshape(13, 4, self._size))
 
-    def inputs(self) -> np.ndarray:
-        """`INPUTS` small numbers for each position."""
-        whole, parts = self._whole, []
-        for grades in (self._over, self._under):  # how many ranks we hold, by size and grade
-            marks = ((grades + 1) * whole)[:, :, None] == _upto(GRADES) + 1
-            parts.append(_total(_flags(marks)).reshape(4 * GRADES, self._size))
-        parts.append(self._ranks > _upto(9) + 1)  # how many in all
-        grade = _total(whole * self._over, axis=1)
-        for position in (self._from_bottom, self._from_top):  # size and grade at the hand's ends
-            for nth in range(ENDS):
-                chosen = _flags(position == nth) * self._has
-                parts += [
-                    _total(chosen * self._held) > _SPARE,
-                    _total(chosen * grade) > 2 * _upto(3),
-                ]
-        to_beat = _flags(self._to_beat[:, None] == _SPARE + 1)
-        parts += [_total(to_beat), _total(to_beat * self._over, (0, 1)) > _upto(GRADES - 1)]
-        clean = _total(self._legal * whole, (0, 1))  # legal sets that split nothing
-        parts += [clean > _SPARE, _total(self._legal, (0, 1)) - clean > _upto(2)]
-        return self._xp.concatenate(parts).T
+@portable
+def _grades(facts: Facts, rank: Ints, spare: Ints) -> tuple[Ints, Ints]:
+    """The grades of a set of `spare + 1` cards, by the ways to lay one above it and below it."""
+    ways = (facts.unseen >> spare & (15 >> spare) * SINGLES) * (facts.longest > spare)
+    over, under = card_count(ways >> 4 * rank + 4), card_count(ways & (1 << 4 * rank) - 1)
+    return lookup(_GRADE, over), lookup(_GRADE, under)
 
-    def traits(self, rows: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """Five numbers below `TRAITS` for each of these moves. Each joins the set's size with:
 
-        - the cards left of its rank, and how many weaker ranks we hold
-        - whether it splits a rank, and its grade by the unseen sets above
-        - its grade by the unseen sets below
-        - whether it splits a rank, and how many cheaper moves there are
-        - how many stronger ranks we hold
-        """
-        xp, moves = self._xp, self._reversed.take(rows) * self._encoding.actions + actions
-        own_sets = xp.take(sets_of_actions(self._encoding), moves)
-        sets = xp.minimum(own_sets, 51)
-        spare = sets & 3
-        at_set, at_rank = sets * self._size + rows, (sets >> 2) * self._size + rows
-        left = (self._held.take(at_rank) - spare - 1).clip(0, None)
-        kind = 2 * spare + (left > 0)
-        clean = self._legal * self._whole
-        cheaper = _above(clean[::-1], xp)[::-1]  # lower moves of this size that split nothing
-        traits = xp.stack(
-            [
-                4 * (xp.take(SPLITS, spare) + left)
-                + xp.minimum(self._from_bottom, 3).take(at_rank),
-                GRADES * kind + self._over.take(at_set),
-                GRADES * spare + self._under.take(at_set),
-                4 * kind + xp.minimum(cheaper, 3).take(at_set),
-                4 * spare + xp.minimum(self._from_top, 3).take(at_rank),
-            ]
-        )
-        return xp.where(own_sets < 52, traits + TRAIT_STARTS[:-1, None], NO_TRAIT)
+@portable
+def write_inputs(
+    facts: Facts, at: Starts, suits: bool, rows: np.ndarray, i: Games, out: Rows, first: int
+) -> None:
+    """Write the ranks held by size and grade, the hand's two ends, and the set to beat."""
+    small_over = big_over = small_under = big_under = weakest = strongest = ranks = facts.held * 0
+    for rank in range(13):
+        size = card_count(facts.held >> 4 * rank & 15)
+        has = size > 0
+        if some(has):
+            spare = size - has
+            over, under = _grades(facts, rank, spare)
+            big, odd = spare >> 1, 8 * (spare & 1)
+            small = has * 1 - big
+            small_over = small_over + (small << 4 * (odd + over))
+            big_over = big_over + (big << 4 * (odd + over))
+            small_under = small_under + (small << 4 * (odd + under))
+            big_under = big_under + (big << 4 * (odd + under))
+            told = ((1 << size) - 1 | (1 << at_most(over + 1 >> 1, 3)) - 1 << 4) * has
+            weakest = weakest | told << 7 * at_most(ranks, 3)
+            strongest = where(has, (strongest << 7 | told) & (1 << 21) - 1, strongest)
+            ranks = ranks + has
+    for nth, word in enumerate((small_over, big_over, small_under, big_under)):
+        put_nibbles(out, i, first + 16 * nth, word)
+    ends = weakest & (1 << 21) - 1 | strongest << 21
+    put_bits(out, i, first + 64, (1 << at_most(ranks, 10)) - 1 >> 1 | ends << 9, 51)
+
+    top = bit_length(facts.top | 1) - 1
+    word = (1 << (top & 3) | (1 << _grades(facts, top >> 2, top & 3)[0]) - 1 << 4) * (facts.top > 0)
+    word |= (1 << at_most(card_count(facts.legal & facts.whole), 4)) - 1 << 11
+    word |= (1 << at_most(card_count(facts.legal & ~facts.whole), 2)) - 1 << 15
+    put_bits(out, i, first + 115, word, 17)
 
 
 @functools.cache
-def sets_of_actions(encoding: Encoding) -> np.ndarray:
-    """The set of each action, or 52; and then the same with the ranks reversed."""
-    sets = np.full((2, encoding.actions), 52)
-    plays = np.array([set_of(encoding, action) for action in range(encoding.pass_action)])
-    sets[:, : len(plays)] = plays, 4 * (12 - plays // 4) + plays % 4
-    return sets.ravel()
+def move_codes(encoding: Encoding) -> np.ndarray:
+    """By action, a byte each: its set or else 52, its number, and the number of actions."""
+    moves = encoding.moves
+    sets = [52 if move.set is None else move.set for move in moves]
+    return np.array(sets) | np.arange(len(moves)) << 8 | len(moves) << 16
 
 
-def _flags(conditions: np.ndarray) -> np.ndarray:
-    return conditions.view(np.int8)
-
-
-def _upto(count: int) -> np.ndarray:
-    return np.arange(count, dtype=np.int8)[:, None]
-
-
-def _total(counts: np.ndarray, axis: int | tuple[int, ...] = 0) -> np.ndarray:
-    return counts.sum(axis, np.int8)
-
-
-def _above(counts: np.ndarray, xp: Any) -> np.ndarray:
-    """By rank, the total of all later ranks. `cumsum` is many times slower on this axis."""
-    totals = itertools.accumulate(counts[:0:-1], initial=counts[0] * 0)
-    return xp.stack(list(totals)[::-1])
-
-
-def _grade(counts: np.ndarray) -> np.ndarray:
-    return functools.reduce(operator.add, (_flags(counts > edge) for edge in GRADE_EDGES))
+@portable
+def write_slots(facts: Facts, code: Ints, slots: Rows, row: Games) -> None:
+    """Write the outputs that add up to a move's logit: its own, and five that like moves share."""
+    set_, spare = code & 255, code & 3
+    rank = at_most(set_ >> 2, 12)
+    rank = where(facts.mirrored, 12 - rank, rank)
+    left, weaker = card_count(facts.held >> 4 * rank & 15) - spare - 1, (1 << 4 * rank) - 1
+    left = left * (left > 0)
+    kind, (over, under) = 2 * spare + (left > 0), _grades(facts, rank, spare)
+    cheaper = card_count(facts.legal & facts.whole & weaker & SINGLES << spare)
+    shared = (
+        4 * (lookup(_SPLITS, spare) + left) + at_most(card_count(facts.whole & weaker), 3),
+        8 * kind + over,
+        8 * spare + under,
+        4 * kind + at_most(cheaper, 3),
+        4 * spare + at_most(card_count(facts.whole >> 4 * rank + 4), 3),
+    )
+    slots[row, 0] = code >> 8 & 255
+    for nth, value in enumerate(shared):
+        slot = where(set_ < 52, lookup(_GROUP_STARTS, nth) + value, _NO_SET)
+        slots[row, nth + 1] = (code >> 16) + slot

@@ -12,9 +12,9 @@ from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
 from president_env.engine.game import Game
 from president_env.engine.match import Match, new_match
-from president_env.inference.uniform import sample_worlds
 from president_env.errors import PresidentError, whole_number
-from president_env.options import Rules, deck_size, suits_matter
+from president_env.inference.uniform import sample_worlds
+from president_env.options import Rules, deck_size, suits_visible
 from president_env.rules.cards import JOKER, RANK_NAMES, card_name, deck_of, split_cards
 
 GUESSES = 32
@@ -93,11 +93,14 @@ def advise(
     left = np.full(GUESSES, rules.max_hands or 0)
     engine = sample_worlds(np.concatenate(looks), 1, rules, 0, "numpy", hands_left=left)
     adviser = agent.build(0)
-    odds = Seating(engine, [(adviser, agent.name)], version=encoding_of(rules).version).preferences(
-        np.arange(GUESSES)
-    )
+    probabilities = Seating(
+        engine, [(adviser, agent.name)], version=encoding_of(rules).version
+    ).preferences(np.arange(GUESSES))
     legal = engine.action_mask()[0].nonzero()[0].tolist()
-    moves = [(move_name(match.encoding, action), float(odds[:, action].mean())) for action in legal]
+    moves = [
+        (move_name(match.encoding, action), float(probabilities[:, action].mean()))
+        for action in legal
+    ]
     return Advice(sorted(moves, key=lambda move: -move[1]), assumptions)
 
 
@@ -168,7 +171,7 @@ def _take_cards(rules: Rules, *texts: str) -> list[list[int]]:
     def take(rank: int, suit: int | None) -> int:
         if suit is not None:
             return 4 * rank + suit
-        if suits_matter(rules):
+        if suits_visible(rules):
             raise PresidentError(
                 f"Suits matter at this table: write {RANK_NAMES[rank]}H, not {RANK_NAMES[rank]}."
             )

@@ -25,7 +25,11 @@ GIF = FileKind("a GIF", rb"GIF8")
 
 
 def preferences_line(name: str, moves: Sequence[tuple[str, float]]) -> str:
-    liked = [f"{move_words(move)} {odds:.0%}" for move, odds in moves[:5] if odds >= 0.005]
+    liked = [
+        f"{move_words(move)} {probability:.0%}"
+        for move, probability in moves[:5]
+        if probability >= 0.005
+    ]
     return f"{name} would play: {', '.join(liked)}"
 
 

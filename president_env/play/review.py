@@ -1,7 +1,7 @@
 """Coaching: a player's most costly choices in a hand, judged by `expert` from what they saw."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from president_env.agents.search.expert import ExpertAgent
 from president_env.encoding.notation import move_name
 from president_env.encoding.versions import encoding_of
 from president_env.engine.match import Match
-from president_env.errors import PresidentError
 from president_env.options import Rules
 from president_env.render.frames import Frame
 from president_env.render.narration import move_words
@@ -41,10 +40,7 @@ def choice_at(match: Match, frame: Frame, action: int) -> list[Choice]:
 
 
 def make_coach(rules: Rules) -> ExpertAgent:
-    coach = make_agent("expert", rules, 0, version=1)
-    if not isinstance(coach, ExpertAgent):
-        raise PresidentError("A run's folder named expert hides the built-in one. Rename it.")
-    return coach
+    return cast(ExpertAgent, make_agent("expert", rules, 0, version=1))
 
 
 def review(coach: ExpertAgent, choices: Sequence[Choice]) -> list[dict[str, Any]]:
@@ -53,7 +49,7 @@ def review(coach: ExpertAgent, choices: Sequence[Choice]) -> list[dict[str, Any]
         return []
     _, *columns = zip(*choices, strict=True)
     seen, masks, made, scores, hands_left = map(np.array, columns)
-    values = coach.estimates(seen, masks, made, scores, hands_left).values
+    values = coach.estimates(seen, masks, made, None, scores, hands_left).values
     best, costs = (
         np.nanargmax(values, axis=1),
         np.nanmax(values, axis=1) - values[np.arange(len(made)), made],
@@ -62,7 +58,9 @@ def review(coach: ExpertAgent, choices: Sequence[Choice]) -> list[dict[str, Any]
     # The best of many noisy values looks better than it is, so those are measured again.
     pairs, lines = np.zeros_like(masks[rows]), np.arange(len(rows))
     pairs[lines, best[rows]] = pairs[lines, made[rows]] = 1
-    values, errors = coach.estimates(seen[rows], pairs, made[rows], scores[rows], hands_left[rows])
+    values, errors = coach.estimates(
+        seen[rows], pairs, made[rows], None, scores[rows], hands_left[rows]
+    )
     findings = [
         _finding(
             coach.rules,

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.registry import Entrant, best_network, entrant
+from president_env.agents.registry import Entrant, entrant
 from president_env.agents.seating import Seating
+from president_env.agents.shipped import best_network
 from president_env.arena.records import Record
 from president_env.engine.game import Game
 from president_env.engine.match import new_match
@@ -35,8 +36,8 @@ def opponent(name: str, rules: Rules) -> Entrant:
 
 def ranked_moves(adviser: Seating, game: Game) -> list[tuple[str, float]]:
     """The legal moves, with the adviser's probability of each, likeliest first."""
-    odds = adviser.preferences(THE_GAME)[0]
-    moves = [(move, float(odds[action])) for move, action in game.legal_moves().items()]
+    probabilities = adviser.preferences(THE_GAME)[0]
+    moves = [(move, float(probabilities[action])) for move, action in game.legal_moves().items()]
     return sorted(moves, key=lambda move: -move[1])
 
 
@@ -59,7 +60,7 @@ class Seat:
         self.made: dict[int, list[Choice]] = {}  # by hand, for its review
         self._picked: dict[int, str] = {}  # by the move's number: with the suits that they chose
 
-    def play(self, move: str, wait: bool = True) -> list[Frame]:
+    def play(self, move: str) -> list[Frame]:
         """Make the person's move, typed or as the cards that they picked."""
         game = self.game
         if self.match.over or game.player != PERSON:
@@ -74,7 +75,7 @@ class Seat:
         self.made.setdefault(self.frame["hand"], []).extend(
             choice_at(self.match, self.frame, action)
         )
-        return self._move(action) + (self.wait() if wait else [])
+        return self._move(action)
 
     @property
     def waiting(self) -> bool:

@@ -102,7 +102,7 @@ def make_app(
 
     @app.errorhandler(PresidentError)
     def refuse(error: PresidentError) -> Any:
-        return {"error": reason(error) if _waits() else in_players_words(reason(error))}, 400
+        return {"error": in_players_words(reason(error))}, 400
 
     @app.errorhandler(HTTPException)
     def fail(error: HTTPException) -> Any:
@@ -127,14 +127,11 @@ def make_app(
             raise PresidentError("Choose each opponent by its number in the lobby's list.")
         opponents = [opponent(agents[number], table_rules) for number in chosen]
         seat = Seat(table_rules, opponents, check_seed(seed))
-        frames = [seat.frame, *(seat.wait() if _waits() else [])]
-        return _state(seat, frames) | {"table": tables.open(seat)}
+        return _state(seat, [seat.frame]) | {"table": tables.open(seat)}
 
     @app.get("/api/tables/<table>")
     def look(table: str) -> Any:
         with tables.seat(table) as seat:
-            if _waits():
-                seat.wait()
             return _state(seat, [seat.frame]) | {"log": seat.log()}
 
     @app.delete("/api/tables/<table>")
@@ -146,10 +143,11 @@ def make_app(
     def move(table: str) -> Any:
         with tables.seat(table) as seat:
             _check_step(seat)
-            return _state(seat, seat.play(_field("move", str), _waits()))
+            return _state(seat, seat.play(_field("move", str)))
 
     @app.post("/api/tables/<table>/next")
     def next_move(table: str) -> Any:
+        """No answer waits for the others' moves. The page asks for those here, one at a time."""
         with tables.seat(table) as seat:
             _check_step(seat)
             return _state(seat, seat.next_move() if seat.waiting else [seat.frame])
@@ -187,14 +185,6 @@ def _field(name: str, kind: type) -> Any:
     if not isinstance(body, dict) or not isinstance(body.get(name), kind):
         raise PresidentError(f"The request needs {name!r}, as a JSON {kind.__name__}.")
     return body[name]
-
-
-def _waits() -> bool:
-    """With ?wait=0 an answer does not wait for the others' moves.
-
-    /next then gives one at a time. The page asks so, and gets errors in a player's words.
-    """
-    return flask.request.args.get("wait") != "0"
 
 
 def _check_step(seat: Seat) -> None:

@@ -56,7 +56,7 @@ def play(seat: Seat, on_finish: Callable[[], object]) -> bool:
             console.print(HELP, markup=False)
         else:
             try:
-                frames = seat.play(typed)
+                frames = seat.play(typed) + seat.wait()
             except PresidentError as error:
                 console.print(str(error), style="red", markup=False)
 

@@ -1,7 +1,7 @@
 """One seat's whole view in words, for agents that read."""
 
 from president_env.engine.game import Game
-from president_env.options import suits_matter
+from president_env.options import suits_visible
 from president_env.render.frames import frame_of
 from president_env.render.narration import Narrator, tell
 from president_env.render.text import describe_frame
@@ -12,7 +12,7 @@ def seat_text(game: Game, player: int) -> str:
     narrator = Narrator(game)
     names = ["You" if p == player else f"player_{p}" for p in range(game.rules.players)]
     frame, told = frame_of(narrator, player, names), narrator.hand
-    if not suits_matter(game.rules):
+    if not suits_visible(game.rules):
         # The engine picks the suits in a fixed order, so they would tell what else a hand holds.
         for shown, key in [
             (frame["players"][player], "hand"),

@@ -53,8 +53,8 @@ def sets_in(cards: Ints) -> Ints:
     return sets_from_counts(rank_counts(cards))
 
 
-@portable
 def card_count(cards: Ints) -> Ints:
+    """How many of the low 56 bits are set. Portable code may call it: numba has its own version."""
     counts = rank_counts(cards)
     return (counts + (counts >> 4) & 0x0F0F0F0F0F0F0F) % 255
 

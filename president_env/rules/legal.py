@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from president_env.rules.actions import FIRST_JOKER, JOKERS_IN, SET_OF, SUBSETS
 from president_env.rules.cards import (
     CLUBS,
     DECK,
@@ -15,6 +14,7 @@ from president_env.rules.cards import (
     rank_counts,
     sets_in,
 )
+from president_env.rules.moves import FIRST_JOKER, JOKERS_IN, SET_OF, SUBSETS
 from president_env.rules.ops import (
     Bools,
     Games,
@@ -116,7 +116,7 @@ def find_legal(s: State, t: Setup, g: Games) -> None:
     s.game.actor[g] = s.seat.player[chair]
     sets = sets_in(s.seat.hand[chair]) & allowed_sets(s, t, g)
     s.game.legal[g] = (sets & DECK if t.jokers else sets) | (top != EMPTY) * (1 << PASS)  # C6
-    if t.suits:
+    if t.higher_suit:
         # An equal set only counts if some choice of suits makes it legal.
         equal = (1 << top) & DECK
         choices = legal_suits(s, t, g, top >> 2) & lookup(_OF_SIZES, 1 << (top & 3))
@@ -125,13 +125,14 @@ def find_legal(s: State, t: Setup, g: Games) -> None:
 
 @portable
 def legal_suits(s: State, t: Setup, g: Games, rank: Ints) -> Ints:
-    """Under `higher_suit`: the legal choices among the suits of `rank`, as 15 bits."""
+    """Where moves name suits: the legal choices among the suits of `rank`, as 15 bits."""
     held = s.seat.hand[acting_chair(s, t, g)] >> 4 * rank & 15
     sizes = (s.game.legal[g] & DECK) >> 4 * rank & 15
     choices = lookup(_WITHIN, held) & lookup(_OF_SIZES, sizes)
-    equal_size = ((1 << s.game.top[g]) & DECK) >> 4 * rank & 15
-    covered = s.game.top_face[g] >> 4 * rank & 15
-    choices &= lookup(_ABOVE, covered) | ~lookup(_OF_SIZES, equal_size)  # D4
+    if t.higher_suit:  # D4
+        equal_size = ((1 << s.game.top[g]) & DECK) >> 4 * rank & 15
+        covered = s.game.top_face[g] >> 4 * rank & 15
+        choices &= lookup(_ABOVE, covered) | ~lookup(_OF_SIZES, equal_size)
     return where(s.game.phase[g] == OPEN, choices & _WITH_CLUB, choices)  # C3
 
 

@@ -85,6 +85,11 @@ def no(condition: Bools) -> Bools:
 
 
 @portable
+def at_most(number: Ints, most: int) -> Ints:
+    return where(number < most, number, most)
+
+
+@portable
 def lowest_bit(word: Ints) -> Ints:
     return word & -word
 
@@ -113,7 +118,7 @@ def put_bits(out: Rows, row: Games, at: int, word: Ints, width: int) -> None:
         bits = np.unpackbits(word.view(np.uint8), bitorder="little")
         _put_bytes(out, at, bits.reshape(-1, 64), width)
     else:
-        out[at : at + width] = bin(word | 1 << width).encode()[:2:-1].translate(_DIGITS)
+        out[at : at + width] = bin(word | 1 << width).encode()[:~width:-1].translate(_DIGITS)
 
 
 def put_nibbles(out: Rows, row: Games, at: int, word: Ints) -> None:

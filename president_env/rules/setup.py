@@ -13,14 +13,15 @@ from president_env.errors import PresidentError, brief, one_of
 from president_env.options import (
     Rules,
     deck_size,
+    higher_suit_wins,
     points_by_place,
     smallest_hand,
-    suits_matter,
+    suits_visible,
     tributes,
 )
-from president_env.rules.actions import action_count, pass_action
 from president_env.rules.cards import deck_of
 from president_env.rules.events import log_size
+from president_env.rules.moves import action_count, pass_action
 from president_env.rules.play_rules import ALL_SETTINGS, play_rules_word
 from president_env.rules.state import SETUP, SWITCHES
 
@@ -74,8 +75,18 @@ def make_setup(rules: Rules, payoff: Payoff, position: Position, history: bool) 
 def classic_play() -> dict[str, Any]:
     """The fields that a turn reads, as the classic game has them without history."""
     setup = _filled(Rules(), make_payoff(Rules(), "points", 0), Position(), False)[0]
-    table = "players", "equal_rank", "suits", "jokers", "deck", "whole_rounds", "odd_cards", "draw"
-    names = *table, *SWITCHES, "possible_rules", "pass_action", "actions", "log_size"
+    table = "players", "equal_rank", "suits", "higher_suit", "jokers", "draw"
+    names = (
+        *table,
+        "deck",
+        "whole_rounds",
+        "odd_cards",
+        *SWITCHES,
+        "possible_rules",
+        "pass_action",
+        "actions",
+        "log_size",
+    )
     return {name: setup[name].item() for name in names}
 
 
@@ -87,7 +98,8 @@ def _filled(rules: Rules, payoff: Payoff, position: Position, history: bool) -> 
     t["scum_leads"] = rules.later_lead == "scum"
     for option in SWITCHES:
         t[option] = getattr(rules, option)
-    t["equal_rank"], t["suits"] = rules.equal_rank != "never", suits_matter(rules)
+    t["equal_rank"], t["suits"] = rules.equal_rank != "never", suits_visible(rules)
+    t["higher_suit"] = higher_suit_wins(rules)
     t["jokers"], t["ranks"], t["hand_size"] = rules.jokers, rules.ranks, rules.hand_size or 0
     t["deck"], t["whole_rounds"] = deck_of(rules), smallest_hand(rules)
     t["odd_cards"] = 0 if rules.hand_size else deck_size(rules) % n
@@ -101,6 +113,6 @@ def _filled(rules: Rules, payoff: Payoff, position: Position, history: bool) -> 
     t["first_order"][:n] = np.argsort(position.titles or range(n))
     t["first_scores"][:n] = position.scores or 0
     t["first_leader"] = -1 if position.leader is None else position.leader
-    t["pass_action"], t["actions"] = pass_action(suits_matter(rules)), action_count(rules)
+    t["pass_action"], t["actions"] = pass_action(suits_visible(rules)), action_count(rules)
     t["log_size"] = log_size(n) if history else 0
     return setup

@@ -34,7 +34,7 @@ EMPTY = 56  # as the set to beat
 MAX_SHOWN = 127  # larger numbers do not fit an observation's int8
 
 # GAME and SEAT are 64 bytes each, so that compiled code finds a row by a shift.
-# A *face* is cards as players see them: the cards where suits matter, else their `rank_counts`.
+# A *face* is cards as players see them: the cards if suits are visible, else `rank_counts`.
 GAME = np.dtype(
     [
         ("phase", "i1"),
@@ -116,7 +116,8 @@ SETUP = np.dtype(
         ("scum_leads", "?"),
         *((option, "?") for option in SWITCHES),
         ("equal_rank", "?"),
-        ("suits", "?"),
+        ("suits", "?"),  # they are visible, and moves name them
+        ("higher_suit", "?"),
         ("jokers", "i8"),
         ("ranks", "i8"),
         ("hand_size", "i8"),  # 0 to deal the whole deck

@@ -5,7 +5,7 @@ from president_env.options import Rules
 
 def is_drinking(rules: Rules) -> bool:
     """Whether the table uses the drinking game's words, and shows its sips and its hat."""
-    return rules.reseat or rules.decrees or rules.social_fours or rules.match_skips
+    return rules.decrees or rules.social_fours or rules.reseat and rules.match_skips
 
 
 def place_names(rules: Rules) -> list[str]:

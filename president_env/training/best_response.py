@@ -9,6 +9,8 @@ from president_env.arena.results import ArenaResult
 from president_env.arena.schedule import sets_for
 from president_env.files import PathLike
 from president_env.options import RulesLike, make_rules, split_rule_options
+from president_env.training.folder import RunFolder
+from president_env.training.plan import Request
 from president_env.training.run import Callback, Run
 
 # Bolder than other fine-tuning, since it is meant to leave the policy that it starts from.
@@ -44,8 +46,18 @@ def exploit(
     rules = make_rules(rules, **options)
     sets_for(matches, rules.players)  # refuse a bad number before the training
     start, settings = (agent, OWN_WEIGHTS | settings) if own_weights else (None, settings)
+    request = Request(
+        rules=rules,
+        trainer="best_response",
+        opponents=agent,
+        seed=seed,
+        minutes=minutes,
+        steps=steps,
+        start_from=start,
+        settings=settings,
+    )
     with tempfile.TemporaryDirectory() as scratch:
-        run = Run(out or scratch, rules, "best_response", agent, seed, settings, start_from=start)
-        response = entrant(run.go(minutes, steps, device, progress, callback), rules)
+        run = Run(RunFolder(out or scratch, resume=False), request)
+        response = entrant(run.go(device, progress, callback), rules)
     agents = [response._replace(name="best response"), agent]
     return run_arena(agents, rules, matches, seed, progress=progress)

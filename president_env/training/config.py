@@ -24,28 +24,22 @@ STEPS_IN_ROUND = 16  # at each table
 
 @dataclass(frozen=True)
 class Config:
-    """The defaults suit a few minutes of MaskablePPO on two cores.
+    """The settings of MaskablePPO. The defaults suit a few minutes on two cores.
 
     Attributes:
         widths: the hidden layers.
         tables: games played side by side. Each round learns from `STEPS_IN_ROUND` at each.
-        batch: decisions in one update.
+        batch: decisions in one minibatch.
         rate: the learning rate at the start. It falls in a straight line.
-        final_rate: that rate at the end.
+        final_rate: the learning rate at the end.
         entropy: the weight of the entropy bonus at the start. It falls likewise.
         final_entropy: that weight at the end.
         gae_lambda: how far advantages trust the hand's outcome over the critic.
         history: also show the network what each seat has played and passed on.
         rewards: what each place in a hand is worth. By default it follows from the rules.
-        match_weight: how much of the reward is the change in the chance of winning the match.
-        keep: the share of decisions that are learnt from. The most telling ones are favoured.
-        temperature: above 1, the moves of training are drawn more at random than the policy says.
         optimizer: "soap", or torch's stock "adam".
         warm_up: the share of the run, at its start, in which only the critic learns.
         version: of the observations. A table with jokers, and mixed tables, always have 1.
-        presets: with mixed rules, the named games that keep a place among the twelve tables.
-        appraise: self-play in version 1 also learns values and beliefs. Without, it keeps any that
-            it starts from.
     """
 
     widths: tuple[int, ...] = (128, 128, 128)
@@ -58,19 +52,15 @@ class Config:
     gae_lambda: float = 0.65
     history: bool = False
     rewards: tuple[float, ...] = ()
-    match_weight: float = 0.0
-    keep: float = 1.0
-    temperature: float = 1.0
     optimizer: str = "soap"
     warm_up: float = 0.0
     version: int = 0
-    presets: tuple[str, ...] = ()
-    appraise: bool = True
 
     def place_rewards(self, rules: Rules) -> np.ndarray:
+        """The reward for each place, shape (players,)."""
         if len(self.rewards) not in (0, rules.players):
             raise PresidentError(f"rewards needs a number for each of the {rules.players} places.")
-        return np.array(self.rewards) if self.rewards else place_values(rules)
+        return np.array(self.rewards, float) if self.rewards else place_values(rules)
 
     def schedule(self, progress: float) -> tuple[float, float]:
         """The learning rate and the entropy weight at this fraction of the run."""
@@ -78,16 +68,32 @@ class Config:
         return max(self.rate + progress * (self.final_rate - self.rate), self.rate / 50), entropy
 
 
-# Where self-play's defaults differ. With less entropy it settles early, on a weaker policy.
-SELF_PLAY = {
-    "tables": 2048,
-    "batch": 4096,
-    "rate": 4e-3,
-    "entropy": 0.12,
-    "final_entropy": 0.03,
-    "gae_lambda": 0.7,
-    "match_weight": 0.7,
-}
+@dataclass(frozen=True)
+class SelfPlayConfig(Config):
+    """The settings of self-play and best responses. With less entropy they settle early.
+
+    Attributes:
+        match_weight: how much of the reward is the change in the probability of winning the match.
+        keep: the share of decisions that are learnt from. The most telling ones are favoured.
+        temperature: above 1, the moves of training are drawn more at random than the policy says.
+        presets: with mixed rules, the named games that keep a place among the twelve tables.
+        appraise: in version 1, also train the value and belief network. Without, the run keeps any
+            that it starts from.
+    """
+
+    tables: int = 2048
+    batch: int = 4096
+    rate: float = 4e-3
+    entropy: float = 0.12
+    final_entropy: float = 0.03
+    gae_lambda: float = 0.7
+    match_weight: float = 0.7
+    keep: float = 1.0
+    temperature: float = 1.0
+    presets: tuple[str, ...] = ()
+    appraise: bool = True
+
+
 MIXED = {
     "widths": (256, 128, 128),
     "tables": 6144,
@@ -96,15 +102,17 @@ MIXED = {
 }
 # For going on from a good policy, which a critic that knows nothing yet would shake apart.
 FINE_TUNING = {"rate": 2e-4, "entropy": 0.01, "final_entropy": 0.002, "batch": 4096, "warm_up": 0.1}
-SELF_PLAY_ONLY = ("match_weight", "keep", "temperature", "appraise")
 RANGES = {"keep": (0.01, 1), "temperature": (1, 100)}  # other fractions go from 0 to 1
-SETTINGS = tuple(field.name for field in dataclasses.fields(Config))
+SETTINGS = tuple(field.name for field in dataclasses.fields(SelfPlayConfig))
 
 
-def make_config(stored: dict[str, Any], settings: dict[str, Any]) -> Config:
-    """A config from Python values or typed text. `settings` override `stored`."""
-    asked = stored | {known_keyword("setting", name, SETTINGS): v for name, v in settings.items()}
-    return Config(**{name: _clean(name, value) for name, value in asked.items()})
+def make_config(kind: type[Config], defaults: dict[str, Any], settings: dict[str, Any]) -> Config:
+    """A config from Python values or typed text. `settings` override `defaults`."""
+    own = {field.name for field in dataclasses.fields(kind)}
+    settings = {known_keyword("setting", name, SETTINGS): value for name, value in settings.items()}
+    if foreign := settings.keys() - own:
+        raise PresidentError(f"{min(foreign)} is a setting of --self-play only.")
+    return kind(**{k: _clean(k, value) for k, value in (defaults | settings).items() if k in own})
 
 
 def _clean(name: str, value: Any) -> Any:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from president_env.agents.network import NeuralAgent
-from president_env.networks.checkpoint import Checkpoint, load_checkpoint
 from president_env.agents.registry import entrant
 from president_env.arena import statistics
 from president_env.arena.matches import Block, alone_against, play_block
 from president_env.errors import PresidentError, require
 from president_env.files import PathLike, replacing
+from president_env.networks.checkpoint import Checkpoint, load_checkpoint
 from president_env.options import Rules, points_by_place
 
 CURVE_FILE = "learning_curve.png"
@@ -34,7 +34,7 @@ def evaluate(checkpoint: Checkpoint, tables: Sequence[Rules]) -> dict[str, list[
 def _shares(checkpoint: Checkpoint, rules: Rules, baseline: str, sets: int) -> np.ndarray:
     if rules.target > HANDS * max(points_by_place(rules)):
         rules = dataclasses.replace(rules, max_hands=min(rules.max_hands or HANDS, HANDS))
-    agents = entrant(NeuralAgent(checkpoint, rules, SEED), rules), entrant(baseline, rules)
+    agents = entrant(NeuralAgent(checkpoint, rules), rules), entrant(baseline, rules)
     block = Block(rules, agents, alone_against(0, 1, rules.players), SEED, range(sets))
     return play_block(block).wins[:, 0] / rules.players
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import filelock
 
-from president_env.networks.checkpoint import FILE_NAME, Checkpoint, load_checkpoint
 from president_env.errors import PresidentError
 from president_env.files import PathLike
+from president_env.networks.checkpoint import FILE_NAME, Checkpoint, load_checkpoint
 from president_env.training.curve import CURVE_FILE
 
 LOCK_FILE = "training.lock"

@@ -24,7 +24,7 @@ def batches(
 ) -> list[Batch]:
     """`shape` is their number and size, and `spread` the standard deviation of the advantages."""
     ready, decisions = rollout.ready(), rollout.decisions
-    # Roughly the size of each gradient. WinProbability in proportion to it make the variance least.
+    # Roughly the size of each gradient. Probabilities in proportion to it make the variance least.
     doubt = 1 - np.exp(decisions.log_probabilities) + FOR_CRITIC
     sizes = np.abs(rollout.advantages()) / spread * decisions.ratios * doubt + FOR_ENTROPY
     kept, weights = sample_by_size(sizes[ready], keep, rng)

@@ -16,11 +16,11 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from torch import Tensor, nn
 
-from president_env.networks.checkpoint import Checkpoint
-from president_env.networks.columns import choose_features, extract
-from president_env.networks.featurizers import InputMaker
 from president_env.envs.pools import Opponents
 from president_env.envs.sb3 import PresidentVecEnv
+from president_env.networks.checkpoint import Checkpoint
+from president_env.networks.columns import choose_columns, cut_columns
+from president_env.networks.featurizers import Featurizer
 from president_env.options import Rules
 from president_env.training.config import STEPS_IN_ROUND, Config
 from president_env.training.network import export_layers, export_state, load_layers, restore_state
@@ -33,19 +33,19 @@ class HandEpisodes(VecEnvWrapper):
     For a policy whose moves share outputs, the slots of all actions follow the inputs.
     """
 
-    def __init__(self, tables: PresidentVecEnv, maker: InputMaker) -> None:
-        self.tables, self.maker, self.seconds = tables, maker, 0.0
-        nothing = np.zeros((0, maker.encoding.size), np.int8)
-        seen = self.inputs(nothing, np.zeros((0, maker.encoding.actions), np.int8))
+    def __init__(self, tables: PresidentVecEnv, featurizer: Featurizer) -> None:
+        self.tables, self.featurizer, self.seconds = tables, featurizer, 0.0
+        nothing = np.zeros((0, featurizer.encoding.size), np.int8)
+        seen = self.inputs(nothing, np.zeros((0, featurizer.encoding.actions), np.int8))
         super().__init__(
             tables, spaces.Box(0, np.iinfo(seen.dtype).max, seen.shape[1:], seen.dtype)
         )
 
     def inputs(self, observations: Any, masks: np.ndarray | None = None) -> np.ndarray:
-        if not self.maker.by_strength:
-            return extract(self.maker.features, observations)
+        if self.featurizer.name == "columns":
+            return cut_columns(self.featurizer.columns, observations)
         masks = self.tables.action_masks() if masks is None else masks
-        inputs, slots = self.maker(observations, masks)
+        inputs, slots = self.featurizer(observations, masks)
         return np.hstack([inputs, slots.reshape(len(slots), np.prod(slots.shape[1:]))])
 
     def reset(self) -> np.ndarray:
@@ -78,9 +78,9 @@ class Trunk(BaseFeaturesExtractor):
 class SharedOutputs(nn.Linear):
     """Each action's logit is the sum of the outputs at its slots."""
 
-    def __init__(self, width: int, maker: InputMaker) -> None:
-        super().__init__(width, maker.outputs)
-        self.actions = maker.encoding.actions
+    def __init__(self, width: int, featurizer: Featurizer) -> None:
+        super().__init__(width, featurizer.outputs)
+        self.actions = featurizer.encoding.actions
 
     def forward(self, hidden: Tensor) -> Tensor:
         outputs, slots = (
@@ -106,22 +106,18 @@ class MaskableTrainer:
         start_from: Checkpoint | None,
     ) -> None:
         self.config = config
-        fresh = Checkpoint(
-            rules,
-            choose_features(rules, config.version, config.history),
-            [],
-            version=config.version,
-        )
-        self.policy = dataclasses.replace(start_from or fresh, rules=rules, appraiser=())
-        maker = self.policy.input_maker()
+        columns = choose_columns(rules, config.version, config.history)
+        fresh = Checkpoint(Featurizer("columns", rules, config.version, columns))
+        self.policy = dataclasses.replace(start_from or fresh, value_layers=())
+        featurizer = self.policy.featurizer
         tables = PresidentVecEnv(
             config.tables,
             opponents,
             rules,
             reward=config.place_rewards(rules),
-            version=maker.version,
+            version=featurizer.version,
         )
-        self.env, steps = HandEpisodes(tables, maker), STEPS_IN_ROUND * config.tables
+        self.env, steps = HandEpisodes(tables, featurizer), STEPS_IN_ROUND * config.tables
         batch = min(config.batch, steps)
         while steps % batch == 1:  # MaskablePPO divides by each batch's spread, and one has none
             batch += 1
@@ -139,7 +135,7 @@ class MaskableTrainer:
                 max_grad_norm=1.0,
                 policy_kwargs={
                     "features_extractor_class": Trunk,
-                    "features_extractor_kwargs": {"sizes": (maker.inputs, *config.widths)},
+                    "features_extractor_kwargs": {"sizes": (featurizer.inputs, *config.widths)},
                     "net_arch": [],
                     **({"optimizer_class": Soap} if config.optimizer == "soap" else {}),
                 },
@@ -148,8 +144,8 @@ class MaskableTrainer:
             )
         self.model.set_logger(Logger(None, []))
         policy = self.model.policy
-        if maker.by_strength:
-            policy.action_net = SharedOutputs(config.widths[-1], maker).to(device)
+        if featurizer.name != "columns":
+            policy.action_net = SharedOutputs(config.widths[-1], featurizer).to(device)
             policy.value_net = ValueWithoutSlots(config.widths[-1], 1).to(device)
             policy.optimizer = policy.optimizer_class(
                 policy.parameters(), **policy.optimizer_kwargs
@@ -172,10 +168,10 @@ class MaskableTrainer:
                 raise
             return steps, {"train/loss": math.nan}
         share = self.env.seconds / (time.perf_counter() - started)
-        figures = {**model.logger.name_to_value, "time/environment_share": share}
-        if math.isnan(figures["train/explained_variance"]):  # a round whose returns are all alike
-            del figures["train/explained_variance"]
-        return steps, figures
+        metrics = {**model.logger.name_to_value, "time/environment_share": share}
+        if math.isnan(metrics["train/explained_variance"]):  # a round whose returns are all alike
+            del metrics["train/explained_variance"]
+        return steps, metrics
 
     def checkpoint(self) -> Checkpoint:
         state = export_state(self.model.policy, self.model.policy.optimizer)

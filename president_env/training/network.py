@@ -10,16 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from president_env.networks.checkpoint import APPRAISALS, BELIEF
-from president_env.networks.featurizers import NetworkInput
 from president_env.errors import PresidentError
+from president_env.networks.checkpoint import BELIEF, VALUE_OUTPUTS
+from president_env.networks.featurizers import Features
 
 
-class Appraiser(nn.Sequential):
+class ValueAndBeliefs(nn.Sequential):
     """Values and beliefs for a search. It shares no layer with the policy, which it would slow."""
 
     def __init__(self, inputs: int, width: int) -> None:
-        dense = nn.Linear(inputs, width), nn.Linear(width, width), nn.Linear(width, APPRAISALS)
+        dense = nn.Linear(inputs, width), nn.Linear(width, width), nn.Linear(width, VALUE_OUTPUTS)
         super().__init__(dense[0], nn.ReLU(True), dense[1], nn.ReLU(True), dense[2])
 
     def losses(self, inputs: Tensor, held: np.ndarray, returns: Tensor) -> Tensor:
@@ -44,11 +44,11 @@ class Network(nn.Module):
         self.critic = nn.Sequential(
             nn.Linear(widths[-1] + hidden, width), nn.ReLU(True), nn.Linear(width, 1)
         )
-        self.appraiser: Appraiser | None = None
+        self.appraiser: ValueAndBeliefs | None = None  # checkpoints store it by this name
         with torch.no_grad():
             self.policy.weight *= 0.05
 
-    def forward(self, encoded: NetworkInput, hidden: np.ndarray) -> tuple[Tensor, Tensor]:
+    def forward(self, encoded: Features, hidden: np.ndarray) -> tuple[Tensor, Tensor]:
         """The log-probability of each legal move, and the value of each position."""
         device, rows = self.policy.weight.device, encoded.rows()
         dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
@@ -60,7 +60,7 @@ class Network(nn.Module):
                 x = layer(x).relu_()
             values = self.critic(torch.cat([x, others], dim=1))[:, 0].float()
             outputs = self.policy(x)
-        picks = torch.from_numpy(encoded.moves.T + rows * outputs.shape[1]).to(device)
+        picks = torch.from_numpy(encoded.slots.T + rows * outputs.shape[1]).to(device)
         logits = outputs.ravel().index_select(0, picks.ravel()).view(picks.shape).float().sum(dim=0)
         return _log_softmax(logits, torch.from_numpy(rows).to(device), len(values)), values
 

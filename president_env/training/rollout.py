@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from president_env.networks.checkpoint import BELIEF, Checkpoint
-from president_env.networks.general import ranks_by_strength
-from president_env.networks.featurizers import NetworkInput
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating
 from president_env.encoding.reader import Seen
 from president_env.engine.engine import Engine
+from president_env.networks.checkpoint import BELIEF, Checkpoint
+from president_env.networks.featurizers import Features
+from president_env.networks.general import ranks_by_strength
 from president_env.options import Rules
 from president_env.rules.cards import JOKER
-from president_env.training.config import STEPS_IN_ROUND, Config
+from president_env.training.config import STEPS_IN_ROUND, SelfPlayConfig
 from president_env.training.network import Network
 from president_env.training.win_probability import MatchScore, WinProbability
 
@@ -26,7 +26,7 @@ HIDDEN_RANKS = int(np.prod(BELIEF[:2]))
 
 
 class Decisions(NamedTuple):
-    encoded: NetworkInput
+    encoded: Features
     hidden: np.ndarray  # the other hands, for the critic
     who: np.ndarray  # `table * players + player`
     choices: np.ndarray  # among the position's legal moves
@@ -70,7 +70,7 @@ class RolloutWorker:
         self,
         rules: Rules,
         policy: Checkpoint,
-        config: Config,
+        config: SelfPlayConfig,
         size: int,
         seed: int,
         opponent: Entrant | None,
@@ -79,7 +79,7 @@ class RolloutWorker:
         self.config, self.rng = config, np.random.default_rng(seed)
         size *= n if opponent else 1
         self.engine = Engine(size, rules, seed, threads=1, skip_forced=True, version=policy.version)
-        self.input_maker = policy.input_maker(rules)
+        self.featurizer = policy.for_rules(rules).featurizer
         self.opponent = opponent and Seating(self.engine, [(opponent.build(seed), opponent.name)])
         self.engine.reset(seed)  # an opponent may have asked for history, from the first move on
         self.games = games = np.arange(size)
@@ -115,9 +115,9 @@ class RolloutWorker:
         engine, players = self.engine, self.engine.player
         games = self.learners[self.games, players].nonzero()[0]
         with self._environment_time():
-            seen = Seen(self.input_maker.encoding, engine.observe(None, games))
-            encoded = self.input_maker.read(seen.observations, engine.action_mask(games))
-            hidden = other_hands(engine, games, seen, self.input_maker.general)
+            seen = Seen(self.featurizer.encoding, engine.observe(None, games))
+            encoded = self.featurizer.read(seen.observations, engine.action_mask(games))
+            hidden = other_hands(engine, games, seen, self.featurizer.name == "general")
         logs, values = (tensor.cpu().numpy() for tensor in network(encoded, hidden))
         drawn, ratios = draw(encoded, logs, self.config.temperature, self.rng)
         who = self.who[games, players[games]]
@@ -180,16 +180,16 @@ def other_hands(engine: Engine, games: np.ndarray, seen: Seen, general: bool) ->
 
 
 def draw(
-    encoded: NetworkInput, logs: np.ndarray, temperature: float, rng: np.random.Generator
+    encoded: Features, logs: np.ndarray, temperature: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One of `encoded.moves` for each position, and its entry in `Decisions.ratios`."""
-    starts, odds = encoded.starts(), np.exp(logs / temperature)
-    odds /= np.add.reduceat(odds, starts).repeat(encoded.counts)
+    """One of `encoded.slots` for each position, and its entry in `Decisions.ratios`."""
+    starts, probabilities = encoded.starts(), np.exp(logs / temperature)
+    probabilities /= np.add.reduceat(probabilities, starts).repeat(encoded.counts)
     # The first move whose running total of probability passes a uniform draw.
-    totals = np.r_[0, odds.cumsum(dtype=np.float64)]
+    totals = np.r_[0, probabilities.cumsum(dtype=np.float64)]
     drawn = totals.searchsorted(totals[starts] + rng.random(len(starts)), "right") - 1
     drawn = np.minimum(drawn, starts + encoded.counts - 1)
-    return drawn, np.exp(logs[drawn]) / odds[drawn].clip(1e-30, None)
+    return drawn, np.exp(logs[drawn]) / probabilities[drawn].clip(1e-30, None)
 
 
 def credit(steps: Sequence[Step], players: int, gae_lambda: float) -> np.ndarray:

@@ -14,16 +14,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from president_env.agents.registry import Entrant
 from president_env.networks.checkpoint import Checkpoint
 from president_env.networks.featurizers import network_inputs
-from president_env.agents.registry import Entrant
 from president_env.options import Rules
-from president_env.training.config import Config
+from president_env.training.config import SelfPlayConfig
 from president_env.training.importance_sampling import Batch, batches
 from president_env.training.mixed import SIDE_BY_SIDE, training_table
 from president_env.training.network import (
-    Appraiser,
     Network,
+    ValueAndBeliefs,
     export_layers,
     export_state,
     load_layers,
@@ -35,7 +35,7 @@ from president_env.training.win_probability import WinProbability
 
 CLIP = 0.2
 ROUNDS_BETWEEN_TABLES = 3  # so that each drawn table stays for about two matches
-APPRAISER_WEIGHT = 0.003  # so small that it has no say in how far gradients are shrunk
+VALUE_NETWORK_WEIGHT = 0.003  # so small that it has no say in how far gradients are shrunk
 CHANCES = "chances."  # begins their keys in a checkpoint
 
 
@@ -43,7 +43,7 @@ class SelfPlay:
     def __init__(
         self,
         rules: Rules,
-        config: Config,
+        config: SelfPlayConfig,
         seed: int,
         device: torch.device,
         opponent: Entrant | None,
@@ -52,19 +52,16 @@ class SelfPlay:
     ) -> None:
         self.config, self.device, self.seed, self.rounds = config, device, seed, 0
         scores, version = config.match_weight > 0, config.version
-        features = network_inputs(
-            rules, history=config.history, scores=scores, version=version
-        ).features
-        fresh = Checkpoint(rules, features, [], by_strength=True, version=version)
-        self.policy = dataclasses.replace(start_from or fresh, rules=rules)
-        maker, general = self.policy.input_maker(), self.policy.general
+        fresh = network_inputs(rules, history=config.history, scores=scores, version=version)
+        self.policy = start_from or Checkpoint(fresh)
+        featurizer, general = self.policy.featurizer, self.policy.general
         torch.manual_seed(seed)
         hidden = HIDDEN_RANKS if general else 52 * (rules.players - 1)
-        self.network = Network(maker.inputs, config.widths, maker.outputs, hidden)
+        self.network = Network(featurizer.inputs, config.widths, featurizer.outputs, hidden)
         if general and config.appraise:
-            known = self.policy.appraiser
+            known = self.policy.value_layers
             width = len(known[0][1]) if known else max(3 * config.widths[-1] // 4, 1)
-            self.network.appraiser = Appraiser(maker.inputs, width)
+            self.network.appraiser = ValueAndBeliefs(featurizer.inputs, width)
             if known:
                 load_layers(self.network.appraiser, known)
         if start_from:
@@ -116,9 +113,9 @@ class SelfPlay:
             rollouts = list(
                 self.each(join, (rollouts[n :: self.learners] for n in range(self.learners)))
             )
-        steps, figures = self._update(rollouts, progress)
+        steps, metrics = self._update(rollouts, progress)
         share = self.workers[0].environment_seconds / (time.perf_counter() - started)
-        return steps, figures | {"time/environment_share": share}
+        return steps, metrics | {"time/environment_share": share}
 
     def _update(self, rollouts: list[Rollout], progress: float) -> tuple[int, dict[str, float]]:
         self.optimizer.param_groups[0]["lr"], entropy_weight = self.config.schedule(progress)
@@ -133,18 +130,18 @@ class SelfPlay:
         # All batches have one size, because each new size costs torch a compilation.
         kept, batch = round(steps * self.config.keep), self.config.batch
         shape = max(round(kept / batch), 1), max(min(batch, kept) // len(rollouts), 1)
-        lessons = self.each(
+        minibatches = self.each(
             lambda rollout, worker: batches(rollout, spread, self.config.keep, shape, worker.rng),
             rollouts,
             self.workers,
         )
         gradients = functools.partial(self._gradients, spread=spread, entropy_weight=entropy_weight)
-        for lesson in zip(*lessons, strict=True):
-            parts, figures = zip(*self.each(gradients, rollouts, lesson), strict=True)
+        for minibatch in zip(*minibatches, strict=True):
+            parts, metrics = zip(*self.each(gradients, rollouts, minibatch), strict=True)
             self._step(
                 [functools.reduce(Tensor.add_, halves) for halves in zip(*parts, strict=True)]
             )
-        return steps, {name: figure.item() for name, figure in figures[0].items()}
+        return steps, {name: metric.item() for name, metric in metrics[0].items()}
 
     def _gradients(
         self, rollout: Rollout, chosen: Batch, spread: float, entropy_weight: float
@@ -169,10 +166,10 @@ class SelfPlay:
         entropy = -(logs.exp() * logs).dot(move_shares)
         value_loss = (values - returns).square().dot(shares)
         loss = value_loss - gain - entropy_weight * entropy
-        if appraiser := self.network.appraiser:
-            loss = loss + APPRAISER_WEIGHT * appraiser.losses(inputs, batch.hidden, returns).dot(
-                shares
-            )
+        if value_network := self.network.appraiser:
+            loss = loss + VALUE_NETWORK_WEIGHT * value_network.losses(
+                inputs, batch.hidden, returns
+            ).dot(shares)
         return torch.autograd.grad(loss / self.learners, self.learning), {
             "train/entropy": entropy,
             "train/value_loss": value_loss,
@@ -193,10 +190,10 @@ class SelfPlay:
         state = export_state(self.network, self.optimizer)
         for key, array in export_state(self.chances, self.chances.optimizer).items():
             state[CHANCES + key] = array
-        appraiser = export_layers(self.network.appraiser or ()) or self.policy.appraiser
+        values = export_layers(self.network.appraiser or ()) or self.policy.value_layers
         layers = export_layers(self.network.policy_layers())
         return dataclasses.replace(
-            self.policy, layers=layers, trainer_state=state, appraiser=appraiser
+            self.policy, layers=layers, trainer_state=state, value_layers=values
         )
 
     def restore(self, checkpoint: Checkpoint) -> None:

@@ -40,6 +40,7 @@ def test_in_the_one_seat_environments(kind):
     assert len(witness.seen) > 9
 
 
+@pytest.mark.slow
 def test_as_a_trainers_opponent(tmp_path):
     pytest.importorskip("sb3_contrib")
     tiny = {"widths": (8,), "tables": 4, "steps": 300, "max_hands": 1}

@@ -3,15 +3,10 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
-from president_env.inference.beliefs import believed_worlds
-from president_env.agents.search.expert import Care
+from president_env.agents.search import trust
 from president_env.agents.search.match_chances import MatchChances
-from president_env.agents.search.determinized import Estimates, Playouts, Turns
-from president_env.agents.search.trust import Trust
-from president_env.inference.weighted import Sample, Worlds
-from president_env.encoding.reader import Seen
-from president_env.encoding.versions import encoding_of
 from president_env.engine.game import match_of
+from president_env.inference.beliefs import believed_worlds
 from tests.helpers import play, some_looks, table
 from tests.strategies import rule_sets, seeds
 
@@ -59,19 +54,20 @@ def test_match_chances_in_a_game_whose_future_is_certain():
         np.array([[0, 1, 2], [1, 0, 2], [0, 2, 1]]),
     )
     # With one card each the President leads, and so wins every later hand.
-    assert chances.of_player_0(scores, places, np.zeros(3, int)).tolist() == [1, 0, 1]
-    assert chances.of_player_0(scores, places, np.ones(3, int)).tolist() == [1, 0.5, 1]
-    tied = np.array([[2, 2, 0]]), places[:1], np.zeros(1, int)
-    assert chances.of_player_0(*tied).tolist() == [1], "a tie at the target plays on"
+    assert chances(places, scores, np.zeros(3, int)).tolist() == [1, 0, 1]
+    assert chances(places, scores, np.ones(3, int)).tolist() == [1, 0.5, 1]
+    tied = places[:1], np.array([[2, 2, 0]]), np.zeros(1, int)
+    assert chances(*tied).tolist() == [1], "a tie at the target plays on"
 
 
-def test_a_run_that_is_named_expert_keeps_its_name(tmp_path, monkeypatch):
+def test_a_folder_does_not_hide_a_built_in_agent(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "expert").mkdir()
     pe.save_agent("expert", [(np.zeros((53, 270)), np.arange(53))])
-    assert not hasattr(pe.make_agent("expert"), "budget")
+    assert [hasattr(pe.make_agent(name), "budget") for name in ("expert", "./expert")] == [1, 0]
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(rule_sets, seeds)
 def test_with_history_it_plays_any_table(rules, seed):
@@ -138,8 +134,8 @@ def test_its_moves_do_not_depend_on_the_back_end():
 
 
 def test_it_trusts_champions_and_not_others(monkeypatch):
-    trusted, note = [], Trust.note
-    monkeypatch.setattr(Trust, "note", lambda *a: trusted.append(note(*a)) or trusted[-1])
+    trusted, note = [], trust.update
+    monkeypatch.setattr(trust, "update", lambda *a: trusted.append(note(*a)) or trusted[-1])
     for others in ("champion", "greedy"):
         act_with_history(late_in_a_hand(others, 100))
     assert trusted[0].mean() > 0.7
@@ -147,49 +143,34 @@ def test_it_trusts_champions_and_not_others(monkeypatch):
 
 
 def test_trust_is_earned_lost_and_forgotten_with_the_match():
-    trust, keys, late = Trust(), np.array([7, 8]), np.array([0.6, 0.6])
-    assert not trust.note(keys, np.array([1, 1]), late / 10).any()
+    credits, keys, late = {}, np.array([7, 8]), np.array([0.6, 0.6])
+    assert not trust.update(credits, keys, np.array([1, 1]), late / 10).any()
     for _ in range(6):
-        assert trust.note(keys, np.array([1, -1]), late).tolist() == [True, False]
-    assert trust.note(keys, np.array([-1, 0]), late).tolist() == [True, False]
-    assert trust.is_open(pe.Context(keys, [0, 0], list)).tolist() == [True, False]
-    assert trust.is_open(pe.Context(keys, [1, 1], list)).all()
-    assert not trust.note(keys, np.array([0, 0]), late).any()
+        assert trust.update(credits, keys, np.array([1, -1]), late).tolist() == [True, False]
+    assert trust.update(credits, keys, np.array([-1, 0]), late).tolist() == [True, False]
+    assert trust.worth_asking(credits, pe.Context(keys, [0, 0], list)).tolist() == [True, False]
+    assert trust.worth_asking(credits, pe.Context(keys, [1, 1], list)).all()
+    assert not trust.update(credits, keys, np.array([0, 0]), late).any()
 
 
-@pytest.mark.parametrize(("error", "chosen"), [(0.03, 0), (0.02, 1)])
-def test_a_move_must_beat_the_networks_own_by_its_errors_and_a_margin(error, chosen, monkeypatch):
-    found = Estimates(np.array([[0.5, 0.545, np.nan]]), np.array([[0, error, np.nan]]))
-    monkeypatch.setattr(Playouts, "race", lambda *_: found)
-    turns, expert = Turns(None, None, np.array([0]), *[None] * 3), pe.make_agent("expert")
-    assert expert._best(turns, None, Care(errors=1.5, gain=0.01)).tolist() == [chosen]
-
-
-def test_a_moves_value_is_its_weighted_mean_over_the_worlds(monkeypatch):
-    engine = pe.Engine(2, seed=0, opening="draw")
-    seen, tried = Seen(encoding_of(engine.rules), engine.observe()[:1]), np.ones((1, 2), bool)
-    worlds = Worlds(engine, [Sample(np.arange(2), np.array([0.9, 0.1]), np.zeros(2), 0)])
-
-    def action_0_wins_in_world_0(_, games, actions, hands_left):
-        return (games.observe() == seen.observations).all(axis=1) == (actions == 0)
-
-    monkeypatch.setattr(Playouts, "_play_out", action_0_wins_in_world_0)
-    turns = Turns(seen, tried, np.array([1]), np.array([1e6]), None, np.array([0]))
-    found = Playouts(None, None).race(turns, worlds)
-    assert found.values[0] == pytest.approx([0.9, 0.1])
+def test_with_a_context_its_values_are_nearer_to_what_happens():
+    engine, champion = late_in_a_hand("champion", 150), pe.make_agent("champion")
+    looks, games = (engine.observe(), engine.action_mask()), np.arange(engine.num_games)
+    context = pe.Context(games, games >= 0, engine.history)
+    expert, own = pe.make_agent("expert[budget=4000]", engine.rules, 0), champion.act(*looks)
+    values = [expert.values(*looks, *given)[games, own] for given in ([], [context])]
+    engine.play([champion], [0, 0, 0, 0])
+    without, with_context = (np.square(v - (engine.scores()[:, 0] == 2)).mean() for v in values)
+    assert with_context < without
 
 
 def test_believed_worlds_hold_what_the_reader_believes():
-    class Reader:
-        def beliefs(self, observations):
-            beliefs = np.zeros((1, 2, 14, 5))
-            beliefs[..., 0] = 1
-            beliefs[0, :, [1, 2], :2] = [[[0.1, 0.9], [0.9, 0.1]], [[0.9, 0.1], [0.1, 0.9]]]
-            return beliefs
-
+    beliefs = np.zeros((1, 2, 14, 5))
+    beliefs[..., 0] = 1
+    beliefs[0, :, [1, 2], :2] = [[[0.1, 0.9], [0.9, 0.1]], [[0.9, 0.1], [0.1, 0.9]]]
     env = table("3", "4", "5")
     dealt = pe.sample_worlds(look(env)[0], 200, env.rules, 0)
-    worlds = believed_worlds(dealt, Reader(), np.array([2]), np.random.default_rng(0))
+    worlds = believed_worlds(dealt, beliefs, np.array([2]), np.random.default_rng(0))
     holds_the_4 = worlds.engine.hands()[:, 1, 4:8].sum(axis=1)
     weights = worlds.first(np.array([0]), worlds.counts)[0][0]
     assert weights @ holds_the_4 == pytest.approx(0.9, abs=0.02)
@@ -211,4 +192,4 @@ def test_a_long_match_is_simulated_to_its_end():
     )
     chances = MatchChances(rules, pe.make_agent("greedy", rules), "numpy")
     # The President wins every hand, and so overtakes a lead of 60 points.
-    assert chances.of_player_0(np.array([[1, 61, 0]]), np.array([[0, 1, 2]]), np.array([0])) == 1
+    assert chances(np.array([[0, 1, 2]]), np.array([[1, 61, 0]]), np.array([0])) == 1

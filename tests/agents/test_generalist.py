@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
-from president_env.networks import inputs
-from president_env.agents.registry import WEIGHTS
+from president_env.agents.shipped import WEIGHTS
+from president_env.networks import featurizers
 from tests.helpers import some_looks
 from tests.strategies import rule_sets, seeds
 
@@ -15,12 +15,14 @@ def test_the_generalist_plays_any_table_alike_with_and_without_numba(rules, seed
     observations, masks = some_looks(rules, games=6, turns=80, seed=seed, version=1)
     agent = pe.make_agent("generalist", rules)
     assert masks[np.arange(len(masks)), agent.act(observations, masks)].all()
-    compiled = agent.input_maker(observations, masks)
+    compiled = agent._featurizer(observations, masks)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(inputs, "runs_on_numba", lambda _: False)
-        assert all(map(np.array_equal, compiled, agent.input_maker(observations, masks)))
+        patch.setattr(featurizers, "runs_on_numba", lambda _: False)
+        assert all(map(np.array_equal, compiled, agent._featurizer(observations, masks)))
+        plain = agent._featurizer(observations[::7], masks[::7])  # so few that Python reads them
+        assert all(np.array_equal(a, b[::7]) for a, b in zip(plain, compiled, strict=True))
     assert 0 <= compiled[0].min() <= compiled[0].max() <= 4
-    assert compiled[1].max() < agent.input_maker.outputs
+    assert compiled[1].max() < agent._featurizer.outputs
 
 
 def test_the_generalist_is_small_strong_and_knows_a_good_hand():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import president_env as pe
-from president_env.agents.registry import WEIGHTS
+from president_env.agents.shipped import WEIGHTS
 from tests.helpers import ROOT, SAMPLES, some_looks
 
 OWN = """

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
-from president_env.agents.search.agent import SearchAgent
-from president_env.inference.heuristic import likelihood
+from president_env.agents.search.determinized import DeterminizedSearch
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
+from president_env.inference.heuristic import likelihood
 from president_env.rules.cards import RANKS
 from tests.agents.test_scripted import choice
 from tests.helpers import play, some_looks, table
@@ -75,18 +75,10 @@ def test_its_playouts_are_in_worlds_that_follow_those_suspicions(monkeypatch):
     env, held = table("5 9", "3", "K", "4"), []
     play(env, "5, pass")
 
-    def note(_, engine, actions):
+    def note(_, engine, actions, hands_left):
         held.append(engine.hands()[:, 3].reshape(-1, 13, 4)[:, RANKS.index("9")].sum(axis=1))
         return np.zeros(len(actions))
 
-    monkeypatch.setattr(SearchAgent, "_play_out", note)
+    monkeypatch.setattr(DeterminizedSearch, "_roll_out", note)
     choice(env, "search", worlds=2000)
     assert np.mean(held) == pytest.approx(1 / 11, abs=0.04)
-
-
-@pytest.mark.parametrize(("gain", "move"), [(0.1, "3"), (0.15, "2")])
-def test_it_leaves_its_playout_policy_for_half_a_standard_error(gain, move, monkeypatch):
-    # Over 16 worlds, a gain that swings by 1 either way has a standard error of 0.25.
-    values = np.r_[np.zeros(16), gain + np.resize([1, -1], 16)]
-    monkeypatch.setattr(SearchAgent, "_play_out", lambda *_: values)
-    assert choice(table("3 2", "K", "Q", "J"), "search", playout="greedy", worlds=16) == move

@@ -12,7 +12,9 @@ GAMES = np.arange(30)
 def test_pooled_networks_each_play_by_their_own_weights(tmp_path):
     # Without weights, one network always prefers the highest action and the other the lowest.
     paths = [
-        pe.save_agent(tmp_path / str(sign), [(np.zeros((53, 270)), sign * np.arange(53))])
+        pe.save_agent(
+            tmp_path / str(sign), [(np.zeros((53, 270)), sign * np.arange(53))], opening="draw"
+        )
         for sign in (1, -1)
     ]
     engine = pe.Engine(30, seed=0, opening="draw")

@@ -99,6 +99,7 @@ def test_the_intervals_cover_95_percent(sets):
     assert np.mean(covered, axis=0) == pytest.approx([0.95] * 3, abs=0.02)
 
 
+@pytest.mark.slow
 def test_equal_random_agents_are_at_par_in_95_percent_of_arenas(monkeypatch):
     monkeypatch.setattr(statistics, "RESAMPLES", 2)
     rules = pe.Rules(max_hands=1)
@@ -107,6 +108,7 @@ def test_equal_random_agents_are_at_par_in_95_percent_of_arenas(monkeypatch):
     assert 0.91 <= np.mean([a.win_rate_ci[0] <= 0.25 <= a.win_rate_ci[1] for a in wins]) <= 0.99
 
 
+@pytest.mark.slow
 def test_ratings_recover_known_strengths_with_honest_intervals(monkeypatch):
     monkeypatch.setattr(statistics, "RESAMPLES", 40)
     rng, truth, covered = np.random.default_rng(0), np.array([-100, 20, 80]), []

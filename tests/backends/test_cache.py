@@ -1,6 +1,6 @@
 """The cache of machine code and its background compiler, on a copy of the package.
 
-In the copy only the two smallest kernels are compiled ahead, which takes a second.
+In the copy only one tiny kernel is compiled ahead, which takes a second.
 """
 
 import os
@@ -23,14 +23,15 @@ pytest.importorskip("numba")
 PACKAGE = ROOT / "president_env"
 COUNTING = """
 from president_env.backends.jit import Kernel
-from president_env.rules.cards import card_count
+from president_env.rules.cards import rank_counts
 
 @Kernel
 def count(cards: int) -> int:
-    return card_count(cards)
+    return rank_counts(cards)
 
 print(count(7))
 """
+TINY = "from president_env.backends.jit import Kernel\n@Kernel\ndef one(x: int) -> int: return x"
 SHORT_SCRIPT = """
 import sys, president_env as pe
 print(pe.Engine(1).backend, pe.make_agent("tips").backend, "numba" in sys.modules)
@@ -46,8 +47,9 @@ class Copy:
         self.folder, self.package = folder, folder / "president_env"
         shutil.copytree(PACKAGE, self.package, ignore=shutil.ignore_patterns("president-*"))
         self.edit(
-            "compiling.py", r"(?s)KERNEL_MODULES = \(.*?\)", 'KERNEL_MODULES = ["backends.threads"]'
+            "compiling.py", r"(?s)KERNEL_MODULES = \(.*?\)", 'KERNEL_MODULES = ["backends.tiny"]'
         )
+        (self.package / "backends/tiny.py").write_text(TINY)
         self.environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"}
         self.environment["XDG_CACHE_HOME"] = str(folder / "home")
 
@@ -92,7 +94,7 @@ def copy(tmp_path):
 def test_every_file_of_portable_code_is_watched_and_every_kernel_is_compiled_ahead():
     texts = {path: path.read_text("utf-8") for path in PACKAGE.rglob("*.py")}
     portable = {path for path, text in texts.items() if "\n@portable" in text}
-    kernels = {path for path, text in texts.items() if "\n@Kernel" in text}
+    kernels = {path for path, text in texts.items() if re.search(r"@Kernel|n Kernel\(", text)}
     assert len(portable) > 12
     assert portable | kernels <= {path for pattern in SOURCES for path in PACKAGE.glob(pattern)}
     assert kernels == {PACKAGE / f"{name.replace('.', '/')}.py" for name in KERNEL_MODULES}
@@ -106,10 +108,11 @@ def test_workers_that_start_together_compile_once_and_an_edit_compiles_again(cop
     workers = [copy.start(noting + COUNTING) for _ in range(3)]
     assert sorted(copy.result(worker)[0] for worker in workers) == ["3", "3", "compiled\n3"]
     assert copy.run(COUNTING) == ("3", False)
-    copy.edit("rules/cards.py", "% 255", "% 255 + 1")
+    copy.edit("rules/cards.py", r"return \(pairs & 3", "return 1 + (pairs & 3")
     assert copy.run(COUNTING) == ("4", True)
 
 
+@pytest.mark.slow
 def test_a_file_that_was_cut_short_is_compiled_again_in_the_background(copy):
     copy.run("import president_env as pe; assert pe.precompile()")
     path = next(copy.package.glob("__pycache__/president-*/*.nbc"))
@@ -134,6 +137,7 @@ def test_a_short_script_starts_on_numpy_exits_first_and_leaves_the_cache_warm(co
     assert copy.run(READY) == ("True", False)
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_the_script_and_not_the_compiler(copy):
     sleeper = f"import signal; signal.signal(2, signal.default_int_handler)\n{READY}\n"
     script = copy.start(f"{sleeper}print(flush=True); signal.pause()", start_new_session=True)
@@ -160,6 +164,7 @@ def test_a_full_disk_is_no_error_except_to_whoever_asked_for_the_cache(copy):
     assert {path.suffix for path in copy.package.glob("__pycache__/president-*/*")} <= {".lock"}
 
 
+@pytest.mark.slow
 def test_a_read_only_install_uses_the_users_cache_or_else_none(copy):
     # A file in the folder's place stops even root from writing.
     shutil.rmtree(copy.package / "__pycache__", ignore_errors=True)
@@ -169,6 +174,7 @@ def test_a_read_only_install_uses_the_users_cache_or_else_none(copy):
     assert copy.run(f"{READY}\n{COUNTING}") == ("False\n3", True)
 
 
+@pytest.mark.slow
 def test_an_image_that_was_compiled_ahead_needs_no_writing(copy):
     copy.run("import president_env as pe; assert pe.precompile()")
     read_only = "from president_env.backends import cache; cache._can_write = lambda _: False\n"

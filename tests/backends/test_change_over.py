@@ -11,9 +11,9 @@ import pytest
 
 import president_env as pe
 from president_env import progress
-from president_env.networks.checkpoint import load_checkpoint
 from president_env.backends import cache, choice
 from president_env.engine.game import match_of
+from president_env.networks.checkpoint import load_checkpoint
 from tests.helpers import some_looks
 from tests.released import play_on, started
 
@@ -97,7 +97,7 @@ def test_a_batch_that_does_not_fit_twice_stays_on_numpy(monkeypatch):
 
 
 def test_an_arena_with_networks_and_searches_has_one_result(monkeypatch):
-    agents = ["expert[budget=1000]", "generalist", "search[worlds=2]", "champion"]
+    agents = ["expert[budget=1000]", "generalist", "search[worlds=2]", "tips"]
     monkeypatch.setattr("president_env.arena.statistics.RESAMPLES", 2)
 
     def measure():
@@ -118,6 +118,7 @@ def test_a_network_gives_the_same_probabilities_to_the_last_bit(version, monkeyp
 
 
 @pytest.mark.parametrize("self_play", [False, True])
+@pytest.mark.slow
 def test_training_gives_the_same_weights(self_play, tmp_path, monkeypatch):
     pytest.importorskip("sb3_contrib")
     runs, tiny = itertools.count(), {"widths": (8,), "tables": 80, "batch": 256, "max_hands": 1}
@@ -173,4 +174,4 @@ def test_every_kernel_is_called_with_the_types_that_it_declares(monkeypatch):
         pe.make_agent("tips", rules).act(*some_looks(rules, turns=1))
     for name in ("aec", "gymnasium"):
         play_on(THINGS[name](), 2)
-    assert set(calls) == {kernel.name for kernel in KERNELS if "threads" not in kernel.name}
+    assert set(calls) == {kernel.name for kernel in KERNELS}

@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-pytest.importorskip("numba")
-
 from president_env.backends.threads import share
 
 
@@ -54,21 +52,3 @@ together()
 sys.exit(child and os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 """
     assert subprocess.run([sys.executable, "-c", program], timeout=100).returncode == 0
-
-
-def test_no_helper_takes_llvms_lock_outside_a_job():
-    # It could be holding it at a fork, and the child would then wait for it for ever.
-    program = """
-import os, threading
-from numba.core import event
-from president_env.backends.threads import _crew, share
-class Takers(event.Listener, set):
-    def on_start(self, _): self.add(threading.current_thread().name)
-    def on_end(self, _): pass
-event.register("numba:llvm_lock", takers := Takers())
-share(2, 2, lambda _: None)
-_crew(os.getpid())._dismiss()
-print(*takers)
-"""
-    said = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=100)
-    assert said.split() == ["MainThread"]

@@ -12,6 +12,7 @@ import pytest
 import president_env as pe
 from president_env.options import make_rules
 from tests.helpers import slow
+from tests.witness import Fickle
 
 pyspiel = pytest.importorskip("pyspiel")
 from open_spiel.python import policy  # noqa: E402
@@ -56,6 +57,7 @@ def test_a_game_loads_by_name_and_its_states_pickle():
 
 
 @pytest.mark.parametrize("rules", TABLES.values(), ids=TABLES)
+@pytest.mark.slow
 def test_strings_and_tensors_tell_the_same_information_sets_apart(rules):
     states = get_all_states.get_all_states(
         pe.openspiel_game(rules), include_terminals=False
@@ -67,23 +69,10 @@ def test_strings_and_tensors_tell_the_same_information_sets_apart(rules):
     assert len(told) == pe.exploitability("random", rules).information_sets
 
 
-class Fickle:
-    """Its odds depend on the order of the moves so far, which no observation shows."""
-
-    def act(self, observations, masks, context):
-        return self.probabilities(observations, masks, context).argmax(axis=1)
-
-    def probabilities(self, observations, masks, context):
-        actions = context.history[..., -1].astype(int)
-        mood = (actions + 1) @ np.arange(actions.shape[1]) + observations[:, :52] @ np.arange(52)
-        odds = masks * (1 + (mood[:, None] * np.arange(masks.shape[1])) % 7)
-        return odds / odds.sum(axis=1, keepdims=True)
-
-
 @pytest.mark.parametrize(
     "agent", [*slow("random", "tips"), Fickle()], ids=["random", "tips", "history"]
 )
-@pytest.mark.parametrize("rules", TABLES.values(), ids=TABLES)
+@pytest.mark.parametrize("rules", [TABLES["small"], *slow(*[*TABLES.values()][1:])], ids=TABLES)
 def test_our_nash_conv_is_openspiels(rules, agent):
     game, ours = pe.openspiel_game(rules), pe.exploitability(agent, rules)
     table = pe.openspiel_policy(agent, game).to_tabular()

@@ -5,8 +5,9 @@ from hypothesis import assume, example, given
 import president_env as pe
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
-from president_env.inference.past import History, Past
-from president_env.options import PRESETS, suits_matter
+from president_env.inference.history import History
+from president_env.inference.past import Past
+from president_env.options import PRESETS
 from president_env.rules.state import GIVE
 from tests.strategies import examples, rule_sets, seeds
 
@@ -17,15 +18,17 @@ def random_play(rules, seed, turns):
     agent, looks = pe.make_agent("random", rules, seed, version=1), {}
     for _ in range(turns):
         event = (engine.history()[0, :, 0] >= 0).sum()
-        looks[event] = engine.observe(), engine.action_mask()
-        engine.step(agent.act(*looks[event]))
+        looks[event] = engine.observe(), engine.action_mask(), engine.history()
+        engine.step(agent.act(*looks[event][:2]))
     return engine, looks
 
 
 def past_of(engine, history=None, backend="auto"):
     seen = Seen(encoding_of(engine.rules, 1), engine.observe())
     history = History(engine.history() if history is None else history, seen)
-    worlds = pe.sample_worlds(seen.observations, 1, engine.rules, 0, backend, skip_forced=True)
+    worlds = pe.sample_worlds(
+        seen.observations, 1, engine.rules, 0, backend, skip_forced=True, history=history.rows
+    )
     return seen, history, Past(worlds, history)
 
 
@@ -35,10 +38,10 @@ def past_of(engine, history=None, backend="auto"):
 @example(PRESETS["classic"], 100)
 @example(PRESETS["drinking"], 150)
 def test_with_its_true_cards_a_seat_sees_each_earlier_turn_as_it_did(rules, seed):
-    assume(not suits_matter(rules) and rules.target < 100 and (rules.max_hands or 0) < 100)
+    assume(rules.target < 100 and (rules.max_hands or 0) < 100)
     engine, looks = random_play(rules, seed, 20 + seed % 200)
     seen, history, past = past_of(engine, backend=("auto", "numpy")[seed % 3 == 1])
-    assert history.is_whole(seen, rules).all()
+    assert history.is_whole(rules).all()
     for turn, event in enumerate(past.event):
         then = Seen(seen.encoding, looks[event][0])
         if then["phase"][0, GIVE] and rules.decrees:
@@ -46,6 +49,8 @@ def test_with_its_true_cards_a_seat_sees_each_earlier_turn_as_it_did(rules, seed
         again = past.suppose(np.array([turn]), *map(then.face, ("hand", "gave", "got")))
         assert again.observe().tolist() == then.observations.tolist()
         assert again.action_mask().tolist() == looks[event][1].tolist()
+        # A hidden exchange has the right cards, though not always in the order of giving.
+        np.testing.assert_array_equal(np.sort(again.history(), 1), np.sort(looks[event][2], 1))
 
 
 def test_a_history_that_began_late_is_not_whole():
@@ -55,7 +60,7 @@ def test_a_history_that_began_late_is_not_whole():
         if turn == 3:
             engine.start_history()
     seen = Seen(encoding_of(engine.rules, 1), engine.observe())
-    assert not History(engine.history(), seen).is_whole(seen, engine.rules).any()
+    assert not History(engine.history(), seen).is_whole(engine.rules).any()
 
 
 @pytest.mark.parametrize(("column", "value"), [("seat", 4), ("seat", -2), ("action", 999)])

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 import president_env as pe
-from president_env.agents.search import suspects
-from president_env.inference.posterior import Deduction
-from president_env.inference.exchanges import by_rank
-from president_env.agents.search.policies import Judge
-from president_env.inference.particles import some_hands
-from president_env.inference.weighted import Worlds, sample
+from president_env.agents.search import policies
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
-from president_env.inference.past import History
+from president_env.inference import posterior
+from president_env.inference.faces import Faces
+from president_env.inference.history import History
+from president_env.inference.particles import propose_hands
+from president_env.inference.posterior import Posterior
+from president_env.inference.weighted import WeightedWorlds, priority_sample
 from tests.helpers import some_looks
 
 
@@ -29,9 +29,10 @@ def deduced_means(engine, network, tried=3000):
     rules, rng, size = engine.rules, np.random.default_rng(0), engine.num_games
     seen = Seen(encoding_of(rules, engine.version), engine.observe())
     dealt = pe.sample_worlds(seen.observations, 1, rules, 0)
-    how = dealt, Judge(network), pe.make_agent("generalist", rules), rng
-    deduction = Deduction(seen, History(engine.history(), seen), *how)
-    worlds, verdicts = deduction.worlds(np.full(size, tried), np.full(size, tried))
+    beliefs = pe.make_agent("generalist", rules).beliefs(dealt.observe(0, version=1))
+    model, history = policies.NearlyGreedy(network), History(engine.history(), seen)
+    found = Posterior(history, dealt, model, rng, beliefs)
+    worlds, verdicts = found.worlds(np.full(size, tried), np.full(size, tried))
     assert (worlds.engine.observe(0) == seen.observations.repeat(worlds.counts, axis=0)).all()
     assert verdicts.mean() > 0.8
     weights = worlds.first(np.arange(size), worlds.counts)[0]
@@ -49,15 +50,16 @@ def deduced_means(engine, network, tried=3000):
     ids=["first hand", "cards face down", "own exchange"],
 )
 def test_worlds_are_as_likely_as_among_real_games_that_look_alike(options, titles, monkeypatch):
-    monkeypatch.setattr(suspects, "SURE", 1e4)  # these games have no slips
-    monkeypatch.setattr(suspects, "SLIP", 50)
+    monkeypatch.setattr(policies, "SURE", 1e4)  # these games have no slips
+    for module in (policies, posterior):
+        monkeypatch.setattr(module, "SLIP", 50)
     rules = pe.Rules(players=3, opening="draw", max_hands=1, **options)
     engine = pe.Engine(20_000, rules, 0, history=True, autoreset=False, version=1)
     engine.reset(0, {"titles": titles})
-    network, judge = pe.make_agent("generalist", rules), Judge(pe.make_agent("generalist", rules))
+    network = policies.quickest(pe.make_agent("generalist", rules))
     for _ in range(3):
         games = (~engine.finished()).nonzero()[0]
-        engine.step(judge.moves(engine, games), games)
+        engine.step(network.act(engine.observe(None, games), engine.action_mask(games)), games)
     engine = engine[~engine.finished() & ((engine.player < 2) | (titles is None))]
     views = np.hstack([engine.observe(), engine.history()[:, :16].reshape(engine.num_games, -1)])
     views = views.view(f"V{views[0].nbytes}").ravel()
@@ -71,20 +73,20 @@ def test_worlds_are_as_likely_as_among_real_games_that_look_alike(options, title
         ).all()
 
 
-class Hunch:
-    """A reader who wrongly believes that the next seat holds the high cards."""
-
-    def beliefs(self, observations):
-        beliefs = np.tile([0.25, 0.45, 0.23, 0.06, 0.01], (len(observations), 3, 14, 1))
-        beliefs[:, 0, 8:12] *= 1.5 ** np.arange(5)
-        return beliefs / beliefs.sum(axis=3, keepdims=True)
+def hunch(positions):
+    """Wrong beliefs, that the next seat holds the high cards."""
+    beliefs = np.tile([0.25, 0.45, 0.23, 0.06, 0.01], (positions, 3, 14, 1))
+    beliefs[:, 0, 8:12] *= 1.5 ** np.arange(5)
+    return beliefs / beliefs.sum(axis=3, keepdims=True)
 
 
 class TwosAreUnlikely:
-    """A judge by whom each move is e**2 times less likely from a hand with two 2s or more."""
+    """By this model, each move is e**2 times less likely from a hand with two 2s or more."""
 
-    def regrets(self, engine, actions):
-        return engine.observe(version=0)[:, 4 * 12 + 1] * 2 / suspects.SURE
+    prune_below = 0.2
+
+    def surprise(self, engine, actions, guessed):
+        return engine.observe(version=0)[:, 4 * 12 + 1] * 2.0
 
 
 def test_worlds_follow_bayes_rule_whatever_the_reader_believes_and_few_hands_are_tried():
@@ -109,8 +111,8 @@ def test_worlds_follow_bayes_rule_whatever_the_reader_believes_and_few_hands_are
     engine, tried = engine[np.zeros(24, int)], np.full(24, 1500)
     seen = Seen(encoding_of(engine.rules), engine.observe())
     dealt, rng = pe.sample_worlds(seen.observations, 1, engine.rules, 0), np.random.default_rng(0)
-    how = History(engine.history(), seen), dealt, TwosAreUnlikely(), Hunch(), rng
-    worlds, _ = Deduction(seen, *how).worlds(tried, tried)
+    history = History(engine.history(), seen)
+    worlds, _ = Posterior(history, dealt, TwosAreUnlikely(), rng, hunch(24)).worlds(tried, tried)
     weights = worlds.first(np.arange(24), worlds.counts)[0]
     found = moments(worlds.engine, weights[weights > 0])
     assert (abs(found - expected) < [0.15, 0.03, *[0.4] * 3]).all()
@@ -121,7 +123,9 @@ def test_the_hidden_tribute_takes_the_best_cards_to_the_president():
     engine.reset(0, {"titles": [0, 1, 2, 3]})
     for _ in range(4):  # three gifts and the lead
         engine.step(champion.act(engine.observe(), engine.action_mask()))
-    errors = deduced_means(engine, champion, 200) - counts_of_others(engine, engine.player)
+    errors = deduced_means(engine, policies.quickest(champion), 200) - counts_of_others(
+        engine, engine.player
+    )
     assert abs(errors.mean(axis=0)[:, 11:]).max() < 0.25
 
 
@@ -131,8 +135,10 @@ def test_some_hands_are_taken_as_often_as_they_say():
     every = [c for c in itertools.product(range(5), repeat=4) if sum(c) == 4]
     shares = np.array([odds[range(4), counts].prod() for counts in every])
     wanted = dict(zip(every, np.minimum(4 * shares / shares.sum(), 1), strict=True))
-    _, cards, chances = some_hands(np.tile(odds, (rows, 1, 1)), *np.full((2, rows), 4), rng)
-    taken = [tuple(counts) for counts in by_rank(cards)[:, :4].tolist()]
+    _, cards, chances = propose_hands(
+        np.tile(odds, (rows, 1, 1)), *np.full((2, rows), 4), 4 * np.arange(4), rng
+    )
+    taken = [tuple(counts) for counts in Faces(suits=False).counts(cards)[:, :4].tolist()]
     assert chances == pytest.approx([wanted[counts] for counts in taken])
     assert [taken.count(c) / rows for c in every] == pytest.approx([*wanted.values()], abs=0.03)
 
@@ -140,8 +146,8 @@ def test_some_hands_are_taken_as_often_as_they_say():
 @pytest.mark.parametrize("count", [3, 8, 12])
 def test_the_first_worlds_are_a_fair_sample(count):
     rng, odds = np.random.default_rng(0), 0.6 ** np.arange(12) / (0.6 ** np.arange(12)).sum()
-    samples = [sample(odds, 12, 0, rng) for _ in range(3000)]
-    worlds = Worlds(pe.Engine(1), samples)
+    samples = [priority_sample(odds, 12, 0, rng) for _ in range(3000)]
+    worlds = WeightedWorlds(pe.Engine(1), samples)
     weights, noise = worlds.first(np.arange(3000), np.full(3000, count))
     shares = np.bincount(np.ravel([found.rows for found in samples]), weights.ravel()) / 3000
     assert shares == pytest.approx(odds, abs=0.03)
@@ -154,13 +160,13 @@ def test_the_first_worlds_are_a_fair_sample(count):
 )
 def test_the_quick_network_is_close_to_the_exact_one_in_any_order(name, rules):
     pytest.importorskip("numba")
-    from president_env.networks.quantized import QuickNetwork
+    from president_env.networks.quantized import QuantizedNetwork
 
     agent = pe.make_agent(name, rules)
     observations, masks = some_looks(agent.rules, games=16, version=agent.version)
     encoded, quick = (
-        agent.input_maker.read(observations, masks),
-        QuickNetwork(agent.policy().layers),
+        agent._featurizer.read(observations, masks),
+        QuantizedNetwork(agent.checkpoint.layers),
     )
     logits = quick.logits(encoded, masks.shape[1])
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -169,4 +175,4 @@ def test_the_quick_network_is_close_to_the_exact_one_in_any_order(name, rules):
     order = np.random.default_rng(0).permutation(len(masks))
     assert np.array_equal(quick.logits(encoded.take(order), masks.shape[1]), logits[order])
     with pytest.raises(ValueError, match="too large"):
-        QuickNetwork([(40 * weight, bias) for weight, bias in agent.policy().layers])
+        QuantizedNetwork([(40 * weight, bias) for weight, bias in agent.checkpoint.layers])

@@ -215,7 +215,9 @@ def test_a_state_is_stored_by_pickle_flax_and_orbax(tmp_path):
         store.save(tmp_path / "state", state)
         store.wait_until_finished()
         assert same(store.restore(tmp_path / "state", other), state)
-    assert same(pickle.loads((SAMPLES / "jax-state.pickle").read_bytes()), state)
+    released = pickle.loads((SAMPLES / "jax-state.pickle").read_bytes())
+    action = state.legal_action_mask.argmax()
+    assert same(SMALL().step(released, action), SMALL().step(state, action))
 
 
 @pytest.mark.parametrize("flag", ["truncated", "terminated"])

@@ -3,11 +3,10 @@ import pytest
 from hypothesis import assume, given, settings
 
 import president_env as pe
-from president_env.networks import inputs, strength
-from president_env.networks.columns import choose_features
-from president_env.networks.featurizers import InputMaker
-from president_env.encoding.notation import set_of
 from president_env.encoding.versions import encoding_of
+from president_env.networks import featurizers, strength
+from president_env.networks.columns import choose_columns
+from president_env.networks.featurizers import Featurizer
 from president_env.options import make_rules
 from president_env.rules.cards import RANKS
 from tests.helpers import some_looks, table
@@ -25,8 +24,8 @@ RULES = pytest.mark.parametrize(
 )
 
 
-def input_maker(rules):
-    return InputMaker(rules, choose_features(rules, 0, True, True), by_strength=True)
+def featurizer(rules):
+    return Featurizer("strength", rules, 0, choose_columns(rules, 0, True, True))
 
 
 def slow_traits(rules, observation, mask):
@@ -37,7 +36,7 @@ def slow_traits(rules, observation, mask):
         [sum(c[0] == r for c in cards) for r in order] for cards in (view.hand, view.unseen)
     )
     sets = {
-        a: divmod(set_of(encoding, a), 4)
+        a: divmod(encoding.moves[a].set, 4)
         for a in mask[: encoding.pass_action].nonzero()[0].tolist()
     }
     sets = {a: (order.index(RANKS[rank]), spare + 1) for a, (rank, spare) in sets.items()}
@@ -64,12 +63,12 @@ def slow_traits(rules, observation, mask):
 @RULES
 def test_moves_share_an_output_exactly_when_they_share_a_trait(rules):
     observations, masks = some_looks(rules, games=32)
-    ours = input_maker(rules)
+    ours = featurizer(rules)
     encoded, pairs = ours.read(observations, masks), set()
     assert encoded.inputs.shape == (len(masks), ours.inputs)
-    assert encoded.moves.max() < ours.outputs
+    assert encoded.slots.max() < ours.outputs
     for row, (observation, mask) in enumerate(zip(observations, masks, strict=True)):
-        outputs = {move[0]: move[1:] for move in encoded.take(np.array([row])).moves.tolist()}
+        outputs = {move[0]: move[1:] for move in encoded.take(np.array([row])).slots.tolist()}
         assert list(outputs) == mask.nonzero()[0].tolist()
         for action, traits in slow_traits(rules, observation, mask):
             pairs |= set(zip(outputs[action], enumerate(traits), strict=True))
@@ -83,15 +82,15 @@ def test_moves_share_an_output_exactly_when_they_share_a_trait(rules):
 @pytest.mark.parametrize("rows", [[], [7], [90, 3, 3, 41]])
 def test_a_position_reads_alike_in_any_batch(rules, rows):
     (observations, masks), rows = some_looks(rules, games=8), np.array(rows, int)
-    whole = input_maker(rules).read(observations, masks).take(rows)
-    assert all(map(np.array_equal, whole, input_maker(rules).read(observations[rows], masks[rows])))
+    whole = featurizer(rules).read(observations, masks).take(rows)
+    assert all(map(np.array_equal, whole, featurizer(rules).read(observations[rows], masks[rows])))
 
 
 def test_an_endgame_reads_alike_at_other_ranks():
     def read(*hands):
         seen = table(*hands).last()[0]
-        found = input_maker(pe.Rules()).read(seen["observation"][None], seen["action_mask"][None])
-        return found.inputs[0, -strength.INPUTS :].tolist(), found.moves[:, 1:].tolist()
+        found = featurizer(pe.Rules()).read(seen["observation"][None], seen["action_mask"][None])
+        return found.inputs[0, -strength.INPUTS :].tolist(), found.slots[:, 1:].tolist()
 
     low = read("3 9 9", "4 4", "5", "8 6")
     assert low == read("7 A A", "8 8", "T", "K J")
@@ -106,6 +105,11 @@ def test_the_compiled_inputs_are_those_of_numpy(rules, seed):
     looks, found = some_looks(rules, every=3, games=6, turns=60, seed=seed), []
     for compiled in (True, False):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(inputs, "_use_kernel", lambda *_, answer=compiled: answer)
-            found.append(input_maker(rules).read(*looks))
+            patch.setattr(featurizers, "runs_on_numba", lambda *_, answer=compiled: answer)
+            found.append(featurizer(rules).read(*looks))
     assert all(map(np.array_equal, *found))
+    few = np.arange(0, len(looks[0]), 20)  # for plain Python
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(featurizers, "runs_on_numba", lambda _: False)
+        plain = featurizer(rules).read(*(rows[few] for rows in looks))
+    assert all(map(np.array_equal, plain, found[0].take(few)))

@@ -114,6 +114,7 @@ def download(page, link):
     return next(pe.read_records(started.value.path()))
 
 
+@pytest.mark.slow
 def test_a_match_its_exchange_its_review_and_a_replay_with_the_same_suits(page, url):
     sit_down(page, url, opponents="random", **SMALL_DECK)
     said = play_by_clicks(page, "wins? the match")
@@ -216,6 +217,7 @@ def test_a_drag_plays_a_card_and_a_dimmed_card_says_why_it_cannot_go(page, url):
     playwright.expect(page.locator("#prompt")).to_contain_text("Not allowed: ")
 
 
+@pytest.mark.slow
 def test_one_gesture_makes_one_move(page, url):
     sit_down(page, url)
     click_card(page.locator(PLAYABLE).first, click_count=2)
@@ -250,6 +252,7 @@ def test_a_reload_keeps_the_match_and_its_log_but_a_duplicated_tab_does_not(page
     assert (hand(page), page.inner_text("#log-list")) == before
 
 
+@pytest.mark.slow
 def test_the_lobby_can_be_cancelled_and_asks_before_it_ends_a_match(page, url):
     sit_down(page, url)
     table = page.evaluate("table")
@@ -269,10 +272,11 @@ def test_a_thinking_table_says_so_shows_the_own_move_and_holds_up_no_other(page,
     other = page.request.post(
         f"{url}api/tables", data={"preset": "classic", "options": {}, "opponents": [1]}
     )
-    assert other.json()["choices"]
+    assert other.json()["scenes"]
     assert "Slow 1 is thinking" in page.inner_text("#prompt")
 
 
+@pytest.mark.slow
 def test_a_late_hint_and_old_badges_are_not_shown(page, url):
     sit_down(page, url, opponents="tips")
     page.keyboard.press("h")

@@ -24,9 +24,17 @@ def client():
     return server.make_app(["greedy", "champion"], PRESETS["classic"], seed=1).test_client()
 
 
+def others_played(client, url, state):
+    """The state once it is the person's turn, with all the scenes on the way."""
+    while state["waiting"]:
+        later = client.post(f"{url}/next", json={"step": state["step"]}).json
+        state = later | {"scenes": state["scenes"] + later["scenes"]}
+    return state
+
+
 def open_table(client, **changes):
     state = client.post("/api/tables", json=NEW | changes).json
-    return f"/api/tables/{state['table']}", state
+    return (url := f"/api/tables/{state['table']}"), others_played(client, url, state)
 
 
 @pytest.mark.parametrize(
@@ -42,6 +50,7 @@ def test_a_whole_match_shows_no_hidden_card_and_downloads(client, changes, tmp_p
     while state["choices"]:
         move = " ".join(state["choices"][0]["cards"]) or state["choices"][0]["move"]
         state = client.post(f"{url}/moves", json={"move": move, "step": state["step"]}).json
+        state = others_played(client, url, state)
         scenes += state["scenes"]
     known = set()
     for scene in scenes:
@@ -63,7 +72,7 @@ def test_a_refused_move_names_its_rule_and_a_stale_one_is_dropped(client):
     url, state = open_table(client)
     before = client.get(url).json
     refused = client.post(f"{url}/moves", json={"move": "KKKK", "step": state["step"]})
-    assert (refused.status_code, "(C4)" in refused.json["error"]) == (400, True)
+    assert (refused.status_code, "Not allowed" in refused.json["error"]) == (400, True)
     assert client.post(f"{url}/moves", json={"move": "pass", "step": -1}).status_code == 409
     assert client.get(url).json == before
 
@@ -127,7 +136,7 @@ def test_an_agent_with_memory_sits_at_the_table():
     url, state = open_table(client, options={"max_hands": 2})
     while state["choices"]:
         sent = {"move": state["choices"][0]["move"], "step": state["step"]}
-        state = client.post(f"{url}/moves", json=sent).json
+        state = others_played(client, url, client.post(f"{url}/moves", json=sent).json)
     assert state["scenes"][-1]["phase"] == "over"
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from president_env.agents.shipped import WEIGHTS
 from president_env.networks.checkpoint import load_checkpoint
-from president_env.agents.registry import WEIGHTS
 from president_env.training import curve
-from president_env.training.config import SELF_PLAY, make_config
+from president_env.training.config import SelfPlayConfig, make_config
 from train import champion
 
 
@@ -13,7 +13,8 @@ def test_the_shipped_weights_are_from_the_recipes_last_stage(rules):
     stages = champion.RECIPES[rules]
     minutes, settings = stages[-1]
     training = load_checkpoint(WEIGHTS / f"{rules}.safetensors").training
-    assert make_config(training["config"], {}) == make_config(SELF_PLAY, settings)
+    stored = make_config(SelfPlayConfig, training["config"], {})
+    assert stored == make_config(SelfPlayConfig, {}, settings)
     assert training["budget"] == ["seconds", 60 * minutes]
     assert (training["seed"], training["opponents"]) == (len(stages) - 1, [])
 

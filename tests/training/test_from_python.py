@@ -16,7 +16,7 @@ TRAINERS = pytest.mark.parametrize("self_play", [False, True], ids=["maskable_pp
 def test_a_short_run_from_the_champion_does_not_forget(self_play, tmp_path):
     pe.train(tmp_path, self_play=self_play, start_from="champion", steps=30_000, tables=256)
     weights = load_checkpoint(tmp_path).layers[0][0]
-    assert not np.array_equal(weights, pe.make_agent("champion").policy().layers[0][0])
+    assert not np.array_equal(weights, pe.make_agent("champion").checkpoint.layers[0][0])
     assert pe.run_arena([tmp_path, "tips"], matches=600, seed=7010).agents[0].win_rate > 0.48
 
 

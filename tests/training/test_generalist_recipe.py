@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import president_env as pe
+from president_env.agents.shipped import WEIGHTS
 from president_env.networks.checkpoint import load_checkpoint
-from president_env.agents.registry import WEIGHTS
 from president_env.training import curve, run
-from president_env.training.config import make_config
+from president_env.training.config import SelfPlayConfig, make_config
 
 pytest.importorskip("torch")
 from train import generalist
@@ -14,8 +14,10 @@ from train import generalist
 def test_the_shipped_weights_are_from_the_recipes_last_stage():
     training = load_checkpoint(WEIGHTS / "generalist.safetensors").training
     steps, settings = generalist.STAGES[-1]
-    config = make_config(training["config"], {})
-    assert config == make_config(training["config"], generalist.SELF_PLAY | settings)
+    config = make_config(SelfPlayConfig, training["config"], {})
+    assert config == make_config(
+        SelfPlayConfig, training["config"], generalist.SELF_PLAY | settings
+    )
     assert training["steps"] == pytest.approx(steps, rel=0.01)
     assert (training["mixed"], training["opponents"]) == (True, [])
 
@@ -32,5 +34,5 @@ def test_the_last_stage_changes_the_policy_and_keeps_the_beliefs(tmp_path, monke
         generalist.train(1, 1, tmp_path, tmp_path / "out.safetensors")
     first, last = (load_checkpoint(tmp_path / name) for name in ("generalist-1", "out.safetensors"))
     assert not np.array_equal(first.layers[0][0], last.layers[0][0])
-    assert np.array_equal(first.appraiser[0][0], last.appraiser[0][0])
+    assert np.array_equal(first.value_layers[0][0], last.value_layers[0][0])
     assert not last.trainer_state

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import president_env as pe
-from president_env.training.config import Config
+from president_env.training.config import SelfPlayConfig
 
 torch = pytest.importorskip("torch")
 from president_env.training.importance_sampling import sample_by_size  # noqa: E402
@@ -39,7 +39,7 @@ def test_large_rows_are_kept_more_often_and_weigh_less():
 
 def test_on_average_a_sifted_update_is_the_whole_one(monkeypatch):
     def gradient(keep, repeats):
-        config = Config(widths=(8,), tables=64, batch=2**20, keep=keep, temperature=2)
+        config = SelfPlayConfig(widths=(8,), tables=64, batch=2**20, keep=keep, temperature=2)
         learner, found = SelfPlay(pe.Rules(), config, 0, torch.device("cpu"), None, None), []
         learner.network.policy.weight.data *= 100
         monkeypatch.setattr(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import president_env as pe
-from president_env.training.config import Config
+from president_env.training.config import Config, SelfPlayConfig
 
 torch = pytest.importorskip("torch")
 from president_env.training import rollout  # noqa: E402
@@ -25,7 +25,7 @@ def learner(kind, **settings):
         trainer = MaskableTrainer(RULES, config, 0, CPU, ["greedy"], None)
         trainer.env.tables.set_options(POSITION)
         return trainer
-    trainer = SelfPlay(RULES, config, 0, CPU, None, None)
+    trainer = SelfPlay(RULES, SelfPlayConfig(**vars(config), match_weight=0), 0, CPU, None, None)
     for worker in trainer.workers:
         worker.engine.reset(0, POSITION)
     return trainer
@@ -36,7 +36,7 @@ def odds(trainer):
 
     engine = pe.Engine(1, RULES)
     engine.reset(0, POSITION)
-    agent = NeuralAgent(trainer.checkpoint(), RULES, 0)
+    agent = NeuralAgent(trainer.checkpoint(), RULES)
     return agent.probabilities(engine.observe(), engine.action_mask())[0]
 
 
@@ -98,7 +98,7 @@ def test_advantages_against_a_worked_example():
 
 def test_the_self_play_network_spreads_all_its_probability_over_the_legal_moves():
     trainer, engine = learner("self_play"), pe.Engine(50, RULES, 0)
-    encoded = trainer.workers[0].input_maker.read(engine.observe(), masks := engine.action_mask())
+    encoded = trainer.workers[0].featurizer.read(engine.observe(), masks := engine.action_mask())
     logs, _ = trainer.network(encoded, np.zeros((50, 104), np.int8))
     assert masks[encoded.rows(), encoded.actions].sum() == masks.sum() == len(logs)
     assert np.bincount(encoded.rows(), logs.detach().exp()) == pytest.approx(1, abs=1e-4)

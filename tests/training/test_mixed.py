@@ -4,7 +4,7 @@ import pytest
 import president_env as pe
 from president_env.networks.checkpoint import load_checkpoint
 from president_env.options import OPTIONS, PRESETS
-from president_env.training.config import MIXED, make_config
+from president_env.training.config import MIXED, SelfPlayConfig, make_config
 from president_env.training.mixed import training_table
 from tests.helpers import president
 
@@ -26,7 +26,9 @@ def test_the_tables_follow_the_seed_and_cover_every_option():
 
 def test_presets_keep_their_tables_and_the_others_are_replaced(monkeypatch):
     monkeypatch.setattr(self_play, "ROUNDS_BETWEEN_TABLES", 1)
-    config = make_config(MIXED | TINY, {"presets": " Small, DRINKING", "optimizer": "adam"})
+    config = make_config(
+        SelfPlayConfig, MIXED | TINY, {"presets": " Small, DRINKING", "optimizer": "adam"}
+    )
     trainer = self_play.SelfPlay(pe.Rules(), config, 0, torch.device("cpu"), None, None, True)
     before = list(trainer.workers)
     for _ in range(3):

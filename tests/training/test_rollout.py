@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import president_env as pe
-from president_env.networks.featurizers import NetworkInput
 from president_env.agents.registry import entrant
 from president_env.engine.engine import backend_of
+from president_env.networks.featurizers import Features
 from president_env.options import make_rules
-from president_env.training.config import STEPS_IN_ROUND, Config
+from president_env.training.config import STEPS_IN_ROUND, SelfPlayConfig
 
 torch = pytest.importorskip("torch")
 from president_env.training.rollout import Decisions, Hands, Step, credit, draw, join, other_hands  # noqa: E402
@@ -15,7 +15,7 @@ from president_env.training.win_probability import MatchScore, WinProbability  #
 
 
 def trainer(rules, opponent=None, tables=16, **settings):
-    config = Config(widths=(8,), tables=tables, batch=128, **settings)
+    config = SelfPlayConfig(widths=(8,), tables=tables, batch=128, **{"match_weight": 0} | settings)
     return SelfPlay(
         rules, config, 0, torch.device("cpu"), opponent and entrant(opponent, rules), None
     )
@@ -43,7 +43,7 @@ def test_a_slip_is_not_held_against_the_players_earlier_turns(ratio, earlier):
 
 @pytest.mark.parametrize(("temperature", "rate"), [(1, 0.1), (2, 0.25)])
 def test_a_temperature_evens_the_draws_and_the_ratios_undo_it(temperature, rate):
-    encoded, logs = NetworkInput(None, np.full(20_000, 2), None, None), np.log([0.9, 0.1] * 20_000)
+    encoded, logs = Features(None, np.full(20_000, 2), None, None), np.log([0.9, 0.1] * 20_000)
     drawn, ratios = draw(encoded, logs, temperature, np.random.default_rng(0))
     assert np.array_equal(drawn // 2, np.arange(20_000))
     assert (drawn % 2).mean() == pytest.approx(rate, abs=0.01)

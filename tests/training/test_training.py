@@ -13,9 +13,9 @@ import pytest
 import president_env as pe
 from president_env.agents.network import NeuralAgent
 from president_env.networks.checkpoint import FILE_NAME, load_checkpoint
-from president_env.networks.columns import extract
+from president_env.networks.columns import cut_columns
 from president_env.training import run
-from president_env.training.config import Config
+from president_env.training.config import SelfPlayConfig
 from tests.helpers import president, some_looks
 
 torch = pytest.importorskip("torch")
@@ -55,19 +55,17 @@ def test_learning_really_happens(self_play, tmp_path):
 @pytest.mark.parametrize("rules", ["classic", "drinking"])
 def test_numpy_chooses_as_torch_does(rules, monkeypatch):
     observations, masks = some_looks(rules)
-    common = pe.env(rules).rules, Config(**TINY), 0, torch.device("cpu")
+    common = pe.env(rules).rules, SelfPlayConfig(**TINY), 0, torch.device("cpu")
     sb3, own = MaskableTrainer(*common, ["tips"], None), SelfPlay(*common, None, None)
-    inputs = extract(sb3.policy.features, observations)
+    inputs = cut_columns(sb3.policy.featurizer.columns, observations)
     for trainer in (sb3, own):
         trainer.learn(0)
     chosen, _ = sb3.model.predict(inputs, action_masks=masks, deterministic=True)
-    assert np.array_equal(
-        NeuralAgent(sb3.checkpoint(), common[0], 0).act(observations, masks), chosen
-    )
+    assert np.array_equal(NeuralAgent(sb3.checkpoint(), common[0]).act(observations, masks), chosen)
     monkeypatch.setattr("president_env.training.network.has_bfloat16", lambda _: False)
     hidden = np.zeros((len(inputs), 52 * (common[0].players - 1)), np.int8)
-    logs, _ = own.network(own.workers[0].input_maker.read(observations, masks), hidden)
-    odds = NeuralAgent(own.checkpoint(), common[0], 0).probabilities(observations, masks)
+    logs, _ = own.network(own.workers[0].featurizer.read(observations, masks), hidden)
+    odds = NeuralAgent(own.checkpoint(), common[0]).probabilities(observations, masks)
     assert odds[masks != 0] == pytest.approx(logs.detach().exp().numpy(), abs=1e-5)
 
 

@@ -1,27 +1,32 @@
 """`greedy` and `tips`: running the tips over a batch, on either back end."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
-from president_env.agents.base import check_batch, check_chosen
+from president_env.agents.base import BuiltIn, check_chosen
 from president_env.agents.scripted.tips import SETTINGS, SWITCHES, choose
 from president_env.backends.base import Script, attributes
 from president_env.backends.choice import choose_backend, runs_on_numba
 from president_env.backends.numpy_backend import FEW
+from president_env.encoding.reader import check_batch
 from president_env.encoding.suits import in_lowest_suits, masks_of_sets
-from president_env.encoding.versions import encoding_of, starts, version_at
-from president_env.inference.uniform import check_table
+from president_env.encoding.versions import encoding_of, starts
+from president_env.engine.other_tables import check_table
 from president_env.errors import on_off, one_of
 from president_env.options import Rules
 from president_env.rules.play_rules import ALL_SETTINGS
 from president_env.rules.setup import Position, make_payoff, make_setup
 
 
-class TipsAgent:
-    """Plays by the tips that are switched on. It never decrees."""
+class TipsAgent(BuiltIn):
+    """Plays by the tips that are switched on, which by default are all. It never decrees."""
 
-    def __init__(self, rules: Rules, backend: str, version: int, /, **switches: bool) -> None:
+    ARGUMENTS = ("rules", "backend", "version", "switches")
+
+    def __init__(
+        self, rules: Rules, backend: str, version: int, switches: Mapping[str, object]
+    ) -> None:
         self.rules, self.backend, self.version = rules, choose_backend(backend), version
         self.switches = dict.fromkeys(SWITCHES, True)
         for name, value in switches.items():
@@ -31,17 +36,6 @@ class TipsAgent:
         self._script = None if encoding.suits else Script(choose, self._on, rules, version)
         self._setup = make_setup(rules, make_payoff(rules, "points", 0), Position(), False)
         self._setup["possible_rules"] = ALL_SETTINGS  # it goes by those that it is shown
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("rules", "backend", "version", "switches")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        backend = "numpy" if state["backend"] == "numpy" else "auto"  # it opens without numba
-        TipsAgent.__init__(self, state["rules"], backend, state["version"], **state["switches"])
-
-    def for_rules(self, rules: Rules) -> "TipsAgent":
-        """The same agent for another table."""
-        return TipsAgent(rules, self.backend, version_at(rules, self.version), **self.switches)
 
     def portable_script(self) -> Script | None:
         """For `Engine.play`, unless the suits must be picked or somebody has replaced `act`."""
@@ -67,7 +61,3 @@ class TipsAgent:
             for i in range(len(masks)) if len(masks) <= FEW else [np.arange(len(masks))]:
                 chosen[i] = choose(*known, observations, masks, i)
         return chosen
-
-
-def greedy_agent(rules: Rules, backend: str, version: int) -> TipsAgent:
-    return TipsAgent(rules, backend, version, **dict.fromkeys(SWITCHES, False))

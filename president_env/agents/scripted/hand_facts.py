@@ -4,10 +4,11 @@ Like the rules, this is portable code (see `rules/ops.py`). In a reversed order 
 mirrored, so that a low bit always means a weak set.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from president_env.encoding.fields import Starts
 from president_env.encoding.reader import (
     read_card_count,
     read_held_sets,
@@ -70,7 +71,7 @@ def _beatable(unseen: Ints, equal_rank: int, bigger_sets: Bools) -> Ints:
 
 
 @portable
-def read_facts(at: Any, t: Setup, rows: np.ndarray, i: Games) -> HandFacts:
+def read_facts(at: Starts, t: Setup, rows: np.ndarray, i: Games) -> HandFacts:
     """`at` is the encoding's `starts`."""
     rules = read_play_rules(at, rows, i) & t.possible_rules
     reversible = (t.possible_rules & REVOLUTIONS != 0) | t.jack_back

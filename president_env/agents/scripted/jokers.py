@@ -4,8 +4,8 @@ from typing import Any
 
 from president_env.agents.scripted.hand_facts import HandFacts
 from president_env.encoding.reader import read_filled_sets
-from president_env.rules.actions import FIRST_JOKER, FIRST_WILD
 from president_env.rules.cards import card_count, mirror
+from president_env.rules.moves import FIRST_JOKER, FIRST_WILD
 from president_env.rules.ops import (
     Games,
     Ints,

@@ -6,14 +6,14 @@ import numpy as np
 
 from president_env.agents.scripted.tips import SETTINGS, choose
 from president_env.backends.jit import Int8Rows, Int64s, Kernel, array_of
-from president_env.backends.kernels import SetupRecord, Starts, playing
+from president_env.backends.kernels import SetupRecord, StartsRecord, playing
 
 playing(choose, SETTINGS)  # made here, so that it is compiled ahead with the other kernels
 
 
 @Kernel
 def choose_all(
-    at: Starts,
+    at: StartsRecord,
     setup: SetupRecord,
     switches: Annotated[np.ndarray, array_of(SETTINGS)],
     observations: Int8Rows,

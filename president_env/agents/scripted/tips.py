@@ -11,6 +11,7 @@ import numpy as np
 
 from president_env.agents.scripted.hand_facts import HandFacts, read_facts
 from president_env.agents.scripted.jokers import with_jokers
+from president_env.encoding.fields import Starts
 from president_env.rules.cards import RANKS, SINGLES, TWO, card_count, mirror, whole_ranks
 from president_env.rules.ops import (
     Bools,
@@ -151,7 +152,7 @@ def finish_cleanly(facts: HandFacts, sets: Ints, legal: Ints) -> Ints:
 
 
 @portable
-def choose(at: Any, t: Setup, on: Any, observations: Any, masks: Any, i: Games) -> Ints:
+def choose(at: Starts, t: Setup, on: Any, observations: Any, masks: Any, i: Games) -> Ints:
     """The action, as at a table where suits do not matter. Later tips overrule earlier.
 
     `on` has the switches. Of the setup it reads only the rules.

@@ -1,33 +1,22 @@
 """`random`: every legal move is equally likely."""
 
-import copy
-
 import numpy as np
 
-from president_env.agents.base import check_batch, check_chosen
-from president_env.encoding.versions import encoding_of, version_at
+from president_env.agents.base import BuiltIn, check_chosen
+from president_env.encoding.reader import check_batch
+from president_env.encoding.versions import encoding_of
 from president_env.options import Rules
 
 
-class RandomAgent:
-    version = 0  # for one that was pickled without its own
+class RandomAgent(BuiltIn):
+    ARGUMENTS = ("rules", "version")
 
-    def __init__(self, rules: Rules, version: int, seed: int) -> None:
+    def __init__(self, rules: Rules, version: int) -> None:
         self.rules, self.version = rules, version
-        self.seed(seed)
-
-    def seed(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
-
-    def for_rules(self, rules: Rules) -> "RandomAgent":
-        """The same agent for another table. Both draw from one generator."""
-        other = copy.copy(self)
-        other.rules, other.version = rules, version_at(rules, self.version)
-        return other
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         _, masks = check_batch(encoding_of(self.rules, self.version), observations, masks)
-        return check_chosen(random_actions(masks, self._rng), masks)
+        return check_chosen(random_actions(masks, self.rng), masks)
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         _, masks = check_batch(encoding_of(self.rules, self.version), observations, masks)

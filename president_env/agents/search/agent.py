@@ -1,109 +1,109 @@
-"""`search`: plays each legal move out to the hand's end in sampled worlds, and takes the best."""
+"""`search`: determinized search with no training, on worlds that simple suspicions favour."""
 
-import copy
 import functools
 
 import numpy as np
 
-from president_env.agents.base import Agent, check_batch, check_chosen
+from president_env.agents.base import Agent, BuiltIn, check_chosen
 from president_env.agents.blame import reseed
 from president_env.agents.places import place_values
+from president_env.agents.search.determinized import (
+    DeterminizedSearch,
+    LeafValue,
+    Margin,
+    Positions,
+    Sampler,
+    users_worlds,
+)
+from president_env.encoding.reader import Seen, check_batch
+from president_env.encoding.versions import encoding_of
+from president_env.engine.asking import Context, fitted, names_context
+from president_env.errors import PresidentError, whole_number
 from president_env.inference.heuristic import likelihood
-from president_env.agents.seating import Seating
-from president_env.encoding.reader import Seen
-from president_env.encoding.versions import encoding_of, version_at
-from president_env.engine.asking import fitted
-from president_env.engine.engine import Engine
-from president_env.inference.uniform import sample_worlds
-from president_env.errors import whole_number
+from president_env.inference.uniform import least_scores, sample_worlds
+from president_env.inference.weighted import WeightedWorlds
 from president_env.options import Rules
 
-PLAYOUTS_AT_ONCE = 8192  # their state stays in the cache
-DOUBT = 0.5  # standard errors by which a move must beat the playout policy's own
+ROLLOUTS_AT_ONCE = 8192  # their state stays in the processor's cache
+MARGIN = Margin(errors=0.5, gain=0.0)
 AMBITION = 1.6  # only the leader wins a match, so the top places count for more than their points
 
 
-class SearchAgent:
-    version = 0  # for one that was pickled without its own
+class SearchAgent(BuiltIn):
+    """Rolls every legal move out in so many `worlds`, with `playout` as the rollout policy."""
+
+    ARGUMENTS = ("rules", "playout", "backend", "version", "worlds", "sampler", "leaf_value")
 
     def __init__(
-        self, rules: Rules, playout: Agent, seed: int, backend: str, version: int, worlds: int = 192
+        self,
+        rules: Rules,
+        playout: Agent,
+        backend: str,
+        version: int,
+        worlds: int = 192,
+        sampler: Sampler | None = None,
+        leaf_value: LeafValue | None = None,
     ) -> None:
-        self.rules, self.playout, self.backend, self.version = rules, playout, backend, version
+        self.rules, self.backend, self.version = rules, backend, version
+        self.playout, self.sampler, self.leaf_value = fitted(playout, rules), sampler, leaf_value
         self.worlds = whole_number("worlds", worlds, 1, 20_000)
-        self.seed(seed)
+        self._search = DeterminizedSearch(self.playout, leaf_value or self._value_of_places)
+
+    @property
+    def wants_context(self) -> bool:
+        return self.sampler is not None or names_context(self.playout.act)
 
     def seed(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
+        super().seed(seed)
         reseed(self.playout, seed + 1)
 
-    def for_rules(self, rules: Rules) -> "SearchAgent":
-        """The same agent for another table. Both draw from one generator."""
-        other = copy.copy(self)
-        other.rules, other.version = rules, version_at(rules, self.version)
-        other.playout = fitted(self.playout, rules)
-        return other
-
-    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        observations, masks = check_batch(
-            encoding_of(self.rules, self.version), observations, masks
+    def act(
+        self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
+    ) -> np.ndarray:
+        encoding = encoding_of(self.rules, self.version)
+        observations, masks = check_batch(encoding, observations, masks)
+        if self.wants_context and context is None:
+            raise PresidentError("This search's playout or sampler reads history: pass a context.")
+        seen, actions = Seen(encoding, observations), check_chosen(masks.argmax(axis=1), masks)
+        positions = Positions(
+            seen,
+            candidates=masks != 0,
+            reference=actions,
+            budget=np.full(len(seen), 1e12),  # every world is used
+            scores=least_scores(seen, self.rules)[0],
+            hands_left=seen.number("hands_left"),
+            history=context.history if context and self.wants_context else None,
         )
-        actions = check_chosen(masks.argmax(axis=1), masks)
         moves = np.count_nonzero(masks, axis=1)
         choosing = (moves > 1).nonzero()[0]
-        batches = moves[choosing].cumsum() * self.worlds // PLAYOUTS_AT_ONCE
+        batches = moves[choosing].cumsum() * self.worlds // ROLLOUTS_AT_ONCE
         for batch in np.unique(batches):
             rows = choosing[batches == batch]
-            actions[rows] = self._choose(observations[rows], masks[rows])
+            actions[rows] = self._choose(positions.take(rows))
         return actions
 
-    def _choose(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        seen, stakes = (
-            Seen(encoding_of(self.rules, self.version), observations),
-            place_values(self.rules),
-        )
-        worlds = sample_worlds(
-            observations,
+    def _choose(self, positions: Positions) -> np.ndarray:
+        worlds = self._worlds(positions)
+        seating, games = self._search.seating(worlds.engine), worlds.starts
+        seating.vet(games, own_moves := seating.ask(games))
+        return self._search.best_moves(positions._replace(reference=own_moves), worlds, MARGIN)
+
+    def _worlds(self, positions: Positions) -> WeightedWorlds:
+        if self.sampler:
+            return users_worlds(self.sampler, positions, self.worlds, self.rules, self.rng)
+        engine = sample_worlds(
+            positions.seen.observations,
             self.worlds,
             self.rules,
-            self._rng,
+            self.rng,
             self.backend,
-            reward=(stakes - stakes.min()) ** AMBITION,
-            autoreset=False,
-            skip_forced=True,
-            likelihood=functools.partial(likelihood, seen, self.rules),
-            scores=seen.seats["score"],  # no playout goes past the hand, so these two do not count
-            hands_left=seen.number("hands_left"),
+            history=positions.history,
+            likelihood=functools.partial(likelihood, positions.seen, self.rules),
+            scores=positions.scores,
+            hands_left=positions.hands_left,
         )
-        seating, firsts = self._seating(worlds), np.arange(0, worlds.num_games, self.worlds)
-        instinct = seating.ask(firsts)
-        seating.vet(firsts, instinct)
+        return WeightedWorlds.of(engine, len(positions.seen))
 
-        # Every move of a position meets the same worlds, so their luck cancels.
-        rows, moves = masks.nonzero()
-        games = (rows[:, None] * self.worlds + np.arange(self.worlds)).ravel()
-        values = self._play_out(worlds[games], moves.repeat(self.worlds))
-        values = values.reshape(len(rows), self.worlds)
-        gains = values - values[moves == instinct[rows]][rows]
-        scores = np.full(masks.shape, -np.inf)
-        scores[rows, moves] = gains.mean(axis=1) - DOUBT * gains.std(axis=1) / self.worlds**0.5
-        return np.where(scores.max(axis=1) > 0, scores.argmax(axis=1), instinct)
-
-    def _seating(self, engine: Engine) -> Seating:
-        return Seating(engine, [(self.playout, "playout")], version=encoding_of(self.rules).version)
-
-    def _play_out(self, engine: Engine, actions: np.ndarray) -> np.ndarray:
-        """The reward of the player to act, when the hand ends."""
-        seating, games, searcher = self._seating(engine), np.arange(len(actions)), engine.player
-        values = np.empty(len(games), np.float32)
-        stepped, seats = (
-            seating.step(games, actions),
-            np.zeros((len(games), self.rules.players), int),
-        )
-        while True:
-            ended = engine.hand_ended
-            if len(rows := ended.nonzero()[0]):
-                values[games[rows]], games = stepped[0][rows, searcher[games[rows]]], games[~ended]
-            if not len(games):
-                return values
-            stepped = seating.advance(games, seats[: len(games)])
+    def _value_of_places(self, places: np.ndarray, *_: np.ndarray) -> np.ndarray:
+        stakes = place_values(self.rules)
+        return ((stakes - stakes.min()) ** AMBITION)[places[:, 0]]

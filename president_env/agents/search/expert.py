@@ -1,171 +1,230 @@
-"""`expert`: a network's move, unless playouts by that network clearly favour another."""
+"""`expert`: a policy's own move, unless a determinized search clearly favours another."""
 
-import copy
 import functools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from president_env.agents.base import check_batch, check_chosen
+from president_env.agents.base import Agent, BuiltIn, check_chosen
+from president_env.agents.blame import reseed
 from president_env.agents.network import NeuralAgent
-from president_env.inference.beliefs import believed_worlds
-from president_env.inference.posterior import Deduction
-from president_env.agents.search.policies import Judge
+from president_env.agents.search import trust
+from president_env.agents.search.determinized import (
+    NEGLIGIBLE,
+    DeterminizedSearch,
+    Estimates,
+    LeafValue,
+    Margin,
+    Positions,
+    Sampler,
+    users_worlds,
+)
 from president_env.agents.search.match_chances import MatchChances
-from president_env.agents.search.determinized import LEAST_GAIN, Estimates, Playouts, Turns
-from president_env.agents.search.trust import Trust
-from president_env.inference.weighted import Worlds
-from president_env.encoding.reader import Seen
-from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import Context
+from president_env.agents.search.policies import NearlyGreedy, quickest
+from president_env.agents.shipped import is_shipped
+from president_env.encoding.reader import Seen, check_batch
+from president_env.encoding.versions import encoding_of, version_of
+from president_env.engine.asking import Context, fitted, names_context
 from president_env.engine.checks import as_actions
 from president_env.engine.engine import Engine
-from president_env.inference.past import History
+from president_env.errors import PresidentError, whole_number
+from president_env.inference.beliefs import believed_worlds
+from president_env.inference.history import History
+from president_env.inference.posterior import Posterior
 from president_env.inference.uniform import least_scores, match_standing, sample_worlds
-from president_env.errors import whole_number
+from president_env.inference.weighted import WeightedWorlds
 from president_env.options import Rules
 
 BUDGET = 30_000
+ROUNDS = 4  # of the race among the moves
+USUAL_SPREAD = 0.1  # of one world's gain in the probability of winning the match
 FOR_A_HAND, FOR_A_DEAL = 4, 12  # of the budget, for each that is tried in looking for worlds
-PLAUSIBLE = 0.002  # without deduced worlds, a move that the network likes less is not tried
-# Early in a hand little can be deduced, so the effort grows with the share of the cards played.
+PLAUSIBLE = 0.002  # without inferred worlds, a move that the policy likes less is not tried
+# Early in a hand little can be inferred, so the effort grows with the share of the cards played.
 FIRST_EFFORT, FULL_EFFORT_AT = 0.15, 0.25
 AT_ONCE = 1_000_000  # of the budget, for positions that share their batches
+# Worlds that rest on the belief network alone mislead in ways that their errors do not show.
+INFERRED, BELIEVED = Margin(0.7, NEGLIGIBLE), Margin(1.5, 0.01)
 
 
-class Care(NamedTuple):
-    """A move must beat the network's own by so many standard errors, and by this much more."""
+class ExpertAgent(BuiltIn):
+    """Improves on its `policy`. `budget` is about the most rollout moves for one choice."""
 
-    errors: float
-    gain: float
-
-
-# Worlds that are only believed mislead in ways that their errors do not show.
-DEDUCED, BELIEVED = Care(0.7, LEAST_GAIN), Care(1.5, 0.01)
-
-
-class ExpertAgent:
-    """`budget` is about the most moves that the network makes in the playouts for one choice."""
+    ARGUMENTS = (
+        *("rules", "policy", "reader", "backend", "version"),
+        *("budget", "sampler", "leaf_value"),
+    )
 
     def __init__(
         self,
         rules: Rules,
-        policy: NeuralAgent,
+        policy: Agent,
         reader: NeuralAgent,
-        seed: int,
         backend: str,
+        version: int | None = None,
         budget: int = BUDGET,
+        sampler: Sampler | None = None,
+        leaf_value: LeafValue | None = None,
     ) -> None:
-        self.rules, self.backend, self.version = rules, backend, policy.version
-        self.policy, self.reader = policy, reader
+        self.policy: Any = fitted(policy, rules)
+        if not hasattr(policy, "probabilities"):
+            raise PresidentError("The policy of expert needs a `probabilities` method.")
+        self.version = encoding_of(rules, version_of(self.policy)).version
+        if version not in (None, self.version):
+            raise PresidentError(
+                f"This policy reads version {self.version}, and so must the expert."
+            )
+        self.rules, self.reader, self.backend = rules, reader, backend  # the reader has `beliefs`
         self.budget = whole_number("budget", budget, 1000, 5_000_000)
-        self.seed(seed)
+        self.sampler, self.leaf_value, self.credits = sampler, leaf_value, dict[int, float]()
+        methods = self.policy.act, self.policy.probabilities
+        self._reads_history = any(map(names_context, methods))
 
     def seed(self, seed: int) -> None:
-        self._rng, self._trust = np.random.default_rng(seed), Trust()
-
-    def for_rules(self, rules: Rules) -> "ExpertAgent":
-        """The same agent for another table. Both draw from one generator."""
-        other = copy.copy(self)
-        vars(other).pop("_playouts", None)
-        other.rules, other.reader = rules, self.reader.for_rules(rules)
-        other.policy = self.policy.for_rules(rules)
-        return other
+        super().seed(seed)
+        self.credits = {}
+        reseed(self.policy, seed + 1)
 
     @functools.cached_property
-    def _playouts(self) -> Playouts:
-        return Playouts(Judge(self.policy), MatchChances(self.rules, self.policy, self.backend))
+    def _search(self) -> DeterminizedSearch:
+        shipped = isinstance(self.policy, NeuralAgent) and is_shipped(self.policy.checkpoint)
+        leaf_value = self.leaf_value or MatchChances(self.rules, self.policy, self.backend)
+        policy = quickest(self.policy) if shipped else self.policy
+        return DeterminizedSearch(policy, leaf_value, USUAL_SPREAD)
 
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
     ) -> np.ndarray:
-        """It deduces the other hands only with a `context`, such as the arena gives it."""
+        """It infers the other hands from their moves only with a `context`, as the arena gives."""
         seen, masks = self._checked(observations, masks)
-        odds, played = self.policy.probabilities(seen.observations, masks), _share_played(seen)
-        effort = self.budget * np.interp(played, (0, FULL_EFFORT_AT), (FIRST_EFFORT, 1))
-        # It must move, so a score that the observation cannot show counts as the least it can be.
-        standing = least_scores(seen, self.rules)[0], seen.number("hands_left")
-        turns = Turns(seen, masks != 0, odds.argmax(axis=1), effort, *standing)
-        actions, waiting = turns.usual.copy(), turns.tried.sum(axis=1) > 1
-        if context is not None and not seen.encoding.suits:
-            history = History(context.history, seen)
-            readable = self._trust.is_open(context) & history.is_whole(seen, self.rules)
-            for rows in self._batches(waiting & readable):
-                worlds, verdicts = self._deduced(some := turns.take(rows), history.rows[rows])
-                trusted = self._trust.note(context.key[rows], verdicts, played[rows])
-                some.tried[~trusted | (verdicts < 1)] = False
-                actions[rows], waiting[rows] = self._best(some, worlds, DEDUCED), ~trusted
-        turns = turns._replace(tried=odds >= PLAUSIBLE)
-        for rows in self._batches(waiting & (turns.tried.sum(axis=1) > 1)):
-            actions[rows] = self._best(some := turns.take(rows), self._believed(some), BELIEVED)
+        probabilities, played = self._probabilities(seen, masks, context), _share_played(seen)
+        positions = Positions(
+            seen,
+            candidates=masks != 0,
+            reference=probabilities.argmax(axis=1),
+            budget=self.budget * np.interp(played, (0, FULL_EFFORT_AT), (FIRST_EFFORT, 1)),
+            scores=least_scores(seen, self.rules)[0],  # it must move, even if they are capped
+            hands_left=seen.number("hands_left"),
+            history=context.history if context else None,
+        )
+        actions, waiting = positions.reference.copy(), positions.candidates.sum(axis=1) > 1
+        if context and not self.sampler:
+            asking = trust.worth_asking(self.credits, context) & self._can_infer(positions)
+            for rows in self._batches(waiting & asking):
+                worlds, verdicts = self._inferred(some := positions.take(rows))
+                trusted = trust.update(self.credits, context.key[rows], verdicts, played[rows])
+                some.candidates[~trusted | (verdicts < 1)] = False
+                actions[rows] = self._search.best_moves(some, worlds, INFERRED, ROUNDS)
+                waiting[rows] = ~trusted
+        if not self.sampler:
+            positions = positions._replace(candidates=probabilities >= PLAUSIBLE)
+        for rows in self._batches(waiting & (positions.candidates.sum(axis=1) > 1)):
+            some, margin = positions.take(rows), INFERRED if self.sampler else BELIEVED
+            actions[rows] = self._search.best_moves(some, self._believed(some), margin, ROUNDS)
         return actions
-
-    def _best(self, turns: Turns, worlds: Worlds, care: Care) -> np.ndarray:
-        values, errors = self._playouts.race(turns, worlds)
-        own = np.take_along_axis(values, turns.usual[:, None], axis=1)
-        gains = np.nan_to_num(values - own - care.errors * errors, nan=-1)
-        return np.where(gains.max(axis=1) > care.gain, gains.argmax(axis=1), turns.usual)
 
     def values(
         self,
         observations: np.ndarray,
         masks: np.ndarray,
-        scores: Any = None,
-        hands_left: Any = None,
+        context: Context | None = None,
+        *,
+        scores: ArrayLike | None = None,
+        hands_left: ArrayLike | None = None,
     ) -> np.ndarray:
-        """Its chance of winning the match after each legal move, and NaN for the other actions.
+        """Its probability of winning the match after each move, shape (N, A); NaN if illegal.
 
-        As for `sample_worlds`, `scores` and `hands_left` are needed where they are too large for
-        the observations to show. The result has shape (N, A).
+        With a `context` it infers the other hands, wherever its policy explains their moves. As for
+        `sample_worlds`, `scores` and `hands_left` are needed where an observation cannot show them.
         """
-        return self.estimates(observations, masks, None, scores, hands_left).values
+        return self.estimates(observations, masks, None, context, scores, hands_left).values
 
     def estimates(
         self,
         observations: np.ndarray,
         masks: np.ndarray,
         reference: np.ndarray | None = None,
-        scores: Any = None,
-        hands_left: Any = None,
+        context: Context | None = None,
+        scores: ArrayLike | None = None,
+        hands_left: ArrayLike | None = None,
     ) -> Estimates:
-        """With errors, against a legal action for each row: by default the network's own."""
+        """`values`, with the standard errors of their differences from a `reference` move (N,).
+
+        By default that is the policy's likeliest.
+        """
         seen, masks = self._checked(observations, masks)
         if reference is None:
-            reference = self.policy.act(seen.observations, masks)
-        reference = as_actions(reference, len(masks)).clip(0, masks.shape[1] - 1)
-        effort, found = np.full(len(seen), self.budget), np.full((2, *masks.shape), np.nan)
-        standing = match_standing(seen, self.rules, scores, hands_left)
-        turns = Turns(seen, masks != 0, check_chosen(reference, masks), effort, *standing)
-        for rows in self._batches(effort > 0):
-            some = turns.take(rows)
-            found[:, rows] = self._playouts.race(some, self._believed(some), rounds=1)
+            reference = self._probabilities(seen, masks, context).argmax(axis=1)
+        reference = check_chosen(
+            as_actions(reference, len(seen)).clip(0, masks.shape[1] - 1), masks
+        )
+        positions = Positions(
+            seen,
+            masks != 0,
+            reference,
+            np.full(len(seen), self.budget),
+            *match_standing(seen, self.rules, scores, hands_left),
+            context.history if context else None,
+        )
+        found, waiting = np.full((2, *masks.shape), np.nan), np.ones(len(seen), bool)
+        for rows in self._batches(self._can_infer(positions) & (not self.sampler)):
+            worlds, verdicts = self._inferred(some := positions.take(rows))
+            some.candidates[verdicts < 1] = False
+            found[:, rows], waiting[rows] = self._search.estimates(some, worlds), verdicts < 1
+        for rows in self._batches(waiting):
+            some = positions.take(rows)
+            found[:, rows] = self._search.estimates(some, self._believed(some))
         return Estimates(*found)
 
-    def _checked(self, observations: Any, masks: Any) -> tuple[Seen, np.ndarray]:
+    def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Seen, np.ndarray]:
         encoding = encoding_of(self.rules, self.version)
-        observations, masks = check_batch(encoding, observations, masks)
-        return Seen(encoding, observations), masks
+        rows, legal = check_batch(encoding, observations, masks)
+        return Seen(encoding, rows), legal
+
+    def _probabilities(self, seen: Seen, masks: np.ndarray, context: Context | None) -> np.ndarray:
+        if self._reads_history and context is None:
+            raise PresidentError("This expert's policy reads a context, so pass one.")
+        extra = {"context": context} if names_context(self.policy.probabilities) else {}
+        weights = np.asarray(self.policy.probabilities(seen.observations, masks, **extra)) * masks
+        check_chosen(weights.argmax(axis=1), masks)
+        return weights
 
     def _batches(self, chosen: np.ndarray) -> Iterator[np.ndarray]:
         if len(rows := chosen.nonzero()[0]):
             yield from np.array_split(rows, min(-(-len(rows) * self.budget // AT_ONCE), len(rows)))
 
-    def _believed(self, turns: Turns) -> Worlds:
-        dealt = self._deal(turns, self.budget // FOR_A_DEAL)
-        return believed_worlds(dealt, self.reader, turns.worlds_for(2), self._rng)
+    def _can_infer(self, positions: Positions) -> np.ndarray:
+        if positions.history is None or positions.seen.encoding.suits:
+            return np.zeros(len(positions.seen), bool)
+        return History(positions.history, positions.seen).is_whole(self.rules)
 
-    def _deduced(self, turns: Turns, history: np.ndarray) -> tuple[Worlds, np.ndarray]:
-        how = self._deal(turns, 1), self._playouts.judge, self.reader, self._rng
-        deduction = Deduction(turns.seen, History(history, turns.seen), *how)
-        hands = turns.effort // (FOR_A_HAND * (self.rules.players - 1))
-        return deduction.worlds(hands.astype(int), turns.worlds_for(2))
+    def _believed(self, positions: Positions) -> WeightedWorlds:
+        wanted = positions.worlds_for(2)
+        if self.sampler:
+            return users_worlds(self.sampler, positions, int(wanted.max()), self.rules, self.rng)
+        dealt = self._deal(positions, count := self.budget // FOR_A_DEAL)
+        beliefs = self.reader.beliefs(dealt.observe(0, slice(None, None, count), version=1))
+        return believed_worlds(dealt, beliefs, wanted, self.rng)
 
-    def _deal(self, turns: Turns, count: int) -> Engine:
-        caps: Any = {"scores": turns.scores, "hands_left": turns.hands_left}
-        table = self.rules, self._rng, self.backend
+    def _inferred(self, positions: Positions) -> tuple[WeightedWorlds, np.ndarray]:
+        history, dealt = History(positions.history, positions.seen), self._deal(positions, 1)
+        beliefs = self.reader.beliefs(dealt.observe(0, version=1))
+        posterior = Posterior(history, dealt, NearlyGreedy(self._search.policy), self.rng, beliefs)
+        hands = positions.budget // (FOR_A_HAND * (self.rules.players - 1))
+        return posterior.worlds(hands.astype(int), positions.worlds_for(2))
+
+    def _deal(self, positions: Positions, count: int) -> Engine:
         return sample_worlds(
-            turns.seen.observations, count, *table, autoreset=False, skip_forced=True, **caps
+            positions.seen.observations,
+            count,
+            self.rules,
+            self.rng,
+            self.backend,
+            history=positions.history if self._reads_history else None,
+            scores=positions.scores,
+            hands_left=positions.hands_left,
         )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from president_env.agents.base import Agent
 from president_env.agents.seating import Seating
+from president_env.engine.asking import names_context
 from president_env.engine.engine import Engine
 from president_env.options import Rules, points_by_place
 
@@ -32,10 +33,10 @@ class MatchChances:
             np.array(points, np.int32).transpose(2, 0, 1).copy()
         )  # by title, hand, future
 
-    def of_player_0(
-        self, scores: np.ndarray, places: np.ndarray, hands_left: np.ndarray
+    def __call__(
+        self, places: np.ndarray, scores: np.ndarray, hands_left: np.ndarray
     ) -> np.ndarray:
-        """After hands that ended so. `hands_left` counted that hand too, and is 0 for no limit."""
+        """As a `LeafValue`. `hands_left` counted the hand that ended too, and is 0 for no limit."""
         by_place = np.take_along_axis(scores, places.argsort(axis=1), axis=1)
         keys = np.column_stack([hands_left, places[:, 0], by_place]).astype(np.int16)
         distinct, rows = np.unique(keys.view(f"V{keys[0].nbytes}").ravel(), return_inverse=True)
@@ -58,11 +59,12 @@ class MatchChances:
 def _observed_shuffles(rules: Rules, policy: Agent, backend: str) -> np.ndarray:
     """For each of some later hands, the place that each title took."""
     rules = dataclasses.replace(rules, target=max(rules.target, 3 * max(rules.points)))
-    engine = Engine(TABLES, rules, 0, backend, skip_forced=True)
+    engine = Engine(TABLES, rules, 0, backend, skip_forced=True, history=names_context(policy.act))
     seating, games = Seating(engine, [(policy, "policy")]), np.arange(TABLES)
     titles, shuffles = np.full((TABLES, rules.players), -1), list[np.ndarray]()
     while len(shuffles) < TABLES * (HANDS - 1):
-        done = engine.step(seating.ask(games))[1]
+        done = seating.step(games, seating.ask(games))[1]
+        seating.sit_down(games[done])
         ended, places, _ = engine.outcome
         later = ended & (titles[:, 0] >= 0)
         shuffles += list(np.take_along_axis(places[later], titles[later].argsort(axis=1), axis=1))

@@ -1,41 +1,87 @@
-"""A network as the search asks it: about the games of an engine, very many at a time."""
+"""A policy's two parts in a search: it models the other seats, and it plays the rollouts."""
 
 import numpy as np
 
+from president_env.agents.base import Agent
 from president_env.agents.network import NeuralAgent
+from president_env.agents.seating import Seating
 from president_env.backends.choice import numba_works
 from president_env.engine.engine import Engine
+from president_env.inference.particles import SLIP
 
-WORST = 10  # a move that is further below the best, in logits, is no more surprising
+# The log-likelihood that a hand loses for each unit of logit by which the policy prefers another
+# move: less where its exchange is a guess, and little past the cost of a slip, which anybody makes.
+SURE, GUESSED, PAST_A_SLIP = 25.0, 5.0, 0.7
+WORST_REGRET = 10  # a move that is further below the best, in logits, is no more surprising
 
 
-class Judge:
-    def __init__(self, policy: NeuralAgent) -> None:
-        checkpoint = policy.policy()
-        self._exact, self._quick = NeuralAgent(checkpoint, policy.rules, 0, sample=False), None
-        # The two networks round differently, and neither the back end nor the state of the cache
-        # may change a result. So this one small kernel is waited for.
-        if numba_works():
-            from president_env.networks.quantized import QuickNetwork
+class QuantizedAgent:
+    """A shipped network in 16-bit integers. It takes only batches that our own engines made."""
 
-            self._quick = QuickNetwork(checkpoint.layers)
+    def __init__(self, agent: NeuralAgent) -> None:
+        from president_env.networks.quantized import QuantizedNetwork
 
-    def moves(self, engine: Engine, games: np.ndarray) -> np.ndarray:
-        masks = engine.action_mask(games, version=self._exact.version)
-        return self._logits(engine, games, masks).argmax(axis=1)
+        self.featurizer = agent.checkpoint.for_rules(agent.rules).featurizer
+        self.version, self.network = (
+            self.featurizer.version,
+            QuantizedNetwork(agent.checkpoint.layers),
+        )
 
-    def regrets(self, engine: Engine, actions: np.ndarray) -> np.ndarray:
-        """By how much it prefers another move to each game's action, in logits."""
-        masks, regrets = engine.action_mask(version=self._exact.version), np.zeros(len(actions))
-        if len(games := (np.einsum("ij->i", masks, dtype=np.int16) > 1).nonzero()[0]):
-            logits, rows = self._logits(engine, games, masks[games]), np.arange(len(games))
-            regrets[games] = logits[rows, logits.argmax(axis=1)] - logits[rows, actions[games]]
-        return regrets.clip(0, WORST)
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return self.network.logits(self.featurizer.read(observations, masks), masks.shape[1])
 
-    def _logits(self, engine: Engine, games: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        observations = engine.observe(None, games, version=self._exact.version)
-        if self._quick:
-            encoded = self._exact.input_maker.read(observations, masks)
-            return self._quick.logits(encoded, masks.shape[1])
-        with np.errstate(divide="ignore"):
-            return np.log(self._exact.probabilities(observations, masks))
+    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return self.logits(observations, masks).argmax(axis=1)
+
+
+def quickest(shipped: NeuralAgent) -> Agent:
+    """Its quantized copy wherever numba is installed.
+
+    The two round differently, and neither the back end nor the state of the cache may change a
+    result. So this one small kernel is waited for.
+    """
+    return QuantizedAgent(shipped) if numba_works() else shipped
+
+
+def _logits(policy: Agent, engine: Engine) -> tuple[np.ndarray, np.ndarray]:
+    """The games (G,) in which there is a choice, and the policy's logits (G, A) in them."""
+    masks = engine.action_mask(version=getattr(policy, "version", None))
+    games = (np.einsum("ij->i", masks, dtype=np.int16) > 1).nonzero()[0]
+    if not len(games):
+        return games, np.zeros((0, masks.shape[1]))
+    if isinstance(policy, QuantizedAgent):
+        return games, policy.logits(
+            engine.observe(None, games, version=policy.version), masks[games]
+        )
+    with np.errstate(divide="ignore"):
+        return games, np.log(Seating(engine, [(policy, "policy")]).preferences(games))
+
+
+class Sampling:
+    """The others draw their moves from the policy's probabilities, so inference is Bayes' rule."""
+
+    prune_below = 0.0
+
+    def __init__(self, policy: Agent) -> None:
+        self.policy = policy
+
+    def surprise(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+        (games, logs), surprise = _logits(self.policy, engine), np.zeros(len(actions))
+        surprise[games] = -logs[np.arange(len(games)), actions[games]]
+        return surprise
+
+
+class NearlyGreedy:
+    """The others play the policy's likeliest move, but for near ties and a rare slip."""
+
+    prune_below = 0.2
+
+    def __init__(self, policy: Agent) -> None:
+        self.policy = policy
+
+    def surprise(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+        (games, logits), regrets = _logits(self.policy, engine), np.zeros(len(actions))
+        rows = np.arange(len(games))
+        regrets[games] = logits[rows, logits.argmax(axis=1)] - logits[rows, actions[games]]
+        regrets = regrets.clip(0, WORST_REGRET)
+        return np.minimum(np.where(guessed, GUESSED, SURE) * regrets, SLIP + PAST_A_SLIP * regrets)

@@ -1,7 +1,8 @@
-"""Whether the others at a table play like the network, judged over a match.
+"""Whether the others at a table play like the policy, judged over a match.
 
 Early in a hand some deal explains anybody's moves. A search that took that deal for the truth
-would lose more against other players than it gains against the network.
+would lose more against other players than it gains against the policy. So each table, by its
+`Context.key`, earns and loses credit.
 """
 
 import numpy as np
@@ -13,28 +14,26 @@ FIT, MISFIT = 4.0, -3.0  # times the share of the cards that are played; for a f
 REMEMBERED = 1_000_000  # matches
 
 
-class Trust:
-    """A credit for each `Context.key`."""
+def worth_asking(credits: dict[int, float], context: Context) -> np.ndarray:
+    """Whether each row's table (N,) may still come to be trusted."""
+    if len(credits) > REMEMBERED:
+        credits.clear()
+    credits.update(dict.fromkeys(context.key[context.first].tolist(), 0.0))
+    return _of(credits, context.key) > HOPELESS
 
-    def __init__(self) -> None:
-        self._credits: dict[int, float] = {}
 
-    def is_open(self, context: Context) -> np.ndarray:
-        """By row: whether the question is still worth asking."""
-        if len(self._credits) > REMEMBERED:
-            self._credits.clear()
-        self._credits.update(dict.fromkeys(context.key[context.first].tolist(), 0.0))
-        return self._of(context.key) > HOPELESS
+def update(
+    credits: dict[int, float], keys: np.ndarray, verdicts: np.ndarray, played: np.ndarray
+) -> np.ndarray:
+    """Note the verdicts (N,), and return whether each table is trusted now.
 
-    def note(self, keys: np.ndarray, verdicts: np.ndarray, played: np.ndarray) -> np.ndarray:
-        """A verdict is 1 if the network explains the hand so far, and -1 if it does not.
+    A verdict is 1 if the policy explains the hand so far, and -1 if it does not.
+    """
+    change = FIT * played**2 * (verdicts > 0) + MISFIT * played * (verdicts < 0)
+    now = np.minimum(_of(credits, keys) + change, MOST)
+    credits.update(zip(keys.tolist(), now.tolist(), strict=True))
+    return now >= ENOUGH
 
-        Returns whether each table is trusted now.
-        """
-        change = FIT * played**2 * (verdicts > 0) + MISFIT * played * (verdicts < 0)
-        credits = np.minimum(self._of(keys) + change, MOST)
-        self._credits.update(zip(keys.tolist(), credits.tolist(), strict=True))
-        return credits >= ENOUGH
 
-    def _of(self, keys: np.ndarray) -> np.ndarray:
-        return np.array([self._credits.get(key, 0.0) for key in keys.tolist()])
+def _of(credits: dict[int, float], keys: np.ndarray) -> np.ndarray:
+    return np.array([credits.get(key, 0.0) for key in keys.tolist()])

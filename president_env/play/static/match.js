@@ -9,7 +9,7 @@ let exchanged = []; // our part in the exchange, until we have seen it
 
 async function api(path, body, method = body ? "POST" : "GET") {
   const options = { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}?wait=0`, options).catch(() => {
+  const response = await fetch(`api/${path}`, options).catch(() => {
     throw new Error("The server does not answer. Is `president serve` still running?");
   });
   const answer = await response.json();

@@ -1,0 +1,48 @@
+"""The networks that come with the package, and which of them suits a table."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+
+from president_env.encoding.versions import encoding_of
+from president_env.errors import PresidentError
+from president_env.networks.checkpoint import Checkpoint, load_checkpoint
+from president_env.options import PRESETS, Rules, later_options, rules_label
+
+WEIGHTS = Path(__file__).parent / "weights"
+CHAMPIONS = ("classic", "drinking")
+
+
+@functools.cache
+def shipped(name: str) -> Checkpoint:
+    return load_checkpoint(WEIGHTS / f"{name}.safetensors")
+
+
+def is_shipped(checkpoint: Checkpoint) -> bool:
+    """Whether these weights are known to fit 16-bit integers. Only the shipped ones are."""
+    return any(
+        len(ours := shipped(name).layers) == len(checkpoint.layers)
+        and all(map(np.array_equal, sum(ours, ()), sum(checkpoint.layers, ())))
+        for name in (*CHAMPIONS, "generalist")
+    )
+
+
+def best_network(rules: Rules) -> str:
+    """A champion where one fits and can see all the rules in play, and otherwise the generalist."""
+    fits = encoding_of(rules) in (encoding_of(PRESETS[name]) for name in CHAMPIONS)
+    return "champion" if fits and not later_options(rules) else "generalist"
+
+
+def network_named(name: str, rules: Rules) -> Checkpoint:
+    """The generalist, or the champion that was trained on this table's spaces."""
+    if name == "generalist":
+        return shipped(name)
+    for preset in CHAMPIONS:
+        if encoding_of(PRESETS[preset]) is encoding_of(rules):
+            return shipped(preset)
+    raise PresidentError(
+        f"No champion fits '{rules_label(rules)}'. There is one for four players without decrees "
+        "(classic) and one for six with them (drinking), neither with higher_suit or jokers. "
+        "Use 'generalist', which plays every table."
+    )

@@ -1,0 +1,35 @@
+"""Refusing observations that show themselves to be from another table."""
+
+import functools
+
+import numpy as np
+
+from president_env.encoding.fields import Encoding
+from president_env.engine.engine import Engine
+from president_env.errors import PresidentError
+from president_env.options import Rules, rules_label
+
+
+def check_table(rules: Rules, encoding: Encoding, observations: np.ndarray) -> None:
+    """Refuse rows of version 1 that show other options, apart from the length of the match."""
+    if encoding.version > 0:
+        columns = np.r_[
+            encoding.slices["rule_players"],
+            encoding.starts["rule_jokers"] : encoding.slices["rule_later"].stop,
+        ]
+        strange = observations.take(columns, axis=1) != _any_observation(rules).take(columns)
+        refuse_strangers(rules, "options", strange.any(axis=1))
+
+
+def refuse_strangers(rules: Rules, what: str, strange: np.ndarray) -> None:
+    """`strange`, shape (N,), marks the rows whose `what` does not fit these rules."""
+    if strange.any():
+        raise PresidentError(
+            f"Row {strange.argmax()} is not from a table under '{rules_label(rules)}', to "
+            f"judge by its {what}. Pass the table's own rules."
+        )
+
+
+@functools.lru_cache(maxsize=64)
+def _any_observation(rules: Rules) -> np.ndarray:
+    return Engine(1, rules, 0, "numpy", version=1).observe()[0]

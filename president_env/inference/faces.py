@@ -1,0 +1,37 @@
+"""Cards as a seat can tell them apart, packed into a word that adds and subtracts.
+
+Such a word is a *face*. Where suits are visible, each card is a *kind* of its own with one bit.
+Elsewhere a kind is a rank, with four bits for its count.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from president_env.rules.cards import rank_counts, sets_from_counts
+
+FACTORIALS = np.array([1, 1, 2, 6, 24, np.inf])  # of a count of cards; 5 and -1 are impossible
+
+
+class Faces(NamedTuple):
+    suits: bool
+
+    @property
+    def shifts(self) -> np.ndarray:
+        """Where each kind starts in a face."""
+        return np.arange(52) if self.suits else 4 * np.arange(14)
+
+    def counts(self, faces: np.ndarray) -> np.ndarray:
+        """The number of cards of each kind, along a new last axis."""
+        return faces[..., None] >> self.shifts & (1 if self.suits else 15)
+
+    def cards(self, faces: np.ndarray) -> np.ndarray:
+        """A word of cards with each face. Where suits are not visible, it has the lowest."""
+        return faces if self.suits else sets_from_counts(faces)
+
+    def of(self, cards: np.ndarray) -> np.ndarray:
+        return cards if self.suits else rank_counts(cards)
+
+    def dealt(self, hands: np.ndarray) -> np.ndarray:
+        """Words of cards for the faces (N, players), with no card twice in a row."""
+        return np.diff(self.cards(hands.cumsum(axis=1)), axis=1, prepend=0)

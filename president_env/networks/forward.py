@@ -1,0 +1,29 @@
+"""The forward pass of our networks, for numpy and JAX alike."""
+
+from collections.abc import Sequence
+from types import ModuleType
+from typing import TypeAlias
+
+import numpy as np
+
+Layers: TypeAlias = Sequence[tuple[np.ndarray, np.ndarray]]  # weight (outputs, inputs) and bias
+
+
+def forward(layers: Layers, inputs: np.ndarray, xp: ModuleType = np) -> np.ndarray:
+    """The outputs (..., outputs) of dense layers with ReLU between them.
+
+    `xp` is numpy or `jax.numpy`.
+    """
+    x = inputs.astype(np.float32)
+    for number, (weight, bias) in enumerate(layers):
+        x = (xp.maximum(x, 0) if number else x) @ weight.T
+        x += bias
+    return x
+
+
+def for_playing(layers: Layers) -> Layers:
+    """The same layers as float32, laid out in memory as numpy multiplies them fastest."""
+    return [
+        (np.asfortranarray(weight, np.float32), np.asarray(bias, np.float32))
+        for weight, bias in layers
+    ]
