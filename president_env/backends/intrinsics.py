@@ -207,10 +207,14 @@ def _pointer(_: Any, array: Any, offset: Any) -> Any:
 @ops.portable
 def _address(array: Any, row: Any, at: Any, width: Any) -> Any:
     """Of `width` bytes from byte `at` of a row. numba's own checks do not see an address."""
-    start = row * array.strides[0] + at
-    if BOUNDS_CHECKS and not 0 <= start <= len(array) * array.strides[0] - width:
-        raise IndexError("an address is out of bounds")
-    return _pointer(array, start)
+    stride = array.strides[0]
+    if BOUNDS_CHECKS:
+        # One check of the byte offset would make LLVM count a loop's turns with a 128-bit
+        # division, which numba cannot link.
+        room = stride if stride > 1 else len(array) - row  # a single game's row has one axis
+        if not (0 <= row < len(array) and 0 <= at <= room - width):
+            raise IndexError("an address is out of bounds")
+    return _pointer(array, row * stride + at)
 
 
 @replaces(ops.where)
