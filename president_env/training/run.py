@@ -186,7 +186,7 @@ class Run:
 
     def _evaluate(self, trainer: Trainer, metrics: dict[str, float], callback: Callback) -> bool:
         """Saves first, since the callback may fail. Returns whether the run goes on."""
-        checkpoint, training = trainer.checkpoint(), self.training
+        checkpoint, training = self._checkpoint(trainer), self.training
         training["evaluations"].append(
             {"steps": training["steps"], **evaluate(checkpoint, self.evaluated_at)}
         )
@@ -195,9 +195,11 @@ class Run:
         answer = callback(told, NeuralAgent(checkpoint, self.plan.rules))
         return not (isinstance(answer, bool | np.bool_) and not answer)
 
+    def _checkpoint(self, trainer: Trainer) -> Checkpoint:
+        return dataclasses.replace(trainer.checkpoint(), training=self.training)
+
     def _save(self, trainer: Trainer) -> None:
-        checkpoint = dataclasses.replace(trainer.checkpoint(), training=self.training)
-        save_checkpoint(self.folder.checkpoint, checkpoint)
+        save_checkpoint(self.folder.checkpoint, self._checkpoint(trainer))
 
 
 def _trainer(plan: Plan, device_name: str) -> Trainer:

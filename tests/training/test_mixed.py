@@ -43,6 +43,7 @@ def test_presets_are_for_mixed_tables_only(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("error:.*trained for")
 def test_a_mixed_run_repeats_resumes_and_plays_any_table(tmp_path, monkeypatch):
     monkeypatch.setattr("president_env.training.run.EVALUATIONS", 1)
     runs = [pe.train(tmp_path / n, "mixed", self_play=True, steps=5000, **TINY) for n in "ab"]
