@@ -13,7 +13,7 @@ from president_env.agents.scripted.uniform import random_actions
 from president_env.agents.seating import Seating, draws_its_moves
 from president_env.arena.text import Section, as_text
 from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import fitted, names_context
+from president_env.engine.asking import fitted, reads_context
 from president_env.engine.deals import Deals
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError
@@ -141,9 +141,7 @@ class _Level(NamedTuple):
 class _Walk:
     def __init__(self, agent: Agent, name: str) -> None:
         self.agent, self.name = agent, name
-        self.reads_history = any(
-            names_context(getattr(agent, method, None)) for method in ("act", "probabilities")
-        )
+        self.reads_history = reads_context(agent)
         self.values: Any = 0.0
         self.histories = self.information_sets = 0
 
@@ -153,10 +151,8 @@ class _Walk:
         known = level.public * (level.hands.max() + 1) + level.hands[histories, actor]
         _, examples, sets = np.unique(known, return_index=True, return_inverse=True)
         masks = engine.action_mask(examples)
-        probabilities, (parents, actions) = (
-            self._policy(engine, examples, masks),
-            masks[sets].nonzero(),
-        )
+        probabilities = self._policy(engine, examples, masks)
+        parents, actions = masks[sets].nonzero()
         public = level.public[parents] * masks.shape[1] + actions
         order = public.argsort(kind="stable")
         parents, actions, public = parents[order], actions[order], public[order]

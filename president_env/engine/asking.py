@@ -46,6 +46,11 @@ def names_context(method: Any) -> bool:
         return False
 
 
+def reads_context(agent: Any) -> bool:
+    """Whether its `act` or its `probabilities` takes a context, and so may read the history."""
+    return any(names_context(getattr(agent, name, None)) for name in ("act", "probabilities"))
+
+
 def fitted(agent: Any, rules: Rules) -> Any:
     """The agent as it must be to play under these rules. The object that was given is unchanged.
 

@@ -8,7 +8,7 @@ import numpy as np
 from president_env.backends.base import Script
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of, version_of
-from president_env.engine.asking import Asker, names_context
+from president_env.engine.asking import Asker
 from president_env.engine.checks import as_actions
 from president_env.options import Rules
 from president_env.rules.state import HAND_ENDED
@@ -49,10 +49,14 @@ def has_no_past(engine: Any) -> bool:
 
 
 def play_by_turns(
-    players: Players, agents: Sequence[Any], seats: np.ndarray, games: np.ndarray
+    players: Players,
+    agents: Sequence[Any],
+    remember: Sequence[bool],
+    seats: np.ndarray,
+    games: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the rewards (N, players), and what ended (N,)."""
-    engine, remember = players.engine, [names_context(agent.act) for agent in agents]
+    """Returns the rewards (N, players), and what ended (N,). Those who `remember` get a context."""
+    engine = players.engine
     if any(remember):
         players.notice_restarts(games)
     rewards, ended = np.zeros(seats.shape, np.float32), np.zeros(len(games), np.int8)

@@ -208,13 +208,13 @@ class Engine(Picklable):
     def _play_by_turns(
         self, agents: Sequence[Any], seats: np.ndarray, games: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        wanted = not self._settings.history and any(names_context(a.act) for a in agents)
-        if wanted and has_no_past(self):
+        remember = [names_context(agent.act) for agent in agents]
+        if any(remember) and not self._settings.history and has_no_past(self):
             self.start_history()
         self._contexts = self._contexts or Players(self)
         saved, outcome = self[games] if len(games) else None, self._settle_outcome()
         try:
-            rewards, ended = play_by_turns(self._contexts, agents, seats, games)
+            rewards, ended = play_by_turns(self._contexts, agents, remember, seats, games)
         except BaseException:
             if saved:
                 self[games] = saved

@@ -26,7 +26,7 @@ from president_env.agents.search.policies import NearlyGreedy, quickest
 from president_env.agents.shipped import is_shipped
 from president_env.encoding.reader import Seen, check_batch
 from president_env.encoding.versions import encoding_of, version_of
-from president_env.engine.asking import Context, fitted, names_context
+from president_env.engine.asking import Context, fitted, names_context, reads_context
 from president_env.engine.checks import as_actions
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError, whole_number
@@ -79,8 +79,7 @@ class ExpertAgent(BuiltIn):
         self.rules, self.reader, self.backend = rules, reader, backend  # the reader has `beliefs`
         self.budget = whole_number("budget", budget, 1000, 5_000_000)
         self.sampler, self.leaf_value, self.credits = sampler, leaf_value, dict[int, float]()
-        methods = self.policy.act, self.policy.probabilities
-        self._reads_history = any(map(names_context, methods))
+        self._reads_history = reads_context(self.policy)
 
     def seed(self, seed: int) -> None:
         super().seed(seed)
