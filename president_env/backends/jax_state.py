@@ -13,9 +13,8 @@ import numpy as np
 from president_env.backends.tracing import BLOCK, Rows, stored
 from president_env.rules.state import GAME, PLAYER, SEAT, State, field_names
 
-Words: TypeAlias = tuple[
-    jax.Array, ...
-]  # blocks of shape (N, BLOCK), and last the log, if there is one
+# Blocks of shape (N, BLOCK), and last the log, if there is one.
+Words: TypeAlias = tuple[jax.Array, ...]
 
 
 class Place(NamedTuple):

@@ -94,11 +94,8 @@ class Deals:
             for kind in self.supply.nonzero()[0].tolist():
                 probabilities = self.probabilities(counts, sizes, player, kind)
                 rows, more = probabilities.nonzero()
-                counts, sizes, chances = (
-                    counts[rows],
-                    sizes[rows],
-                    chances[rows] * probabilities[rows, more],
-                )
+                counts, sizes = counts[rows], sizes[rows]
+                chances = chances[rows] * probabilities[rows, more]
                 counts[:, player, kind] += more.astype(np.int8)
         return counts, chances
 

@@ -190,7 +190,7 @@ class Run:
         training["evaluations"].append(
             {"steps": training["steps"], **evaluate(checkpoint, self.evaluated_at)}
         )
-        self._save(trainer)
+        save_checkpoint(self.folder.checkpoint, checkpoint)
         told = flat(training["evaluations"][-1]) | {"seconds": training["seconds"]} | metrics
         answer = callback(told, NeuralAgent(checkpoint, self.plan.rules))
         return not (isinstance(answer, bool | np.bool_) and not answer)
@@ -207,12 +207,8 @@ def _trainer(plan: Plan, device_name: str) -> Trainer:
     from president_env.training.network import choose_device
     from president_env.training.self_play import SelfPlay
 
-    rules, config, training, device = (
-        plan.rules,
-        plan.config,
-        plan.training,
-        choose_device(device_name),
-    )
+    rules, config, training = plan.rules, plan.config, plan.training
+    device = choose_device(device_name)
     # Hashed, so that training meets neither the arena's deals nor, resumed, its own again.
     seed = np.random.SeedSequence([training["seed"], training["steps"], 1]).generate_state(1).item()
     if not isinstance(config, SelfPlayConfig):

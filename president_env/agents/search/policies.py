@@ -22,10 +22,8 @@ class QuantizedAgent:
         from president_env.networks.quantized import QuantizedNetwork
 
         self.featurizer = agent.checkpoint.for_rules(agent.rules).featurizer
-        self.version, self.network = (
-            self.featurizer.version,
-            QuantizedNetwork(agent.checkpoint.layers),
-        )
+        self.version = self.featurizer.version
+        self.network = QuantizedNetwork(agent.checkpoint.layers)
 
     def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return self.network.logits(self.featurizer.read(observations, masks), masks.shape[1])
