@@ -3,12 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from president_env.agents.base import Agent
 from president_env.agents.inferring import infer_worlds
 from president_env.agents.registry import make_agent
 from president_env.encoding.history import EVENTS, HISTORY_COLUMNS
 from president_env.encoding.seat_view import observation_slices, read_observation
-from president_env.engine.asking import Context
+from president_env.engine.asking import Agent, Context
 from president_env.engine.engine import Engine
 from president_env.envs.aec import PresidentAEC as env
 from president_env.envs.registration import register as _register

@@ -28,7 +28,7 @@ class UnknownKeywordError(PresidentError, TypeError):
 
 
 def reason(error: Exception) -> str:
-    """For people who typed an option, and passed no keyword."""
+    """An error's message for people who typed an option, and so passed no keyword."""
     return str(error.args[0] if isinstance(error, UnknownKeywordError) else error)
 
 
@@ -47,7 +47,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> PresidentError:
 
 
 def one_of(kind: str, name: object, known: Iterable[str]) -> str:
-    """`name` as it is spelt in `known`, whatever its case and outer spaces."""
+    """A name as it is spelt in `known`, whatever its case and outer spaces."""
     known = list(known)
     cleaned = name.strip().lower().replace("-", "_") if isinstance(name, str) else None
     if cleaned is None or cleaned not in known:
@@ -56,7 +56,7 @@ def one_of(kind: str, name: object, known: Iterable[str]) -> str:
 
 
 def known_keyword(kind: str, name: str, known: Iterable[str]) -> str:
-    """`one_of`, for the name of a keyword argument."""
+    """A keyword argument's name as it is spelt in `known`. An unknown one is a TypeError too."""
     try:
         return one_of(kind, name, known)
     except PresidentError as error:
@@ -64,7 +64,7 @@ def known_keyword(kind: str, name: str, known: Iterable[str]) -> str:
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
-    """`value` as an int, if it is a whole number from `low` to `high`."""
+    """The value as an int, if it is a whole number from `low` to `high`."""
     whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if not whole or not low <= value <= high:  # type: ignore[operator]
         most = f"{high:,}" if high < 2**62 else f"2**{high.bit_length()} - 1"

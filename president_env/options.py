@@ -20,6 +20,7 @@ from president_env.errors import (
     whole_number,
 )
 from president_env.files import read_text
+from president_env.pickling import Picklable
 
 MAX_PLAYERS = 8
 MAX_SCORE = 10_000
@@ -53,7 +54,7 @@ RANGES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rules:
+class Rules(Picklable):
     """The rules of one table. The defaults are the classic game.
 
     Attributes:
@@ -155,13 +156,13 @@ def same_hands(one: Rules, other: Rules) -> bool:
 
 
 def later_options(rules: Rules) -> list[str]:
-    """Those that are on, of the options that version 0 does not show."""
+    """The options that are on, among those that version 0 does not show."""
     later = OPTIONS[len(_FIRST_OPTIONS) :]
     return [option for option in later if getattr(rules, option) != getattr(Rules, option)]
 
 
 def _check_deck(rules: Rules) -> None:
-    """H13."""
+    """H13: refuse a deck that cannot serve this table."""
     cards, tribute = smallest_hand(rules), max(tributes(rules))
     if rules.jokers and higher_suit_wins(rules):
         raise PresidentError("Jokers have no suit, so they cannot join higher_suit (H13).")

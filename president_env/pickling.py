@@ -1,6 +1,6 @@
 """Pickles that outlast any change of layout.
 
-A `Picklable` object is stored as a call of `blank` and a versioned state of plain values. So this
+An object of ours is stored as its class's name and a versioned state of plain values. So this
 module's name is frozen, and a class that moves needs only a new entry in `_HOMES`.
 """
 
@@ -9,28 +9,60 @@ import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
 from president_env.version import check_versions
 
-STATE_VERSION = 1
+Stored: TypeAlias = dict[str, Any]
+STATE_VERSION = 2
+
 _HOMES = {
-    "Checkpoint": "networks.checkpoint",
-    "Engine": "engine.engine",
-    "ExpertAgent": "agents.search.expert",
-    "Featurizer": "networks.featurizers",
-    "NeuralAgent": "agents.network",
-    "RandomAgent": "agents.scripted.uniform",
-    "SearchAgent": "agents.search.agent",
-    "TipsAgent": "agents.scripted.agent",
+    "agents.network": "NeuralAgent",
+    "agents.scripted.agent": "TipsAgent",
+    "agents.scripted.uniform": "RandomAgent",
+    "agents.search.agent": "SearchAgent",
+    "agents.search.expert": "ExpertAgent",
+    "agents.seating": "Seating Seated",
+    "arena.exact": "Exploitability",
+    "arena.figures": "Pairing Score Standing TitleOdds Verdict",
+    "arena.records": "Record",
+    "arena.results": "ArenaResult BenchmarkResult TrialResult",
+    "encoding.seat_view": "SeatView",
+    "engine.checks": "Lock",
+    "engine.engine": "Engine Outcome",
+    "engine.game": "Game",
+    "engine.match": "Match",
+    "envs.aec": "PresidentAEC PresidentV0 PresidentV1",
+    "envs.common": "Substitute",
+    "envs.learner_seats": "LearnerSeats",
+    "envs.pools": "Pool",
+    "envs.sb3": "PresidentVecEnv",
+    "envs.single": "PresidentEnv",
+    "envs.vector": "PresidentVectorEnv",
+    "jax.environment": "State",
+    "networks.checkpoint": "Checkpoint",
+    "networks.featurizers": "Featurizer",
+    "options": "Rules",
+    "render.shown_game": "ShownGame",
+    "rules.setup": "Position",
 }
+_MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
+
+
+def _class_of(kind: str | type) -> type:
+    if isinstance(kind, type):
+        return kind
+    return getattr(importlib.import_module(f"president_env.{_MODULES[kind]}"), kind)
 
 
 def blank(kind: str | type) -> object:
     """An object that waits for its state. `kind` is a name in `_HOMES`, or a user's subclass."""
-    if isinstance(kind, str):
-        kind = getattr(importlib.import_module(f"president_env.{_HOMES[kind]}"), kind)
-    return object.__new__(kind)
+    return object.__new__(_class_of(kind))
+
+
+def rebuild(kind: str, *arguments: object) -> object:
+    """An object that is no more than its constructor's arguments, such as a named tuple."""
+    return _class_of(kind)(*arguments)
 
 
 def is_ours(thing: object) -> bool:
@@ -39,33 +71,35 @@ def is_ours(thing: object) -> bool:
 
 
 class Picklable:
-    """A subclass says what it stores in `_state`, and rebuilds itself from that in `_restore`."""
+    """An object whose state is by default its attributes. A renamed one keeps its stored name."""
 
-    def _state(self) -> dict[str, Any]:
-        raise NotImplementedError
+    def _state(self) -> Stored:
+        return dict(vars(self))
 
-    def _restore(self, state: dict[str, Any]) -> None:
-        raise NotImplementedError
+    def _restore(self, state: Stored) -> None:
+        vars(self).update(state)
 
     def __reduce__(self) -> tuple[Any, ...]:
         kind = type(self).__name__ if is_ours(self) else type(self)
-        return blank, (kind,), {"format_version": STATE_VERSION} | self._state()
+        return blank, (kind,), (STATE_VERSION, self._state())
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "format_version" not in state:
-            state = _migrations().upgrade(self, state)
-        check_versions({"environment_version": 0} | state, STATE_VERSION, "This pickle's")
-        self._restore({name: value for name, value in state.items() if name != "format_version"})
+    def __setstate__(self, stored: tuple[int, Stored] | Stored) -> None:
+        if isinstance(stored, dict):
+            stored = STATE_VERSION, _migrations().upgrade(self, stored)
+        version, state = stored
+        found = {"environment_version": 0} | state | {"format_version": version}
+        check_versions(found, STATE_VERSION, "This pickle's")
+        self._restore(state)
 
 
 def _migrations() -> ModuleType:
     return importlib.import_module("president_env.migrations")
 
 
-def released_names(module: str, *names: str) -> Callable[[str], Any]:
+def released_names(module: str, *names: str) -> Callable[[str], type]:
     """A `__getattr__` for a module in which old pickles look for these names."""
 
-    def find(name: str) -> Any:
+    def find(name: str) -> type:
         if name not in names:
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         return _migrations().RELEASED[module.removeprefix("president_env.")][name]

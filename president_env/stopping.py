@@ -20,7 +20,7 @@ def _handling(number: int, handler: Any) -> Iterator[None]:
 
 
 def sigterm_as_ctrl_c() -> contextlib.AbstractContextManager[None]:
-    """By default SIGTERM ends Python with no clean-up. A program's own handler is left alone."""
+    """Let SIGTERM raise KeyboardInterrupt, unless the program has a handler of its own."""
     if signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         return contextlib.nullcontext()
     return _handling(signal.SIGTERM, signal.default_int_handler)

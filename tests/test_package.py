@@ -28,7 +28,7 @@ LAYERS = [
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 ONLY_IN = {"torch": {"training"}, "gymnasium": {"envs", "training"}, "pettingzoo": {"envs"}}
-ONLY_IN["jax"] = {"backends", "jax", "speed"}
+ONLY_IN["jax"] = {"backends", "jax", "speed", "migrations"}
 TREES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_text("utf-8"))
     for path in PACKAGE.rglob("*.py")

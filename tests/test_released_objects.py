@@ -1,5 +1,6 @@
 """Pickles and specs from a release open and play on alike. Never regenerate a sample: add one."""
 
+import io
 import json
 import lzma
 import pickle
@@ -142,3 +143,24 @@ def test_agents_with_a_versioned_state_open_and_play_as_they_did():
     assert json.loads((folder / "moves.json").read_text()).items() <= moves.items()
     assert all(looks[1][range(6), chosen].all() for chosen in moves.values())
     assert stored["featurizer"](*looks)[0].shape == (6, 1172)
+
+
+def test_a_pickle_of_today_names_no_module_of_ours_that_could_move():
+    things = released.in_mid_game() | released_agents.others()
+    del things["openspiel"]  # OpenSpiel pickles a state by its own means
+    named = set()
+
+    class Noting(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(module)
+            return super().find_class(module, name)
+
+    Noting(io.BytesIO(pickle.dumps(things))).load()
+    assert {name for name in named if name.startswith("president")} == {"president_env.pickling"}
+
+
+@pytest.mark.parametrize("name", ["engine", "aec"])
+def test_a_released_log_tells_the_history_that_is_recorded_today(name):
+    old, new = load_second(name), released_agents.in_mid_game(SECOND)[name]
+    np.testing.assert_array_equal(old.history(), new.history())
+    assert (old.history()[..., -1] >= 0).any()

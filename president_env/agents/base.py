@@ -1,7 +1,7 @@
-"""What an agent is, and what the built-in ones share."""
+"""What the built-in agents share."""
 
 import functools
-from typing import Any, ClassVar, Protocol, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -9,17 +9,7 @@ from president_env.encoding.versions import encoding_of
 from president_env.engine.asking import fitted
 from president_env.errors import PresidentError
 from president_env.options import Rules
-from president_env.pickling import Picklable
-
-
-class Agent(Protocol):
-    """Anything with this method is an agent. An `act` that names `context` gets one too.
-
-    One with a `version` of 0 or 1 is given that version wherever it sits; any other, the table's.
-    """
-
-    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """One legal action for each row of `observations` (N, D) and `masks` (N, A)."""
+from president_env.pickling import Picklable, Stored
 
 
 class BuiltIn(Picklable):
@@ -40,10 +30,10 @@ class BuiltIn(Picklable):
     def seed(self, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> Stored:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: Stored) -> None:
         ours = next(kind for kind in type(self).__mro__ if "ARGUMENTS" in vars(kind))
         arguments = {name: state.pop(name) for name in self.ARGUMENTS if name in state}
         if arguments.get("backend") == "numba":

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
-from president_env.agents.base import Agent
+from president_env.engine.asking import Agent
 from president_env.errors import PresidentError
 
 FAILURES = (Exception, SystemExit)  # an agent's sys.exit(0) must not pass for our success

@@ -16,7 +16,7 @@ from president_env.inference.history import History
 from president_env.inference.posterior import Posterior
 from president_env.inference.uniform import sample_worlds
 from president_env.options import RulesLike
-from president_env.rules.shuffle import check_seed
+from president_env.rules.shuffle import generator_of
 
 FEWEST_HANDS = 4000  # that are tried for each seat. With fewer, a handful get all the weight.
 
@@ -47,7 +47,7 @@ def infer_worlds(
     """
     if "likelihood" in settings:
         raise PresidentError("Here the policy is the likelihood: leave that out.")
-    rng = seed if isinstance(seed, np.random.Generator) else np.random.default_rng(check_seed(seed))
+    rng = generator_of(seed)
     dealt = sample_worlds(observations, 1, rules, rng, history=histories, **settings)
     rows = dealt.num_games
     worlds = whole_number("worlds", worlds, 1, max(10_000_000 // rows, 1))

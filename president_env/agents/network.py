@@ -98,7 +98,7 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
 
 
 def shares_inputs(agent: object) -> Hashable:
-    """Equal for networks that `act_together` can serve at once; None for any other agent."""
+    """A key that is equal for networks with the same inputs, and None for any other agent."""
     plain = type(agent) is NeuralAgent and "act" not in vars(agent)
     return agent._featurizer.signature if plain else None  # type: ignore[attr-defined]
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-from president_env.agents.base import Agent, BuiltIn
+from president_env.agents.base import BuiltIn
 from president_env.agents.blame import reseed
 from president_env.agents.network import NeuralAgent
 from president_env.agents.scripted.agent import TipsAgent
@@ -19,7 +19,7 @@ from president_env.agents.shipped import best_network, network_named
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
 from president_env.backends.choice import choose_backend
 from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import fitted
+from president_env.engine.asking import Agent, fitted
 from president_env.errors import SWITCH, PresidentError, brief, one_of, unknown
 from president_env.networks.checkpoint import Checkpoint, load_checkpoint
 from president_env.options import Rules, RulesLike, make_rules, split_rule_options

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from president_env.agents.base import Agent
 from president_env.agents.blame import FAILURES, AgentError, blaming, cause
 from president_env.agents.network import act_together, shares_inputs
 from president_env.encoding.seat_view import describe_view, read_observation
 from president_env.encoding.versions import encoding_of, version_of
-from president_env.engine.asking import Asker, fitted, names_context
+from president_env.engine.asking import Agent, Asker, fitted, names_context
 from president_env.engine.autoplay import scripts_of
 from president_env.engine.checks import as_actions
 from president_env.engine.engine import Engine
 from president_env.errors import IllegalMoveError, PresidentError
+from president_env.pickling import Picklable, rebuild
 
 
 class Seated(NamedTuple):
@@ -24,9 +24,14 @@ class Seated(NamedTuple):
     version: int
     given: Agent | None = None  # the object that was added; `agent` may be a copy for this table
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return rebuild, ("Seated", *self)
 
-class Seating(Asker):
-    """`who` numbers the agent for each of `games`, in the order in which they were added.
+
+class Seating(Asker, Picklable):
+    """The agents that sit at an engine's tables.
+
+    `who` numbers the agent for each of `games`, in the order in which they were added.
 
     `version` is for agents without their own, in place of the engine's.
     """
@@ -88,7 +93,7 @@ class Seating(Asker):
         return bool(scripts_of([s.agent for s in self.agents.values()], self.engine.rules))
 
     def play(self, games: np.ndarray, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`Engine.play`, for scripts. `seats` is by game and player."""
+        """Let the agents play on, as `Engine.play` does. `seats` (N, players) numbers them."""
         if len(self.agents) < self._added:  # some have left
             seats = np.where(seats < 0, -1, np.searchsorted(list(self.agents), seats))
         return self.engine.play([seated.agent for seated in self.agents.values()], seats, games)
@@ -145,7 +150,7 @@ class Seating(Asker):
     def step(
         self, games: np.ndarray, actions: np.ndarray, who: np.ndarray | int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`Engine.step`, which blames an illegal move on its agent."""
+        """Step the engine, and blame any illegal move on its agent."""
         try:
             return self.engine.step(actions, games)
         except IllegalMoveError:

@@ -13,9 +13,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from president_env.agents.base import Agent
 from president_env.agents.blame import FAILURES, cause
 from president_env.encoding.versions import encoding_of
+from president_env.engine.asking import Agent
 from president_env.errors import PresidentError
 from president_env.options import Rules
 
@@ -51,7 +51,7 @@ class UsersClass:
         return checked_agent(agent, self.name)
 
     def keywords(self, offered: Iterable[str]) -> list[str]:
-        """Those that its constructor takes."""
+        """The offered keywords that the class's constructor takes."""
         wanted = self._trying(lambda: inspect.signature(self._class()).parameters)
         takes_all = any(p.kind is p.VAR_KEYWORD for p in wanted.values())
         return [name for name in offered if takes_all or name in wanted]

@@ -4,8 +4,9 @@ import numpy as np
 
 from president_env.agents.registry import AgentLike, entrant
 from president_env.arena import statistics
+from president_env.arena.figures import Score
 from president_env.arena.matches import Block, alone_against
-from president_env.arena.results import BenchmarkResult, Score
+from president_env.arena.results import BenchmarkResult
 from president_env.arena.schedule import Schedule
 from president_env.errors import whole_number
 from president_env.options import PRESETS

@@ -1,6 +1,7 @@
 """`run_arena`: choosing the line-ups, and how many matches they play."""
 
 import contextlib
+import functools
 import itertools
 import numbers
 from collections.abc import Sequence
@@ -61,7 +62,6 @@ def run_arena(
     substitute = one_of("on_illegal", on_illegal, ("raise", "substitute")) == "substitute"
     shuffled = one_of("seating", seating, ("all", "given")) == "all" and table
     duplicate = None if duplicate is None else on_off("duplicate", duplicate)
-    how = duplicate, backend, record is not None, substitute
     if isinstance(agents, str) or not 2 <= len(agents) <= MAX_AGENTS:
         raise PresidentError(f"Name 2 to {MAX_AGENTS} agents, as in: tips greedy.")
     mode, lineups = _lineups(len(agents), rules.players, table)
@@ -74,13 +74,21 @@ def run_arena(
         _check_precision(precision, matches, len(lineups))
         sets = range(SETS_PER_BLOCK)
 
+    block = functools.partial(
+        Block,
+        rules=rules,
+        agents=entrants,
+        seed=seed,
+        duplicate=duplicate,
+        backend=backend,
+        record=record is not None,
+        substitute=substitute,
+        shuffled=bool(shuffled),
+    )
     tallies = None
     with contextlib.nullcontext(bool) if record is None else record_appender(record) as write:
         while True:
-            fixtures = [
-                Block(rules, entrants, lineup, seed, sets, *how, shuffled=bool(shuffled))
-                for lineup in lineups
-            ]
+            fixtures = [block(lineup=lineup, sets=sets) for lineup in lineups]
             new = schedule.play(fixtures, write)
             tallies = new if tallies is None else list(map(joined, zip(tallies, new, strict=True)))
             standings = Standings(rules, mode, lineups, tallies)
@@ -110,6 +118,6 @@ def _check_precision(precision: object, matches: int | None, lineups: int) -> No
     finest = (lineups / MAX_MATCHES) ** 0.5  # a share near a half needs 1 / precision² matches
     if not isinstance(precision, numbers.Real) or not finest <= float(precision) < 0.5:
         raise PresidentError(
-            f"precision is a fraction from {finest:.2g} to 0.5, such as 0.01 for one point "
-            f"either way, not {brief(precision)}."
+            f"precision is a fraction from {finest:.2g} to 0.5, such as 0.01 for one "
+            f"percentage point either way, not {brief(precision)}."
         )

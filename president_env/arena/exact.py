@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from president_env.agents.base import Agent
 from president_env.agents.registry import AgentLike, entrant
 from president_env.agents.scripted.uniform import random_actions
 from president_env.agents.seating import Seating, draws_its_moves
 from president_env.arena.text import Section, as_text
 from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import fitted, reads_context
+from president_env.engine.asking import Agent, fitted, reads_context
 from president_env.engine.deals import Deals
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError
 from president_env.options import Rules, RulesLike, make_rules, rules_label, rules_to_json
+from president_env.pickling import Picklable
 
 MAX_DEALS, MAX_HISTORIES = 200_000, 1_000_000_000
 AT_ONCE = 20_000  # histories. A level is walked in such parts, which bounds the memory.
@@ -27,8 +27,10 @@ SAMPLES = 2000  # for the estimate of a game's histories
 
 
 @dataclass(frozen=True)
-class Exploitability:
-    """Of one agent in all seats, in points for one hand. Seats count from the one that leads.
+class Exploitability(Picklable):
+    """What best responses gain against one agent in all seats, in points for one hand.
+
+    Seats count from the one that leads.
 
     Attributes:
         values: by seat, what it expects.
@@ -146,7 +148,7 @@ class _Walk:
         self.histories = self.information_sets = 0
 
     def below(self, engine: Engine, level: _Level) -> np.ndarray:
-        """By history and player: what their best response earns from there, times its reach."""
+        """What each best response earns (histories, players) from here, times its reach."""
         actor, histories = engine.player, np.arange(engine.num_games)
         known = level.public * (level.hands.max() + 1) + level.hands[histories, actor]
         _, examples, sets = np.unique(known, return_index=True, return_inverse=True)
@@ -181,7 +183,7 @@ class _Walk:
         return np.stack([np.bincount(parents, own, len(histories)) for own in earned.T], axis=1)
 
     def _after(self, engine: Engine, actions: np.ndarray, level: _Level) -> np.ndarray:
-        """`below`, for the histories that these actions lead to."""
+        """The result of `below` for the histories that these actions lead to."""
         rewards, over = engine.step(actions)
         self.values = self.values + level.reach[:, -1] @ rewards
         earned = level.reach[:, :-1] * rewards

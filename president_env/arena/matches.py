@@ -13,12 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from president_env.agents.base import Agent
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating, illegal, substitutes
 from president_env.arena.records import Record, record_choices
 from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import names_context
+from president_env.engine.asking import Agent, names_context
 from president_env.engine.engine import Engine, Outcome
 from president_env.engine.match import new_match
 from president_env.options import Rules
@@ -46,7 +45,7 @@ class Block:
         return np.random.SeedSequence([self.seed, self.sets.start, agent]).generate_state(1).item()
 
     def first_key(self) -> int:
-        """For contexts: the same on any machine, and no other block's or other run's."""
+        """The first key of its contexts: the same on any machine, and no other block's."""
         run = np.random.SeedSequence([self.seed, self.fixture, self.sets.start, *self.lineup])
         return run.generate_state(1, np.uint64).item() >> 2
 
@@ -64,7 +63,7 @@ class Block:
         return self.duplicate is not False and not self.fresh_deals
 
     def game_numbers(self) -> np.ndarray:
-        """By match: the number by which it is dealt."""
+        """The number (matches,) by which each match is dealt."""
         players = self.rules.players
         matches = np.arange(self.sets.start * players, self.sets.stop * players)
         if self.fresh_deals:
@@ -72,7 +71,7 @@ class Block:
         return matches // players if self.is_duplicate else matches
 
     def slots(self) -> np.ndarray:
-        """By match and player: the slot that sits there."""
+        """The slot (matches, players) of the line-up that each player has."""
         seats = np.arange(self.rules.players)
         orders = np.tile(seats, (len(self.sets), 1))
         if self.shuffled:

@@ -15,6 +15,7 @@ from president_env.engine.match import Match, new_match
 from president_env.errors import PresidentError, brief
 from president_env.files import FileKind, PathLike, appending, check_output, has_content, replacing
 from president_env.options import Rules, rules_from_json, rules_to_json
+from president_env.pickling import Picklable
 from president_env.rules.cards import card_names
 from president_env.rules.events import PLACED
 from president_env.version import check_versions
@@ -28,7 +29,7 @@ RECORDS = FileKind("a file of game records", rb'(\xef\xbb\xbf)?\s*(\Z|\{[^\n]*"p
 
 
 @dataclass(frozen=True)
-class Record:
+class Record(Picklable):
     """A finished match. Lists are by player number."""
 
     rules: Rules

@@ -21,7 +21,7 @@ GAMES, TURNS = 256, 1000  # under each rule set
 def soak(
     steps: int, seed: int, backend: str = "auto", progress: bool = False
 ) -> tuple[int, int, int]:
-    """Returns how many steps, hands and rule sets were played. Raises at the first fault."""
+    """Play at least so many steps. Returns the steps, hands and rule sets, or raises a fault."""
     rule_sets = -(-whole_number("steps", steps, 1, 10**12) // (GAMES * TURNS))
     rng, hands = np.random.default_rng(check_seed(seed)), 0
     with progress_bar(progress) as update:
@@ -74,7 +74,7 @@ def _play(engine: Engine, rng: np.random.Generator) -> int:
 
 
 def _invariants(engine: Engine, masks: np.ndarray) -> dict[str, np.ndarray]:
-    """Each is true for every game, or for every entry of every game."""
+    """The invariants by name, each as booleans whose first axis is the game."""
     encoding, n = encoding_of(engine.rules), engine.rules.players
     seen, hands, seating = Seen(encoding, engine.observe()), engine.hands(), engine.seating()
     seats, holders = seen.seats, hands.sum(axis=1, dtype=np.int8)

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from president_env.arena import statistics
+from president_env.arena.figures import Pairing, Standing
 from president_env.arena.matches import Tally
-from president_env.arena.results import ArenaResult, Pairing, Standing
+from president_env.arena.results import ArenaResult
 from president_env.options import Rules, points_by_place
 
 
 class Standings:
-    """Arrays by agent and set. Comparisons are paired by set, since sets may share deals."""
+    """The outcomes by agent and set. Comparisons are paired by set, since sets share deals."""
 
     def __init__(
         self, rules: Rules, mode: str, lineups: Sequence[tuple[int, ...]], tallies: Sequence[Tally]
@@ -45,7 +46,7 @@ class Standings:
         return statistics.share(self.wins[agent], self.rules.players * int(self.seats[agent]))
 
     def widest_half_interval(self) -> float:
-        """Near 0 or 1 an interval is lopsided, and it is the longer side that counts."""
+        """The longest side of any win rate's interval, which is lopsided near 0 or 1."""
         rates = map(self._win_rate, range(len(self.wins)))
         return max(max(high - rate, rate - low) for rate, (low, high) in rates)
 

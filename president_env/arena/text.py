@@ -1,16 +1,15 @@
 """Results as tables of text, for the terminal and the report alike."""
 
 import io
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from president_env.arena.figures import ArenaFigures, BenchmarkFigures, Interval, TrialFigures
 from president_env.options import rules_label
 from president_env.rules.titles import place_names
-
-Interval: TypeAlias = tuple[float, float]  # 95%
 
 
 class Section(NamedTuple):
@@ -23,7 +22,7 @@ def percent(value: float, interval: Interval) -> str:
     return f"{value:.1%} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
 
 
-def points_gap(value: float, interval: Interval) -> str:
+def share_gap(value: float, interval: Interval) -> str:
     return f"{100 * value:+.1f} ({100 * interval[0]:+.1f} to {100 * interval[1]:+.1f})"
 
 
@@ -50,13 +49,13 @@ def as_text(sections: list[Section]) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines()).strip()
 
 
-def agent_labels(result: Any) -> list[str]:
+def agent_labels(result: ArenaFigures) -> list[str]:
     """The names as they were typed, numbered where several are the same."""
     names = [agent.name for agent in result.agents]
     return [f"{name} #{n}" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
 
 
-def arena_sections(result: Any) -> list[Section]:
+def arena_sections(result: ArenaFigures) -> list[Section]:
     agents, names = result.agents, agent_labels(result)
     named = list(zip(names, agents, strict=True))
     standings = [
@@ -76,7 +75,7 @@ def arena_sections(result: Any) -> list[Section]:
 
     def matrix(caption: str, figure: str) -> Section:
         rows = [[name, *[""] * len(names)] for name in names]
-        cell = points_gap if figure == "win_rate_difference" else percent
+        cell = share_gap if figure == "win_rate_difference" else percent
         for pair in result.pairings:
             estimate = getattr(pair, figure), getattr(pair, f"{figure}_ci")
             rows[pair.agent][1 + pair.other] = cell(*estimate)
@@ -96,7 +95,7 @@ def arena_sections(result: Any) -> list[Section]:
     return sections
 
 
-def _method(result: Any) -> str:
+def _method(result: ArenaFigures) -> str:
     players = result.rules.players
     seating = {
         "duel": f"{result.agents[0].name} against {players - 1} {result.agents[1].name}",
@@ -114,7 +113,7 @@ def _method(result: Any) -> str:
     )
 
 
-def benchmark_sections(result: Any) -> list[Section]:
+def benchmark_sections(result: BenchmarkFigures) -> list[Section]:
     dealt = "duplicate matches" if result.duplicate else "matches on independent deals"
     caption = (
         f"President benchmark, version {result.benchmark_version}: matches won alone against "
@@ -125,7 +124,7 @@ def benchmark_sections(result: Any) -> list[Section]:
     return [Section(caption, ["agent", *(score.opponent for score in result.scores)], [row])]
 
 
-def trial_sections(result: Any) -> list[Section]:
+def trial_sections(result: TrialFigures) -> list[Section]:
     def word(low: float, high: float) -> str:
         return "helps" if low > 0 else "hurts" if high < 0 else "unclear"
 
@@ -133,8 +132,8 @@ def trial_sections(result: Any) -> list[Section]:
         [
             verdict.tip,
             verdict.field,
-            f"{points_gap(verdict.alone, verdict.alone_ci)} {word(*verdict.alone_ci):7}",
-            f"{points_gap(verdict.together, verdict.together_ci)} {word(*verdict.together_ci):7}",
+            f"{share_gap(verdict.alone, verdict.alone_ci)} {word(*verdict.alone_ci):7}",
+            f"{share_gap(verdict.together, verdict.together_ci)} {word(*verdict.together_ci):7}",
         ]
         for verdict in result.verdicts
     ]

@@ -9,8 +9,9 @@ from president_env.agents.registry import AgentLike, entrant
 from president_env.agents.scripted.tips import SWITCHES, TIPS
 from president_env.arena import statistics
 from president_env.arena.contest import MAX_AGENTS
+from president_env.arena.figures import TitleOdds, Verdict
 from president_env.arena.matches import Block, Tally, alone_against
-from president_env.arena.results import TitleOdds, TrialResult, Verdict
+from president_env.arena.results import TrialResult
 from president_env.arena.schedule import Schedule, sets_for
 from president_env.errors import PresidentError
 from president_env.options import PRESETS, RulesLike, make_rules

@@ -44,7 +44,7 @@ def parcels(blocks: Sequence[Block]) -> tuple[list[bytes], list[tuple[Block, lis
 
 
 def play_parcels(block: Block, *packed: bytes) -> Played:
-    """Each block gets fresh copies of the agents, so none may carry anything to the next."""
+    """Play a block with fresh copies of its agents, so that none remembers another block."""
     try:
         agents = dict(zip(sorted(set(block.lineup)), map(cloudpickle.loads, packed), strict=True))
     except FAILURES as error:

@@ -18,7 +18,16 @@ from president_env.options import Rules
 from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT
 from president_env.rules.legal import is_legal
 from president_env.rules.ops import Games, Rows, each, first_row, portable, where
-from president_env.rules.state import GAME, GOES_ON, PLAYER, PRIVATE, Setup, State, field_names
+from president_env.rules.state import (
+    GAME,
+    GOES_ON,
+    PLAYER,
+    PRIVATE,
+    Deals,
+    Setup,
+    State,
+    field_names,
+)
 from president_env.rules.turn import take_turn
 
 NOBODY = np.zeros(0, np.int64)  # as the players who observe: whoever is to act
@@ -42,8 +51,10 @@ class Backend(abc.ABC):
         self.everyone = np.arange(size, dtype=np.int64)
         self.log = np.zeros((size, log_size), np.int32)
 
-    @abc.abstractmethod
-    def configure(self, setup: np.ndarray, deals: np.ndarray) -> None: ...
+    def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
+        """Take one SETUP record, and the fixed deals as words (hands, players)."""
+        self.t: Setup = attributes(setup)
+        self.deals = deals
 
     @abc.abstractmethod
     def begin(self, games: np.ndarray, skip_forced: bool) -> None:
@@ -55,7 +66,7 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
-        """Its row, or -1. The actions may be any numbers."""
+        """The row of the first illegal action, or -1. The actions may be any numbers."""
 
     @abc.abstractmethod
     def step(
@@ -75,7 +86,7 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:
-        """`turn_and_look` for any action that fits 64 bits, with its observation and mask."""
+        """Run `turn_and_look`. Returns its code, the observation (D,) and the mask (A,)."""
 
     @abc.abstractmethod
     def blocks(self) -> list[np.ndarray]:
@@ -128,8 +139,10 @@ def attributes(record: np.ndarray) -> Any:
 
 
 @portable
-def write_outcome(s: State, t: Setup, g: Games, places: Any, scores: Any, row: Games) -> None:
-    """By player, for the latest step: the place if a hand ended or else -1, and the score."""
+def write_outcome(
+    s: State, t: Setup, g: Games, places: np.ndarray, scores: np.ndarray, row: Games
+) -> None:
+    """Write each player's score after the latest step, and their place or else -1."""
     ended, table, at = (
         s.game.ended[g] != GOES_ON,
         first_row(g, t.players),
@@ -143,9 +156,9 @@ def write_outcome(s: State, t: Setup, g: Games, places: Any, scores: Any, row: G
 
 @portable
 def turn_and_look(
-    s: State, t: Setup, at: Starts, deals: Any, action: int, view: Rows, mask: Rows
+    s: State, t: Setup, at: Starts, deals: Deals, action: int, view: Rows, mask: Rows
 ) -> int:
-    """For game 0: check and make a move, and write what the next player sees.
+    """Check and make a move in game 0, and write what the next player sees.
 
     Returns `4 * next player + what ended`, or -1 for an illegal move.
     """

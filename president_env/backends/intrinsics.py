@@ -8,12 +8,17 @@ tenth of them.
 import collections
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
+from llvmlite.ir import IRBuilder as Builder
+from llvmlite.ir import Value
 from numba import config, types
 from numba.core import cgutils
+from numba.core.base import BaseContext as Context
+from numba.core.types import Type
+from numba.core.typing import Signature
 from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import intrinsic
 
@@ -21,8 +26,11 @@ from president_env.backends.inlining import inline
 from president_env.rules import ops, shuffle
 from president_env.rules.cards import card_count
 from president_env.rules.shuffle import card_hash, mix
-from president_env.rules.state import PUBLIC_BYTES, field_names
+from president_env.rules.state import PUBLIC_BYTES, Setup, State, field_names
 
+Values: TypeAlias = tuple[Value, ...]
+# What an intrinsic gives numba: its signature and its code generator, or None to be asked again.
+Lowering: TypeAlias = tuple[Signature, Callable[..., Value | None]] | None
 BOUNDS_CHECKS = bool(config.BOUNDSCHECK)  # NUMBA_BOUNDSCHECK=1, as one run of the tests sets it
 
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -33,7 +41,7 @@ def replaces(function: Callable[..., Any]) -> Callable[[Callable[..., Any]], Non
     return functools.partial(inline, function, sized=function in (ops.put_bits, ops.get_bits))
 
 
-def _vector_at(builder: Any, address: Any, width: int, offset: int = 0) -> Any:
+def _vector_at(builder: Builder, address: Value, width: int, offset: int = 0) -> Value:
     vector = ir.VectorType(_I8, width)
     return builder.bitcast(builder.gep(address, [_I64(offset)]), vector.as_pointer())
 
@@ -45,8 +53,8 @@ def _pieces(width: int) -> tuple[int, set[int]]:
 
 
 @intrinsic(prefer_literal=True)
-def _store_bits(_: Any, address: Any, word: Any, width: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
+def _store_bits(_: object, address: Type, word: Type, width: Type) -> Lowering:
+    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
         size, starts = _pieces(width.literal_value)
         for start in sorted(starts):
             piece = builder.trunc(builder.lshr(args[1], _I64(start)), ir.IntType(size))
@@ -60,8 +68,8 @@ def _store_bits(_: Any, address: Any, word: Any, width: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def _load_bits(_: Any, address: Any, width: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+def _load_bits(_: object, address: Type, width: Type) -> Lowering:
+    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
         (size, starts), word = _pieces(width.literal_value), _I64(0)
         for start in sorted(starts):
             lanes = builder.load(_vector_at(builder, args[0], size, start), align=1)
@@ -76,16 +84,16 @@ def _load_bits(_: Any, address: Any, width: Any) -> Any:
 
 
 @intrinsic
-def _load_word(_: Any, address: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+def _load_word(_: object, address: Type) -> Lowering:
+    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
         return builder.load(builder.bitcast(args[0], _I64.as_pointer()), align=1)
 
     return types.int64(address), generate
 
 
 @intrinsic
-def _store_nibbles(_: Any, address: Any, word: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
+def _store_nibbles(_: object, address: Type, word: Type) -> Lowering:
+    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
         pairs = ir.VectorType(ir.IntType(16), 8)
         wide = builder.zext(builder.bitcast(args[1], ir.VectorType(_I8, 8)), pairs)
         wide = builder.or_(wide, builder.shl(wide, pairs([4] * 8)))
@@ -96,8 +104,8 @@ def _store_nibbles(_: Any, address: Any, word: Any) -> Any:
 
 
 @intrinsic
-def _copy_seat(_: Any, target: Any, source: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
+def _copy_seat(_: object, target: Type, source: Type) -> Lowering:
+    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
         row = builder.load(_vector_at(builder, args[1], PUBLIC_BYTES), align=1)
         builder.store(row, _vector_at(builder, args[0], PUBLIC_BYTES), align=1)
 
@@ -105,21 +113,21 @@ def _copy_seat(_: Any, target: Any, source: Any) -> Any:
 
 
 @intrinsic
-def _stack_words(_: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+def _stack_words(_: object) -> Lowering:
+    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
         return cgutils.alloca_once(builder, _I64, size=64)
 
     return types.CPointer(types.uint64)(), generate
 
 
 @intrinsic
-def _count_below(_: Any, words: Any, limit: Any, among: Any) -> Any:
+def _count_below(_: object, words: Type, limit: Type, among: Type) -> Lowering:
     """How many words are smaller than `limit`, of those that the bits of `among` mark.
 
     As a loop it doubles the cost of a deal, and takes a tenth off the steps a second.
     """
 
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
         vector = ir.VectorType(_I64, 64)
         lanes = builder.load(builder.bitcast(args[0], vector.as_pointer()), align=8)
         limits = builder.insert_element(vector(None), args[1], _I32(0))
@@ -132,10 +140,10 @@ def _count_below(_: Any, words: Any, limit: Any, among: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, records: Any, row: Any) -> Any:
+def prefetch(_: object, records: Type, row: Type) -> Lowering:
     """Without it a batch too large for the cache runs at under half the speed."""
 
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+    def generate(context: Context, builder: Builder, __: Signature, args: Values) -> None:
         data = context.make_array(records)(context, builder, args[0]).data
         address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
@@ -161,8 +169,10 @@ def values_of(dtype: np.dtype, **constants: Any) -> Any:
     values = _tuple_of(names)
 
     @intrinsic
-    def unpack(_: Any, record: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def unpack(_: object, record: Type) -> Lowering:
+        def generate(
+            context: Context, builder: Builder, signature: Signature, args: Values
+        ) -> Value:
             def field(name: str) -> Any:
                 if name in constants:
                     return context.get_constant(record.typeof(name), constants[name])
@@ -176,14 +186,14 @@ def values_of(dtype: np.dtype, **constants: Any) -> Any:
 
 
 @intrinsic
-def plain(_: Any, records: Any) -> Any:
+def plain(_: object, records: Type) -> Lowering:
     """The array with a constant stride and no length, so that indexing it is one addition.
 
     numba otherwise multiplies by the stride, and adds the length to any negative index, which costs
     an eighth of the steps a second.
     """
 
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def generate(context: Context, builder: Builder, __: Signature, args: Values) -> Value:
         array = context.make_array(records)(context, builder, args[0])
         if not BOUNDS_CHECKS:
             array.shape = cgutils.pack_array(builder, [_I64(0)])
@@ -194,10 +204,10 @@ def plain(_: Any, records: Any) -> Any:
 
 
 @intrinsic
-def _pointer(_: Any, array: Any, offset: Any) -> Any:
+def _pointer(_: object, array: Type, offset: Type) -> Lowering:
     """Never from an integer: LLVM may then take row 0 for a null pointer, and drop the store."""
 
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def generate(context: Context, builder: Builder, __: Signature, args: Values) -> Value:
         data = context.make_array(array)(context, builder, args[0]).data
         return builder.gep(builder.bitcast(data, cgutils.voidptr_t), [args[1]])
 
@@ -205,8 +215,8 @@ def _pointer(_: Any, array: Any, offset: Any) -> Any:
 
 
 @ops.portable
-def _address(array: Any, row: Any, at: Any, width: Any) -> Any:
-    """Of `width` bytes from byte `at` of a row. numba's own checks do not see an address."""
+def _address(array: np.ndarray, row: int, at: int, width: int) -> Any:
+    """The address of `width` bytes from byte `at` of a row, which numba would not check."""
     stride = array.strides[0]
     if BOUNDS_CHECKS:
         # One check of the byte offset would make LLVM count a loop's turns with a 128-bit
@@ -218,67 +228,69 @@ def _address(array: Any, row: Any, at: Any, width: Any) -> Any:
 
 
 @replaces(ops.where)
-def _where(condition: Any, yes: Any, otherwise: Any) -> Any:
+def _where(condition: bool, yes: int, otherwise: int) -> Any:
     return yes if condition else otherwise
 
 
 @replaces(ops.some)
-def _some(condition: Any) -> Any:
+def _some(condition: bool) -> Any:
     return condition
 
 
 @replaces(ops.those)
-def _those(values: Any, condition: Any) -> Any:
+def _those(values: int, condition: bool) -> Any:
     return values
 
 
 @replaces(ops.by_rank)
-def _by_rank(chair: Any, rank: Any) -> Any:
+def _by_rank(chair: int, rank: int) -> Any:
     return chair, np.uint64(rank)
 
 
 @replaces(ops.each)
-def _each(count: Any, g: Any) -> Any:
+def _each(count: int, g: int) -> Any:
     return range(count)
 
 
 @replaces(ops.lookup)
-def _lookup(table: Any, index: Any) -> Any:
+def _lookup(table: np.ndarray, index: int) -> Any:
     return table[np.uint64(index)]
 
 
 @intrinsic
-def _population(_: Any, word: Any) -> Any:
+def _population(_: object, word: Type) -> Lowering:
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
 @replaces(card_count)
-def _card_count(cards: Any) -> Any:
+def _card_count(cards: int) -> Any:
     return _population(np.int64(cards) & (1 << 56) - 1)
 
 
 @replaces(ops.bit_length)
-def _bit_length(word: Any) -> Any:
+def _bit_length(word: int) -> Any:
     return 64 - leading_zeros(np.int64(word))
 
 
 @replaces(ops.put_bits)
-def _put_bits(out: Any, row: Any, at: Any, word: Any, width: Any) -> None:
+def _put_bits(out: np.ndarray, row: int, at: int, word: int, width: int) -> None:
     _store_bits(_address(out, row, at, width), word, width)
 
 
 @replaces(ops.put_nibbles)
-def _put_nibbles(out: Any, row: Any, at: Any, word: Any) -> None:
+def _put_nibbles(out: np.ndarray, row: int, at: int, word: int) -> None:
     _store_nibbles(_address(out, row, at, 16), word)
 
 
 @replaces(ops.put_number)
-def _put_number(out: Any, row: Any, at: Any, number: Any) -> None:
+def _put_number(out: np.ndarray, row: int, at: int, number: int) -> None:
     _address(out, row, at, 1)[0] = number
 
 
 @replaces(ops.put_seats)
-def _put_seats(out: Any, row: Any, at: Any, seats: Any, table: Any, first: Any, n: Any) -> None:
+def _put_seats(
+    out: np.ndarray, row: int, at: int, seats: np.ndarray, table: int, first: int, n: int
+) -> None:
     for turn in range(n):
         seat = (first + turn) & 3 if n == 4 else first + turn - n * (first + turn >= n)
         target = _address(out, row, at + turn * PUBLIC_BYTES, PUBLIC_BYTES)
@@ -286,40 +298,40 @@ def _put_seats(out: Any, row: Any, at: Any, seats: Any, table: Any, first: Any, 
 
 
 @replaces(ops.get_bits)
-def _get_bits(rows: Any, row: Any, at: Any, width: Any) -> Any:
+def _get_bits(rows: np.ndarray, row: int, at: int, width: int) -> Any:
     return _load_bits(_address(rows, row, at, width), width)
 
 
 @ops.portable
-def _nibbles_of(octets: Any) -> Any:
+def _nibbles_of(octets: int) -> Any:
     octets = (octets | octets >> 4) & 0x00FF00FF00FF00FF
     octets = (octets | octets >> 8) & 0x0000FFFF0000FFFF
     return (octets | octets >> 16) & 0xFFFFFFFF
 
 
 @replaces(ops.get_nibbles)
-def _get_nibbles(rows: Any, row: Any, at: Any) -> Any:
+def _get_nibbles(rows: np.ndarray, row: int, at: int) -> Any:
     low, high = _load_word(_address(rows, row, at, 8)), _load_word(_address(rows, row, at + 5, 8))
     return _nibbles_of(low) | _nibbles_of(high) << 20
 
 
 @replaces(ops.get_number)
-def _get_number(rows: Any, row: Any, at: Any) -> Any:
+def _get_number(rows: np.ndarray, row: int, at: int) -> Any:
     return np.int64(rows[row, at])
 
 
 @replaces(ops.clear_public)
-def _clear_public(seats: Any, chair: Any) -> None:
+def _clear_public(seats: np.ndarray, chair: int) -> None:
     _store_bits(_address(seats, chair, 0, PUBLIC_BYTES), 0, PUBLIC_BYTES)
 
 
 @replaces(ops.first_row)
-def _first_row(g: Any, players: Any) -> Any:
+def _first_row(g: int, players: int) -> Any:
     return g * players
 
 
 @replaces(shuffle.deal_piles)
-def _deal_piles(s: Any, t: Any, g: Any, number: Any, size: Any) -> Any:
+def _deal_piles(s: State, t: Setup, g: int, number: int, size: int) -> Any:
     key = mix(np.uint64(s.game.key[g]), np.uint64(s.game.match[g] << 24 ^ number))
     hashes, deck = _stack_words(), _stack_words()
     for card in range(64):

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from president_env.backends.base import attributes
-from president_env.backends.jax_state import Layout, Words
+from president_env.backends.jax_state import Layout, Traced, Words
 from president_env.backends.tracing import NEVER, Factor, Rows, Table, Written, traced
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import starts, write_mask, write_observation
@@ -22,7 +22,7 @@ ENDING_PARTS, FORCED_PARTS = 48, 4
 
 
 class JaxBackend:
-    """Each method takes a batch's `words`, and must run with 64-bit values."""
+    """The rules as functions of a batch's `words`. They must run with 64-bit values."""
 
     def __init__(
         self, setup: np.ndarray, encoding: Encoding, restart: bool, skip_forced: bool
@@ -39,7 +39,7 @@ class JaxBackend:
         self.layout = Layout(self.t.players, self.t.log_size)
         self.restart, self.skip_forced = restart, skip_forced
 
-    def open(self, words: Words) -> tuple[Any, Rows]:
+    def open(self, words: Words) -> tuple[Traced, Rows]:
         """The state, and all its games."""
         return self.layout.unpack(words), Rows(jnp.ones(len(words[0]), bool))
 
@@ -54,7 +54,7 @@ class JaxBackend:
         return self.layout.pack(s)
 
     def step(self, words: Words, actions: jax.Array) -> tuple[Words, jax.Array]:
-        """Also returns which actions were legal. Those games alone have moved."""
+        """The next state, and which actions (N,) were legal. Only those games have moved."""
         (s, g), actions = self.open(words), actions.astype(jnp.int64)
         inside = (actions >= 0) & (actions < self.t.actions)
         legal = inside & traced(is_legal)(s, self.t, g, actions * inside)
@@ -69,7 +69,7 @@ class JaxBackend:
         s, g = self.open(words)
         return (s.game.ended[g] == MATCH_ENDED) & self.restart
 
-    def _take_turn(self, s: Any, g: Rows, actions: jax.Array, restart: bool) -> Words:
+    def _take_turn(self, s: Traced, g: Rows, actions: jax.Array, restart: bool) -> Words:
         def end(words: Words, _: jax.Array) -> tuple[Words, jax.Array]:
             s, g = self.open(words)
             traced(end_hand)(s, self.t, (), g, restart)

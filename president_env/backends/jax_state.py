@@ -11,14 +11,16 @@ import jax.numpy as jnp
 import numpy as np
 
 from president_env.backends.tracing import BLOCK, Rows, stored
+from president_env.rules.ops import Ints
 from president_env.rules.state import GAME, PLAYER, SEAT, State, field_names
 
 # Blocks of shape (N, BLOCK), and last the log, if there is one.
 Words: TypeAlias = tuple[jax.Array, ...]
+Traced: TypeAlias = Any  # a `State` whose fields are each a `Field`, and whose log is a `Log`
 
 
 class Place(NamedTuple):
-    """Of one value in a game's row. A field by rank has four bits for each, in a 64-bit word."""
+    """Where one value lies in a game's row. A field by rank has four bits for each rank."""
 
     word: int
     shift: int
@@ -70,7 +72,7 @@ class Field:
             value = jnp.where(index.offset == row, self._value(row), value)
         return value
 
-    def __setitem__(self, index: Rows | tuple[Rows, Any], value: Any) -> None:
+    def __setitem__(self, index: Rows | tuple[Rows, Any], value: Ints) -> None:
         if isinstance(index, tuple):
             shift, index = 4 * index[1], index[0]
             value = self[index] & ~(15 << shift) | value << shift
@@ -90,14 +92,18 @@ class Log:
     def __getitem__(self, index: Rows) -> jax.Array:
         return self.words[self.games, index.offset].astype(jnp.int64)
 
-    def __setitem__(self, index: Rows, value: Any) -> None:
+    def __setitem__(self, index: Rows, value: Ints) -> None:
         slots = jnp.where(index.mask, index.offset, self.words.shape[1])
         self.words = self.words.at[self.games, slots].set(jnp.uint32(value), mode="drop")
 
 
 class Layout:
-    def __init__(self, players: int, log_size: int) -> None:
-        self.places: dict[tuple[str, str], list[Place]] = {}
+    """Where each field of a game lies in its row. `records` are those of `State`'s three parts."""
+
+    def __init__(
+        self, players: int, log_size: int, records: tuple[np.dtype, ...] = (GAME, SEAT, PLAYER)
+    ) -> None:
+        self.places: dict[tuple[str, ...], list[Place]] = {}
         fields = [
             (
                 64 if kind[name].shape else 8 * kind[name].itemsize,
@@ -105,7 +111,7 @@ class Layout:
                 name,
                 kind[name].kind == "f",
             )
-            for part, kind in zip(State._fields, (GAME, SEAT, PLAYER), strict=False)
+            for part, kind in zip(State._fields, records, strict=False)
             for name in field_names(kind)
         ]
         at, self.has_log = 0, log_size > 0  # an empty array would be refused by Orbax
@@ -116,16 +122,16 @@ class Layout:
             ]
         self.widths = (BLOCK,) * -(-at // (32 * BLOCK)) + (log_size,) * self.has_log
 
-    def unpack(self, words: Words) -> State:
+    def unpack(self, words: Words) -> Traced:
         *blocks, log = words if self.has_log else (*words, words[0][:, :0])
         columns = [column for block in blocks for column in stored(block.T)]
         parts: dict[str, dict[str, Field]] = {}
         for (part, name), places in self.places.items():
             parts.setdefault(part, {})[name] = Field(columns, places)
         spaces = {part: SimpleNamespace(**fields) for part, fields in parts.items()}
-        return State(**spaces, log=Log(log))
+        return State(**spaces, log=Log(log))  # type: ignore[arg-type]
 
-    def pack(self, s: State) -> Words:
+    def pack(self, s: Traced) -> Words:
         columns = list(s.game.key.words)
         for part, name in self.places:
             field = getattr(getattr(s, part), name)

@@ -1,6 +1,6 @@
 """The compiled back end: loops over games around the portable rules. Imports numba.
 
-Each kernel starts with the state's four arrays and the setup. Row `i` of any other array belongs
+Each kernel starts with the state's arrays and the setup. Row `i` of any other array belongs
 to game `games[i]`.
 """
 
@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.types import Tuple
 
 from president_env.backends.base import attributes, turn_and_look, write_outcome
 from president_env.backends.intrinsics import plain, prefetch, values_of
@@ -28,7 +29,7 @@ from president_env.options import PRESETS
 from president_env.rules.legal import find_legal, is_legal
 from president_env.rules.ops import portable
 from president_env.rules.setup import classic_play
-from president_env.rules.state import GAME, GOES_ON, OVER, PLAYER, SEAT, SETUP, Setup, State
+from president_env.rules.state import GAME, GOES_ON, OVER, PLAYER, SEAT, SETUP, Deals, Setup, State
 from president_env.rules.turn import begin, forced_move, take_turn
 
 _AHEAD = 32  # games
@@ -38,54 +39,34 @@ _setup, _at = values_of(SETUP), values_of(_AT.dtype)
 _classic_at = values_of(_AT.dtype, **vars(attributes(_AT)))
 _classic_setup = values_of(SETUP, **classic_play())
 
-GameRecords: TypeAlias = Annotated[np.ndarray, array_of(GAME)]
-SeatRecords: TypeAlias = Annotated[np.ndarray, array_of(SEAT)]
-PlayerRecords: TypeAlias = Annotated[np.ndarray, array_of(PLAYER)]
-Log: TypeAlias = Annotated[np.ndarray, array_of(np.int32)]
+Records: TypeAlias = Annotated[tuple, Tuple([*map(array_of, (GAME, SEAT, PLAYER, np.int32))])]
 SetupRecord: TypeAlias = Annotated[np.ndarray, array_of(SETUP)]
 StartsRecord: TypeAlias = Annotated[np.ndarray, array_of(_AT.dtype)]  # an encoding's `starts`
 
 
 @portable
-def unpack(game: Any, seat: Any, player: Any, log: Any) -> State:
+def unpack(state: Records) -> State:
+    game, seat, player, log = state
     return State(plain(game), plain(seat), plain(player), log)
 
 
 @Kernel
-def begin_games(
-    game: GameRecords,
-    seat: SeatRecords,
-    player: PlayerRecords,
-    log: Log,
-    setup: SetupRecord,
-    deals: Int64Rows,
-    games: Int64s,
-) -> None:
-    s, t = unpack(game, seat, player, log), _setup(setup[0])
+def begin_games(state: Records, setup: SetupRecord, deals: Int64Rows, games: Int64s) -> None:
+    s, t = unpack(state), _setup(setup[0])
     for g in games:
         begin(s, t, deals, g)
 
 
 @Kernel
-def refresh(
-    game: GameRecords, seat: SeatRecords, player: PlayerRecords, log: Log, setup: SetupRecord
-) -> None:
-    s, t = unpack(game, seat, player, log), _setup(setup[0])
-    for g in range(len(game)):
+def refresh(state: Records, setup: SetupRecord) -> None:
+    s, t = unpack(state), _setup(setup[0])
+    for g in range(len(state[0])):
         find_legal(s, t, g)
 
 
 @Kernel
-def first_illegal(
-    game: GameRecords,
-    seat: SeatRecords,
-    player: PlayerRecords,
-    log: Log,
-    setup: SetupRecord,
-    games: Int64s,
-    actions: Int64s,
-) -> int:
-    s, t = unpack(game, seat, player, log), _setup(setup[0])
+def first_illegal(state: Records, setup: SetupRecord, games: Int64s, actions: Int64s) -> int:
+    s, t = unpack(state), _setup(setup[0])
     for i in range(len(games)):
         if not (0 <= actions[i] < t.actions and is_legal(s, t, games[i], actions[i])):
             return i
@@ -94,10 +75,7 @@ def first_illegal(
 
 @Kernel
 def step(
-    game: GameRecords,
-    seat: SeatRecords,
-    player: PlayerRecords,
-    log: Log,
+    state: Records,
     setup: SetupRecord,
     deals: Int64Rows,
     restart: bool,
@@ -108,7 +86,7 @@ def step(
     ended: Int8s,
 ) -> None:
     """An action of -1 makes only the forced moves, at the start of a match."""
-    s, t = unpack(game, seat, player, log), _setup(setup[0])
+    s, t = unpack(state), _setup(setup[0])
     rows = games, actions, rewards, ended
     if t.classic and not skip_forced:
         _step_all(s, _classic_setup(setup[0]), deals, restart, False, rows)
@@ -117,7 +95,9 @@ def step(
 
 
 @portable
-def _step_all(s: State, t: Setup, deals: Any, restart: bool, skip_forced: bool, rows: Any) -> None:
+def _step_all(
+    s: State, t: Setup, deals: Deals, restart: bool, skip_forced: bool, rows: Any
+) -> None:
     games, actions, rewards, ended = rows
     for i, g in enumerate(games):
         action, coming = actions[i], games[min(i + _AHEAD, len(games) - 1)]
@@ -134,7 +114,7 @@ def _step_all(s: State, t: Setup, deals: Any, restart: bool, skip_forced: bool, 
 
 
 @portable
-def _report(s: State, t: Setup, g: int, rewards: Any, ended: Any, i: int) -> None:
+def _report(s: State, t: Setup, g: int, rewards: np.ndarray, ended: np.ndarray, i: int) -> None:
     if s.game.ended[g] != GOES_ON:
         ended[i] = s.game.ended[g]
         for player in range(t.players):
@@ -190,10 +170,7 @@ def playing(choose: Callable[..., Any], settings_type: np.dtype) -> Kernel:
     """The kernel in which a script plays on at each table, with no return to Python."""
 
     def play(
-        game: GameRecords,
-        seat: SeatRecords,
-        player: PlayerRecords,
-        log: Log,
+        state: Records,
         setup: SetupRecord,
         deals: Int64Rows,
         restart: bool,
@@ -208,7 +185,7 @@ def playing(choose: Callable[..., Any], settings_type: np.dtype) -> Kernel:
         rewards: FloatRows,
         ended: Int8s,
     ) -> None:
-        s, rows = unpack(game, seat, player, log), (games, seats, rewards, ended)
+        s, rows = unpack(state), (games, seats, rewards, ended)
         how, scratch = (deals, restart, skip_forced, settings), (view, mask, chosen)
         if setup[0].classic and at[0].version == 0:
             _play_all(choose, s, _classic_setup(setup[0]), _classic_at(at[0]), how, rows, scratch)
@@ -221,33 +198,18 @@ def playing(choose: Callable[..., Any], settings_type: np.dtype) -> Kernel:
 
 @Kernel
 def outcome(
-    game: GameRecords,
-    seat: SeatRecords,
-    player: PlayerRecords,
-    log: Log,
-    setup: SetupRecord,
-    games: Int64s,
-    places: Int64s,
-    scores: Int64s,
+    state: Records, setup: SetupRecord, games: Int64s, places: Int64s, scores: Int64s
 ) -> None:
-    s, t = unpack(game, seat, player, log), _setup(setup[0])
+    s, t = unpack(state), _setup(setup[0])
     for i in range(len(games)):
         write_outcome(s, t, games[i], places, scores, i)
 
 
 @Kernel
 def observe(
-    game: GameRecords,
-    seat: SeatRecords,
-    player: PlayerRecords,
-    log: Log,
-    setup: SetupRecord,
-    at: StartsRecord,
-    games: Int64s,
-    who: Int64s,
-    out: Int8Rows,
+    state: Records, setup: SetupRecord, at: StartsRecord, games: Int64s, who: Int64s, out: Int8Rows
 ) -> None:
-    s = unpack(game, seat, player, log)
+    s = unpack(state)
     if setup[0].classic and at[0].version == 0:
         _observe_all(s, _classic_setup(setup[0]), _classic_at(at[0]), games, who, out)
     else:
@@ -255,7 +217,9 @@ def observe(
 
 
 @portable
-def _observe_all(s: State, t: Setup, at: Starts, games: Any, who: Any, out: Any) -> None:
+def _observe_all(
+    s: State, t: Setup, at: Starts, games: np.ndarray, who: np.ndarray, out: np.ndarray
+) -> None:
     for i in range(len(games)):
         g = games[i]
         seat = s.player.seat[g * t.players + who[i]] if len(who) else s.game.turn[g]
@@ -264,26 +228,16 @@ def _observe_all(s: State, t: Setup, at: Starts, games: Any, who: Any, out: Any)
 
 @Kernel
 def masks(
-    game: GameRecords,
-    seat: SeatRecords,
-    player: PlayerRecords,
-    log: Log,
-    setup: SetupRecord,
-    at: StartsRecord,
-    games: Int64s,
-    out: Int8Rows,
+    state: Records, setup: SetupRecord, at: StartsRecord, games: Int64s, out: Int8Rows
 ) -> None:
-    s, t, at = unpack(game, seat, player, log), _setup(setup[0]), _at(at[0])
+    s, t, at = unpack(state), _setup(setup[0]), _at(at[0])
     for i in range(len(games)):
         write_mask(s, t, at, games[i], out, i)
 
 
 @functools.partial(Kernel, keep_gil=True)
 def single_turn(
-    game: GameRecords,
-    seat: SeatRecords,
-    player: PlayerRecords,
-    log: Log,
+    state: Records,
     setup: SetupRecord,
     at: StartsRecord,
     deals: Int64Rows,
@@ -292,5 +246,5 @@ def single_turn(
     mask: Int8s,
 ) -> int:
     """A whole turn of game 0 in one call, because each call costs more than the turn."""
-    s, t = unpack(game, seat, player, log), _setup(setup[0])
+    s, t = unpack(state), _setup(setup[0])
     return turn_and_look(s, t, _at(at[0]), deals, action, observation, mask)

@@ -13,7 +13,7 @@ from president_env.encoding.versions import encoding_of, starts
 from president_env.rules.state import GAME, PLAYER, PUBLIC_BYTES, SEAT, State, field_names
 
 PER_THREAD = 16_384  # fewer games do not repay waking a thread
-PLAYED_AT_ONCE = 62  # games, as the bits of a word
+AT_ONCE = 62  # games that a script plays side by side, as the bits of a word
 _INT8 = np.dtype(np.int8)
 
 
@@ -42,7 +42,8 @@ class NumbaBackend(Backend):
         return [r.view(f"V{n * r.itemsize}") for r, n in zip(self.records, rows, strict=True)]
 
     def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
-        self.table, self.deals = (*self.records, self.log.reshape(-1), setup), deals
+        super().configure(setup, deals)
+        self.table = (*self.records, self.log.reshape(-1)), setup
         self._turn: Callable[..., int] | None = None
 
     def begin(self, games: np.ndarray, skip_forced: bool) -> None:
@@ -71,9 +72,14 @@ class NumbaBackend(Backend):
         return rewards, ended
 
     def play(
-        self, games: np.ndarray, scripts: list[Script], seats: np.ndarray, modes: tuple[bool, bool]
+        self,
+        games: np.ndarray,
+        scripts: list[Script],
+        seats: np.ndarray,
+        restart: bool,
+        skip_forced: bool,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`Engine.play`, for scripts that differ only in their settings."""
+        """Let scripts play on, as `Engine.play` does. They may differ only in their settings."""
         rewards = np.zeros((len(games), self.encoding.players), np.float32)
         ended, (choose, settings, rules, version) = np.zeros(len(games), _INT8), scripts[0]
         encoding = encoding_of(rules, version)
@@ -82,21 +88,12 @@ class NumbaBackend(Backend):
                 bytearray().join(s.settings.data for s in scripts), settings.dtype
             )
         play = self.kernels.playing(choose, settings.dtype)
-        fixed = *self.table, self.deals, *modes, starts(encoding), settings
+        fixed = *self.table, self.deals, restart, skip_forced, starts(encoding), settings
 
         def work(i: slice) -> None:
-            looks = (
-                np.empty((PLAYED_AT_ONCE, n), _INT8) for n in (encoding.size, encoding.actions)
-            )
-            play(
-                *fixed,
-                games[i],
-                seats[i],
-                *looks,
-                np.empty(PLAYED_AT_ONCE, np.int64),
-                rewards[i],
-                ended[i],
-            )
+            view, mask = (np.empty((AT_ONCE, n), _INT8) for n in (encoding.size, encoding.actions))
+            chosen = np.empty(AT_ONCE, np.int64)
+            play(*fixed, games[i], seats[i], view, mask, chosen, rewards[i], ended[i])
 
         self._shared(games, work)
         return rewards, ended
@@ -120,13 +117,13 @@ class NumbaBackend(Backend):
         return (self._turn or self._first_turn)(action, view, mask), view, mask
 
     def _more_looks(self) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of a block cost half as much as arrays of their own."""
+        """Allocate more rows for observations and masks, at half the cost of single arrays."""
         blocks = (np.empty((64, n), _INT8) for n in (self.encoding.size, self.encoding.actions))
         self._looks = zip(*blocks, strict=False)
         return next(self._looks)
 
     def _first_turn(self, *arguments: Any) -> int:
-        """Later ones go straight to the compiled code."""
+        """Load the kernel of `single_turn`, so that later turns go straight to it."""
         fixed, kernel = (*self.table, starts(self.encoding), self.deals), self.kernels.single_turn
         code = kernel(*fixed, *arguments)
         self._turn = functools.partial(kernel.run, *fixed)

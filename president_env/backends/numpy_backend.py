@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -72,7 +72,7 @@ class NumpyBackend(Backend):
             SimpleNamespace(**{name: values.data for name, values in vars(part).items()})
             for part in self.s[:3]
         )
-        return State(game, seat, player, self.s.log.data)
+        return State(game, seat, player, cast(np.ndarray, self.s.log.data))
 
     def blocks(self) -> list[np.ndarray]:
         return self._blocks
@@ -80,9 +80,6 @@ class NumpyBackend(Backend):
     @functools.cached_property
     def _blocks(self) -> list[np.ndarray]:
         return list(self.fields().values())
-
-    def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
-        self.t, self.deals = attributes(setup), deals
 
     def begin(self, games: np.ndarray, skip_forced: bool) -> None:
         for s, rows, g in self._parts(games):

@@ -15,7 +15,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from president_env.rules import ops, play_rules, shuffle, turn
-from president_env.rules.state import PUBLIC, field_names
+from president_env.rules.ops import Bools, Ints
+from president_env.rules.state import PUBLIC, Deals, SeatFields, Setup, State, field_names
 
 # XLA is many times faster at turning blocks of so many words than whole rows, whose columns collide
 # in the processor's cache.
@@ -25,13 +26,13 @@ BLOCK = 16
 class Rows:
     """Stands for `g`, and for an index into the arrays by seat: some games, and a row of each."""
 
-    def __init__(self, mask: jax.Array, offset: Any = 0) -> None:
+    def __init__(self, mask: jax.Array, offset: Ints = 0) -> None:
         self.mask, self.offset = mask, offset
 
-    def __add__(self, offset: Any) -> "Rows":
+    def __add__(self, offset: Ints) -> "Rows":
         return Rows(self.mask, self.offset + offset)
 
-    def __sub__(self, offset: Any) -> "Rows":
+    def __sub__(self, offset: Ints) -> "Rows":
         return self + -offset
 
     def __mul__(self, zero: int) -> jax.Array:
@@ -57,14 +58,14 @@ class Table:
     def __init__(self, values: np.ndarray) -> None:
         self.values = values
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Ints) -> Any:
         return _lookup(self.values, index)
 
 
 class Factor(float):
-    """Its products are rounded at once: fused with a sum, they would differ in the last bit."""
+    """A number whose products are rounded at once. Fused with a sum, they would differ a bit."""
 
-    def __mul__(self, numbers: Any) -> Any:
+    def __mul__(self, numbers: Ints) -> Any:
         return stored(float(self) * numbers[:, None])[:, 0]
 
 
@@ -75,8 +76,8 @@ class Written:
         self.games, self.values = games, list[jax.Array]()
         self.sources: dict[int, tuple[int, int, int]] = {}
 
-    def put(self, at: int, word: Any, bits: int, count: int) -> None:
-        """So many numbers of so many bits, from the low end of `word`."""
+    def put(self, at: int, word: Ints, bits: int, count: int) -> None:
+        """Write `count` numbers of so many bits each, from the low end of `word`."""
         word, each = jnp.broadcast_to(jnp.asarray(word, jnp.int64), self.games), 32 // bits
         for nth in range(count):
             if nth % each == 0:
@@ -104,23 +105,23 @@ def stored(array: jax.Array) -> jax.Array:
     return array.at[np.full(2, len(array)), np.zeros(2, int)].set(0, mode="drop")
 
 
-def _known(value: Any) -> bool:
+def _known(value: Ints) -> bool:
     return isinstance(value, int | np.integer | np.bool_)
 
 
-def _where(condition: Any, yes: Any, otherwise: Any) -> Any:
+def _where(condition: Bools, yes: Ints, otherwise: Ints) -> Any:
     if _known(condition):
         return yes if condition else otherwise
     return jnp.where(condition, yes, otherwise)
 
 
-def _those(values: Any, condition: Any) -> Any:
+def _those(values: Ints, condition: Bools) -> Any:
     if isinstance(values, Rows) and not _known(condition):
         return Rows(values.mask & condition.astype(bool), values.offset)
     return values
 
 
-def _lookup(table: np.ndarray, index: Any) -> Any:
+def _lookup(table: np.ndarray, index: Ints) -> Any:
     if _known(index):
         return table.item(index)
     return jnp.asarray(table).take(index.astype(jnp.int32), mode="clip")
@@ -131,7 +132,7 @@ def _word(digits: jax.Array, bits: int) -> jax.Array:
 
 
 def _put_seats(
-    out: Written, row: Any, at: int, seats: Any, table: Rows, first: Any, n: int
+    out: Written, row: Ints, at: int, seats: SeatFields, table: Rows, first: Ints, n: int
 ) -> None:
     for k in range(n):
         chair = table + jnp.where(first + k < n, first + k, first + k - n)
@@ -141,12 +142,12 @@ def _put_seats(
             out.put(at + k * PUBLIC.itemsize + start, value, *digits)
 
 
-def _clear_public(seats: Any, chair: Rows) -> None:
+def _clear_public(seats: SeatFields, chair: Rows) -> None:
     for name in field_names(PUBLIC):
         getattr(seats, name)[chair] = 0
 
 
-def _deal_piles(s: Any, t: Any, g: Rows, number: Any, size: int) -> Any:
+def _deal_piles(s: Any, t: Setup, g: Rows, number: Ints, size: int) -> Any:
     key, counter = s.game.key[g], s.game.match[g] << 24 ^ number
     cards = shuffle.cards_in(t.deck)[:, None]
     hashes = shuffle.card_hash(
@@ -162,9 +163,9 @@ def _deal_piles(s: Any, t: Any, g: Rows, number: Any, size: int) -> Any:
     return jnp.where(odd, cards << 6 * later.clip(0, 7), 0).sum(axis=0)
 
 
-def _note_ending(s: Any, t: Any, deals: Any, g: Rows, restart: bool) -> None:
+def _note_ending(s: State, t: Setup, deals: Deals, g: Rows, restart: bool) -> None:
     """A hand's end is rare and most of the work, so the caller runs it on those games alone."""
-    s.game.ending = g.mask
+    vars(s.game)["ending"] = g.mask
 
 
 _OPERATIONS: dict[Callable[..., Any], Callable[..., Any]] = {

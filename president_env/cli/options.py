@@ -56,7 +56,7 @@ def assignments(flag: str, typed: list[str] | None) -> dict[str, str]:
 
 
 def check_outputs(*outputs: tuple[Path | None, FileKind]) -> None:
-    """Each output can be written, and replaces neither another nor a file of another kind.
+    """Refuse an output that cannot be written, or would replace another or a foreign file.
 
     No command replaces a kind of file that it also reads, so this keeps its inputs safe too.
     """

@@ -1,16 +1,14 @@
 """The hand so far as one seat saw it: a row of integers for each event. Its rows are frozen."""
 
 import functools
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
 from president_env.encoding.fields import Encoding
 from president_env.rules import events
-from president_env.rules.cards import DECK, JOKER
-from president_env.rules.events import CARD_BITS, unpack_cards, unpack_event
-from president_env.rules.moves import action_for, decree_action
-from president_env.rules.play_rules import DECREES
+from president_env.rules.events import unpack_event, unpack_move
+from president_env.rules.ops import Bools, Ints
 
 COLUMNS = {
     "kind": "the event, as an index into `pe.EVENTS`",
@@ -38,56 +36,48 @@ KINDS = {
 }  # in the order of the rules' own numbers. The kinds after these are only for narration.
 EVENTS, HISTORY_COLUMNS = tuple(KINDS), tuple(COLUMNS)
 _HIDDEN = np.array([-1, 1, -1, -1, -1], np.int16)  # one card, from "rank" on
-
-
-def action_of(encoding: Encoding, kind: int, detail: int) -> int:
-    """The action behind an event, or -1."""
-    if kind == events.PASSED:
-        return encoding.pass_action
-    if kind == events.DECREED:
-        return decree_action(detail, encoding.suits)
-    return action_for(unpack_cards(detail)[0], encoding.suits) if kind in events.WITH_CARDS else -1
+_WITH_ACTION = sum(1 << kind for kind in events.WITH_ACTION)
 
 
 @functools.cache
-def _details(encoding: Encoding) -> np.ndarray:
-    """The columns from "rank" on, by kind and by the detail without its receiver."""
-    table = np.full((len(KINDS), 1 << CARD_BITS, len(_HIDDEN)), -1, np.int16)
-    table[events.DECREED, :DECREES, -1] = [decree_action(n, encoding.suits) for n in range(DECREES)]
-    for detail in range(1 << CARD_BITS):
-        cards, rank = unpack_cards(detail)[0], detail >> 4 & 15
-        if rank < JOKER and 0 < cards.bit_count() <= 4 and (encoding.jokers or cards <= DECK):
-            # Elsewhere the engine picks the suits, and its picks would tell of the hand.
-            suits, jokers = detail & 15 if encoding.suits else -1, (cards & ~DECK).bit_count()
-            shown = rank if cards & DECK else JOKER, cards.bit_count(), suits, jokers
-            table[events.WITH_CARDS, detail] = *shown, action_for(cards, encoding.suits)
-    table[events.PASSED, :, -1] = encoding.pass_action
-    return table
+def _by_action(encoding: Encoding) -> np.ndarray:
+    """The columns from "rank" on, shape (A + 1, 5). The last row is for events without a move."""
+    rows = [
+        # Where moves name no suits the engine picks them, and its picks would tell of the hand.
+        (move.rank, move.size, move.suits if encoding.suits else -1, move.jokers, action)
+        if move.size
+        else (-1, -1, -1, -1, action)
+        for action, move in enumerate(encoding.moves)
+    ]
+    return np.array([*rows, (-1,) * 5], np.int16)
 
 
-def is_told(words: Any) -> Any:
+def is_told(words: Ints) -> Bools:
+    """Which of these events go into a history."""
     return unpack_event(words)[0] < len(KINDS)
 
 
-def event_columns(encoding: Encoding, words: Any, seats: Any, rows: Any, xp: Any = np) -> Any:
-    """A last axis of `COLUMNS` for events, each in one of `rows`. `xp` is numpy or `jax.numpy`.
+def event_columns(
+    encoding: Encoding, words: Ints, seats: Ints, rows: Ints, xp: ModuleType = np
+) -> Ints:
+    """The events with a new last axis of `COLUMNS`. `xp` is numpy or `jax.numpy`.
 
-    `seats` (N, players) is where each player sits, counted from that row's observer.
+    `rows` is the row that each event belongs to. `seats` (N, players) is where each player sits,
+    counted from that row's observer.
     """
     kind, player, detail = unpack_event(words)
-    gift = (kind == events.TRIBUTE) | (kind == events.GAVE)
-    seat, receiver = seats[rows, player], xp.where(gift, seats[rows, detail >> CARD_BITS], -1)
-    cards = xp.asarray(_details(encoding))[kind, detail % (1 << CARD_BITS)]
+    (action, taker), gift = unpack_move(detail), (kind == events.TRIBUTE) | (kind == events.GAVE)
+    seat, receiver = seats[rows, player], xp.where(gift, seats[rows, taker], -1)
+    cards = xp.asarray(_by_action(encoding))[xp.where(_WITH_ACTION >> kind & 1, action, -1)]
     cards = xp.where((gift & (seat != 0) & (receiver != 0))[..., None], _HIDDEN, cards)  # C10
-    return xp.concatenate(
-        [xp.stack([kind, seat, receiver], axis=-1).astype(np.int16), cards], axis=-1
-    )
+    people = xp.stack([kind, seat, receiver], axis=-1).astype(np.int16)
+    return xp.concatenate([people, cards], axis=-1)
 
 
 def write_history(
     encoding: Encoding, rows: np.ndarray, words: np.ndarray, seats: np.ndarray
 ) -> np.ndarray:
-    """Shape (N, T, k), from events in order and the row of each."""
+    """The histories (N, T, k), from the events (E,) in their order and the row (E,) of each."""
     rows, words = rows[told := is_told(words)], words[told]
     counts = np.bincount(rows, minlength=len(seats))
     history = np.full((len(seats), encoding.history_length, len(COLUMNS)), -1, np.int16)

@@ -3,15 +3,13 @@
 `Seen` reads a batch with numpy, and the portable functions read rows for the scripted agents.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from president_env.encoding.fields import Encoding, Starts
 from president_env.errors import PresidentError
 from president_env.rules.cards import JACK, JOKER, rank_counts, sets_from_counts, sets_in
-from president_env.rules.moves import FIRST_WILD
+from president_env.rules.moves import FIRST_WILD, actions_showing
 from president_env.rules.ops import (
     Games,
     Ints,
@@ -23,6 +21,7 @@ from president_env.rules.ops import (
     where,
 )
 from president_env.rules.play_rules import REVOLUTIONS, SETTINGS
+from president_env.rules.state import Setup
 
 _BITS = 1 << np.arange(54, dtype=np.int64)
 _SPREAD = np.array([int(f"{bits:b}", 16) for bits in range(128)], np.int64)  # a bit to each rank
@@ -55,10 +54,16 @@ class Seen:
         return self.observations[:, self.encoding.starts["reversed"]] == 1
 
     def played(self) -> np.ndarray:
-        """By seat and rank, as `counts`."""
+        """The cards (N, players, ranks) that each seat has played, counted as in `counts`."""
         if not self.encoding.jokers:
             return self.seats["played"]
         return np.dstack([self.seats["played"], self["jokers_played"][:, : self.encoding.players]])
+
+    def played_faces(self) -> np.ndarray:
+        """The same as faces (N, players). Suits that are not shown are taken to be the highest."""
+        counts = self.played().astype(np.int64)
+        ranks = 4 * np.arange(counts.shape[2])
+        return ((15 << 4 - counts & 15 if self.encoding.suits else counts) << ranks).sum(axis=2)
 
     def number(self, name: str) -> np.ndarray:
         return self[name][:, 0].astype(np.int64)
@@ -71,7 +76,7 @@ class Seen:
         return as_word(self[name])
 
     def counts(self, name: str) -> np.ndarray:
-        """Cards by rank; at a table with jokers, those are a fourteenth.
+        """A field's cards by rank, shape (N, 13). At a table with jokers, those are a 14th.
 
         In memory the batch is the last axis, where numpy is fastest.
         """
@@ -83,11 +88,15 @@ class Seen:
         return counts.T
 
     def face(self, name: str) -> np.ndarray:
-        """Cards as the state keeps them."""
+        """A field's cards as faces (N,), which is how the state keeps them."""
         if self.encoding.suits:
             return self.bits(name)
         counts = self.counts(name)
         return counts @ _BITS[::4][: counts.shape[1]]
+
+    def action_to_beat(self) -> np.ndarray:
+        """The actions (N,) that lie on top, with the pass for an empty table."""
+        return actions_showing(self.face("to_beat"), self.encoding.suits)
 
 
 def as_word(flags: np.ndarray) -> np.ndarray:
@@ -121,14 +130,14 @@ def read_jokers(at: Starts, start: int, suits: bool, rows: np.ndarray, i: Games)
 
 
 @portable
-def read_jack_back(at: Starts, table: Any, rows: np.ndarray, i: Games) -> Ints:
+def read_jack_back(at: Starts, t: Setup, rows: np.ndarray, i: Games) -> Ints:
     """Version 0 shows only the order in force. Where both can have turned it, this is a guess."""
     if at.version > 0:
         return get_number(rows, i, at.jack_back)
     turned = get_number(rows, i, at.reversed)
-    if not table.jack_back:
+    if not t.jack_back:
         return turned * 0
-    top = read_sets(at.to_beat, table.suits, rows, i)
+    top = read_sets(at.to_beat, t.suits, rows, i)
     no_revolutions = read_play_rules(at, rows, i) & REVOLUTIONS == 0
     return where(top >> 4 * JACK & 1 == 1, 1, turned * ((top != 0) & no_revolutions))
 
@@ -154,7 +163,7 @@ def read_card_count(at: Starts, seat: int, rows: np.ndarray, i: Games) -> Ints:
 
 
 def check_observations(encoding: Encoding, given: ArrayLike) -> np.ndarray:
-    """`given` as contiguous int8, if it is a batch of observations as the game gives them."""
+    """The observations (N, D) as contiguous int8, if they are as the game gives them."""
     rows, sample = _checked_rows("observations", given, encoding.size, encoding.version)
     if sample.dtype is _INT8:  # in a few operations, since our own loops come this way
         row, hand = sample.tobytes(), encoding.slices["hand"]

@@ -10,13 +10,14 @@ from president_env.encoding.reader import Seen, check_masks, check_observations
 from president_env.encoding.versions import encoding_for, encoding_of, encoding_shown
 from president_env.errors import PresidentError
 from president_env.options import RulesLike, make_rules, rules_label
+from president_env.pickling import Picklable
 from president_env.rules.cards import RANK_NAMES, card_name
 from president_env.rules.play_rules import SETTINGS
 from president_env.rules.state import PHASES
 
 
 @dataclass(frozen=True)
-class SeatView:
+class SeatView(Picklable):
     """What one seat knows. Lists by seat start with this seat and follow the turn order.
 
     Cards are ranks such as "T", lowest first; under `higher_suit`, names such as "TD". A joker

@@ -8,7 +8,13 @@ import functools
 from president_env.encoding.fields import Encoding, Field, Starts
 from president_env.options import MAX_PLAYERS
 from president_env.rules.cards import sets_from_counts
-from president_env.rules.legal import face_of, legal_decrees, legal_suits, order_reversed
+from president_env.rules.legal import (
+    face_of,
+    face_to_beat,
+    legal_decrees,
+    legal_suits,
+    order_reversed,
+)
 from president_env.rules.moves import SUBSETS
 from president_env.rules.ops import (
     Games,
@@ -91,7 +97,7 @@ def hands_left(s: State, t: Setup, g: Games) -> Ints:
 def write_observation_0(
     s: State, t: Setup, at: Starts, g: Games, seat: Ints, out: Rows, row: Games
 ) -> None:
-    """Each field where the description puts it, from left to right. No other hand is read."""
+    """Write what `seat` sees, field by field from left to right. No other hand is read."""
     n, phase, table = t.players, s.game.phase[g], first_row(g, t.players)
     chair = table + seat
     hand = face_of(t, s.seat.hand[chair])
@@ -107,7 +113,7 @@ def write_observation_0(
     flags |= order_reversed(s, t, g) << at.revolution - at.phase | seats << at.turn - at.phase
     put_bits(out, row, at.phase, flags, _FLAGS)
 
-    put_face(t, out, row, at.to_beat, s.game.top_face[g])
+    put_face(t, out, row, at.to_beat, face_to_beat(s, t, g))
     put_face(t, out, row, at.unseen, s.game.unplayed[g] - hand)
     put_face(t, out, row, at.gave, s.seat.gave[chair])
     put_face(t, out, row, at.got, s.seat.got[chair])

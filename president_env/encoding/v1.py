@@ -14,7 +14,13 @@ from president_env.encoding.v0 import (
     write_mask_0,
 )
 from president_env.rules.cards import JOKER, SINGLES, sets_from_counts, sets_in
-from president_env.rules.legal import allowed_sets, face_of, legal_with_jokers, order_reversed
+from president_env.rules.legal import (
+    allowed_sets,
+    face_of,
+    face_to_beat,
+    legal_with_jokers,
+    order_reversed,
+)
 from president_env.rules.moves import FIRST_JOKER, FIRST_WILD, WILD
 from president_env.rules.ops import (
     Games,
@@ -83,7 +89,7 @@ def describe(players: int, suits: bool, jokers: bool) -> Encoding:
 def write_observation_1(
     s: State, t: Setup, at: Starts, g: Games, seat: Ints, out: Rows, row: Games
 ) -> None:
-    """Each field where the description puts it, from left to right. No other hand is read."""
+    """Write what `seat` sees, field by field from left to right. No other hand is read."""
     n, phase, table = t.players, s.game.phase[g], first_row(g, t.players)
     chair, zeros = table + seat, phase * 0
     hand = face_of(t, s.seat.hand[chair])
@@ -100,7 +106,7 @@ def write_observation_1(
     flags |= _from_seat(s.game.passed[g], seat, n) << at.passed - at.phase
     put_bits(out, row, at.phase, flags, 54)
 
-    put_face(t, out, row, at.to_beat, s.game.top_face[g])
+    put_face(t, out, row, at.to_beat, face_to_beat(s, t, g))
     put_face(t, out, row, at.unseen, s.game.unplayed[g] - hand)
     put_face(t, out, row, at.gave, s.seat.gave[chair])
     put_face(t, out, row, at.got, s.seat.got[chair])

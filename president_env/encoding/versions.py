@@ -18,7 +18,7 @@ _NAMES = tuple(v0.describe(4, False, False).starts | v1.describe(4, False, False
 
 
 def encoding_of(rules: Rules, version: int | None = None) -> Encoding:
-    """By default version 0, wherever it can hold the position."""
+    """The encoding of a table. By default it is the first version that can hold the table."""
     if version is None:
         version = 1 if rules.jokers else 0
     elif type(version) is not int or version not in ENVIRONMENT_VERSIONS:
@@ -59,7 +59,7 @@ def encoding_shown(observation: np.ndarray) -> Encoding | None:
 
 @functools.cache
 def starts(encoding: Encoding) -> np.ndarray:
-    """For portable code, which calls it `at`: one record, of one type in every version.
+    """An encoding as one record, of the same type in every version. Portable code calls it `at`.
 
     It has the `version` and where each field starts, or -1 for one that this version lacks.
     """

@@ -1,15 +1,26 @@
-"""What an agent at an engine is told besides its observations, and which table it may sit at."""
+"""What an agent is, what it is told besides its observations, and which table it may sit at."""
 
 import inspect
 import secrets
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from president_env.errors import PresidentError
 from president_env.options import MAX_PLAYERS, Rules, rules_label, same_hands
 from president_env.pickling import is_ours
+
+
+class Agent(Protocol):
+    """Anything with this method is an agent. An `act` that names `context` gets one too.
+
+    One with a `version` of 0 or 1 is given that version wherever it sits; any other, the table's.
+    """
+
+    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """One legal action for each row of `observations` (N, D) and `masks` (N, A)."""
 
 
 class Context:
@@ -23,7 +34,7 @@ class Context:
         history: a function that gives the rows' history. It is called only if that is read.
     """
 
-    def __init__(self, key: Any, first: Any, history: Callable[[], np.ndarray]) -> None:
+    def __init__(self, key: ArrayLike, first: ArrayLike, history: Callable[[], np.ndarray]) -> None:
         self.key, self.first = np.array(key, np.int64), np.array(first, bool)
         self._read_history = history
         self._history: np.ndarray | None = None
@@ -36,7 +47,7 @@ class Context:
         return self._history
 
 
-def names_context(method: Any) -> bool:
+def names_context(method: Callable[..., object]) -> bool:
     """Whether to pass it a context. A built-in agent that needs none saves the history's cost."""
     if not getattr(getattr(method, "__self__", None), "wants_context", True):
         return False
@@ -46,12 +57,12 @@ def names_context(method: Any) -> bool:
         return False
 
 
-def reads_context(agent: Any) -> bool:
+def reads_context(agent: Agent) -> bool:
     """Whether its `act` or its `probabilities` takes a context, and so may read the history."""
-    return any(names_context(getattr(agent, name, None)) for name in ("act", "probabilities"))
+    return any(names_context(getattr(agent, name, id)) for name in ("act", "probabilities"))
 
 
-def fitted(agent: Any, rules: Rules) -> Any:
+def fitted(agent: Agent, rules: Rules) -> Agent:
     """The agent as it must be to play under these rules. The object that was given is unchanged.
 
     A built-in agent that was made for other rules is copied, by its `for_rules`. A user's object

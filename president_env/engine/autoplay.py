@@ -8,18 +8,18 @@ import numpy as np
 from president_env.backends.base import Script
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of, version_of
-from president_env.engine.asking import Asker
+from president_env.engine.asking import Agent, Asker
 from president_env.engine.checks import as_actions
 from president_env.options import Rules
 from president_env.rules.state import HAND_ENDED
 
 
-def scripts_of(agents: Sequence[Any], rules: Rules) -> list[Script]:
+def scripts_of(agents: Sequence[Agent], rules: Rules) -> list[Script]:
     """All the agents' scripts, if one kernel can run them at this table. Otherwise none."""
     found: list[Script] = []
     for agent in agents:
         # By the class, or a wrapper that hands on its attributes would lose its own `act`.
-        script = "portable_script" in vars(type(agent)) and agent.portable_script()
+        script = "portable_script" in vars(type(agent)) and agent.portable_script()  # type: ignore[attr-defined]
         if not isinstance(script, Script) or not (script.rules is rules or script.rules == rules):
             return []
         if found and (script.choose, script.version) != (found[0].choose, found[0].version):
@@ -50,12 +50,15 @@ def has_no_past(engine: Any) -> bool:
 
 def play_by_turns(
     players: Players,
-    agents: Sequence[Any],
+    agents: Sequence[Agent],
     remember: Sequence[bool],
     seats: np.ndarray,
     games: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the rewards (N, players), and what ended (N,). Those who `remember` get a context."""
+    """Let the agents move until a hand ends or the turn is the caller's.
+
+    It returns the rewards (N, players) and what ended (N,). Agents that `remember` get a context.
+    """
     engine = players.engine
     if any(remember):
         players.notice_restarts(games)

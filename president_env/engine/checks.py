@@ -2,24 +2,28 @@
 
 import operator
 import threading
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import psutil
+from numpy.typing import ArrayLike
 
 from president_env.encoding.fields import Encoding
 from president_env.errors import PresidentError, brief
+from president_env.pickling import rebuild
 from president_env.rules.state import GAME, PLAYER, SEAT, field_names
+
+GamesLike: TypeAlias = ArrayLike | slice | None  # game numbers, one number, or a mask of the batch
 
 
 class Lock(type(threading.RLock())):  # type: ignore[misc]
     """Makes threads take turns at one object. A copy or a pickle of it gets a new one."""
 
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Lock, ()
+    def __reduce__(self) -> tuple[object, ...]:
+        return rebuild, ("Lock",)
 
 
-def as_integers(name: str, given: Any) -> np.ndarray:
+def as_integers(name: str, given: object) -> np.ndarray:
     """A new int64 array, which nobody can change between its check and its use."""
     try:
         array = np.asarray(given)
@@ -32,7 +36,7 @@ def as_integers(name: str, given: Any) -> np.ndarray:
     return array.astype(np.int64, order="C")
 
 
-def as_actions(actions: Any, count: int) -> np.ndarray:
+def as_actions(actions: object, count: int) -> np.ndarray:
     array = as_integers("Actions", actions)
     if array.shape != (count,):
         raise PresidentError(f"Expected one action a game, shape ({count},), not {array.shape}.")
@@ -49,7 +53,7 @@ def as_action(action: Any) -> int:
     raise PresidentError(f"An action must be one integer, not {brief(action)}.")
 
 
-def as_games(games: Any, size: int, distinct: bool = False) -> np.ndarray:
+def as_games(games: GamesLike, size: int, distinct: bool = False) -> np.ndarray:
     """Game numbers, from an array or list of them, one number, a slice or a mask of the batch."""
     if isinstance(games, slice):
         return np.arange(*games.indices(size), dtype=np.int64)
@@ -72,8 +76,8 @@ def as_games(games: Any, size: int, distinct: bool = False) -> np.ndarray:
     return games
 
 
-def as_seats(seats: Any, shape: tuple[int, int], agents: int) -> np.ndarray:
-    """By game and player, the number of an agent or -1. One row serves for all games."""
+def as_seats(seats: ArrayLike, shape: tuple[int, int], agents: int) -> np.ndarray:
+    """The agent's number, or -1, for each game and player. One row serves for all games."""
     seats = as_integers("seats", seats)
     if seats.shape not in (shape, shape[1:]):
         raise PresidentError(f"seats must have shape {shape} or {shape[1:]}, not {seats.shape}.")

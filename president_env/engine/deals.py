@@ -21,7 +21,7 @@ _CLUBS_FIRST = np.argsort(np.argsort(np.arange(4) != CLUBS, kind="stable"))
 
 
 class Deals:
-    """Of one table.
+    """The first deals of one table.
 
     Attributes:
         supply: by kind, the cards in the deck.
@@ -52,18 +52,18 @@ class Deals:
         return Deals, (self.rules,)
 
     def counts_of(self, flags: np.ndarray) -> np.ndarray:
-        """From cards as `Engine.hands` gives them."""
+        """The counts (..., kinds) of cards that are flags, as `Engine.hands` gives them."""
         firsts = np.unique(self._kinds, return_index=True)[1]
         return np.add.reduceat(flags, firsts, axis=-1, dtype=np.int8)
 
     def laid(self, action: int) -> np.ndarray:
-        """By kind, the cards of a move."""
+        """The counts (kinds,) of a move's cards."""
         return self.counts_of(
             card_flags(np.array(self.encoding.moves[action].cards), len(self._deck))
         )
 
     def laid_by_player(self, moves: Sequence[tuple[int, int]]) -> np.ndarray:
-        """By player and kind, the cards of these moves, each given with its player."""
+        """The counts (players, kinds) of the cards of these moves, each with its player."""
         counts = self.blank(1)[0] * 0
         for player, action in moves:
             counts[player] += self.laid(action)
@@ -130,7 +130,7 @@ class Deals:
         )
 
     def engine(self, counts: np.ndarray, backend: str, history: bool) -> Engine:
-        """With a game for each deal, which ends with the hand."""
+        """An engine with a game for each deal (N, players, kinds). Its games end with the hand."""
         ends = counts.cumsum(axis=1, dtype=np.int8)[..., self._kinds]
         hands = (ends - counts[..., self._kinds] <= self._turns) & (self._turns < ends)
         engine = Engine(len(counts), self.rules, 0, backend, autoreset=False, history=history)

@@ -2,9 +2,10 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from president_env.backends.base import NOBODY, Backend
 from president_env.backends.choice import choose_backend, runs_on_numba
@@ -13,9 +14,10 @@ from president_env.backends.numpy_backend import NumpyBackend
 from president_env.encoding.fields import Encoding
 from president_env.encoding.history import write_history
 from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import fitted, names_context
+from president_env.engine.asking import Agent, fitted, names_context
 from president_env.engine.autoplay import Players, has_no_past, play_by_turns, scripts_of
 from president_env.engine.checks import (
+    GamesLike,
     Lock,
     as_actions,
     as_games,
@@ -28,13 +30,11 @@ from president_env.engine.refusal import refusal
 from president_env.engine.settings import Settings, usable_cores
 from president_env.errors import IllegalMoveError, PresidentError, brief, on_off, whole_number
 from president_env.options import Rules, RulesLike, make_rules, rules_label
-from president_env.pickling import Picklable
+from president_env.pickling import Picklable, Stored, rebuild
 from president_env.rules.cards import card_flags
 from president_env.rules.setup import Payoff, Position, RewardLike, make_payoff
 from president_env.rules.shuffle import check_seed, game_keys, mix
 from president_env.rules.state import MATCH_ENDED, OVER
-
-GamesLike: TypeAlias = Any  # game numbers, one number, a slice, or a mask of the batch
 
 
 class Outcome(NamedTuple):
@@ -49,6 +49,9 @@ class Outcome(NamedTuple):
     hand_ended: np.ndarray
     places: np.ndarray
     scores: np.ndarray
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return rebuild, ("Outcome", *self)
 
 
 class Engine(Picklable):
@@ -155,12 +158,12 @@ class Engine(Picklable):
 
     @property
     def version(self) -> int:
-        """Of its observations, masks and history. Each of those methods can give another."""
+        """The version of its observations, masks and history. Their methods can give another."""
         return self._backend.encoding.version
 
     # Playing.
 
-    def step(self, actions: Any, games: GamesLike = None) -> tuple[np.ndarray, np.ndarray]:
+    def step(self, actions: ArrayLike, games: GamesLike = None) -> tuple[np.ndarray, np.ndarray]:
         """Make one move in each game. Returns rewards (N, players) and which matches ended (N,).
 
         An illegal action in any game raises `IllegalMoveError`, and no game changes.
@@ -173,13 +176,14 @@ class Engine(Picklable):
             if (row := backend.first_illegal(games, actions)) >= 0:
                 reason = refusal(backend, self.rules, games.item(row), actions.item(row))
                 raise IllegalMoveError(f"Game {games[row]}: " * (backend.size > 1) + reason)
-            modes = bool(self.autoreset), bool(self.skip_forced)
-            rewards, ended = backend.step(games, actions, *modes)
+            rewards, ended = backend.step(
+                games, actions, bool(self.autoreset), bool(self.skip_forced)
+            )
             self._stepped = games, ended
             return rewards, ended == MATCH_ENDED
 
     def play(
-        self, agents: Sequence[Any], seats: Any, games: GamesLike = None
+        self, agents: Sequence[Agent], seats: ArrayLike, games: GamesLike = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Let agents move until a hand ends or the turn is the caller's. It counts as one step.
 
@@ -198,15 +202,15 @@ class Engine(Picklable):
             seats = as_seats(seats, (len(games), self.rules.players), len(agents))
             agents = [fitted(agent, self.rules) for agent in agents]
             if isinstance(backend, NumbaBackend) and (scripts := scripts_of(agents, self.rules)):
-                modes = bool(self.autoreset), bool(self.skip_forced)
-                rewards, ended = backend.play(games, scripts, seats, modes)
+                restart, skip_forced = bool(self.autoreset), bool(self.skip_forced)
+                rewards, ended = backend.play(games, scripts, seats, restart, skip_forced)
             else:
                 rewards, ended = self._play_by_turns(agents, seats, games)
             self._stepped = games, ended
             return rewards, ended == MATCH_ENDED
 
     def _play_by_turns(
-        self, agents: Sequence[Any], seats: np.ndarray, games: np.ndarray
+        self, agents: Sequence[Agent], seats: np.ndarray, games: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         remember = [names_context(agent.act) for agent in agents]
         if any(remember) and not self._settings.history and has_no_past(self):
@@ -239,7 +243,7 @@ class Engine(Picklable):
 
     @property
     def hand_ended(self) -> np.ndarray:
-        """`outcome.hand_ended` alone, which is quicker."""
+        """Whether the latest step ended a hand, shape (N,). It is quicker than `outcome`."""
         with self._lock:
             if self._stepped is None or isinstance(self._stepped, Outcome):
                 return self.outcome.hand_ended
@@ -290,7 +294,7 @@ class Engine(Picklable):
             self._settle_outcome()
             self._begin(games, keys, matches)
 
-    def deal(self, hands: Any, leader: int | None = None, games: GamesLike = None) -> None:
+    def deal(self, hands: ArrayLike, leader: int | None = None, games: GamesLike = None) -> None:
         """Start each game's match again with its own cards, in the shape that `hands()` gives.
 
         Args:
@@ -326,7 +330,11 @@ class Engine(Picklable):
     # What a seat is given.
 
     def observe(
-        self, player: Any = None, games: GamesLike = None, *, version: int | None = None
+        self,
+        player: ArrayLike | None = None,
+        games: GamesLike = None,
+        *,
+        version: int | None = None,
     ) -> np.ndarray:
         """What `player` sees, shape (N, D): one number, or one a row. By default, whoever acts."""
         with self._lock:
@@ -339,7 +347,11 @@ class Engine(Picklable):
             return self._backend.masks(self._encoding(version), self._games(games))
 
     def history(
-        self, player: Any = None, games: GamesLike = None, *, version: int | None = None
+        self,
+        player: ArrayLike | None = None,
+        games: GamesLike = None,
+        *,
+        version: int | None = None,
     ) -> np.ndarray:
         """The hand so far as `player` saw it, shape (N, T, k), padded with -1.
 
@@ -419,7 +431,7 @@ class Engine(Picklable):
             return self._backend.everyone
         return as_games(games, self._backend.size, distinct)
 
-    def _players(self, player: Any, rows: int) -> np.ndarray:
+    def _players(self, player: ArrayLike | None, rows: int) -> np.ndarray:
         if player is None:
             return NOBODY
         if not isinstance(player, list | tuple | np.ndarray):
@@ -473,8 +485,8 @@ class Engine(Picklable):
         if ours.position.deals[dealt:] != theirs.position.deals[dealt:]:
             raise PresidentError("These games have other fixed deals to come than this engine.")
 
-    def _state(self) -> dict[str, Any]:
-        """Plain values and arrays by name, which mean the same to any back end."""
+    def _state(self) -> Stored:
+        """Its games as plain values and arrays by name, which mean the same to any back end."""
         with self._lock:
             settings, outcome = self._settings, self._settle_outcome()
             return {
@@ -490,12 +502,18 @@ class Engine(Picklable):
                 "log": self._backend.log.copy() if settings.history else None,
             }
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: Stored) -> None:
         # The back ends agree, so a pickle opens without numba.
         backend = choose_backend("numpy" if state["backend"] == "numpy" else "auto")
-        shared = state["rules"], Payoff(*state["payoff"]), backend, state["threads"]
-        start, version = Position(**state["position"]), state["environment_version"]
-        settings = Settings(*shared, state["log"] is not None, start, version)
+        settings = Settings(
+            rules=state["rules"],
+            payoff=Payoff(*state["payoff"]),
+            backend=backend,
+            threads=state["threads"],
+            history=state["log"] is not None,
+            position=Position(**state["position"]),
+            version=state["environment_version"],
+        )
         self._allocate(settings, len(state["keys"]))
         self._numbers, self._keys = state["numbers"], state["keys"]
         self.autoreset, self.skip_forced = state["modes"]

@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from president_env.encoding.notation import parse_move, set_name
+from president_env.encoding.notation import move_name, parse_move, set_name
 from president_env.engine.match import Match
 from president_env.engine.refusal import legal_moves
 from president_env.options import Rules
+from president_env.pickling import Picklable
 from president_env.rules.cards import card_names
 from president_env.rules.events import REFILLED
 from president_env.rules.play_rules import play_rules_of
 from president_env.rules.state import EMPTY, PHASES
 
 
-class Game:
+class Game(Picklable):
     """The match that an environment is playing. Lists are by player number."""
 
     def __init__(self, match: Match) -> None:
@@ -53,7 +54,7 @@ class Game:
         if match.number("top") == EMPTY:
             return None
         if match.encoding.suits:
-            return "".join(card_names(match.number("top_face")))
+            return move_name(match.encoding, match.number("to_beat"))
         return set_name(match.number("top"))
 
     def play_rules(self) -> dict[str, Any]:
@@ -85,5 +86,5 @@ class Game:
 
 
 def match_of(game: Game) -> Match:
-    """For what shows and records a game. Users get no way to move it behind its environment."""
+    """The match behind a game, for what shows and records it. Users cannot move it that way."""
     return game._match

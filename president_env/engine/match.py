@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from president_env.encoding.history import action_of
 from president_env.encoding.notation import move_name
 from president_env.engine.checks import as_action
 from president_env.engine.engine import Engine, backend_of, change_over
@@ -14,15 +13,16 @@ from president_env.engine.positions import read_position
 from president_env.engine.refusal import broken_rule, refusal
 from president_env.errors import IllegalMoveError
 from president_env.options import Rules
+from president_env.pickling import Picklable, Stored
 from president_env.rules import events
 from president_env.rules.cards import card_names
-from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT, unpack_event
+from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT, unpack_event, unpack_move
 from president_env.rules.legal import cards_of, order_reversed
 from president_env.rules.setup import Position
 from president_env.rules.state import MATCH_ENDED, OVER
 
 
-class Match:
+class Match(Picklable):
     """The engine must be stepped only from here. `Game` reads a match for users."""
 
     def __init__(self, engine: Engine) -> None:
@@ -37,7 +37,7 @@ class Match:
         self.encoding = self.backend.encoding
 
     def start(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """As `Engine.reset`."""
+        """Start a match, with the arguments of `Engine.reset`."""
         try:
             self.engine.reset(seed, options)
         finally:
@@ -101,21 +101,19 @@ class Match:
         return self.engine.observe(player)[0], mask
 
     def events(self) -> list[list[int]]:
-        """By hand, the words that the rules have recorded. Privileged."""
+        """The words that the rules have recorded, by hand. They hold hidden cards."""
         return [*self._finished, self._events_until(NEXT_SLOT)]
 
     def players_in(self, kind: int) -> Iterator[list[int]]:
-        """By hand, the players of each event of this kind."""
+        """The players of each event of this kind, by hand."""
         for hand in self.events():
             yield [player for found, player, _ in map(unpack_event, hand) if found == kind]
 
     def moves(self) -> list[list[str]]:
-        """By hand, in notation."""
+        """The moves in notation, by hand."""
         return [
             [
-                move_name(
-                    self.encoding, action_of(self.encoding, kind, detail), kind == events.GAVE
-                )
+                move_name(self.encoding, unpack_move(detail)[0], kind == events.GAVE)
                 for kind, _, detail in map(unpack_event, hand)
                 if kind in events.MOVES
             ]
@@ -135,12 +133,12 @@ class Match:
         s = self.backend.s
         if self.encoding.moves[action].kind != "set":
             return []
-        return card_names(cards_of(self.encoding, int(s.seat.hand[s.game.turn[0]]), action)[0])
+        return card_names(cards_of(self.backend.t, int(s.seat.hand[s.game.turn[0]]), action)[0])
 
     @property
     def reversed(self) -> bool:
         """Whether low ranks beat high ones now."""
-        return bool(order_reversed(self.backend.s, self.rules, 0))
+        return bool(order_reversed(self.backend.s, self.backend.t, 0))
 
     def by_player(self, field: str) -> list[int]:
         """A field of the seats."""
@@ -148,7 +146,7 @@ class Match:
         return getattr(s.seat, field)[s.player.seat].tolist()
 
     def players_with(self, field: str) -> list[int]:
-        """Those whose seats a field of the game marks, such as "passed"."""
+        """The players whose seats a field of the game marks, such as "passed"."""
         seats = self.number(field)
         return [
             p for seat, p in enumerate(self.backend.s.seat.player.tolist()) if seats >> seat & 1
@@ -158,12 +156,12 @@ class Match:
         """A field of the game."""
         return int(getattr(self.backend.s.game, field)[0])
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _state(self) -> Stored:
         kept = {k: v for k, v in vars(self).items() if k not in ("backend", "encoding")}
         return kept | {"_next_look": None}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+    def _restore(self, state: Stored) -> None:
+        super()._restore(state)
         self._attach()
 
 

@@ -22,7 +22,7 @@ def check_table(rules: Rules, encoding: Encoding, observations: np.ndarray) -> N
 
 
 def refuse_strangers(rules: Rules, what: str, strange: np.ndarray) -> None:
-    """`strange`, shape (N,), marks the rows whose `what` does not fit these rules."""
+    """Raise if any row is marked in `strange` (N,), and name `what` does not fit these rules."""
     if strange.any():
         raise PresidentError(
             f"Row {strange.argmax()} is not from a table under '{rules_label(rules)}', to "

@@ -72,7 +72,7 @@ def _does_not_beat(backend: Backend, rules: Rules, g: int, played: int, top: int
     if top >> 2 == JOKER:
         return "no rank is above the jokers (H6)"
     turned = backend.s.game.jack_back[g]
-    if order_reversed(backend.s, rules, g):
+    if order_reversed(backend.s, backend.t, g):
         cause, rule = ("after jacks", "H9") if turned else ("in a revolution", "H3")
         return f"{cause} the rank must be lower than{equal} {RANKS[top >> 2]} ({rule})"
     if turned:

@@ -38,7 +38,7 @@ class Settings:
         return make_setup(self.rules, self.payoff, self.position, self.history), deals
 
     def make_backend(self, size: int) -> Backend:
-        """With blank games."""
+        """A back end with so many blank games."""
         encoding, log_size = (
             encoding_of(self.rules, self.version),
             self.arrays[0]["log_size"].item(),

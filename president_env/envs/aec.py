@@ -22,13 +22,14 @@ from president_env.envs.common import (
 )
 from president_env.errors import IllegalMoveError, PresidentError, brief, unknown, whole_number
 from president_env.options import RulesLike, make_rules
+from president_env.pickling import Picklable
 from president_env.render.seat_text import seat_text
 from president_env.render.shown_game import ShownGame
 from president_env.rules.setup import RewardLike
 from president_env.rules.shuffle import check_seed
 
 
-class PresidentAEC(AECEnv):
+class PresidentAEC(Picklable, AECEnv):
     """President for PettingZoo. An episode is a match.
 
     Args:

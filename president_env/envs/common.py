@@ -10,6 +10,7 @@ from gymnasium import spaces
 from president_env.agents.seating import substitutes
 from president_env.encoding.fields import Encoding
 from president_env.errors import PresidentError, one_of, require
+from president_env.pickling import Picklable
 from president_env.render.shown_game import ShownGame, as_picture, as_text
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
@@ -62,7 +63,7 @@ def render(game: ShownGame, render_mode: str | None, seer: int | None = None) ->
     return None
 
 
-class Substitute:
+class Substitute(Picklable):
     """The `on_illegal` choice of an environment."""
 
     def __init__(self, on_illegal: str, encoding: Encoding) -> None:

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from president_env.agents.base import Agent
 from president_env.agents.blame import reseed
 from president_env.agents.seating import Seating, illegal
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import encoding_of
+from president_env.engine.asking import Agent
 from president_env.engine.checks import Lock, as_actions
 from president_env.engine.engine import Engine
 from president_env.engine.match import Match
@@ -23,6 +23,7 @@ from president_env.envs.common import NotStartedError, Substitute
 from president_env.envs.pools import Opponents, Pool, read_opponents
 from president_env.errors import IllegalMoveError, whole_number
 from president_env.options import RulesLike, make_rules
+from president_env.pickling import Picklable
 from president_env.render.shown_game import ShownGame
 from president_env.rules.setup import Position, RewardLike
 from president_env.rules.shuffle import check_seed
@@ -30,9 +31,7 @@ from president_env.rules.shuffle import check_seed
 LEARNER = -1  # in `seated`
 
 
-class LearnerSeats:
-    backend = "auto"  # for one that was pickled without its own
-
+class LearnerSeats(Picklable):
     def __init__(
         self,
         size: int,
@@ -74,7 +73,7 @@ class LearnerSeats:
         return encoding_of(self.rules, self.engine.version)
 
     def set_opponents(self, opponents: Opponents, games: np.ndarray) -> None:
-        """For these tables' next matches."""
+        """Seat these opponents from the next match of these tables on."""
         entrants, weights = read_opponents(opponents, self.rules, self.backend)
         number = max(self.pools, default=-1) + 1
         seeds = np.random.SeedSequence([self.seed, number]).generate_state(len(entrants)).tolist()
@@ -105,7 +104,7 @@ class LearnerSeats:
     def reset(
         self, seed: Any, options: Mapping[str, Any] | None, games: np.ndarray | None = None
     ) -> None:
-        """As `Engine.reset`. Seeding the whole batch seeds the opponents too."""
+        """Start matches, as `Engine.reset` does. Seeding the whole batch seeds the opponents."""
         if games is not None:
             self.check_started()
         elif not self.started and np.ndim(seed):
@@ -223,7 +222,7 @@ class LearnerSeats:
         return masks
 
     def line_ups(self, games: np.ndarray) -> dict[str, np.ndarray]:
-        """For the infos of an episode: the learner's number, and by player the names and scores."""
+        """An episode's infos: the learner's number (N,), and names and scores (N, players)."""
         seats = np.array(self._names(games), object)
         return {"player": self.learner[games], "seats": seats, "scores": self.engine.scores(games)}
 

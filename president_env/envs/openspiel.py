@@ -74,7 +74,7 @@ class _Node:
             _with_engines.popleft()._engine = None
 
     def _deal_on(self) -> list[tuple[int, float]]:
-        """Up to the next step of the deal that is not certain."""
+        """Deal up to the next step that is not certain, and return that step's outcomes."""
         while self.step < self.counts.size:
             at = divmod(self.step, self.counts.shape[1])
             probabilities = self.deals.probabilities(self.counts[None], self.sizes[None], *at)[0]
@@ -121,7 +121,9 @@ def _after(node: _Node, action: int) -> _Node:
 
 
 class PresidentGame(pyspiel.Game):
-    """Its parameter `rules` is a preset with any changes, as in "classic;players:3;exchange:1+0".
+    """A match's first hand, as OpenSpiel's game "president".
+
+    Its parameter `rules` is a preset with any changes, as in "classic;players:3;exchange:1+0".
 
     With `zero_sum`, the mean of the points is taken off every return.
     """

@@ -10,6 +10,7 @@ import numpy as np
 from president_env.agents.registry import AgentLike, Entrant, entrant, one_or_more
 from president_env.errors import PresidentError, brief
 from president_env.options import Rules
+from president_env.pickling import rebuild
 from president_env.rules.shuffle import mix
 
 Weighted: TypeAlias = Mapping[Any, float]
@@ -21,8 +22,11 @@ class Pool(NamedTuple):
     agents: np.ndarray  # their numbers in the `Seating`
     weights: np.ndarray  # by other seat and agent
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return rebuild, ("Pool", *self)
+
     def draw(self, lots: np.ndarray) -> np.ndarray:
-        """By match and other seat."""
+        """The agent (N, players - 1) for each other seat, from each match's lot (N,)."""
         if len(self.agents) == 1:
             return self.agents
         totals = self.weights.cumsum(axis=1)

@@ -1,6 +1,5 @@
 """The Stable-Baselines3 `VecEnv`: one seat at each of many tables, on one engine."""
 
-import functools
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from president_env.envs.learner_seats import LearnerSeats
 from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError, require
 from president_env.options import OPTIONS, RulesLike
+from president_env.pickling import Picklable
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
@@ -34,15 +34,13 @@ _FIXED = (
 _INFO: dict[str, Any] = {"illegal_action": False, "TimeLimit.truncated": False}
 
 
-class PresidentVecEnv(VecEnv):
+class PresidentVecEnv(Picklable, VecEnv):
     """The Gymnasium environment at `num_envs` tables, as MaskablePPO takes it.
 
     A row is one seat's trajectory. Illegal actions raise unless `on_illegal="substitute"`.
     Under `VecNormalize`, pass `dtype=np.float32`: SB3's buffers store observations in the space's
     type, and would cut the normalised ones to whole numbers.
     """
-
-    _made_at = time.time()  # for one that was pickled without its own
 
     def __init__(
         self,
@@ -59,6 +57,7 @@ class PresidentVecEnv(VecEnv):
         self._seat = LearnerSeats(num_envs, opponents, rules, on_illegal, **options)
         self.num_envs, self.rules = self._seat.engine.num_games, self._seat.rules
         self.render_mode = check_render_mode(render_mode)
+        self._own: dict[str, dict[int, object]] = {}  # what `set_attr` gave to each table
         encoding = self._seat.encoding
         super().__init__(
             self.num_envs, observation_box(encoding, dtype=dtype), spaces.Discrete(encoding.actions)
@@ -68,11 +67,6 @@ class PresidentVecEnv(VecEnv):
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._made_at = time.time()
         self._own["opponents"] = dict.fromkeys(range(self.num_envs), opponents)
-
-    @functools.cached_property
-    def _own(self) -> dict[str, dict[int, Any]]:
-        """What `set_attr` gave to each table."""
-        return {"opponents": {}}
 
     @property
     def hand_ended(self) -> np.ndarray:
@@ -148,7 +142,7 @@ class PresidentVecEnv(VecEnv):
             self._own["opponents"] |= dict.fromkeys(games.tolist(), opponents)
 
     def _tables(self, indices: Any) -> np.ndarray:
-        """As a list takes them, so -1 is the last."""
+        """The tables that SB3's `indices` name. As in a list, -1 is the last."""
         if indices is None:
             return self._seat.everyone
         rows = np.array(indices if np.isscalar(indices) else list(indices), ndmin=1)

@@ -19,11 +19,12 @@ from president_env.envs.names import Name
 from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError
 from president_env.options import RulesLike
+from president_env.pickling import Picklable
 from president_env.render.shown_game import ShownGame
 from president_env.rules.shuffle import check_seed
 
 
-class PresidentEnv(gymnasium.Env):
+class PresidentEnv(Picklable, gymnasium.Env):
     """One seat against agents. An episode is a match, and turns with one legal move are skipped.
 
     Args:

@@ -20,15 +20,14 @@ from president_env.envs.names import Names
 from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError, whole_number
 from president_env.options import RulesLike
+from president_env.pickling import Picklable
 
 
-class PresidentVectorEnv(VectorEnv):
+class PresidentVectorEnv(Picklable, VectorEnv):
     """`PresidentEnv` at `num_envs` tables. The step after a match's end starts the next one.
 
     With `max_episode_steps`, a match is truncated after that many steps.
     """
-
-    _limit: int | None = None
 
     def __init__(
         self,
@@ -41,6 +40,7 @@ class PresidentVectorEnv(VectorEnv):
         max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
+        self._limit: int | None = None
         if max_episode_steps not in (None, -1):
             self._limit = whole_number("max_episode_steps", max_episode_steps, 1, 2**60)
         self.render_mode = check_render_mode(render_mode)

@@ -1,39 +1,113 @@
-"""What the exchange says about the other hands, and guesses at the part of it that was hidden.
+"""What the exchange says about the other hands. Every sampler of hidden cards asks it here.
 
-Cards are faces (see `faces.py`). A seat's *whole* hand is what it holds now and what it has played.
+Cards are faces (see `faces.py`) unless they are called cards. A seat's *whole* hand is what it
+holds now and what it has played.
 """
 
 from math import comb
+from typing import NamedTuple
 
 import numpy as np
 
-from president_env.inference.faces import FACTORIALS
-from president_env.inference.history import History
-from president_env.inference.knowledge import highest_cards, lowest_cards
+from president_env.encoding.reader import Seen
+from president_env.inference.faces import FACTORIALS, Faces, highest_cards, lowest_cards
+from president_env.options import Rules, tributes
 from president_env.rules.cards import SINGLES, card_count, card_flags
-from president_env.rules.events import GAVE, TRIBUTE
 from president_env.rules.ops import bit_length, lowest_bit
 
 ODD_TRIBUTE, ODD_GIFT = 0.002, 0.15  # ways that are allowed for what the usual ones cannot explain
 _CHOOSE = np.array([[comb(n, k) for k in range(4)] for n in range(60)], float)
+_BY_RANK = Faces(suits=False)
+
+
+class Pair(NamedTuple):
+    """The two seats of one exchange. Each field has shape (N,)."""
+
+    taker: np.ndarray
+    giver: np.ndarray
+    due: np.ndarray  # the cards of tribute; 0 where there is no such exchange
+    owed: np.ndarray  # the cards that are still to be given back
 
 
 class Exchanges:
-    """For N positions. Its arrays have shape (N, players)."""
+    """The exchanges of N positions, as their observers know them.
 
-    def __init__(self, history: History, ranks: int) -> None:
-        paying, giving = history.kind == TRIBUTE, history.kind == GAVE
-        self.top, hidden = ranks - 1, history.cards == 0
-        self.played, self.faces = history.played, history.faces
-        self.paid = history.by_seat(history.cards * paying)
-        self.gave = self.paid + history.by_seat(history.cards * giving)
-        self.got = (history.cards[..., None] * history.to).sum(axis=1)
-        # For a pair that the observer is not in: the partner, and the cards that went up and down.
-        pairs = (paying & hidden)[..., None, None] & history.to[..., None] & history.by[:, :, None]
-        self.takes = pairs.any(axis=(1, 3))
-        self.partner = (both := pairs.sum(axis=1) + pairs.sum(axis=1).swapaxes(1, 2)).argmax(axis=2)
-        self.up, gifts = both.sum(axis=2), history.by_seat(giving & hidden)
-        self.down = (gifts + np.take_along_axis(gifts, self.partner, axis=1)) * (self.up > 0)
+    A history may give `played` (N, players), which has the suits that some versions do not show.
+
+    Attributes:
+        gave: shape (N, players), like all that follow. It is what a seat is known to have given.
+        got: what it is known to have received.
+        paid: the tribute among what it gave.
+        ceiling: the highest card that it can have kept, having paid its highest (C9).
+        takes: it takes tribute in a pair that the observer is not in.
+        partner: the other seat of such a pair.
+        up: how many cards went up in such a pair, and `down` how many have come back.
+    """
+
+    def __init__(self, seen: Seen, rules: Rules, played: np.ndarray | None = None) -> None:
+        seats, rows = seen.seats, np.arange(len(seen))
+        self.faces, self.top = Faces(seen.encoding.suits), rules.ranks - 1
+        self.played = seen.played_faces() if played is None else played
+        self.gave, self.got, self.paid, self.partner, self.up, self.down = np.zeros(
+            (6, *seats.shape), np.int64
+        )
+        self.takes, self.pairs = np.zeros(seats.shape, bool), []
+        sizes = seats["cards"] + seen.played().sum(axis=2)
+        for place, most in enumerate(tributes(rules)):
+            titles = place + 1, rules.players - place
+            taker, giver = ((seats["title"] == title).argmax(axis=1) for title in titles)
+            owed = seats["owed"][rows, taker].astype(np.int64)
+            due = np.minimum(most * (taker != giver), sizes[rows, giver] + owed)
+            self.pairs.append(Pair(taker, giver, due, owed))
+            self._note(seen, self.pairs[-1])
+        lowest = bit_length(lowest_bit(self.paid)) - 1
+        self.ceiling = np.where(lowest < 0, 53, self._highest_equal(lowest))
+
+    def _note(self, seen: Seen, pair: Pair) -> None:
+        (taker, giver, due, owed), rows = pair, np.arange(len(seen))
+        ours = [seen.face(name) * (due > 0) for name in ("gave", "got")]
+        up, down = (
+            np.select([one == 0, other == 0], ours) for one, other in (pair[1::-1], pair[:2])
+        )
+        self.paid[rows, giver] += up
+        _swap(self.gave, self.got, pair, up, down)
+        rows = rows[(due > 0) & (taker != 0) & (giver != 0)]
+        self.takes[rows, taker[rows]] = True
+        for seat, other in ((taker[rows], giver[rows]), (giver[rows], taker[rows])):
+            self.partner[rows, seat], self.up[rows, seat] = other, due[rows]
+            self.down[rows, seat] = (due - owed)[rows]
+
+    def _highest_equal(self, card: np.ndarray) -> np.ndarray:
+        """Where suits are not visible, any card of its rank is as high as a card."""
+        return card if self.faces.suits else card | 3
+
+    def allow(self, rows: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """Which deals (D,) fit an exchange that is under way, from their cards (D, players).
+
+        Whoever still owes cards holds as many that are above all that the giver kept.
+        """
+        deals, fit = np.arange(len(rows)), np.ones(len(rows), bool)
+        for taker, giver, due, owed in ([x[rows] for x in p] for p in self.pairs if p.owed.any()):
+            tribute = bit_length(lowest_bit(highest_cards(held[deals, taker], owed))) - 1
+            kept = held[deals, giver] ^ highest_cards(held[deals, giver], due - owed)
+            fit &= (
+                (owed == 0) | (taker == 0) | (bit_length(kept) <= self._highest_equal(tribute) + 1)
+            )
+        return fit
+
+    def usual(self, rows: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What each seat gave and got (D, players), in deals of cards (D, players) for these rows.
+
+        A hidden pair has swapped its highest cards for its lowest.
+        """
+        whole = self.faces.cards(self.faces.joined(self.faces.of(held), self.played[rows]))
+        gave, got, deals = self.gave[rows], self.got[rows], np.arange(len(rows))
+        for pair in (Pair(*(column[rows] for column in pair)) for pair in self.pairs):
+            hidden = self.takes[rows, pair.taker]
+            up = highest_cards(whole[deals, pair.taker], pair.due * hidden)
+            down = lowest_cards(whole[deals, pair.giver], (pair.due - pair.owed) * hidden)
+            _swap(gave, got, pair, self.faces.of(up), self.faces.of(down))
+        return gave, got
 
     def prior_weights(self, opener: np.ndarray) -> np.ndarray:
         """The prior weight of a seat holding k cards of a kind, given the exchange and the opening.
@@ -41,11 +115,11 @@ class Exchanges:
         The shape is (N, players, kinds, 5). A hand's prior is the product over its kinds.
         """
         counts = self.faces.counts
-        paid, gone = counts(self.paid), counts(self.played) + counts(self.gave) - counts(self.got)
+        gone = counts(self.played) + counts(self.gave) - counts(self.got)
         dealt = gone[..., None] + np.arange(5)
-        kept, above_tribute = dealt - paid[..., None], paid.cumsum(axis=2) > paid
-        possible = np.where(above_tribute[..., None], kept == 0, kept >= 0)  # C9
-        weights = possible / FACTORIALS[dealt.clip(0, 5)]
+        kept = dealt - counts(self.paid)[..., None]
+        too_high = self.faces.shifts > self.ceiling[..., None]
+        weights = np.where(too_high[..., None], kept == 0, kept >= 0) / FACTORIALS[dealt.clip(0, 5)]
         if not self.faces.suits:  # C3: the more 3s a hand has, the likelier is the 3♣ among them
             threes = np.flatnonzero(opener >= 0), opener[opener >= 0], 0
             weights[threes] *= dealt[threes]
@@ -54,7 +128,7 @@ class Exchanges:
     def guess(
         self, rows: np.ndarray, seats: np.ndarray, hand: np.ndarray
     ) -> tuple[np.ndarray, ...]:
-        """What seats gave and got, as far as their own hands suggest."""
+        """What some seats (P,) gave and got, as far as their own hands (P,) suggest."""
         up, down, takes = (a[rows, seats] for a in (self.up, self.down, self.takes))
         whole = self.faces.cards(hand + self.played[rows, seats])
         best = (bit_length(whole) - 1).clip(0) >> 2
@@ -65,11 +139,17 @@ class Exchanges:
         return self.gave[rows, seats] + gave, self.got[rows, seats] + got
 
     def ways(self, row: int, hands: np.ndarray) -> np.ndarray:
-        """For deals of one position: in how many ways the hidden exchanges can have led to each."""
-        ways = np.ones(len(hands))
+        """In how many ways (D,) the hidden exchanges can have led to each deal of one position.
+
+        Here `hands` (D, players) are counts by rank, whether or not suits are visible.
+        """
+        played = _BY_RANK.of(self.faces.cards(self.played[row]))
+        ways, whole = np.ones(len(hands)), _BY_RANK.cards(hands + played)
         for seat in self.takes[row].nonzero()[0]:
             up, down = self.up[row, seat], self.down[row, seat]
-            above, level, own, low = map(card_count, self._candidates(row, seat, hands))
+            above, level, own, low = map(
+                card_count, _candidates(whole, seat, self.partner[row, seat])
+            )
             tributes = (
                 _CHOOSE[above, up - k] * _CHOOSE[level, k] / _CHOOSE[own + k, k]
                 for k in range(up + 1)
@@ -77,30 +157,53 @@ class Exchanges:
             ways *= (sum(tributes) + ODD_TRIBUTE) * (_CHOOSE[low, down] + ODD_GIFT)
         return ways
 
+    def rough_ways(self, counts: np.ndarray) -> np.ndarray:
+        """Like `ways` (N, D) for cards by rank (N, D, players, ranks), but of the tribute alone.
+
+        It takes nothing from the gifts, so it suits players of whom nothing is known.
+        """
+        rows, ranks = np.arange(len(counts)), np.arange(counts.shape[3])
+        played = _BY_RANK.counts(_BY_RANK.of(self.faces.cards(self.played)))[..., : len(ranks)]
+        ways = np.ones(counts.shape[:2])
+        for taker, giver, due, owed in self.pairs:
+            if (hidden := self.takes[rows, taker] * due * (owed == 0)).any():
+                kept, taken = (counts[rows, :, s] + played[rows, s, None] for s in (giver, taker))
+                best = ranks[-1] - (kept[..., ::-1] > 0).argmax(axis=2)[..., None]
+                above = (taken * (np.sign(ranks - best) + 1)).sum(axis=2) / 2  # a tie counts half
+                for card in range(hidden.max()):
+                    ways *= np.where(card < hidden[:, None], np.maximum(above - card, 0.05), 1)
+        return ways
+
     def draw(self, row: int, hands: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """For deals of one position: what each seat gave and got, in one of those ways."""
+        """What each seat gave and got (D, players) in deals of one position, in a random way."""
         gave, got = (np.tile(known[row], (len(hands), 1)) for known in (self.gave, self.got))
         for seat in self.takes[row].nonzero()[0]:
             other, whole = self.partner[row, seat], self.faces.cards(hands + self.played[row])
-            above, level, _, low = self._candidates(row, seat, hands)
+            above, level, _, low = _candidates(whole, seat, other)
             up, down = self.up[row, seat], self.down[row, seat]
             up = self.faces.of(_pick(above | level | highest_cards(whole[:, seat], up), up, rng))
             down = self.faces.of(_pick(low | lowest_cards(whole[:, other], down), down, rng))
             gave[:, other], got[:, seat], gave[:, seat], got[:, other] = up, up, down, down
         return gave, got
 
-    def _candidates(self, row: int, taker: int, hands: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The taker's cards above the giver's best rank, and each one's of that rank.
 
-        Last come the giver's cards that look like gifts, which are mostly the lowest lone cards.
-        """
-        pair = [taker, self.partner[row, taker]]
-        whole = self.faces.cards(hands[:, pair] + self.played[row, pair])
-        rich, poor = whole.T
-        best = (bit_length(poor) - 1).clip(0) & ~3
-        lone = rich & ~(rich >> 1) & SINGLES
-        low = poor & lowest_bit(lone) - 1 & ~((rich & SINGLES) * 15)
-        return rich & -16 << best, rich & 15 << best, poor & 15 << best, low
+def _swap(gave: np.ndarray, got: np.ndarray, pair: Pair, up: np.ndarray, down: np.ndarray) -> None:
+    rows = np.arange(len(up))
+    for giver, taker, faces in ((pair.giver, pair.taker, up), (pair.taker, pair.giver, down)):
+        gave[rows, giver] += faces
+        got[rows, taker] += faces
+
+
+def _candidates(whole: np.ndarray, taker: int, giver: int) -> tuple[np.ndarray, ...]:
+    """The taker's cards (D,) above the giver's best rank, and each one's cards of that rank.
+
+    Last come the giver's cards that look like gifts, which are mostly the lowest lone cards.
+    """
+    rich, poor = whole[:, taker], whole[:, giver]
+    best = (bit_length(poor) - 1).clip(0) & ~3
+    lone = rich & ~(rich >> 1) & SINGLES
+    low = poor & lowest_bit(lone) - 1 & ~((rich & SINGLES) * 15)
+    return rich & -16 << best, rich & 15 << best, poor & 15 << best, low
 
 
 def _pick(cards: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

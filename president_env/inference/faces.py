@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from president_env.rules.cards import rank_counts, sets_from_counts
+from president_env.rules.ops import highest_bit, lowest_bit
 
 FACTORIALS = np.array([1, 1, 2, 6, 24, np.inf])  # of a count of cards; 5 and -1 are impossible
 
@@ -32,6 +33,24 @@ class Faces(NamedTuple):
     def of(self, cards: np.ndarray) -> np.ndarray:
         return cards if self.suits else rank_counts(cards)
 
+    def joined(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return one | other if self.suits else one + other
+
     def dealt(self, hands: np.ndarray) -> np.ndarray:
         """Words of cards for the faces (N, players), with no card twice in a row."""
         return np.diff(self.cards(hands.cumsum(axis=1)), axis=1, prepend=0)
+
+
+def highest_cards(cards: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """The highest `count` cards of each word, up to three."""
+    rest = cards
+    for taken in range(3):
+        rest = rest ^ highest_bit(rest) * (count > taken)
+    return cards ^ rest
+
+
+def lowest_cards(cards: np.ndarray, count: np.ndarray) -> np.ndarray:
+    rest = cards
+    for taken in range(3):
+        rest = rest ^ lowest_bit(rest) * (count > taken)
+    return cards ^ rest

@@ -8,18 +8,19 @@ from president_env.encoding.reader import Seen
 from president_env.engine.checks import as_integers
 from president_env.engine.engine import Engine, backend_of
 from president_env.errors import PresidentError
-from president_env.inference.faces import Faces
-from president_env.inference.knowledge import highest_cards, lowest_cards
+from president_env.inference.faces import Faces, highest_cards, lowest_cards
 from president_env.options import Rules, tributes
 from president_env.rules import events
 from president_env.rules.cards import JOKER
 from president_env.rules.events import GAVE, HAND_SLOT, HEADER, NEXT_SLOT, TRIBUTE
+from president_env.rules.moves import GIVING
+from president_env.rules.ops import bit_length
 
 MISFIT = "The history is not that of the observations."
 
 
 class History:
-    """`Engine.history` for N observations, checked and cut to its T events.
+    """The histories of N observations, checked and cut to their T events.
 
     Attributes:
         kind: shape (N, T), like `seat`, `receiver` and `action`.
@@ -54,9 +55,9 @@ class History:
         return (values[..., None] * self.by).sum(axis=1)
 
     def is_whole(self, rules: Rules) -> np.ndarray:
-        """By row. It is not if the engine began to record in the middle of the hand."""
+        """Whether each row (N,) holds its whole hand. An engine may begin to record late."""
         seen = self.seen
-        played = seen.played() @ (1 << 4 * np.arange(13 + seen.encoding.jokers))
+        played = seen.played() @ 16 ** np.arange(13 + seen.encoding.jokers)
         exchanged = (seen.seats["title"][:, 0] > 0) & any(tributes(rules))
         paid = (self.kind == TRIBUTE).any(axis=1)
         by_rank = Faces(suits=False).of(self.faces.cards(self.played))
@@ -71,9 +72,7 @@ class History:
         if told.shape[1] >= backend.log.shape[1] - HEADER:
             raise PresidentError(f"{MISFIT} It is too long.")
         cards, giver, receiver = self.faces.cards(self.cards), self.seat, self.receiver.clip(0)
-        detail = events.cards_detail(cards, receiver) * np.isin(self.kind, events.WITH_CARDS)
-        decrees = np.array([move.decree for move in self.seen.encoding.moves])
-        detail += decrees[self.action] * (self.kind == events.DECREED)
+        detail = events.move_detail(self.action.clip(0), cards, receiver)
         words = ((self.kind | giver << 5 | detail << 8) * told)[rows]
 
         for kind, first_cards in ((TRIBUTE, highest_cards), (GAVE, lowest_cards)):
@@ -88,7 +87,8 @@ class History:
             )
             moved = self.faces.cards(face)
             card = first_cards(moved, nth[event]) ^ first_cards(moved, nth[event] - 1)
-            words[games, at] |= events.cards_detail(card, 0) << 8
+            action = GIVING[54 * self.faces.suits + bit_length(card).clip(1) - 1]
+            words[games, at] |= events.move_detail(action, card, 0) << 8
         backend.log[:, HEADER : HEADER + words.shape[1]] = words
         backend.log[:, HAND_SLOT] = 0
         backend.log[:, NEXT_SLOT] = told.sum(axis=1)[rows] if ends is None else ends

@@ -4,7 +4,8 @@ import numpy as np
 
 from president_env.encoding.reader import Seen, as_word
 from president_env.errors import PresidentError
-from president_env.options import Rules, tributes
+from president_env.inference.exchanges import Exchanges
+from president_env.options import Rules
 from president_env.rules.cards import (
     CLUBS,
     JOKER,
@@ -14,7 +15,6 @@ from president_env.rules.cards import (
     deck_of,
     rank_counts,
 )
-from president_env.rules.ops import bit_length, highest_bit, lowest_bit
 from president_env.rules.state import GIVE, OPEN, OVER, PLAY
 
 _CARDS = np.arange(54, dtype=np.int32)
@@ -24,38 +24,9 @@ _BY_SEAT = ("turn", "owner", "last", "passed")
 
 
 def _first_cards(counts: np.ndarray) -> np.ndarray:
-    """So many cards of each rank, clubs first so that an opener's 3 is the 3♣."""
+    """Words with so many cards of each rank, clubs first so that an opener's 3 is the 3♣."""
     cards = as_word((counts[..., :JOKER, None] > _CLUBS_FIRST).reshape(*counts.shape[:-1], 52))
     return cards | (1 << counts[..., JOKER:].sum(axis=-1, dtype=np.int64)) - 1 << 4 * JOKER
-
-
-def highest_cards(cards: np.ndarray, count: np.ndarray) -> np.ndarray:
-    rest = cards
-    for taken in range(3):
-        rest = rest ^ highest_bit(rest) * (count > taken)
-    return cards ^ rest
-
-
-def lowest_cards(cards: np.ndarray, count: np.ndarray) -> np.ndarray:
-    rest = cards
-    for taken in range(3):
-        rest = rest ^ lowest_bit(rest) * (count > taken)
-    return cards ^ rest
-
-
-def _titled(seats: np.ndarray, title: np.ndarray | int) -> np.ndarray:
-    """The seat with this title, or seat 0 if there is none."""
-    return (seats["title"] == np.reshape(title, (-1, 1))).argmax(axis=1)
-
-
-def exchange_pairs(seats: np.ndarray, rules: Rules) -> list[tuple[np.ndarray, ...]]:
-    """For each exchange, from `Seen.seats`: its two seats, its size, and the cards still owed."""
-    pairs: list[tuple[np.ndarray, ...]] = []
-    for place, due in enumerate(tributes(rules)):
-        taker, giver = _titled(seats, place + 1), _titled(seats, rules.players - place)
-        owed = seats["owed"][np.arange(len(seats)), taker].astype(np.int64)
-        pairs.append((taker, giver, due * (taker != giver), owed))
-    return pairs
 
 
 def _consistent(seen: Seen, rules: Rules) -> np.ndarray:
@@ -89,7 +60,7 @@ def _consistent(seen: Seen, rules: Rules) -> np.ndarray:
 
 
 class Knowledge:
-    """Words of cards, with an entry for each observation.
+    """What N observations prove about the unseen cards. Its words of cards have shape (N,).
 
     A pass proves nothing (C6). Nor does the other pair's exchange once it is over, because the
     tribute may have been given back (C10). That leaves the observer's *partner* in the exchange,
@@ -109,10 +80,9 @@ class Knowledge:
 
         self.require(_consistent(seen, rules), everyone)
 
-        title = seats["title"][:, 0]
+        self.exchanges, title = Exchanges(seen, rules), seats["title"][:, :1]
         opening, turn = seen["phase"][:, OPEN] == 1, seen.which("turn")
-        self.partner = np.where(opening, turn, _titled(seats, n + 1 - title))
-        paid_tribute = title > min(2, n - 1)
+        self.partner = np.where(opening, turn, (seats["title"] == n + 1 - title).argmax(axis=1))
         if encoding.suits:
             self.own = seen.bits("hand")
             self.pinned = (seen.bits("gave") | opening * THREE_OF_CLUBS) & seen.bits("unseen")
@@ -120,20 +90,15 @@ class Knowledge:
         else:
             gave, got, unseen = map(seen.counts, ("gave", "got", "unseen"))
             # Of the cards that we gave, the partner holds those neither played nor given back.
-            left = gave - got * paid_tribute[:, None] - seen.played()[everyone, self.partner]
-            pinned = np.maximum(left, 0)
+            returned = got * (self.exchanges.paid[:, :1] != 0)
+            pinned = np.maximum(gave - returned - seen.played()[everyone, self.partner], 0)
             pinned[:, 0] |= opening & (turn != 0)
             own = pinned + seen.counts("hand")
             self.pinned = _first_cards(pinned)
             self.own = _first_cards(own) ^ self.pinned
             self.pool = _first_cards(own + unseen - pinned) ^ _first_cards(own)
-
         self.cards = self.own | self.pinned | self.pool
         self.require((self.cards & ~deck_of(rules) == 0)[:, None], everyone)
-        # A tribute was the giver's highest cards: they kept nothing above the lowest of them.
-        lowest = bit_length(lowest_bit(seen.face("got"))) - 1
-        ceiling = lowest if encoding.suits else lowest | 3
-        self.ceiling = np.where((lowest >= 0) & ~paid_tribute, ceiling, 53)
 
     def require(self, holds: np.ndarray, rows: np.ndarray) -> None:
         if not holds.all():
@@ -141,12 +106,12 @@ class Knowledge:
             raise PresidentError(f"Row {row} is not an observation of a game under these rules.")
 
     def deal(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Each seat's cards in one world for each of `rows`."""
+        """Each seat's cards (D, players), in one uniform world for each of `rows` (D,)."""
         held = np.empty((len(rows), self.encoding.players), np.int64)
         pending = np.arange(len(rows))
         for _ in range(MAX_REDEALS):
             held[pending] = self._deal_once(rows[pending], rng)
-            pending = pending[~self._tributes_fit(rows[pending], held[pending])]
+            pending = pending[~self.exchanges.allow(rows[pending], held[pending])]
             if not len(pending):
                 return held
         raise PresidentError(f"Found no deal that fits the tributes in row {rows[pending[0]]}.")
@@ -159,7 +124,7 @@ class Knowledge:
         wanted = self.seats["cards"][rows] - card_count(held)
 
         # The partner draws first. Each draw leaves as many ways to go on, so all stay as likely.
-        allowed = pool & (2 << self.ceiling[rows]) - 1
+        allowed = pool & (2 << self.exchanges.ceiling[rows, partner]) - 1
         width = 52 + self.rules.jokers
         drawn = _draw(allowed, wanted[worlds, partner][:, None], width, rng)[:, 0]
         held[worlds, partner] |= drawn
@@ -170,50 +135,10 @@ class Knowledge:
         return held
 
     def counts(self, cards: np.ndarray) -> np.ndarray:
-        """By rank along a new last axis, as `Seen.counts`."""
+        """The counts of words of cards, by rank along a new last axis."""
         pairs = rank_counts(cards).astype("<i8")[..., None].view(np.int8)
         counts = np.stack([pairs & 7, pairs >> 4], axis=-1).reshape(*cards.shape, 16)
         return counts[..., : 13 + self.encoding.jokers]
-
-    def _pairs(self, rows: np.ndarray) -> list[list[np.ndarray]]:
-        return [[part[rows] for part in pair] for pair in exchange_pairs(self.seats, self.rules)]
-
-    def _tributes_fit(self, rows: np.ndarray, held: np.ndarray) -> np.ndarray:
-        """Whoever still owes cards holds as many that are above all that the giver kept."""
-        worlds, fit = np.arange(len(rows)), np.ones(len(rows), bool)
-        if not self.seats["owed"].any():
-            return fit
-        for taker, giver, due, owed in self._pairs(rows):
-            tribute = bit_length(lowest_bit(highest_cards(held[worlds, taker], owed))) - 1
-            kept = held[worlds, giver] ^ highest_cards(held[worlds, giver], due - owed)
-            ceiling = tribute if self.encoding.suits else tribute | 3
-            fit &= (owed == 0) | (taker == 0) | (bit_length(kept) - 1 <= ceiling)
-        return fit
-
-    def exchanges(self, rows: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The faces that each seat gave and got.
-
-        The other pair's are unknown: they get the usual, the highest cards for the lowest.
-        """
-        worlds, had = np.arange(len(rows)), held
-        if not self.encoding.suits:
-            had = _first_cards(self.counts(held) + self.seen.played()[rows])
-        gave, got = np.zeros((2, *held.shape), np.int64)
-        for taker, giver, due, owed in self._pairs(rows):
-            up, down = (
-                highest_cards(had[worlds, taker], due),
-                lowest_cards(had[worlds, giver], due - owed),
-            )
-            if not self.encoding.suits:
-                up, down = rank_counts(up), rank_counts(down)
-            ours = [self.seen.face(name)[rows] * (due > 0) for name in ("gave", "got")]
-            up = np.select([giver == 0, taker == 0], ours, up)
-            down = np.select([taker == 0, giver == 0], ours, down)
-            gave[worlds, giver] += up
-            got[worlds, taker] += up
-            gave[worlds, taker] += down
-            got[worlds, giver] += down
-        return gave, got
 
 
 def _draw(pool: np.ndarray, wanted: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:

@@ -29,7 +29,7 @@ class OpponentModel(Protocol):
 
 
 class Particles(NamedTuple):
-    """Each field has shape (P,). They are in the order of their chairs, and then of their cards."""
+    """P hands with their weights, each field (P,), in the order of chairs and then of cards."""
 
     chairs: np.ndarray
     cards: np.ndarray
@@ -44,7 +44,7 @@ class Particles(NamedTuple):
         return self.take(slice(*self.chairs.searchsorted([chair, chair + 1])))
 
     def find(self, cards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For one chair: the rows of `cards` that are among these, and their places here."""
+        """The rows of `cards` that are among one chair's particles, and their places here."""
         places = self.cards.searchsorted(cards)
         rows = (np.append(self.cards, -1)[places] == cards).nonzero()[0]
         return rows, places[rows]

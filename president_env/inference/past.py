@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from president_env.backends.base import attributes
 from president_env.engine.engine import Engine, backend_of
 from president_env.errors import IllegalMoveError, PresidentError
 from president_env.inference.history import MISFIT, History
 from president_env.rules.cards import THREE_OF_CLUBS
 from president_env.rules.dealing import pick_up_cards, retire_empty_hands
 from president_env.rules.events import GAVE, PASSED, PLAYED, SOCIAL
-from president_env.rules.setup import Position, make_payoff, make_setup
 from president_env.rules.state import GIVE, OPEN
 
 
@@ -60,8 +58,8 @@ class Past:
 
     def _before_the_lead(self, leaders: np.ndarray) -> Engine:
         played, faces = self._history.played, self._history.faces
-        start, rules = self._worlds[:], self._worlds.rules
-        t = attributes(make_setup(rules, make_payoff(rules, "points", 0), Position(), False))
+        start = self._worlds[:]
+        t = backend_of(start).t
         start.skip_forced, s, games = False, backend_of(start).s, backend_of(start).everyone
         titles, owed = s.seat.title.copy(), s.seat.owed.copy()
         s.player.dealt[:] = faces.dealt(

@@ -20,6 +20,7 @@ from president_env.inference.particles import (
 )
 from president_env.inference.past import Past
 from president_env.inference.weighted import Sample, WeightedWorlds, priority_sample
+from president_env.rules.cards import rank_counts
 
 BELIEF_WEIGHT = 0.8  # in the proposal. Beliefs only choose the hands to try, and weigh none.
 PARTS, DEALS = 1000, 20_000  # about the most that go into one fitting, and that come out of it
@@ -27,7 +28,7 @@ CLEAN = 0.3  # worlds explain the moves if nobody has slipped in this share of t
 
 
 class Posterior:
-    """For N positions with whole histories. `dealt` has one sampled world of each.
+    """The posterior of N positions with whole histories. `dealt` has one sampled world of each.
 
     `beliefs` (N, players - 1, 14, 5), as a belief network gives them, make a better proposal.
     """
@@ -42,7 +43,10 @@ class Posterior:
     ) -> None:
         seen, self.faces, self.beliefs = history.seen, history.faces, beliefs
         self.rng, self.players = rng, dealt.rules.players
-        self.past, self.exchanges = Past(dealt, history), Exchanges(history, dealt.rules.ranks)
+        self.past, self.exchanges = (
+            Past(dealt, history),
+            Exchanges(seen, dealt.rules, history.played),
+        )
         self.filter = ParticleFilter(self.past, history, self.exchanges, model).filter
         self.own, self.unseen = seen.face("hand"), seen.face("unseen")
         prior = self.exchanges.prior_weights(self.past.opener)
@@ -111,11 +115,13 @@ class Posterior:
             deals, rest, cards = deals[old[some]], rest[old[some]], its.cards[kept[new[some]]]
             deals[:, seat], rest = cards, rest - cards
         chair, (cards, which) = row * self.players + last, np.unique(rest, return_inverse=True)
+        if last:
+            deals[:, last] = rest
+        ways = self.exchanges.ways(row, rank_counts(deals) if self.faces.suits else deals)
         if not last:
             weights /= FACTORIALS[self.faces.counts(cards)].prod(axis=1)[which]
-            return deals, weights * self.exchanges.ways(row, deals), hands.take(slice(0))
-        deals[:, last] = rest
-        weights *= self.exchanges.ways(row, deals) * self._prior_of(chair, cards)[which]
+            return deals, weights * ways, hands.take(slice(0))
+        weights *= ways * self._prior_of(chair, cards)[which]
         kept, thinned = self._thin(count, totals := np.bincount(which, weights))
         chances = totals[kept] / thinned
         left = Particles(kept * 0 + chair, cards[kept], 1 / chances, 1 - chances, 0 * chances)

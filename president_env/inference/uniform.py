@@ -22,10 +22,9 @@ from president_env.inference.knowledge import Knowledge
 from president_env.options import Rules, RulesLike, make_rules, tributes
 from president_env.rules.cards import JOKER, card_count
 from president_env.rules.legal import face_of, find_legal
-from president_env.rules.ops import bit_length
 from president_env.rules.play_rules import play_rules_word
 from president_env.rules.setup import RewardLike, make_payoff
-from president_env.rules.shuffle import check_seed
+from president_env.rules.shuffle import check_seed, generator_of
 from president_env.rules.state import DECREE, EMPTY, MAX_SHOWN, OPEN, Setup, State
 
 
@@ -85,29 +84,26 @@ def sample_worlds(
             stacklevel=2,
         )
 
-    own_seed = 0 if isinstance(seed, np.random.Generator) else check_seed(seed)
-    rng = seed if isinstance(seed, np.random.Generator) else np.random.default_rng(own_seed)
-    rows = np.arange(len(seen)).repeat(worlds)
-    held = (
-        _likely_deals(known, worlds, candidates, rng, likelihood)
-        if likelihood
-        else known.deal(rows, rng)
-    )
+    seed = check_seed(seed) if seed is None else seed
+    rng, rows = generator_of(seed), np.arange(len(seen)).repeat(worlds)
+    if likelihood:
+        held = _likely_deals(known, worlds, candidates, rng, likelihood)
+    else:
+        held = known.deal(rows, rng)
+    own_seed = 0 if isinstance(seed, np.random.Generator) else int(seed)  # for a later `reset`
 
     logged = history is not None
     settings = Settings(table, payoff, "numpy", usable_cores(), logged, version=encoding.version)
     engine = blank_engine(settings, size, own_seed)
-    s, t = backend_of(engine).s, attributes(settings.arrays[0])
+    s, t = backend_of(engine).s, backend_of(engine).t
     s.game.key[:] = rng.integers(2**63, size=size)
     s.game.hand[:], s.player.score[:] = played[rows], scores[rows].ravel()
     _fill(s, t, known, rows, held)
     if logged:
         _keep_history(engine, History(history, seen), rows)
     if backend != "numpy":
-        filled, engine = (
-            engine,
-            blank_engine(dataclasses.replace(settings, backend=backend), size, own_seed),
-        )
+        filled = engine
+        engine = blank_engine(dataclasses.replace(settings, backend=backend), size, own_seed)
         engine[:] = filled
     engine.autoreset = on_off("autoreset", autoreset)
     engine.skip_forced = on_off("skip_forced", skip_forced)
@@ -142,7 +138,7 @@ def _check_rules(seen: Seen, rules: Rules) -> None:
 
 
 def least_scores(seen: Seen, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
-    """By observation and seat: the lowest score that fits, and whether that is the true one.
+    """The lowest scores (N, players) that fit the observations, and whether each is the true one.
 
     No entry goes above 127, but version 1 also shows the points that are missing to the target.
     """
@@ -221,15 +217,16 @@ def _likely_deals(
 def _fill(s: State, t: Setup, known: Knowledge, rows: np.ndarray, held: np.ndarray) -> None:
     """Write the positions of these rows of the observations, with these cards, into the state."""
     seen, seats = known.seen, known.seats
-    top, size = seen.face("to_beat"), seen["to_beat"].sum(axis=1, dtype=np.int64)
+    to_beat = seen.action_to_beat()
+    sets = np.array([EMPTY if move.set is None else move.set for move in seen.encoding.moves])
     at, everyone = attributes(starts(seen.encoding)), np.arange(len(seen))
     jack_back = read_jack_back(at, t, seen.observations, everyone)
     game = {
         "jack_back": jack_back,
         "revolution": seen.reversed ^ jack_back,
         "run": seen.number("run"),
-        "top": np.where(size > 0, (bit_length(top) - 1 & ~3) + size - 1, EMPTY),
-        "top_face": top,
+        "top": sets[to_beat],
+        "to_beat": to_beat,
         "leader": (np.argmax if t.scum_leads else np.argmin)(seats["title"], axis=1),
         "titled": seats["title"][:, 0] > 0,
         "holding": as_word(seats["place"] == 0),
@@ -244,7 +241,7 @@ def _fill(s: State, t: Setup, known: Knowledge, rows: np.ndarray, held: np.ndarr
     s.seat.public[:] = public[rows].reshape(s.seat.public.shape)
     s.seat.jokers_played[:] = seen.played()[rows, :, JOKER:].sum(axis=2).ravel()
     s.seat.hand[:] = s.player.dealt[:] = held.ravel()
-    s.seat.gave[:], s.seat.got[:] = (faces.ravel() for faces in known.exchanges(rows, held))
+    s.seat.gave[:], s.seat.got[:] = (faces.ravel() for faces in known.exchanges.usual(rows, held))
     s.seat.player[:] = s.player.seat[:] = np.tile(np.arange(t.players), len(rows))
     s.player.order[:] = seats["title"].argsort(axis=1, kind="stable")[rows].ravel()
     known.require(card_count(held) == seats["cards"][rows], rows)

@@ -30,9 +30,9 @@ def priority_sample(
 
 
 class WeightedWorlds:
-    """`engine` has the games of the samples end to end: `counts` (N,) of them from `starts` (N,).
+    """The weighted worlds of N positions, of which some may have none.
 
-    A position may have none.
+    `engine` has their games end to end: `counts` (N,) of them, from `starts` (N,) on.
     """
 
     def __init__(self, engine: Engine, samples: Sequence[Sample]) -> None:
@@ -48,7 +48,7 @@ class WeightedWorlds:
     def of(
         cls, engine: Engine, positions: int, weights: ArrayLike | None = None
     ) -> "WeightedWorlds":
-        """From equally many worlds for each position, by default with equal weights (N, worlds)."""
+        """The worlds of an engine with equally many for each position, and their weights (N, W)."""
         shape = positions, engine.num_games // positions
         shares = np.ones(shape) if weights is None else np.asarray(weights, float)
         if shares.shape != shape or not (np.isfinite(shares) & (shares >= 0)).all():
@@ -59,7 +59,7 @@ class WeightedWorlds:
         return cls(engine, [Sample(np.arange(shape[1]), row, 0 * row, row @ row) for row in shares])
 
     def first(self, rows: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For the first `counts` (R,) worlds of these positions: padded weights, and noise (R,)."""
+        """The padded weights (R, K) and the noise (R,) of these positions' first worlds."""
         own = self._weights[rows] * (np.arange(self._weights.shape[1]) < counts[:, None])
         weights = np.maximum(own, self._thresholds[rows, counts - 1, None]) * (own > 0)
         weights = np.divide(weights, total := weights.sum(axis=1, keepdims=True))

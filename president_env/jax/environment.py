@@ -17,6 +17,7 @@ from president_env.encoding.history import event_columns, is_told
 from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError, on_off, whole_number
 from president_env.options import Rules, RulesLike, make_rules
+from president_env.pickling import Picklable
 from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT
 from president_env.rules.setup import Position, RewardLike, make_payoff, make_setup
 from president_env.rules.shuffle import check_seed, key_of_game, seed_word
@@ -24,7 +25,7 @@ from president_env.rules.shuffle import check_seed, key_of_game, seed_word
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class State:
+class State(Picklable):
     """One match, and what its latest step gave out.
 
     Attributes:
@@ -58,10 +59,6 @@ class State:
         if {"rewards", "terminated"} <= changes.keys():
             changes.setdefault("hand_ended", changes["terminated"])
         return dataclasses.replace(self, **changes)
-
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        """Pickles of commit 2cce3b4 have an empty block for a history that is not recorded."""
-        vars(self).update(stored, words=tuple(block for block in stored["words"] if block.size))
 
 
 def _register_with_flax() -> None:

@@ -8,13 +8,19 @@ import importlib.abc
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
 
 from president_env.envs.aec import PresidentAEC
 from president_env.migrations import first_release, second_release
-from president_env.migrations.second_release import upgrade as upgrade
+from president_env.pickling import Stored
 
-RELEASED: dict[str, dict[str, Any]] = first_release.NAMES | second_release.NAMES
+RELEASED = first_release.NAMES | second_release.NAMES
+
+
+def upgrade(thing: object, old: Stored) -> Stored:
+    """Today's state for an object that an earlier release pickled."""
+    if isinstance(thing, PresidentAEC) and "_seed" in old:
+        return first_release.upgrade_aec(old)
+    return second_release.upgrade(thing, old)
 
 
 class _Loader(importlib.abc.Loader):
@@ -31,4 +37,3 @@ def spec_of(name: str) -> ModuleSpec | None:
 # A pickle names these only after it has named a module that is gone.
 for _name in ("engine.game", "agents.search.trust"):
     vars(sys.modules[f"president_env.{_name}"]).update(RELEASED[_name])
-PresidentAEC.__setstate__ = first_release.restore_aec

@@ -14,7 +14,6 @@ from president_env.engine.checks import Lock
 from president_env.engine.engine import Engine
 from president_env.engine.game import match_of
 from president_env.engine.match import Match
-from president_env.envs.aec import PresidentAEC
 from president_env.envs.learner_seats import LearnerSeats
 from president_env.migrations.second_release import featurizer
 from president_env.options import Rules
@@ -43,12 +42,7 @@ def _engine(tables: Old, seed: int | None = None) -> Engine:
         "leader": None if t["first_leader"] < 0 else int(t["first_leader"]),
     }
     payoff = tuple(t["place_rewards"][:n].tolist()), bool(t["win_reward"]), float(t["sip_cost"])
-    state: dict[str, Any] = {
-        "format_version": 1,
-        "environment_version": 0,
-        "outcome": None,
-        "log": None,
-    }
+    state: Old = {"format_version": 1, "environment_version": 0, "outcome": None, "log": None}
     state |= {name: tables[name] for name in ("rules", "threads")}
     state |= {"backend": tables["backend_name"], "modes": (True, False), "numbers": numbers}
     keys = fields["game.key"].copy() if seed is None else game_keys(seed, numbers)
@@ -60,7 +54,7 @@ def _engine(tables: Old, seed: int | None = None) -> Engine:
 
 
 def _game(old: Old) -> ShownGame:
-    """It kept its moves and no events, so it plays them again."""
+    """A game that kept its moves and no events. It plays them again."""
     tables, origin = vars(old["_tables"]), old["_origin"]
     if origin is None:
         return ShownGame(Match(_engine(tables)))
@@ -77,15 +71,12 @@ def _game(old: Old) -> ShownGame:
     return ShownGame(match)
 
 
-def restore_aec(env: PresidentAEC, state: Old) -> None:
-    if "_seed" in state:
-        match, started = match_of(state["_game"]), state["_match"] >= 0
-        if not started:
-            match.engine.reset(state["_seed"])
-        state = {name: value for name, value in state.items() if name != "_seed"}
-        state |= {"_match": match, "_started": started, "_lock": Lock()}
-        state |= {"_max_turns": -1, "_turns_left": -1}
-    env.__dict__.update(state)
+def upgrade_aec(old: Old) -> Old:
+    match, started, seed = match_of(old["_game"]), old["_match"] >= 0, old.pop("_seed")
+    if not started:
+        match.engine.reset(seed)
+    limits = {"_max_turns": -1, "_turns_left": -1}
+    return old | limits | {"_match": match, "_started": started, "_lock": Lock()}
 
 
 def _learner_seats(old: Old) -> LearnerSeats:

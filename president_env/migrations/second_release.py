@@ -1,18 +1,26 @@
-"""The pickles of commit 2cce3b4, in which agents and networks were their attributes."""
+"""The pickles of commit 2cce3b4, in which most objects were their attributes."""
 
+import time
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
+from president_env.agents.base import BuiltIn
 from president_env.agents.network import NeuralAgent
-from president_env.agents.scripted.agent import TipsAgent
-from president_env.agents.scripted.uniform import RandomAgent
-from president_env.agents.search.agent import SearchAgent
 from president_env.agents.search.expert import ExpertAgent
+from president_env.engine.engine import Engine
+from president_env.engine.match import Match
+from president_env.migrations.states import (
+    upgrade_events,
+    upgrade_fields,
+    upgrade_log,
+    upgrade_words,
+)
 from president_env.networks.checkpoint import Checkpoint, featurizer_name
 from president_env.networks.featurizers import Featurizer
-from president_env.options import Rules
+from president_env.options import Rules, suits_visible
+from president_env.pickling import Stored
+from president_env.rules.moves import pass_action
 
 
 def featurizer(
@@ -21,9 +29,35 @@ def featurizer(
     return Featurizer(featurizer_name(by_strength, version), rules, version, features)
 
 
-def upgrade(thing: object, old: dict[str, Any]) -> dict[str, Any]:
-    """Today's state for the attributes that an agent was pickled with."""
-    state: dict[str, Any] = {"format_version": 1, "version": 0} | old
+def upgrade(thing: object, old: Stored) -> Stored:
+    """Today's state for an object that was pickled as a dict, which was mostly its attributes."""
+    if isinstance(thing, BuiltIn | Engine | Checkpoint | Featurizer):
+        return _agent(thing, old) if not old.pop("format_version", None) else _versioned(thing, old)
+    if isinstance(thing, Match):
+        hands = (np.array(hand, np.int32) for hand in old["_finished"])
+        suits = suits_visible(old["rules"])
+        return old | {"_finished": [upgrade_events(hand, suits).tolist() for hand in hands]}
+    if "words" in old:  # a JAX state
+        suits = old["legal_action_mask"].shape[-1] > pass_action(True)
+        return old | {"words": upgrade_words(old["words"], old["rewards"].shape[-1], suits)}
+    later: dict[str, Stored] = {  # attributes that the first pickles of these classes lack
+        "LearnerSeats": {"backend": "auto"},
+        "PresidentVecEnv": {"_made_at": time.time(), "_own": {"opponents": {}}},
+        "PresidentVectorEnv": {"_limit": None},
+    }
+    return next((later[k.__name__] for k in type(thing).__mro__ if k.__name__ in later), {}) | old
+
+
+def _versioned(thing: object, old: Stored) -> Stored:
+    if not isinstance(thing, Engine):
+        return old
+    suits = suits_visible(old["rules"])
+    log = None if old["log"] is None else upgrade_log(old["log"], suits)
+    return old | {"fields": upgrade_fields(old["fields"], suits), "log": log}
+
+
+def _agent(thing: object, old: Stored) -> Stored:
+    state: Stored = {"version": 0} | old
     if "_rng" in state:
         state["rng"] = state.pop("_rng")
     if isinstance(thing, NeuralAgent):
@@ -33,12 +67,10 @@ def upgrade(thing: object, old: dict[str, Any]) -> dict[str, Any]:
     elif isinstance(thing, ExpertAgent):
         state["credits"] = vars(state.pop("_trust"))["_credits"]
         state.pop("_playouts", None)
-    elif not isinstance(thing, RandomAgent | SearchAgent | TipsAgent):
-        raise TypeError(f"No release has pickled a {type(thing).__name__} in this form.")
     return state
 
 
-NAMES: dict[str, dict[str, Any]] = {
+NAMES: dict[str, Stored] = {
     "agents.neural.agent": {"NeuralAgent": NeuralAgent},
     "agents.neural.inputs": {"InputMaker": featurizer},
     "agents.search.judge": {"Judge": SimpleNamespace},

@@ -42,12 +42,6 @@ class Checkpoint(Picklable):
     training: dict[str, Any] = field(default_factory=dict)  # how it was trained
     trainer_state: dict[str, np.ndarray] = field(default_factory=dict)
 
-    def _state(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        Checkpoint.__init__(self, **state)
-
     @property
     def rules(self) -> Rules:
         return self.featurizer.rules

@@ -17,7 +17,7 @@ from president_env.encoding.versions import encoding_of, starts
 from president_env.networks import general, strength
 from president_env.networks.columns import NO_COLUMNS, choose_columns, cut_columns
 from president_env.options import Rules, RulesLike, make_rules
-from president_env.pickling import Picklable
+from president_env.pickling import Picklable, Stored
 
 # By name, the portable code that describes a position after its columns. Each such module has
 # INPUTS, SLOTS, `outputs`, `move_codes`, `Facts`, `read_facts`, `write_inputs` and `write_slots`.
@@ -52,7 +52,7 @@ class Features(NamedTuple):
         return Features(self.inputs.take(rows, axis=0), counts, slots, actions)
 
     def logits(self, outputs: np.ndarray, actions: int) -> np.ndarray:
-        """From a network's outputs (N, outputs) to logits (N, A), with -inf for illegal moves."""
+        """The logits (N, A) from a network's outputs (N, outputs), with -inf for illegal moves."""
         logits, rows = np.full((len(outputs), actions), -np.inf, np.float32), self.rows()
         logits[rows, self.actions] = outputs[rows[:, None], self.slots].sum(axis=1)
         return logits
@@ -77,10 +77,10 @@ class Featurizer(Picklable):
         self.inputs = len(columns) + (description.INPUTS if description else 0)
         self.outputs = description.outputs(self.encoding) if description else self.encoding.actions
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> Stored:
         return {name: getattr(self, name) for name in ("name", "rules", "version", "columns")}
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: Stored) -> None:
         Featurizer.__init__(self, **state)
 
     def for_rules(self, rules: Rules) -> "Featurizer":

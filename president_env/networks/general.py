@@ -46,7 +46,7 @@ def outputs(encoding: Encoding) -> int:
 
 
 def _marks(*edges: int) -> np.ndarray:
-    """By count, a bit for each edge that it reaches."""
+    """A word for each count up to 255, with a bit for each edge that the count reaches."""
     return np.array([(1 << sum(n >= e for e in edges)) - 1 for n in range(256)], np.int64)
 
 
@@ -121,7 +121,7 @@ def read_facts(
 
 @portable
 def _grades(facts: Facts, rank: Ints, spare: Ints) -> tuple[Ints, Ints]:
-    """Of the set of `spare + 1` cards, by the ways to lay such a set above it, and below."""
+    """The grades of a set of `spare + 1` cards, by the ways to lay one above it and below it."""
     ways = facts.unseen >> spare & (15 >> spare) * SINGLES
     over = card_count(ways >> 4 * rank + 4) + facts.unseen_jokers * (rank < JOKER)
     return lookup(_GRADE, over), lookup(_GRADE, card_count(ways & (1 << 4 * rank) - 1))
@@ -131,7 +131,7 @@ def _grades(facts: Facts, rank: Ints, spare: Ints) -> tuple[Ints, Ints]:
 def write_inputs(
     facts: Facts, at: Starts, suits: bool, rows: np.ndarray, i: Games, out: Rows, first: int
 ) -> None:
-    """No columns go before these inputs, so `first` is 0."""
+    """Write the inputs of row `i`. No columns go before them, so `first` is 0."""
     done = _put_hand(facts, out, i)
     top_jokers = read_jokers(at, at.to_beat, suits, rows, i)
     put_bits(out, i, done, facts.top | (1 << top_jokers) - 1 << 4 * JOKER, 54)
@@ -267,7 +267,7 @@ def _put_seats(facts: Facts, at: Starts, rows: np.ndarray, i: Games, out: Rows, 
 
 @functools.cache
 def move_codes(encoding: Encoding) -> np.ndarray:
-    """By action: its set, jokers and best suit, a byte each; or its output if it has no cards."""
+    """A code (A,) for each action: its set, jokers and best suit, or else its own output."""
 
     codes = [
         _NO_CARDS + (move.kind == "decree") + move.decree
@@ -316,6 +316,6 @@ def write_slots(facts: Facts, code: Ints, slots: Rows, row: Games) -> None:
 
 
 def ranks_by_strength(mirrored: np.ndarray, ranks: int) -> np.ndarray:
-    """For each position, the true rank at each of the 14 places of the order used here."""
+    """The true rank (N, 14) at each place of the order of strength that is used here."""
     usual, turned = np.r_[np.roll(np.arange(13), 13 - ranks), JOKER], np.r_[12:-1:-1, JOKER]
     return np.stack([usual, turned]).take(mirrored, axis=0)

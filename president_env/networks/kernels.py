@@ -29,7 +29,7 @@ def _kernel(description: ModuleType) -> Kernel:
         inputs: Int8Rows,
         slots: Int16Rows,
     ) -> None:
-        """`rows` and `codes` are the legal moves, in the order of their rows."""
+        """Fill `inputs` and `slots`. `rows` and `codes` are the legal moves, row by row."""
         at, move = starts[0], 0
         for i in range(len(observations)):
             seen, cut = observations[i], inputs[i]

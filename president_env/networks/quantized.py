@@ -8,10 +8,16 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from llvmlite.ir import IRBuilder as Builder
+from llvmlite.ir import Value
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext as Context
+from numba.core.types import Type
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
+from president_env.backends.intrinsics import Lowering, Values
 from president_env.backends.jit import (
     FloatRows,
     Int8Rows,
@@ -56,32 +62,32 @@ class QuantizedNetwork:
         self.weights[:] = numbers
 
     def logits(self, features: Features, actions: int) -> np.ndarray:
-        """Shape (N, A), with -inf for an illegal action. Like rows are quicker in a run."""
+        """The logits (N, A), with -inf for an illegal action. Like rows are quicker in a run."""
         logits = np.full((len(features.counts), actions), -np.inf, np.float32)
         work = np.zeros((5, self.shapes.max() + LINE), np.int16)
         _score_all(self.weights, self.shapes, _BITS, work, *features, logits)
         return logits
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+def _address(context: Context, builder: Builder, kind: Type, array: Value, index: Value) -> Value:
     return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
 
 
-def _lanes(builder: Any, address: Any, count: int) -> Any:
+def _lanes(builder: Builder, address: Value, count: int) -> Value:
     return builder.bitcast(address, ir.VectorType(_I16, count).as_pointer())
 
 
-def _in_all_lanes(builder: Any, number: Any, count: int) -> Any:
+def _in_all_lanes(builder: Builder, number: Value, count: int) -> Value:
     one = builder.insert_element(ir.VectorType(number.type, count)(None), number, _I32(0))
     return builder.shuffle_vector(one, one, ir.VectorType(_I32, count)(None))
 
 
 @intrinsic
-def _list_nonzero(_: Any, x: Any, width: Any, bits: Any, listed: Any) -> Any:
+def _list_nonzero(_: object, x: Type, width: Type, bits: Type, listed: Type) -> Lowering:
     """Writes their places, eight at a time and with no branch to mispredict. Returns how many."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def at(nth: int, index: Any) -> Any:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        def at(nth: int, index: Value) -> Value:
             return _address(context, builder, signature.args[nth], args[nth], index)
 
         count = cgutils.alloca_once_value(builder, _I64(0))
@@ -105,12 +111,12 @@ def _adder(lanes: int, hidden: bool) -> Any:
     """Adds `x[k] * weights[start + k * stride:]` to `sums[first:]`, for each listed k."""
 
     @intrinsic
-    def add(_: Any, arrays: Any, numbers: Any) -> Any:
-        def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+    def add(_: object, arrays: Type, numbers: Type) -> Lowering:
+        def generate(context: Context, builder: Builder, __: Signature, args: Values) -> None:
             x, weights, listed, sums = cgutils.unpack_tuple(builder, args[0])
             start, stride, first, count = cgutils.unpack_tuple(builder, args[1])
 
-            def at(array: Any, index: Any) -> Any:
+            def at(array: Value, index: Value) -> Value:
                 return _address(context, builder, arrays[0], array, index)
 
             target, wide = _lanes(builder, at(sums, first), lanes), ir.VectorType(_I32, lanes)
@@ -138,7 +144,9 @@ _add_units, _add_wide_units = _adder(LINE, True), _adder(WIDE, True)
 
 
 @portable
-def _add_layer(arrays: Any, start: int, width: int, count: int, hidden: bool) -> None:
+def _add_layer(
+    arrays: tuple[np.ndarray, ...], start: int, width: int, count: int, hidden: bool
+) -> None:
     whole = width - width % WIDE
     for first in range(0, whole, WIDE):
         if hidden:
@@ -153,8 +161,15 @@ def _add_layer(arrays: Any, start: int, width: int, count: int, hidden: bool) ->
 
 
 @portable
-def _first_layer(weights: Any, shapes: Any, bits: Any, work: Any, inputs: Any, i: int) -> None:
-    """Its sums are kept from row to row, since adding what has changed is often less work."""
+def _first_layer(
+    weights: np.ndarray,
+    shapes: np.ndarray,
+    bits: np.ndarray,
+    work: np.ndarray,
+    inputs: np.ndarray,
+    i: int,
+) -> None:
+    """Update the first layer's sums from the row before, which is often less work than all."""
     x, listed, kept, width = work[0], work[1], work[2], shapes[0, 1]
     now, before, gain = inputs[i], inputs[max(i - 1, 0)], np.int16(0)
     for k in range(len(now)):

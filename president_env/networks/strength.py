@@ -122,7 +122,7 @@ def write_inputs(
 
 @functools.cache
 def move_codes(encoding: Encoding) -> np.ndarray:
-    """By action, a byte each: its set or else 52, its number, and the number of actions."""
+    """A code (A,) for each action, a byte each: its set or else 52, its number, and A."""
     moves = encoding.moves
     sets = [52 if move.set is None else move.set for move in moves]
     return np.array(sets) | np.arange(len(moves)) << 8 | len(moves) << 16

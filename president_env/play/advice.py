@@ -35,7 +35,9 @@ def advise(
     by: int | None = None,
     revolution: bool | None = None,
 ) -> Advice:
-    """`cards` are the others' hand sizes in turn order; number `by` of them laid `beat`.
+    """An agent's probability for each move, and what was assumed about the position.
+
+    `cards` are the others' hand sizes in turn order; number `by` of them laid `beat`.
 
     By default there is a revolution only if `beat` has just started one.
     """
@@ -105,7 +107,7 @@ def advise(
 
 
 def _show_as_played(seen: Seen, rules: Rules, card: int, holding: np.ndarray) -> None:
-    """By the seat that has had the fewest cards."""
+    """Write a card into an observation, as played by the seat that has had the fewest."""
     seat = (seen.played()[0].sum(axis=1) + holding).argmin()
     if card >> 2 == JOKER:
         seen["jokers_played"][0, seat] += 1
@@ -120,13 +122,13 @@ def _deck(rules: Rules) -> list[int]:
 
 
 def _deal_sizes(rules: Rules) -> np.ndarray:
-    """Largest first (D2, H12)."""
+    """The sizes (players,) of the hands as they are dealt, largest first (D2, H12)."""
     dealt = rules.players * rules.hand_size if rules.hand_size else deck_size(rules)
     return np.array([len(hand) for hand in np.array_split(range(dealt), rules.players)])
 
 
 def _check_sizes(rules: Rules, held: np.ndarray) -> None:
-    """`held` counts the set to beat as still in its owner's hand."""
+    """Refuse hands that no deal gives. `held` counts the set to beat in its owner's hand."""
     dealt = _deal_sizes(rules)
     if (np.sort(held)[::-1] > dealt).any():
         raise PresidentError(
@@ -138,7 +140,7 @@ def _check_sizes(rules: Rules, held: np.ndarray) -> None:
 def _likely_sizes(
     rules: Rules, own: int, laid: np.ndarray, left: int, told_played: bool
 ) -> list[int]:
-    """Even hands. They hold all that is left if they can, and else as many as we do."""
+    """Even sizes for the others' hands: all that is left if possible, or else like ours."""
     dealt = _deal_sizes(rules)
     room = (dealt[1:] if own > dealt[-1] else dealt[:-1]) - laid[1:]
     total = left if told_played and left <= room.sum() else min(left, own * len(room), room.sum())

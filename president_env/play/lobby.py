@@ -50,7 +50,7 @@ def _spelt(rules: Rules) -> dict[str, str]:
 
 
 def _described(option: str) -> dict[str, Any]:
-    """Each value has its words and a line of its own, if it is one of a list."""
+    """An option for the lobby: its name, and words and a line for each of its values."""
     about = OPTION_WORDS.get(option, ("", ""))[1] or SENTENCES.get((option, True), "")
     values = [
         [

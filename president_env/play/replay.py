@@ -53,7 +53,7 @@ def _turns(record: Record, seer: int | None) -> Iterator[tuple[Narrator, list[Fr
 
 
 def record_frames(record: Record, seer: int | None, adviser: Entrant | None) -> list[Frame]:
-    """Each frame before a move that `seer` can judge has the adviser's preferences as `note`."""
+    """A record's frames. Those before a move that `seer` can judge have the adviser's `note`."""
     frames, seating = list[Frame](), None
     for narrator, latest, action in _turns(record, seer):
         frames += latest
@@ -66,7 +66,7 @@ def record_frames(record: Record, seer: int | None, adviser: Entrant | None) -> 
 
 
 def recorded_choices(record: Record, player: int) -> dict[int, list[Choice]]:
-    """By hand, from 1."""
+    """A player's choices in a record, by the number of the hand, from 1."""
     made: dict[int, list[Choice]] = {hand + 1: [] for hand in range(len(record.moves))}
     for narrator, frames, action in _turns(record, player):
         if action is not None and narrator.game.player == player:

@@ -1,7 +1,7 @@
 """Coaching: a player's most costly choices in a hand, judged by `expert` from what they saw."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, TypedDict, cast
 
 import numpy as np
 
@@ -28,6 +28,18 @@ class Choice(NamedTuple):
     hands_left: int
 
 
+class Finding(TypedDict):
+    """A move that the coach would not have made. The browser gets it as JSON."""
+
+    scene: Frame
+    played: str
+    better: str
+    cost: float  # in the probability of winning the match, like its standard `error`
+    error: float
+    clear: bool  # the cost is beyond noise
+    text: str
+
+
 def choice_at(match: Match, frame: Frame, action: int) -> list[Choice]:
     """The move that is about to be made, unless it is forced."""
     engine = match.engine
@@ -43,17 +55,15 @@ def make_coach(rules: Rules) -> ExpertAgent:
     return cast(ExpertAgent, make_agent("expert", rules, 0, version=1))
 
 
-def review(coach: ExpertAgent, choices: Sequence[Choice]) -> list[dict[str, Any]]:
-    """Costliest first. A cost is in the chance of winning the match."""
+def review(coach: ExpertAgent, choices: Sequence[Choice]) -> list[Finding]:
+    """The choices that lost the most probability of winning the match, costliest first."""
     if not choices:
         return []
     _, *columns = zip(*choices, strict=True)
     seen, masks, made, scores, hands_left = map(np.array, columns)
     values = coach.estimates(seen, masks, made, None, scores, hands_left).values
-    best, costs = (
-        np.nanargmax(values, axis=1),
-        np.nanmax(values, axis=1) - values[np.arange(len(made)), made],
-    )
+    best = np.nanargmax(values, axis=1)
+    costs = np.nanmax(values, axis=1) - values[np.arange(len(made)), made]
     rows = np.argsort(-costs)[: min(SHOWN, np.count_nonzero(costs > 0))]
     # The best of many noisy values looks better than it is, so those are measured again.
     pairs, lines = np.zeros_like(masks[rows]), np.arange(len(rows))
@@ -61,22 +71,13 @@ def review(coach: ExpertAgent, choices: Sequence[Choice]) -> list[dict[str, Any]
     values, errors = coach.estimates(
         seen[rows], pairs, made[rows], None, scores[rows], hands_left[rows]
     )
-    findings = [
-        _finding(
-            coach.rules,
-            choices[row],
-            best[row],
-            again[best[row]] - again[made[row]],
-            error[best[row]],
-        )
-        for row, again, error in zip(rows, values, errors, strict=True)
-    ]
+    costs, errors = values[lines, best[rows]] - values[lines, made[rows]], errors[lines, best[rows]]
+    found = zip(rows, costs, errors, strict=True)
+    findings = [_finding(coach.rules, choices[row], best[row], *figures) for row, *figures in found]
     return sorted(findings, key=lambda finding: (not finding["clear"], -finding["cost"]))
 
 
-def _finding(
-    rules: Rules, choice: Choice, better: int, cost: float, error: float
-) -> dict[str, Any]:
+def _finding(rules: Rules, choice: Choice, better: int, cost: float, error: float) -> Finding:
     encoding, giving = encoding_of(rules, 1), choice.frame["phase"] == "give"
     played, instead = (move_name(encoding, int(a), giving) for a in (choice.action, better))
     clear, margin = bool(cost > max(CLEAR * error, 0.001)), 100 * CLEAR * error
@@ -95,7 +96,7 @@ def _finding(
     }
 
 
-def review_text(hand: int, findings: Sequence[dict[str, Any]]) -> str:
+def review_text(hand: int, findings: Sequence[Finding]) -> str:
     parts = [
         f"{describe_frame(found['scene'], events=False)}\n{found['text']}" for found in findings
     ]

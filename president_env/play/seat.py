@@ -16,7 +16,7 @@ from president_env.engine.match import new_match
 from president_env.errors import IllegalMoveError, PresidentError
 from president_env.options import Rules
 from president_env.play.review import Choice, choice_at
-from president_env.render.frames import Frame, frame_of, frames_after, told
+from president_env.render.frames import Frame, Told, frame_of, frames_after, told
 from president_env.render.narration import Narrator
 
 THE_GAME = np.zeros(1, np.int64)
@@ -28,7 +28,7 @@ def best_agent(rules: Rules) -> Entrant:
 
 
 def opponent(name: str, rules: Rules) -> Entrant:
-    """At one table the scripts are quick on numpy, and so wait for no compiler."""
+    """An opponent for one table. Scripts are quick there on numpy, and wait for no compiler."""
     return entrant(
         name, rules, "auto" if name.lower().startswith(("search", "expert")) else "numpy"
     )
@@ -108,7 +108,7 @@ class Seat:
         self.frame = frames[-1]
         return frames
 
-    def log(self) -> list[dict[str, Any]]:
+    def log(self) -> list[Told]:
         """The hand so far, as the person saw it."""
         names = [player["name"] for player in self.frame["players"]]
         return told(self.narrator.hand, names, PERSON, self.frame["drinking"])

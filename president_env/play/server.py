@@ -45,7 +45,7 @@ class _Table:
 
 
 class OpenTables:
-    """Each has an id that cannot be guessed, and its own lock, so that none waits for another."""
+    """The tables in play. Each has an id that cannot be guessed, and a lock of its own."""
 
     def __init__(self) -> None:
         self._lock, self._tables = threading.Lock(), dict[str, _Table]()

@@ -32,7 +32,7 @@ def _ask(console: Console, prompt: str) -> str:
 
 
 def play(seat: Seat, on_finish: Callable[[], object]) -> bool:
-    """Returns whether the match was played to its end. `on_finish` comes before that is shown."""
+    """Play a match, and return whether it was finished. `on_finish` runs before that is shown."""
     console = Console(soft_wrap=True, highlight=False)
     console.print(HELP, markup=False)
     frames = [seat.frame, *seat.wait()]

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import NotRequired, TypedDict
 
 from president_env.options import rules_label, spell
 from president_env.render.narration import Event, Narrator, tell, visible_cards
@@ -10,11 +10,64 @@ from president_env.render.words import setting_words
 from president_env.rules.cards import SUITS
 from president_env.rules.titles import is_drinking, title_names
 
-Frame: TypeAlias = dict[str, Any]
+
+class PlayerFrame(TypedDict):
+    name: str
+    cards: int
+    hand: list[str] | None  # None if it is hidden
+    title: str | None
+    hat: bool
+    finished: str | None  # the title that they have just earned
+    passed: bool
+    skipped: bool
+    owes: int
+    score: int
+    sips: int
+    refills: int
+
+
+class Play(TypedDict):
+    player: int
+    cards: Sequence[str]
+    social: bool
+
+
+class Told(TypedDict):
+    """An event as one seat may hear of it."""
+
+    kind: str
+    player: int
+    other: int | None
+    cards: Sequence[str]
+    text: str
+
+
+class Frame(TypedDict):
+    """The browser gets it as JSON. Players are named by their numbers."""
+
+    rules: str
+    drinking: bool
+    titles: list[str]
+    target: int
+    hand: int  # from 1
+    phase: str
+    turn: int | None
+    seer: int | None
+    seating: list[int]
+    players: list[PlayerFrame]
+    pile: list[Play]  # of this trick
+    revolution: bool
+    jack_back: bool
+    reversed: bool
+    decrees: list[str]  # in notation, and `in_force` in words
+    in_force: list[str]
+    events: list[Told]  # since the frame before
+    result: NotRequired[dict[str, list[int]]]  # at a hand's end: its "order" and "gains"
+    note: NotRequired[str]  # advice on the next move
 
 
 def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None = None) -> Frame:
-    """With no `seer`, all hands are open."""
+    """The position as player `seer` may see it. With no `seer`, all hands are open."""
     game, rules, hands = narrator.game, narrator.game.rules, narrator.hands()
     names = names or [f"player_{p}" for p in range(rules.players)]
     match, drinking, over = narrator.match, is_drinking(rules), game.phase == "over"
@@ -24,7 +77,7 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
     if not over:
         latest.pop(game.player, None)
     scores, sips, refills = game.scores(), game.sips(), game.refills()
-    players = [
+    players: list[PlayerFrame] = [
         {
             "name": names[p],
             "cards": len(hands[p]),
@@ -32,7 +85,8 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
             "title": words[titles[p]] if titles else None,
             "hat": bool(drinking and titles and titles[p] == rules.players - 1),
             "finished": words[places[p] - 1] if places[p] else None,
-            **_badges(latest, p),
+            "passed": latest.get(p) == "pass",
+            "skipped": latest.get(p) == "skipped",
             "owes": owed[p],
             "score": scores[p],
             "sips": sips[p],
@@ -73,15 +127,11 @@ def _latest_in_trick(events: Sequence[Event]) -> dict[int, str]:
     return latest
 
 
-def _badges(latest: dict[int, str], player: int) -> dict[str, bool]:
-    return {"passed": latest.get(player) == "pass", "skipped": latest.get(player) == "skipped"}
-
-
-def _pile(plays: Sequence[Event]) -> list[dict[str, Any]]:
+def _pile(plays: Sequence[Event]) -> list[Play]:
     return [{"player": e.player, "cards": e.cards, "social": e.kind == "social"} for e in plays]
 
 
-def _guessed_pile(narrator: Narrator) -> list[dict[str, Any]]:
+def _guessed_pile(narrator: Narrator) -> list[Play]:
     """Without history a game has no past: show the set to beat in suits that nobody holds."""
     game = narrator.game
     if (top := game.to_beat()) is None:
@@ -95,7 +145,7 @@ def _guessed_pile(narrator: Narrator) -> list[dict[str, Any]]:
 
 def told(
     events: Sequence[Event], names: Sequence[str], seer: int | None, drinking: bool
-) -> list[dict[str, Any]]:
+) -> list[Told]:
     return [
         {
             "kind": event.kind,
@@ -120,24 +170,24 @@ def frames_after(before: Frame, narrator: Narrator) -> list[Frame]:
         return [after]
     cut = [event["kind"] for event in after["events"]].index(ending.kind)
     if ending.kind == "trick":
-        last = copy.deepcopy(after) | {"pile": _pile(ending.detail)}
-        latest = _latest_in_trick(narrator.hand[:-1])
+        last, latest = copy.deepcopy(after), _latest_in_trick(narrator.hand[:-1])
         for p, player in enumerate(last["players"]):
-            player |= _badges(latest, p)
+            player["passed"], player["skipped"] = (latest.get(p) == k for k in ("pass", "skipped"))
     else:
-        last = copy.deepcopy(before) | {"pile": _pile(ending.detail["pile"])}
+        last = copy.deepcopy(before)
         last.pop("note", None)  # advice on the move before
-        last["result"] = {key: ending.detail[key] for key in ("order", "gains")}
+        last["result"] = {"order": list(ending.order), "gains": list(ending.gains)}
         finisher, cards = last["players"][narrator.events[0].player], narrator.events[0].cards
         finisher |= {"cards": finisher["cards"] - len(cards), "hand": finisher["hand"] and []}
-        for place, p in enumerate(ending.detail["order"]):
-            totals = {key: after["players"][p][key] for key in ("score", "sips", "refills")}
-            last["players"][p] |= totals | {"finished": after["titles"][place]}
+        for p, title in zip(ending.order, after["titles"], strict=True):
+            now, shown = after["players"][p], last["players"][p]
+            shown |= {"score": now["score"], "sips": now["sips"], "refills": now["refills"]}
+            shown["finished"] = title
         cut += 1
-    last |= {"turn": None, "events": after["events"][:cut]}
+    last |= {"turn": None, "pile": _pile(ending.pile), "events": after["events"][:cut]}
     return [last, after | {"events": after["events"][cut:]}]
 
 
-def to_beat(frame: Frame) -> dict[str, Any] | None:
+def to_beat(frame: Frame) -> Play | None:
     """The play that must be beaten: social 4s lie on top of it."""
     return next((play for play in reversed(frame["pile"]) if not play["social"]), None)

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from president_env.engine.game import Game, match_of
 from president_env.engine.refusal import OPENING_RULE
@@ -19,7 +19,7 @@ from president_env.rules.cards import (
     parse_cards,
     split_cards,
 )
-from president_env.rules.events import unpack_cards, unpack_event
+from president_env.rules.events import cards_moved, unpack_event, unpack_move
 from president_env.rules.play_rules import SETTINGS
 
 _DECK = card_names(DECK | JOKERS)
@@ -48,7 +48,10 @@ class Event(NamedTuple):
     player: int
     cards: Sequence[str] = ()
     other: int | None = None  # who received the cards; only the two may see them
-    detail: Any = None
+    decree: str | None = None  # in a sentence
+    pile: Sequence["Event"] = ()  # the plays of the trick that it ends
+    order: Sequence[int] = ()  # at a hand's end, the players by place
+    gains: Sequence[int] = ()  # and the points by player
 
 
 class Narrator:
@@ -81,22 +84,23 @@ class Narrator:
             event = event._replace(cards=self._cards(parts))
             self.pile.append(event)
         elif kind in (events.TRIBUTE, events.GAVE):
-            event = event._replace(cards=self._cards(parts), other=unpack_cards(detail)[1])
+            event = event._replace(cards=self._cards(parts), other=unpack_move(detail)[1])
         elif kind == events.DECREED:
-            event = event._replace(detail=SENTENCES[SETTINGS[detail - 1]] if detail else None)
+            decree = self.match.encoding.moves[detail].decree
+            event = event._replace(decree=SENTENCES[SETTINGS[decree - 1]] if decree else None)
         elif kind == events.CLEARED:
-            event, self.pile = event._replace(detail=self.pile), []
+            event, self.pile = event._replace(pile=self.pile), []
         elif kind == events.PLACED:
             order, gains = [player for player, _ in parts], [points for _, points in sorted(parts)]
-            event = event._replace(detail={"order": order, "gains": gains, "pile": self.pile})
-            self.pile = []
+            event, self.pile = event._replace(order=order, gains=gains, pile=self.pile), []
         elif kind == events.DEALT:
             self.hand, self._faces = [], {}
         self.events.append(event)
         self.hand.append(event)
 
     def _cards(self, parts: list[tuple[int, int]]) -> list[str]:
-        return self._shown(card_names(sum(unpack_cards(detail)[0] for _, detail in parts)))
+        moves = self.match.encoding.moves
+        return self._shown(card_names(sum(cards_moved(moves, detail) for _, detail in parts)))
 
     def hands(self) -> list[list[str]]:
         return [self._shown(hand) for hand in self.game.hands()]
@@ -127,7 +131,7 @@ class Narrator:
 
 
 def _sentence(numbered: tuple[int, int]) -> tuple[int, int]:
-    """Equal for neighbouring events that are told together."""
+    """A key that is equal for neighbouring events that are told together."""
     kind, player, _ = unpack_event(numbered[1])
     return kind, {events.TRIBUTE: player, events.PLACED: 0}.get(kind, numbered[0])
 
@@ -161,13 +165,13 @@ def tell(event: Event, names: Sequence[str], seer: int | None) -> str:
     cards = pretty(visible_cards(event, seer)) or ("a card" if count == 1 else f"{count} cards")
     within = ["you" if name == "You" else name for name in names]
     other = "" if event.other is None else within[event.other]
-    if event.kind == "decree" and not event.detail:
+    if event.kind == "decree" and not event.decree:
         return f"{name} decline{s} to decree."
     return {
         "deal": "The cards are dealt.",
         "tribute": f"{name} pay{s} {cards} to {other}.",
         "give": f"{name} give{s} {cards} to {other}.",
-        "decree": f"{name} decree{s}: {event.detail}",
+        "decree": f"{name} decree{s}: {event.decree}",
         "pass": f"{name} pass{es}.",
         "play": f"{name} play{s} {cards}.",
         "social": f"{name} play{s} {cards}: social, everybody sips!",

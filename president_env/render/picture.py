@@ -4,7 +4,6 @@ import functools
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont
@@ -30,10 +29,10 @@ class _Canvas:
         self.image = Image.new("RGB", (WIDTH * FINE, HEIGHT * FINE), "#10231c")
         self.draw = ImageDraw.Draw(self.image)
 
-    def box(self, x: float, y: float, w: float, h: float, radius: int, *style: Any) -> None:
+    def box(self, x: float, y: float, w: float, h: float, radius: int, *style: str | int) -> None:
         """Centred on (x, y). The style is a fill, and maybe an outline and its width."""
         corners = [FINE * at for at in (x - w / 2, y - h / 2, x + w / 2, y + h / 2)]
-        self.draw.rounded_rectangle(corners, radius * FINE, *style)
+        self.draw.rounded_rectangle(corners, radius * FINE, *style)  # type: ignore[arg-type]
 
     def text(
         self,
@@ -95,7 +94,8 @@ def draw_frame(frame: Frame, note: str = "") -> Image.Image:
 def _draw_seat(canvas: _Canvas, frame: Frame, number: int, x: float, y: float) -> None:
     player, acting = frame["players"][number], number == frame["turn"]
     hidden = player["hand"] is None
-    canvas.cards(x, y - 26, player["hand"] or [None] * player["cards"], 36, 150 if hidden else 250)
+    cards: Sequence[str | None] = player["hand"] or [None] * player["cards"]
+    canvas.cards(x, y - 26, cards, 36, 150 if hidden else 250)
     canvas.box(x, y + 27, 220, 42, 10, "#0f2b20", GOLD if acting else "#2f5a48", 4)
     name = " · ".join(filter(None, [player["name"], player["title"]]))
     canvas.text(x, y + 18, name, 13, GOLD if acting else PALE, True, 208)

@@ -14,11 +14,10 @@ def seat_text(game: Game, player: int) -> str:
     frame, told = frame_of(narrator, player, names), narrator.hand
     if not suits_visible(game.rules):
         # The engine picks the suits in a fixed order, so they would tell what else a hand holds.
-        for shown, key in [
-            (frame["players"][player], "hand"),
-            *((p, "cards") for p in frame["pile"]),
-        ]:
-            shown[key] = [card[0] for card in shown[key]]
+        own = frame["players"][player]
+        own["hand"] = [card[0] for card in own["hand"] or ()]
+        for play in frame["pile"]:
+            play["cards"] = [card[0] for card in play["cards"]]
         told = [event._replace(cards=[card[0] for card in event.cards]) for event in told]
     sentences = [tell(e, names, player) for e in told if frame["drinking"] or e.kind != "refill"]
     lines = [describe_frame(frame, events=False), "This hand so far:", *sentences]

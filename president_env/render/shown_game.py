@@ -11,7 +11,7 @@ from president_env.render.text import describe_frame
 
 
 def as_text(game: Game, seer: int | None) -> str:
-    """With no `seer`, all hands are open."""
+    """The game as player `seer` may see it. With no `seer`, all hands are open."""
     return describe_frame(frame_of(Narrator(game), seer))
 
 
@@ -23,7 +23,7 @@ def as_picture(game: Game, seer: int | None) -> Any:
 
 
 class ShownGame(Game):
-    """Prints as text, and is a picture in a notebook. Both have all hands open."""
+    """A game that prints as text, and is a picture in a notebook, with all hands open."""
 
     def __str__(self) -> str:
         return as_text(self, None)

@@ -1,8 +1,6 @@
 """A frame as text."""
 
-from typing import Any
-
-from president_env.render.frames import Frame, to_beat
+from president_env.render.frames import Frame, PlayerFrame, to_beat
 from president_env.render.narration import pretty
 
 _PHASES = {"open": "to open", "play": "to play", "give": "to give back", "decree": "to decree"}
@@ -42,13 +40,13 @@ def counted(count: int, word: str) -> str:
     return f"{count} {word}{'s' * (count != 1)}"
 
 
-def status(player: dict[str, Any]) -> str:
+def status(player: PlayerFrame) -> str:
     if player["finished"]:
         return f"out: {player['finished']}"
     return "skipped" if player["skipped"] else "passed" if player["passed"] else ""
 
 
-def _row(frame: Frame, number: int, player: dict[str, Any]) -> list[str]:
+def _row(frame: Frame, number: int, player: PlayerFrame) -> list[str]:
     drinks = counted(player["sips"], "sip") + ", " + counted(player["refills"], "refill")
     return [
         (">" if number == frame["turn"] else " ") + " " + player["name"],

@@ -67,7 +67,7 @@ def whole_ranks(sets: Ints) -> Ints:
 
 @portable
 def mirror(sets: Ints, mirrored: Bools) -> Ints:
-    """Where `mirrored`, with the thirteen ranks in the opposite order."""
+    """The sets with the thirteen ranks in the opposite order, in the games that are `mirrored`."""
     if not some(mirrored):
         return sets
     reflection = sets * 0
@@ -77,7 +77,7 @@ def mirror(sets: Ints, mirrored: Bools) -> Ints:
 
 
 def deck_of(rules: Rules) -> int:
-    """C1, H6, H11."""
+    """The table's deck as a word (C1, H6, H11)."""
     return (1 << 4 * rules.ranks) - 1 | (1 << rules.jokers) - 1 << 4 * JOKER
 
 

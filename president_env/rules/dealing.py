@@ -1,7 +1,5 @@
 """The start of a match and of each hand: seating, the deal, and who leads."""
 
-from typing import Any
-
 from president_env.rules.cards import THREE_OF_CLUBS, card_count
 from president_env.rules.events import record_deal
 from president_env.rules.exchange import leading_seat, next_duty, pay_tribute, titled_seat
@@ -22,7 +20,7 @@ from president_env.rules.ops import (
 from president_env.rules.places import go_out
 from president_env.rules.scoring import capped
 from president_env.rules.shuffle import deal_piles
-from president_env.rules.state import OPEN, PLAY, Setup, State
+from president_env.rules.state import OPEN, PLAY, Deals, Setup, State
 from president_env.rules.tricks import clear_table
 
 
@@ -42,7 +40,7 @@ def start_match(s: State, t: Setup, g: Games) -> None:
 
 
 @portable
-def start_hand(s: State, t: Setup, g: Games, deals: Any) -> None:
+def start_hand(s: State, t: Setup, g: Games, deals: Deals) -> None:
     """Deal the next hand, from `deals` while they last, and go on to the first decision."""
     table, later = first_row(g, t.players), s.game.titled[g] == 1
     first = no(later)
@@ -82,7 +80,7 @@ def start_hand(s: State, t: Setup, g: Games, deals: Any) -> None:
 
 @portable
 def reseat(s: State, t: Setup, g: Games) -> None:
-    """D10."""
+    """D10: the finishing order becomes the turn order."""
     table = first_row(g, t.players)
     for place in each(t.players, g):
         player = s.player.order[table + place]
@@ -116,7 +114,7 @@ def deal(s: State, t: Setup, g: Games, dealer: Ints) -> None:
 
 
 @portable
-def fix_deal(s: State, t: Setup, g: Games, deals: Any) -> None:
+def fix_deal(s: State, t: Setup, g: Games, deals: Deals) -> None:
     fixed = s.game.hand[g] < len(deals)
     if some(fixed):
         g = those(g, fixed)
@@ -126,7 +124,7 @@ def fix_deal(s: State, t: Setup, g: Games, deals: Any) -> None:
 
 @portable
 def pick_up_cards(s: State, t: Setup, g: Games) -> None:
-    clear_table(s, g)
+    clear_table(s, t, g)
     s.game.phase[g] = PLAY
     s.game.revolution[g] = 0  # H3
     s.game.holding[g] = (1 << t.players) - 1

@@ -6,36 +6,37 @@ that a table without a log does not even work out the arguments.
 """
 
 from president_env.rules.cards import DECK, JOKER
+from president_env.rules.moves import Move
 from president_env.rules.ops import Games, Ints, bit_length, first_row, portable
 from president_env.rules.state import Setup, State
 
-# The kinds of event. What `player` is, and the `detail`:
-PLAYED = 0  # who laid a set; the cards
-SOCIAL = 1  # who laid social 4s; the cards
+# The kinds of event, and who their `player` is. The `detail` of a move is its action.
+PLAYED = 0  # who laid a set
+SOCIAL = 1  # who laid social 4s
 PASSED = 2
 SKIPPED = 3
 CLEARED = 4  # who leads next
 REVOLUTION = 5
 WENT_OUT = 6
-DECREED = 7  # the President; 0 to decline, or 1 + the setting's number
-TRIBUTE = 8  # who paid one card; the card, and its receiver
-GAVE = 9  # who gave one card back; the card, and its receiver
+DECREED = 7  # the President
+TRIBUTE = 8  # who paid one card. It has the action that would give that card.
+GAVE = 9  # who gave one card back
 JACK_BACK = 10
 FOULED = 11  # who went out on a forbidden set, instead of WENT_OUT
 # Only for narration. The numbers in between are free for later rules.
 DEALT = 28  # the dealer
 REFILLED = 29  # who refilled a cup
-PLACED = 30  # each player, from first place to last; their points
+PLACED = 30  # each player, from first place to last. The detail is their points.
 WON = 31  # each winner of the match
-MOVES = (PLAYED, SOCIAL, PASSED, DECREED, GAVE)  # the kinds that are an action
-WITH_CARDS = (PLAYED, SOCIAL, TRIBUTE, GAVE)
-CARD_BITS = 10  # of a detail; the receiver follows
 
+MOVES = (PLAYED, SOCIAL, PASSED, DECREED, GAVE)  # the kinds that a player chooses
+WITH_ACTION = (*MOVES, TRIBUTE)
+ACTION_BITS = 12  # of a detail. A receiver and the suits that the engine picked follow.
 NEXT_SLOT, HAND_SLOT, HEADER = range(3)  # a log starts with where to write, and its hand's DEALT
 
 
 def log_size(players: int) -> int:
-    """At worst each card is a play, which the others pass on, and the table is cleared."""
+    """The words of a log. At worst each card is a play that all pass on, and then a clearing."""
     return HEADER + 54 * (players + 1) + 112  # and the exchange, the places and the next deal
 
 
@@ -61,18 +62,24 @@ def record_deal(s: State, t: Setup, g: Games, dealer: Ints) -> None:
 
 
 @portable
-def cards_detail(cards: Ints, receiver: Ints) -> Ints:
-    """For cards of one rank, and any jokers."""
+def move_detail(action: Ints, cards: Ints, receiver: Ints) -> Ints:
+    """The detail of a move with cards. An action may name no suits, so those are kept too."""
     rank = bit_length(cards & DECK | 1) - 1 >> 2
-    return cards >> 4 * rank & 15 | rank << 4 | cards >> 4 * JOKER << 8 | receiver << CARD_BITS
+    suits = cards >> 4 * rank & 15 | cards >> 4 * JOKER << 4
+    return action | (receiver | suits << 3) << ACTION_BITS
 
 
 def unpack_event(word: Ints) -> tuple[Ints, Ints, Ints]:
-    """Its kind, player and detail."""
+    """An event's kind, player and detail."""
     return word & 31, word >> 5 & 7, word >> 8
 
 
-def unpack_cards(detail: int) -> tuple[int, int]:
-    """The cards, and their receiver."""
-    cards = (detail & 15) << 4 * (detail >> 4 & 15) | (detail >> 8 & 3) << 4 * JOKER
-    return cards, detail >> CARD_BITS
+def unpack_move(detail: Ints) -> tuple[Ints, Ints]:
+    """A move's action, and the player who received its card."""
+    return detail & (1 << ACTION_BITS) - 1, detail >> ACTION_BITS & 7
+
+
+def cards_moved(moves: tuple[Move, ...], detail: int) -> int:
+    """The very cards of a move, as a word."""
+    move, suits = moves[unpack_move(detail)[0]], detail >> ACTION_BITS + 3
+    return move.cards if move.suits else (suits & 15) << 4 * move.rank | suits >> 4 << 4 * JOKER

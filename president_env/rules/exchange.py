@@ -1,12 +1,15 @@
 """Between the deal and the lead of a later hand: tribute, cards given back, and the decree."""
 
-from president_env.rules.events import DECREED, GAVE, TRIBUTE, cards_detail, record
+from president_env.rules.events import DECREED, GAVE, TRIBUTE, move_detail, record
 from president_env.rules.legal import cards_of, face_of
+from president_env.rules.moves import GIVING
 from president_env.rules.ops import (
     Games,
     Ints,
+    bit_length,
     first_row,
     highest_bit,
+    lookup,
     portable,
     some,
     those,
@@ -37,8 +40,8 @@ def hand_over(s: State, giver: Ints, taker: Ints, cards: Ints, face: Ints, count
 def record_gift(
     s: State, t: Setup, g: Games, kind: int, chairs: tuple[Ints, Ints], card: Ints
 ) -> None:
-    giver, taker = chairs
-    record(s, t, g, kind, s.seat.player[giver], cards_detail(card, s.seat.player[taker]))
+    (giver, taker), action = chairs, lookup(GIVING, 54 * t.suits + bit_length(card) - 1)
+    record(s, t, g, kind, s.seat.player[giver], move_detail(action, card, s.seat.player[taker]))
 
 
 @portable
@@ -64,7 +67,7 @@ def pay_tribute(s: State, t: Setup, g: Games) -> None:
 
 @portable
 def give_back(s: State, t: Setup, g: Games, action: Ints) -> None:
-    """C10."""
+    """C10: the seat to act gives one card back to whoever paid it tribute."""
     table = first_row(g, t.players)
     giver = table + s.game.turn[g]
     taker = table + titled_seat(s, table, t.players - s.seat.title[giver])
@@ -89,11 +92,11 @@ def next_duty(s: State, t: Setup, g: Games) -> None:
 
 @portable
 def decree(s: State, t: Setup, g: Games, action: Ints) -> None:
-    """D11."""
+    """D11: the President changes one play rule, or declines to."""
     choice = action - t.pass_action - 1
     s.game.play_rules[g] = decreed(s.game.play_rules[g], choice)
     if t.log_size:
-        record(s, t, g, DECREED, s.game.actor[g], choice)
+        record(s, t, g, DECREED, s.game.actor[g], action)
     s.game.turn[g] = leading_seat(s, g)
     s.game.phase[g] = PLAY
 

@@ -14,7 +14,7 @@ from president_env.rules.cards import (
     rank_counts,
     sets_in,
 )
-from president_env.rules.moves import FIRST_JOKER, JOKERS_IN, SET_OF, SUBSETS
+from president_env.rules.moves import CARDS_OF, FIRST_JOKER, JOKERS_IN, SET_OF, SUBSETS
 from president_env.rules.ops import (
     Bools,
     Games,
@@ -51,6 +51,7 @@ LOWER = _words(
     (_size == _top_size) & ((_rank < _top_rank) | (_rank == JOKER)) & (_top_rank < JOKER)
 )
 BIGGER = _words(_size > _top_size)
+_FACES = np.array([(top & 3) + 1 << (top & ~3) for top in range(EMPTY)] + [0], np.int64)
 
 # By one rank's four bits: the choices of suits that fit them, as 15 bits.
 _choice, _bits = np.arange(1, 16), np.arange(16)[:, None]
@@ -83,6 +84,12 @@ def order_reversed(s: State, t: Setup, g: Games) -> Ints:
     """H3, H9: 1 while low ranks beat high ones."""
     revolution = s.game.revolution[g]
     return revolution ^ s.game.jack_back[g] if t.jack_back else revolution
+
+
+@portable
+def face_to_beat(s: State, t: Setup, g: Games) -> Ints:
+    """The cards on top, as a face. H7: a wild joker shows as a card of the set's rank."""
+    return lookup(CARDS_OF, s.game.to_beat[g]) if t.suits else lookup(_FACES, s.game.top[g])
 
 
 @portable
@@ -131,7 +138,7 @@ def legal_suits(s: State, t: Setup, g: Games, rank: Ints) -> Ints:
     choices = lookup(_WITHIN, held) & lookup(_OF_SIZES, sizes)
     if t.higher_suit:  # D4
         equal_size = ((1 << s.game.top[g]) & DECK) >> 4 * rank & 15
-        covered = s.game.top_face[g] >> 4 * rank & 15
+        covered = face_to_beat(s, t, g) >> 4 * rank & 15
         choices &= lookup(_ABOVE, covered) | ~lookup(_OF_SIZES, equal_size)
     return where(s.game.phase[g] == OPEN, choices & _WITH_CLUB, choices)  # C3
 

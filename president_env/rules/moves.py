@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from president_env.options import Rules, suits_visible
-from president_env.rules.cards import DECK, JOKER
+from president_env.rules.cards import DECK, JOKER, rank_counts
 from president_env.rules.play_rules import DECREES
 from president_env.rules.state import PASS
 
@@ -86,8 +86,21 @@ def action_for(cards: int, suits: bool) -> int:
     return _actions(suits)[Move("set", rank, cards.bit_count(), jokers, named)]
 
 
+def actions_showing(faces: np.ndarray, suits: bool) -> np.ndarray:
+    """The action that lays each face of cards, or the pass for a face that is no move's."""
+    known, firsts = _faces(suits)
+    found = known.searchsorted(faces).clip(0, len(known) - 1)
+    return np.where(known[found] == faces, firsts[found], pass_action(suits))
+
+
+@functools.cache
+def _faces(suits: bool) -> tuple[np.ndarray, np.ndarray]:
+    cards = np.array([move.cards for move in move_table(suits)])
+    return np.unique(cards if suits else rank_counts(cards), return_index=True)
+
+
 def action_count(rules: Rules) -> int:
-    """No later action is ever legal at this table."""
+    """How many actions this table uses. No later one is ever legal there."""
     if rules.jokers:
         return len(move_table(False))
     return pass_action(suits_visible(rules)) + 1 + DECREES * rules.decrees
@@ -96,3 +109,8 @@ def action_count(rules: Rules) -> int:
 # For compiled code, by action, where moves name no suits.
 SET_OF = np.array([move.set or 0 for move in move_table(False)], np.int64)
 JOKERS_IN = np.array([move.jokers for move in move_table(False)], np.int64)
+# By action, where they do: its cards.
+CARDS_OF = np.array([move.cards for move in move_table(True)], np.int64)
+# By card, the action that gives it: the first 54 are for tables without suits.
+GIVING = np.array([action_for(1 << card, False) for card in range(54)], np.int64)
+GIVING = np.r_[GIVING, [action_for(1 << card, True) for card in range(52)]]

@@ -16,6 +16,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy import ndarray
 
+from president_env.rules.state import SeatFields
+
 Games: TypeAlias = Any  # an index array, or one index
 Ints: TypeAlias = Any  # a number for each of those games
 Bools: TypeAlias = Any  # a condition for each of those games
@@ -139,7 +141,9 @@ def put_number(out: Rows, row: Games, at: int, number: Ints) -> None:
         out[at] = number
 
 
-def put_seats(out: Rows, row: Games, at: int, seats: Any, table: Ints, first: Ints, n: int) -> None:
+def put_seats(
+    out: Rows, row: Games, at: int, seats: SeatFields, table: Ints, first: Ints, n: int
+) -> None:
     """Write the public bytes of the `n` seats from row `table` on, going round from `first`."""
     if type(out) is ndarray:
         index = _ROTATIONS[n].take(first, axis=0)
@@ -172,5 +176,5 @@ def get_number(rows: ndarray, row: Games, at: int) -> Ints:
     return rows[:, at].astype(np.int64) if type(row) is ndarray else rows.item(row, at)
 
 
-def clear_public(seats: Any, chair: Ints) -> None:
+def clear_public(seats: SeatFields, chair: Ints) -> None:
     np.asarray(seats.public)[chair] = 0

@@ -1,7 +1,5 @@
 """Going out: which place a player takes, and when the hand is over."""
 
-from typing import Any
-
 import numpy as np
 
 from president_env.rules.cards import EIGHT, JOKERS, card_count
@@ -24,7 +22,7 @@ _PLACE_BITS = 1 << np.arange(9, dtype=np.int64)  # a shift would overflow a plac
 
 
 @portable
-def forbidden_cards(t: Any, revolution: Bools) -> Ints:
+def forbidden_cards(t: Setup, revolution: Bools) -> Ints:
     """H10: a last set must hold none of these."""
     strongest = where(revolution, 15, 15 << 4 * (t.ranks - 1))
     return strongest | JOKERS | t.eights_clear * (15 << 4 * EIGHT)

@@ -1,15 +1,14 @@
 """The play rules of one game as a word: one bit for each value that an option can have."""
 
-from typing import Any
-
 import numpy as np
 
-from president_env.options import Rules
+from president_env.options import CHOICES, ON_OFF, Rules
 from president_env.rules.ops import Bools, Games, Ints, lookup, portable
+from president_env.rules.state import Setup, State
 
 # What a decree can choose (D11). Actions and observations are numbered by this list, so it is
 # frozen: a later option is not decreed, and does not belong here.
-PLAY_RULES: dict[str, tuple[Any, ...]] = {
+PLAY_RULES: dict[str, tuple[object, ...]] = {
     "match_skips": (False, True),
     "bigger_sets": (False, True),
     "twos": ("high", "clear", "clear_any"),
@@ -18,6 +17,8 @@ PLAY_RULES: dict[str, tuple[Any, ...]] = {
     "quads": ("plain", "clear", "revolution"),
 }
 SETTINGS = [(option, value) for option, values in PLAY_RULES.items() for value in values]
+# The on-or-off options that hold for a whole match. Each is a field of `Setup` by its own name.
+SWITCHES = tuple(o for o, values in CHOICES.items() if values == ON_OFF and o not in PLAY_RULES)
 ALL_SETTINGS = (1 << len(SETTINGS)) - 1
 DECREES = 1 + len(SETTINGS)  # "decree none", then one for each setting
 
@@ -46,12 +47,12 @@ def play_rules_word(rules: Rules) -> int:
     return sum(_bit(option, getattr(rules, option)) for option in PLAY_RULES)
 
 
-def play_rules_of(word: int) -> dict[str, Any]:
+def play_rules_of(word: int) -> dict[str, object]:
     return dict(setting for bit, setting in enumerate(SETTINGS) if word >> bit & 1)
 
 
 @portable
-def in_force(s: Any, t: Any, g: Games, rule: int) -> Bools:
+def in_force(s: State, t: Setup, g: Games, rule: int) -> Bools:
     """Whether `rule` holds. A plain False at tables where it never can, so they pay nothing."""
     if t.possible_rules & rule == 0:
         return False

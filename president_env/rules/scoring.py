@@ -83,5 +83,5 @@ def win_shares(scores: ArrayLike) -> np.ndarray:
 
 @portable
 def capped(number: Ints) -> Ints:
-    """As an observation shows it."""
+    """A number as an observation shows it."""
     return where(number < MAX_SHOWN, number, MAX_SHOWN)

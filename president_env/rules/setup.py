@@ -5,7 +5,7 @@ import math
 import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,17 +19,18 @@ from president_env.options import (
     suits_visible,
     tributes,
 )
+from president_env.pickling import Picklable
 from president_env.rules.cards import deck_of
 from president_env.rules.events import log_size
 from president_env.rules.moves import action_count, pass_action
-from president_env.rules.play_rules import ALL_SETTINGS, play_rules_word
-from president_env.rules.state import SETUP, SWITCHES
+from president_env.rules.play_rules import ALL_SETTINGS, SWITCHES, play_rules_word
+from president_env.rules.state import SETUP
 
 RewardLike: TypeAlias = str | Sequence[float] | np.ndarray
 
 
 @dataclass(frozen=True)
-class Position:
+class Position(Picklable):
     """How a match starts. Everything is by player number."""
 
     deals: tuple[tuple[int, ...], ...] = ()
@@ -64,30 +65,23 @@ def _finite(number: object) -> bool:
     return isinstance(number, numbers.Real) and math.isfinite(number)
 
 
-def make_setup(rules: Rules, payoff: Payoff, position: Position, history: bool) -> np.ndarray:
-    """An array of one SETUP."""
-    setup = _filled(rules, payoff, position, history)
+def make_setup(
+    rules: Rules, payoff: Payoff | None = None, position: Position | None = None, log: bool = False
+) -> np.ndarray:
+    """An array of one SETUP record. By default it pays points, from a match's usual start."""
+    payoff = payoff or make_payoff(rules, "points", 0)
+    setup = _filled(rules, payoff, position or Position(), log)
     setup["classic"] = all(setup[name] == value for name, value in classic_play().items())
     return setup
 
 
 @functools.cache
-def classic_play() -> dict[str, Any]:
+def classic_play() -> dict[str, int]:
     """The fields that a turn reads, as the classic game has them without history."""
     setup = _filled(Rules(), make_payoff(Rules(), "points", 0), Position(), False)[0]
-    table = "players", "equal_rank", "suits", "higher_suit", "jokers", "draw"
-    names = (
-        *table,
-        "deck",
-        "whole_rounds",
-        "odd_cards",
-        *SWITCHES,
-        "possible_rules",
-        "pass_action",
-        "actions",
-        "log_size",
-    )
-    return {name: setup[name].item() for name in names}
+    table = "players", "equal_rank", "suits", "higher_suit", "jokers", "draw", "possible_rules"
+    sizes = "deck", "whole_rounds", "odd_cards", "pass_action", "actions", "log_size"
+    return {name: setup[name].item() for name in (*table, *sizes, *SWITCHES)}
 
 
 def _filled(rules: Rules, payoff: Payoff, position: Position, history: bool) -> np.ndarray:

@@ -5,13 +5,13 @@ finds the same order under numba.
 """
 
 import functools
-from typing import Any
 
 import numpy as np
 
 from president_env.errors import whole_number
 from president_env.rules.cards import card_flags
 from president_env.rules.ops import Games, Ints, portable
+from president_env.rules.state import Setup, State
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -19,7 +19,7 @@ _30, _27, _31, _6 = np.uint64(30), np.uint64(27), np.uint64(31), np.uint64(6)
 
 
 @portable
-def mix(key: Any, counter: Any) -> Any:
+def mix(key: Ints, counter: Ints) -> Ints:
     """SplitMix64's output number `counter` for `key`. Both are uint64."""
     x = key + _GOLDEN + counter * _GOLDEN
     x = (x ^ x >> _30) * _MIX_1
@@ -28,7 +28,7 @@ def mix(key: Any, counter: Any) -> Any:
 
 
 @portable
-def card_hash(deck: Any, card: Any) -> Any:
+def card_hash(deck: Ints, card: Ints) -> Ints:
     """The card's number fills the low bits, so that no two hashes tie."""
     return mix(deck, card) << _6 | card
 
@@ -40,14 +40,21 @@ def check_seed(seed: object) -> int:
     return whole_number("seed", seed, 0, 2**256 - 1)
 
 
+def generator_of(seed: int | np.random.Generator | None) -> np.random.Generator:
+    """A user's own generator, or one from their seed."""
+    return np.random.default_rng(
+        seed if isinstance(seed, np.random.Generator) else check_seed(seed)
+    )
+
+
 def seed_word(seed: int) -> int:
     if seed >> 64:  # such as the entropy of a SeedSequence
         return np.random.SeedSequence(seed).generate_state(1, np.uint64).item()
     return seed
 
 
-def key_of_game(seed: Any, number: Any) -> Any:
-    """Both are arrays of uint64."""
+def key_of_game(seed: Ints, number: Ints) -> Ints:
+    """The keys (N,) of games, from their seeds and numbers. All are arrays of uint64."""
     return mix(mix(seed, seed ^ seed), number)
 
 
@@ -62,7 +69,7 @@ def cards_in(deck: int) -> np.ndarray:
     return card_flags(np.array(deck), 54).nonzero()[0].astype(np.uint64)
 
 
-def deal_piles(s: Any, t: Any, g: Games, number: Ints, size: int) -> Ints:
+def deal_piles(s: State, t: Setup, g: Games, number: Ints, size: int) -> Ints:
     """Put `size` cards of the match's deck `number` in each player's `dealt`.
 
     Returns the table's odd cards, which follow in the deck, six bits each.

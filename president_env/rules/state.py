@@ -3,150 +3,157 @@
 Rule functions call them `s` and `t`. A *seat* is a position in the turn order and a *player* is
 a name: they differ once D10 has reseated the table. "Seats" in the plural are bits of one word.
 Game `g` owns the rows from `table = first_row(g, players)` on in the arrays by seat and by player,
-and `table + seat` is called a *chair*.
+and `table + seat` is called a *chair*. A *face* is cards as the players see them: the cards
+themselves where suits are visible, and otherwise their `rank_counts`.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+import typing
+from typing import Annotated, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from president_env.options import CHOICES, MAX_PLAYERS, ON_OFF
-from president_env.rules.play_rules import PLAY_RULES
-
-
-class State(NamedTuple):
-    game: Any  # the fields of GAME, each an array
-    seat: Any  # of SEAT
-    player: Any  # of PLAYER
-    log: Any  # `log_size` int32 words for each game: see `events.py`
-
-
-Setup: TypeAlias = Any  # the fields of SETUP
+from president_env.options import MAX_PLAYERS
 
 # Phases. OPEN is the first lead of a match, which must hold the 3♣.
 PLAY, OPEN, GIVE, DECREE, OVER = range(5)
 PHASES = ("play", "open", "give", "decree", "over")
-
 GOES_ON, HAND_ENDED, MATCH_ENDED = range(3)
-
 PASS = 52  # as an action, and so as a bit of `legal`
 EMPTY = 56  # as the set to beat
 MAX_SHOWN = 127  # larger numbers do not fit an observation's int8
 
-# GAME and SEAT are 64 bytes each, so that compiled code finds a row by a shift.
-# A *face* is cards as players see them: the cards if suits are visible, else `rank_counts`.
-GAME = np.dtype(
-    [
-        ("phase", "i1"),
-        ("turn", "i1"),  # the seat to act
-        ("actor", "i1"),  # the player who sits there
-        ("top", "i1"),  # the set to beat, or EMPTY
-        ("run", "i1"),  # cards of its rank in an unbroken run on top
-        ("revolution", "i1"),  # 1 while one is in force
-        ("leader", "i1"),  # the seat that leads once the exchange and the decree are done
-        ("titled", "i1"),  # 1 once `order` holds a finished hand
-        ("holding", "i2"),  # seats that have cards
-        ("passed", "i2"),  # seats that have passed in this trick
-        ("owner", "i2"),  # the seat that laid the set to beat, as a bit
-        ("last", "i2"),  # the seat that played last, as a bit: social 4s count
-        ("play_rules", "i2"),
-        ("ended", "i1"),  # in the latest step: GOES_ON, HAND_ENDED or MATCH_ENDED
-        ("jack_back", "i1"),  # 1 once jacks have been laid in this trick
-        ("hand", "i4"),  # hands finished in this match
-        ("legal", "i8"),  # the sets without jokers that the seat to act may lay or give, and PASS
-        ("top_face", "i8"),
-        ("unplayed", "i8"),  # the face of all hands together, and of any cards left face down
-        ("key", "i8"),  # stands for the seed and the game's number
-        ("match", "i8"),
-    ],
-    align=True,
-)
-
-# What everybody knows about a seat. These bytes go into observations unchanged.
-PUBLIC = np.dtype(
-    [
-        ("played", "i1", (13,)),
-        ("passed_on", "i1", (13,)),
-        ("cards", "i1"),
-        ("owed", "i1"),
-        ("place", "i1"),
-        ("title", "i1"),
-        ("score", "i1"),
-        ("sips", "i1"),
-    ]
-)
-PUBLIC_BYTES = PUBLIC.itemsize
-
-SEAT = np.dtype(
-    [
-        *PUBLIC.descr,
-        ("hand", "i8"),
-        ("gave", "i8"),  # a face, of this hand's exchange
-        ("got", "i8"),
-        ("player", "i1"),
-        ("jokers_played", "i1"),  # everybody knows it, but version 0 has no place for it
-    ],
-    align=True,
-)
-PRIVATE = tuple(name for name in SEAT.names or () if name not in (PUBLIC.names or ()))
-
-PLAYER = np.dtype(
-    [
-        ("dealt", "i8"),  # before the exchange
-        ("score", "i4"),
-        ("sips", "i4"),  # in finished hands
-        # Of the last finished hand. These three outlast the start of the next match.
-        ("reward", "f4"),
-        ("last_score", "i4"),
-        ("last_place", "i1"),
-        ("seat", "i1"),
-        ("order", "i1"),  # not by player: row `table + place` is who took it in the last hand
-    ],
-    align=True,
-)
-
-# The on-or-off options that hold for a whole match. Each is a field of SETUP by its own name.
-SWITCHES = tuple(o for o, values in CHOICES.items() if values == ON_OFF and o not in PLAY_RULES)
-_EACH = (MAX_PLAYERS,)
-SETUP = np.dtype(
-    [
-        # The rules.
-        ("players", "i8"),
-        ("draw", "?"),
-        ("scum_leads", "?"),
-        *((option, "?") for option in SWITCHES),
-        ("equal_rank", "?"),
-        ("suits", "?"),  # they are visible, and moves name them
-        ("higher_suit", "?"),
-        ("jokers", "i8"),
-        ("ranks", "i8"),
-        ("hand_size", "i8"),  # 0 to deal the whole deck
-        ("deck", "i8"),
-        ("whole_rounds", "i8"),  # of the deal
-        ("odd_cards", "i8"),  # dealt after those
-        ("exchange", "i8", (2,)),
-        ("points", "i8", _EACH),
-        ("target", "i8"),
-        ("max_hands", "i8"),  # 0 for no limit
-        ("play_rules", "i8"),  # at the start of a match
-        ("possible_rules", "i8"),  # at any time
-        # Rewards.
-        ("place_rewards", "f8", _EACH),
-        ("win_reward", "?"),
-        ("sip_cost", "f8"),
-        # The position in which a match starts.
-        ("first_titled", "i8"),
-        ("first_order", "i8", _EACH),
-        ("first_scores", "i8", _EACH),
-        ("first_leader", "i8"),  # a player, or -1 to leave it to the rules
-        ("pass_action", "i8"),
-        ("actions", "i8"),  # that can be legal
-        ("log_size", "i8"),  # 0 if no events are recorded
-        ("classic", "?"),  # it agrees with `classic_play`, and can take the quickest compiled code
-    ],
-    align=True,
-)
+# A field of the state is an array with a row for each game or chair. These name its stored type.
+Int8: TypeAlias = Annotated[np.ndarray, "i1"]
+Int16: TypeAlias = Annotated[np.ndarray, "i2"]
+Int32: TypeAlias = Annotated[np.ndarray, "i4"]
+Int64: TypeAlias = Annotated[np.ndarray, "i8"]
+ByRank: TypeAlias = Annotated[np.ndarray, "13i1"]
 
 
-def field_names(dtype: np.dtype[Any]) -> tuple[str, ...]:
+class GameFields(Protocol):
+    """A game's record is 64 bytes, like a seat's, so that compiled code finds it by a shift."""
+
+    phase: Int8
+    turn: Int8  # the seat to act
+    actor: Int8  # the player who sits there
+    top: Int8  # the set that `to_beat` counts as, or EMPTY
+    run: Int8  # cards of its rank in an unbroken run on top
+    revolution: Int8  # 1 while one is in force
+    leader: Int8  # the seat that leads once the exchange and the decree are done
+    titled: Int8  # 1 once `order` holds a finished hand
+    holding: Int16  # seats that have cards
+    passed: Int16  # seats that have passed in this trick
+    owner: Int16  # the seat that laid the set to beat, as a bit
+    last: Int16  # the seat that played last, as a bit: social 4s count
+    play_rules: Int16
+    ended: Int8  # in the latest step: GOES_ON, HAND_ENDED or MATCH_ENDED
+    jack_back: Int8  # 1 once jacks have been laid in this trick
+    hand: Int32  # hands finished in this match
+    to_beat: Int16  # the action that lies on top; on an empty table, the pass
+    legal: Int64  # the sets without jokers that the seat to act may lay or give, and PASS
+    unplayed: Int64  # the face of all hands together, and of any cards left face down
+    key: Int64  # stands for the seed and the game's number
+    match: Int64
+
+
+class PublicFields(Protocol):
+    """What everybody knows about a seat. These bytes go into observations unchanged."""
+
+    played: ByRank
+    passed_on: ByRank
+    cards: Int8
+    owed: Int8
+    place: Int8
+    title: Int8
+    score: Int8
+    sips: Int8
+
+
+class SeatFields(PublicFields, Protocol):
+    public: np.ndarray  # the fields above, as one row of bytes
+    hand: Int64
+    gave: Int64  # a face, of this hand's exchange
+    got: Int64
+    player: Int8
+    jokers_played: Int8  # everybody knows it, but version 0 has no place for it
+
+
+class PlayerFields(Protocol):
+    dealt: Int64  # before the exchange
+    score: Int32
+    sips: Int32  # in finished hands
+    # The next three are of the last finished hand, and outlast the start of the next match.
+    reward: Annotated[np.ndarray, "f4"]
+    last_score: Int32
+    last_place: Int8
+    seat: Int8
+    order: Int8  # not by player: row `table + place` is who took it in the last hand
+
+
+class State(NamedTuple):
+    game: GameFields
+    seat: SeatFields
+    player: PlayerFields
+    log: np.ndarray  # `log_size` int32 words for each game: see `events.py`
+
+
+Deals: TypeAlias = Any  # the fixed deals, as words of cards by hand and player; or anything empty
+EightInts: TypeAlias = Annotated[np.ndarray, f"{MAX_PLAYERS}i8"]
+
+
+class Setup(Protocol):
+    """The rules, the rewards and the first position, in the form that the rule functions read."""
+
+    players: int
+    draw: bool  # the opening is by a draw
+    scum_leads: bool
+    reseat: bool
+    decrees: bool
+    wild_jokers: bool
+    eights_clear: bool
+    jack_back: bool
+    forbidden_finish: bool
+    equal_rank: bool
+    suits: bool  # they are visible, and moves name them
+    higher_suit: bool
+    jokers: int
+    ranks: int
+    hand_size: int  # 0 to deal the whole deck
+    deck: int
+    whole_rounds: int  # of the deal
+    odd_cards: int  # dealt after those
+    exchange: Annotated[np.ndarray, "2i8"]
+    points: EightInts
+    target: int
+    max_hands: int  # 0 for no limit
+    play_rules: int  # at the start of a match
+    possible_rules: int  # at any time
+    place_rewards: Annotated[np.ndarray, f"{MAX_PLAYERS}f8"]
+    win_reward: bool
+    sip_cost: float
+    first_titled: int
+    first_order: EightInts
+    first_scores: EightInts
+    first_leader: int  # a player, or -1 to leave it to the rules
+    pass_action: int
+    actions: int  # that can be legal
+    log_size: int  # 0 if no events are recorded
+    classic: bool  # it agrees with `classic_play`, and can take the quickest compiled code
+
+
+def _record(fields: type) -> np.dtype:
+    """The numpy record that holds a class's annotated fields, in their order."""
+    plain = {int: "i8", bool: "?", float: "f8"}
+    hints = typing.get_type_hints(fields, include_extras=True).items()
+    stored = [(name, plain.get(h) or h.__metadata__[0]) for name, h in hints if h is not np.ndarray]
+    return np.dtype(stored, align=True)
+
+
+def field_names(dtype: np.dtype) -> tuple[str, ...]:
     return dtype.names or ()
+
+
+GAME, PUBLIC, SEAT = _record(GameFields), _record(PublicFields), _record(SeatFields)
+PLAYER, SETUP = _record(PlayerFields), _record(Setup)
+PUBLIC_BYTES = PUBLIC.itemsize
+PRIVATE = field_names(SEAT)[len(field_names(PUBLIC)) :]

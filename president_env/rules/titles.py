@@ -17,7 +17,7 @@ def place_names(rules: Rules) -> list[str]:
 
 
 def title_names(rules: Rules) -> list[str]:
-    """By place (C8, D9)."""
+    """The title of each place (C8, D9)."""
     above = ["President", "Vice-President"][: rules.players - 1]
     if is_drinking(rules):
         return [*above, *["Constituent"] * (rules.players - 3), "Asshole"]

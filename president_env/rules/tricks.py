@@ -12,7 +12,7 @@ from president_env.rules.events import (
     REVOLUTION,
     SKIPPED,
     SOCIAL,
-    cards_detail,
+    move_detail,
     record,
     record_at,
 )
@@ -73,7 +73,7 @@ def pass_turn(s: State, t: Setup, g: Games) -> None:
     s.seat.passed_on[by_rank(chair, rank)] |= size_bit
     s.seat.sips[chair] += 1  # D8
     if t.log_size:
-        record(s, t, g, PASSED, s.game.actor[g], 0)
+        record(s, t, g, PASSED, s.game.actor[g], t.pass_action)
         refill(s, t, g, seat)
 
 
@@ -90,7 +90,6 @@ def lay_set(s: State, t: Setup, g: Games, action: Ints) -> None:
         jokers = face >> 4 * JOKER
         s.seat.jokers_played[chair] += jokers
         s.seat.played[by_rank(chair, rank % JOKER)] += size - jokers
-        face = size << 4 * rank  # H7: from here on they count as cards of that rank
     else:
         s.seat.played[by_rank(chair, rank)] += size
     s.game.last[g] = bit
@@ -98,7 +97,8 @@ def lay_set(s: State, t: Setup, g: Games, action: Ints) -> None:
 
     social = in_force(s, t, g, SOCIAL_FOURS) & (rank == FOUR)
     if t.log_size:
-        record(s, t, g, where(social, SOCIAL, PLAYED), s.game.actor[g], cards_detail(cards, 0))
+        kind = where(social, SOCIAL, PLAYED)
+        record(s, t, g, kind, s.game.actor[g], move_detail(action, cards, 0))
 
     out = hand == cards
     if some(out):
@@ -113,9 +113,9 @@ def lay_set(s: State, t: Setup, g: Games, action: Ints) -> None:
         plain = no(social)
         if not some(plain):
             return
-        g, face = those(g, plain), those(face, plain)
+        g, action = those(g, plain), those(action, plain)
         rank, size = those(rank, plain), those(size, plain)
-    cover(s, t, g, face, rank, size)
+    cover(s, t, g, action, rank, size)
 
 
 @portable
@@ -143,13 +143,13 @@ def refill(s: State, t: Setup, g: Games, seat: Ints) -> None:
 
 
 @portable
-def cover(s: State, t: Setup, g: Games, face: Ints, rank: Ints, size: Ints) -> None:
-    """Make these cards the set to beat, with all that follows from it."""
+def cover(s: State, t: Setup, g: Games, action: Ints, rank: Ints, size: Ints) -> None:
+    """Make this move the one to beat, with all that follows. A wild joker counts as its rank."""
     matched = (s.game.top[g] >> 2 == rank) * s.game.run[g]
     run = matched + size
     s.game.run[g] = run
     s.game.top[g] = 4 * rank + size - 1
-    s.game.top_face[g] = face
+    s.game.to_beat[g] = action
     s.game.owner[g] = s.game.last[g]
 
     revolts = in_force(s, t, g, REVOLUTIONS) & (size == 4)  # H3
@@ -226,7 +226,7 @@ def move_on(s: State, t: Setup, g: Games, playing: Bools) -> None:
 def end_trick(s: State, t: Setup, g: Games) -> None:
     """C7: the seat that played last leads, or the next one that has cards."""
     s.game.turn[g] = first_of(s.game.holding[g], bit_length(s.game.last[g]) - 1)
-    clear_table(s, g)
+    clear_table(s, t, g)
     if t.log_size:
         going_on = no(hand_is_over(s, g))
         if some(going_on):
@@ -234,9 +234,9 @@ def end_trick(s: State, t: Setup, g: Games) -> None:
 
 
 @portable
-def clear_table(s: State, g: Games) -> None:
+def clear_table(s: State, t: Setup, g: Games) -> None:
     s.game.top[g] = EMPTY
-    s.game.top_face[g] = 0
+    s.game.to_beat[g] = t.pass_action
     s.game.run[g] = 0
     s.game.jack_back[g] = 0
     s.game.passed[g] = 0

@@ -1,7 +1,5 @@
 """One turn from start to finish: the rules of the other modules, in order."""
 
-from typing import Any
-
 from president_env.rules.dealing import start_hand, start_match
 from president_env.rules.exchange import decree, give_back
 from president_env.rules.legal import acting_chair, find_legal, only_move
@@ -15,6 +13,7 @@ from president_env.rules.state import (
     HAND_ENDED,
     MATCH_ENDED,
     OVER,
+    Deals,
     Setup,
     State,
 )
@@ -22,7 +21,7 @@ from president_env.rules.tricks import clear_table, lay_set, move_on, pass_turn
 
 
 @portable
-def begin(s: State, t: Setup, deals: Any, g: Games) -> None:
+def begin(s: State, t: Setup, deals: Deals, g: Games) -> None:
     """Start the match that the state numbers."""
     s.game.ended[g] = MATCH_ENDED  # the one before it
     start_match(s, t, g)
@@ -31,7 +30,7 @@ def begin(s: State, t: Setup, deals: Any, g: Games) -> None:
 
 
 @portable
-def take_turn(s: State, t: Setup, deals: Any, g: Games, action: Ints, restart: bool) -> None:
+def take_turn(s: State, t: Setup, deals: Deals, g: Games, action: Ints, restart: bool) -> None:
     """Make a legal move. A step clears `ended` first, and finds it set if a hand has ended."""
     phase = s.game.phase[g]
     passing, giving, decreeing = action == t.pass_action, phase == GIVE, phase == DECREE
@@ -53,7 +52,7 @@ def take_turn(s: State, t: Setup, deals: Any, g: Games, action: Ints, restart: b
 
 
 @portable
-def end_hand(s: State, t: Setup, deals: Any, g: Games, restart: bool) -> None:
+def end_hand(s: State, t: Setup, deals: Deals, g: Games, restart: bool) -> None:
     score_hand(s, t, g)
     over = s.game.phase[g] == OVER
     s.game.ended[g] = HAND_ENDED + over
@@ -63,7 +62,7 @@ def end_hand(s: State, t: Setup, deals: Any, g: Games, restart: bool) -> None:
             s.game.match[finished] += 1
             start_match(s, t, finished)
         else:
-            clear_table(s, finished)
+            clear_table(s, t, finished)
             if not some(no(over)):
                 return
             g = those(g, no(over))
@@ -87,7 +86,7 @@ def forced_move(s: State, t: Setup, g: Games) -> Ints:
 
 
 @portable
-def make_forced_moves(s: State, t: Setup, deals: Any, g: Games, restart: bool) -> None:
+def make_forced_moves(s: State, t: Setup, deals: Deals, g: Games, restart: bool) -> None:
     """Play on until a seat has a choice."""
     while True:
         action = forced_move(s, t, g)

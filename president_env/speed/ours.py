@@ -45,7 +45,7 @@ def engine(
 
 
 def jax_engine(games: int = GAMES, turns: int = 400) -> Contender:
-    """Restarting within the step."""
+    """The JAX environment, which restarts its matches within the step."""
     import jax
 
     from president_env.jax import make
@@ -56,7 +56,7 @@ def jax_engine(games: int = GAMES, turns: int = 400) -> Contender:
 
 
 def bytes_a_game(backend: str, games: int) -> float:
-    """At the peak of making an engine and stepping it, with an observation and a mask held."""
+    """The peak memory of making an engine and stepping it, with an observation and a mask."""
     tracemalloc.start()
     batch = Engine(games, seed=0, backend=backend)
     _, masks = batch.observe(), batch.action_mask()
@@ -76,7 +76,7 @@ def against_networks(count: int) -> Contender:
 
 
 def one_seat(native: bool, opponents: Any = "tips", turns: int = 200) -> Contender:
-    """Stepped as MaskablePPO steps it."""
+    """A one-seat environment, stepped as MaskablePPO steps it."""
     masks_of = require("sb3_contrib.common.maskable.utils", "train").get_action_masks
     if native:
         from president_env.envs.sb3 import PresidentVecEnv

@@ -62,7 +62,7 @@ def race(contenders: Mapping[str, Contender], rounds: int, progress: bool) -> di
 
 
 def jax_loop(step_one: Callable[..., Any], first: Any, turns: int) -> Contender:
-    """Jitted and vectorised, with a call for each step and the random keys made beforehand."""
+    """A JAX environment under `jit` and `vmap`, with one call for each step."""
     import jax
 
     @jax.jit

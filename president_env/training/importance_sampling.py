@@ -22,7 +22,10 @@ class Batch(NamedTuple):
 def batches(
     rollout: Rollout, spread: float, keep: float, shape: tuple[int, int], rng: np.random.Generator
 ) -> list[Batch]:
-    """`shape` is their number and size, and `spread` the standard deviation of the advantages."""
+    """The minibatches of one round, drawn by importance sampling.
+
+    `shape` is their number and size, and `spread` the standard deviation of the advantages.
+    """
     ready, decisions = rollout.ready(), rollout.decisions
     # Roughly the size of each gradient. Probabilities in proportion to it make the variance least.
     doubt = 1 - np.exp(decisions.log_probabilities) + FOR_CRITIC
@@ -44,7 +47,7 @@ def sample_by_size(
 
 
 def _chances(sizes: np.ndarray, total: float) -> np.ndarray:
-    """In proportion to `sizes` but at most 1, and adding up to `total`."""
+    """Probabilities (N,) in proportion to `sizes` but at most 1, which add up to `total`."""
     # For each row, the scale if just the larger ones were certain. A wrong guess gives too little.
     scales = (total - np.arange(len(sizes))[::-1]) / np.sort(sizes).cumsum()
     return np.minimum(scales.max() * sizes, 1)

@@ -69,7 +69,7 @@ class Network(nn.Module):
 
 
 def _log_softmax(logits: Tensor, rows: Tensor, count: int) -> Tensor:
-    """Within each row. About one action in twelve is legal, so this beats masking them all."""
+    """The log-softmax (M,) within each row. Few actions are legal, so this beats masking."""
     zeros = logits.new_zeros(count)
     best = zeros.scatter_reduce(0, rows, logits.detach(), "amax", include_self=False)
     logits = logits - best.index_select(0, rows)
@@ -123,7 +123,7 @@ def choose_device(name: str) -> torch.device:
 
 @functools.cache
 def has_bfloat16(device: torch.device) -> bool:
-    """Where it is only emulated, bfloat16 is many times slower than float32."""
+    """Whether the device has it natively. Emulated, it is many times slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     check = getattr(torch.cpu, "_is_avx512_bf16_supported", None)

@@ -209,7 +209,7 @@ def credit(steps: Sequence[Step], players: int, gae_lambda: float) -> np.ndarray
 
 
 def join(batches: Sequence[Any]) -> Any:
-    """Arrays end to end; or named tuples of them, field by field."""
+    """Join arrays end to end; or named tuples of them, field by field."""
     if isinstance(batches[0], np.ndarray):
         return np.concatenate(batches)
     return type(batches[0])(*map(join, zip(*batches, strict=True)))

@@ -51,7 +51,7 @@ def _direction(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
 
 
 def _axes(products: Tensor) -> Tensor:
-    """Sorted by eigenvalue, so that each entry of `square` stays with about the same axis."""
+    """The eigenvectors by eigenvalue, so that each entry of `square` keeps about its axis."""
     if products.device.type == "mps":  # which has no float64
         return _axes(products.cpu()).to(products.device)
     jitter = torch.eye(len(products), device=products.device) * (products.trace() * 1e-9 + 1e-20)

@@ -30,7 +30,7 @@ class WinProbability(nn.Module):
     updates: Tensor
 
     def __init__(self, players: int | None) -> None:
-        """With no number of `players` it serves every table, and is told the rules."""
+        """Make the network. With no number of `players` it serves every table."""
         super().__init__()
         self.general, n = players is None, players or MAX_PLAYERS
         inputs = n * (MARKS + 1) + 1 + self.general * len(_described(Rules()))
@@ -45,7 +45,7 @@ class WinProbability(nn.Module):
     def rewards(
         self, rules: Rules, before: MatchScore, after: MatchScore, over: np.ndarray
     ) -> np.ndarray:
-        """For hands that led from `before` to `after`, and where `over` ended the match."""
+        """The rewards (N, players) of hands from `before` to `after`. `over` ended the match."""
         with torch.no_grad():
             was, now = self(rules, before).exp().numpy(), self._outcome(rules, after, over)
         # Divided by the doubt that is left, so that lopsided matches teach as much as close ones.
@@ -65,7 +65,7 @@ class WinProbability(nn.Module):
         self.updates += 1
 
     def forward(self, rules: Rules, match_score: MatchScore) -> Tensor:
-        """Log-chances. The players go in by place, so that names cannot matter."""
+        """The log-probabilities (N, players). Players go in by place, so names cannot matter."""
         order, target = match_score.places.argsort(axis=1), rules.target
         scores = np.take_along_axis(match_score.scores, order, axis=1)
         scores = scores - (scores.max(axis=1, keepdims=True) - target - 1).clip(0, None)

@@ -118,7 +118,7 @@ def test_a_pickle_names_no_module_that_could_move_and_keeps_what_a_user_set(name
 
     other, _ = Noting(io.BytesIO(pickle.dumps((agent, engine)))).load()
     ours = {module for module in named if module.startswith("president_env")}
-    assert ours == {"president_env.pickling", "president_env.options"}
+    assert ours == {"president_env.pickling"}
     engine = pe.Engine(1, agent.rules, 0, version=agent.version)
     looks = engine.observe(), engine.action_mask()
     assert (other.name, other.act(*looks).tolist()) == ("mine", agent.act(*looks).tolist())

@@ -230,3 +230,19 @@ def test_a_match_that_the_caller_has_stopped_stays_so(flag, autoreset):
         state = env.step(state, first.legal_action_mask.argmax())
         assert np.array_equal(state.observation, first.observation)
         assert (getattr(state, flag), state.illegal_action) == (True, False)
+
+
+@pytest.mark.slow
+def test_a_released_batch_in_mid_trick_keeps_its_history_and_plays_on():
+    """Commit 2cce3b4 pickled it: these games after 30 turns, each with the highest play."""
+    state = pickle.loads((SAMPLES / "jax-state-suits.pickle").read_bytes())
+    engine = pe.Engine(3, seed=5, history=True, equal_rank="higher_suit", pass_locks=True)
+    env = pj.make(engine.rules, history=True)
+    step = jax.jit(jax.vmap(env.step))
+    for turn in range(40):
+        actions = (engine.action_mask()[:, :195] * np.arange(1, 196)).argmax(axis=1)
+        actions[engine.action_mask()[:, :195].sum(axis=1) == 0] = 195
+        engine.step(actions)
+        state = step(state, actions) if turn >= 30 else state
+    assert np.array_equal(state.observation, engine.observe())
+    assert np.array_equal(jax.vmap(env.history)(state), engine.history())

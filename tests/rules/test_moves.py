@@ -8,14 +8,14 @@ from president_env.encoding.versions import encoding_of
 from president_env.rules.cards import DECK, JOKERS, rank_counts
 from president_env.rules.legal import cards_of
 from president_env.rules.moves import FIRST_JOKER, FIRST_WILD, Move, action_for, move_table
-from president_env.rules.setup import Position, make_payoff, make_setup
+from president_env.rules.setup import make_setup
 from president_env.rules.titles import title_names
 
 
 @pytest.mark.parametrize("options", [{}, {"jokers": 2}, {"equal_rank": "higher_suit"}])
 def test_the_rules_lay_the_cards_that_the_table_names(options):
     rules = pe.Rules(**options)
-    t = attributes(make_setup(rules, make_payoff(rules, "points", 0), Position(), False))
+    t = attributes(make_setup(rules))
     sets = [(a, move) for a, move in enumerate(encoding_of(rules).moves) if move.kind == "set"]
     assert len(sets) == (195 if t.suits else 119 if t.jokers else 52)
     for action, move in sets:

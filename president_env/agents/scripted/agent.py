@@ -16,7 +16,7 @@ from president_env.engine.other_tables import check_table
 from president_env.errors import on_off, one_of
 from president_env.options import Rules
 from president_env.rules.play_rules import ALL_SETTINGS
-from president_env.rules.setup import Position, make_payoff, make_setup
+from president_env.rules.setup import make_setup
 
 
 class TipsAgent(BuiltIn):
@@ -34,11 +34,11 @@ class TipsAgent(BuiltIn):
         self._encoding = encoding = encoding_of(rules, version)
         self._on = np.array([tuple(self.switches.values())], SETTINGS)
         self._script = None if encoding.suits else Script(choose, self._on, rules, version)
-        self._setup = make_setup(rules, make_payoff(rules, "points", 0), Position(), False)
+        self._setup = make_setup(rules)
         self._setup["possible_rules"] = ALL_SETTINGS  # it goes by those that it is shown
 
     def portable_script(self) -> Script | None:
-        """For `Engine.play`, unless the suits must be picked or somebody has replaced `act`."""
+        """The script for `Engine.play`; None if suits must be picked, or `act` was replaced."""
         return None if "act" in vars(self) else self._script
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:

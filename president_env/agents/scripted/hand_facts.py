@@ -72,7 +72,7 @@ def _beatable(unseen: Ints, equal_rank: int, bigger_sets: Bools) -> Ints:
 
 @portable
 def read_facts(at: Starts, t: Setup, rows: np.ndarray, i: Games) -> HandFacts:
-    """`at` is the encoding's `starts`."""
+    """The facts of row `i` of the observations (N, D). `at` is their encoding's `starts`."""
     rules = read_play_rules(at, rows, i) & t.possible_rules
     reversible = (t.possible_rules & REVOLUTIONS != 0) | t.jack_back
     mirrored = (get_number(rows, i, at.reversed) == 1) & reversible

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from president_env.agents.scripted.hand_facts import HandFacts
 from president_env.encoding.reader import read_filled_sets
 from president_env.rules.cards import card_count, mirror
@@ -34,12 +36,14 @@ def _or_else(action: Ints, other: Ints) -> Ints:
 
 @portable
 def with_jokers(
-    facts: HandFacts, t: Setup, on: Any, masks: Any, i: Games, action: Ints, bad: Ints
+    facts: HandFacts, t: Setup, on: Any, masks: np.ndarray, i: Games, action: Ints, bad: Ints
 ) -> Ints:
-    """`action` is the best move without them, and `bad` counts our ranks that win no trick.
+    """The action to take, now that jokers may be spent.
 
-    `greedy` spends one whenever it would otherwise pass. `tips` spends one to go out, or to take
-    a trick once the hand is near its end, and fills out only whole ranks.
+    `action` is the best move without them, and `bad` counts our ranks that win no trick.
+
+    `greedy` spends one whenever it would otherwise pass. `tips` spends one to go out, or to take a
+    trick once the hand is near its end, and fills out only whole ranks.
     """
     one = mirror(read_filled_sets(masks, i, 1), facts.mirrored)
     two = mirror(read_filled_sets(masks, i, 2), facts.mirrored)

@@ -152,7 +152,9 @@ def finish_cleanly(facts: HandFacts, sets: Ints, legal: Ints) -> Ints:
 
 
 @portable
-def choose(at: Starts, t: Setup, on: Any, observations: Any, masks: Any, i: Games) -> Ints:
+def choose(
+    at: Starts, t: Setup, on: Any, observations: np.ndarray, masks: np.ndarray, i: Games
+) -> Ints:
     """The action, as at a table where suits do not matter. Later tips overrule earlier.
 
     `on` has the switches. Of the setup it reads only the rules.

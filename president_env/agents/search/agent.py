@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from president_env.agents.base import Agent, BuiltIn, check_chosen
+from president_env.agents.base import BuiltIn, check_chosen
 from president_env.agents.blame import reseed
 from president_env.agents.places import place_values
 from president_env.agents.search.determinized import (
@@ -17,7 +17,7 @@ from president_env.agents.search.determinized import (
 )
 from president_env.encoding.reader import Seen, check_batch
 from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import Context, fitted, names_context
+from president_env.engine.asking import Agent, Context, fitted, names_context
 from president_env.errors import PresidentError, whole_number
 from president_env.inference.heuristic import likelihood
 from president_env.inference.uniform import least_scores, sample_worlds

@@ -9,11 +9,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from president_env.agents.base import Agent
 from president_env.agents.search.policies import QuantizedAgent
 from president_env.agents.seating import Seating
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
+from president_env.engine.asking import Agent
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError
 from president_env.inference.weighted import WeightedWorlds
@@ -51,7 +51,7 @@ class Positions(NamedTuple):
 
 
 class Estimates(NamedTuple):
-    """Both have shape (N, A), with NaN for a move that was not tried."""
+    """The values of the moves. Both fields have shape (N, A), with NaN for an untried move."""
 
     values: np.ndarray  # the mean leaf value
     errors: np.ndarray  # the standard error of its difference from the reference move's
@@ -158,7 +158,7 @@ class DeterminizedSearch(NamedTuple):
 def users_worlds(
     sampler: Sampler, positions: Positions, count: int, rules: Rules, rng: np.random.Generator
 ) -> WeightedWorlds:
-    """So many worlds for each position from a user's sampler, checked."""
+    """Ask a user's sampler for `count` worlds of each position, and check what it gives."""
     observations = positions.seen.observations
     if positions.history is None:
         raise PresidentError("A sampler is given the history, so this search needs a context.")

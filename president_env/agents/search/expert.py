@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from president_env.agents.base import Agent, BuiltIn, check_chosen
+from president_env.agents.base import BuiltIn, check_chosen
 from president_env.agents.blame import reseed
 from president_env.agents.network import NeuralAgent
 from president_env.agents.search import trust
@@ -26,7 +26,7 @@ from president_env.agents.search.policies import NearlyGreedy, quickest
 from president_env.agents.shipped import is_shipped
 from president_env.encoding.reader import Seen, check_batch
 from president_env.encoding.versions import encoding_of, version_of
-from president_env.engine.asking import Context, fitted, names_context, reads_context
+from president_env.engine.asking import Agent, Context, fitted, names_context, reads_context
 from president_env.engine.checks import as_actions
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError, whole_number
@@ -96,7 +96,7 @@ class ExpertAgent(BuiltIn):
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
     ) -> np.ndarray:
-        """It infers the other hands from their moves only with a `context`, as the arena gives."""
+        """The actions (N,). It infers the other hands from their moves only given a `context`."""
         seen, masks = self._checked(observations, masks)
         probabilities, played = self._probabilities(seen, masks, context), _share_played(seen)
         positions = Positions(

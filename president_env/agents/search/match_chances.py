@@ -4,9 +4,8 @@ import dataclasses
 
 import numpy as np
 
-from president_env.agents.base import Agent
 from president_env.agents.seating import Seating
-from president_env.engine.asking import names_context
+from president_env.engine.asking import Agent, names_context
 from president_env.engine.engine import Engine
 from president_env.options import Rules, points_by_place
 
@@ -36,7 +35,10 @@ class MatchChances:
     def __call__(
         self, places: np.ndarray, scores: np.ndarray, hands_left: np.ndarray
     ) -> np.ndarray:
-        """As a `LeafValue`. `hands_left` counted the hand that ended too, and is 0 for no limit."""
+        """The probability (G,) that player 0 wins the match, as a `LeafValue`.
+
+        `hands_left` still counts the hand that has ended, and is 0 for no limit.
+        """
         by_place = np.take_along_axis(scores, places.argsort(axis=1), axis=1)
         keys = np.column_stack([hands_left, places[:, 0], by_place]).astype(np.int16)
         distinct, rows = np.unique(keys.view(f"V{keys[0].nbytes}").ravel(), return_inverse=True)
@@ -57,7 +59,7 @@ class MatchChances:
 
 
 def _observed_shuffles(rules: Rules, policy: Agent, backend: str) -> np.ndarray:
-    """For each of some later hands, the place that each title took."""
+    """The place (hands, players) that each title took, in some later hands of self-play."""
     rules = dataclasses.replace(rules, target=max(rules.target, 3 * max(rules.points)))
     engine = Engine(TABLES, rules, 0, backend, skip_forced=True, history=names_context(policy.act))
     seating, games = Seating(engine, [(policy, "policy")]), np.arange(TABLES)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from president_env.agents.base import Agent
 from president_env.agents.network import NeuralAgent
 from president_env.agents.seating import Seating
 from president_env.backends.choice import numba_works
+from president_env.engine.asking import Agent
 from president_env.engine.engine import Engine
 from president_env.inference.particles import SLIP
 
@@ -33,7 +33,7 @@ class QuantizedAgent:
 
 
 def quickest(shipped: NeuralAgent) -> Agent:
-    """Its quantized copy wherever numba is installed.
+    """A shipped network's quantized copy, wherever numba is installed.
 
     The two round differently, and neither the back end nor the state of the cache may change a
     result. So this one small kernel is waited for.

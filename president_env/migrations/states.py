@@ -1,0 +1,79 @@
+"""Games as earlier releases stored them: the cards to beat, and cards in place of actions."""
+
+import functools
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from president_env.rules import events
+from president_env.rules.cards import JOKER
+from president_env.rules.events import HEADER, move_detail, unpack_event
+from president_env.rules.moves import action_for, actions_showing, decree_action, pass_action
+from president_env.rules.state import GAME, PLAYER, SEAT
+
+if TYPE_CHECKING:
+    from president_env.backends.jax_state import Words
+
+_ADDED = ("to_beat",)
+
+
+def upgrade_fields(fields: dict[str, np.ndarray], suits: bool) -> dict[str, np.ndarray]:
+    """An engine's fields by name."""
+    fields = dict(fields)
+    fields["game.to_beat"] = actions_showing(fields.pop("game.top_face"), suits)
+    return fields
+
+
+def upgrade_events(words: np.ndarray, suits: bool) -> np.ndarray:
+    """The same events, of any shape, with today's details."""
+    return np.vectorize(functools.partial(_event, suits), [words.dtype])(words)
+
+
+def upgrade_log(log: np.ndarray, suits: bool) -> np.ndarray:
+    return np.concatenate([log[..., :HEADER], upgrade_events(log[..., HEADER:], suits)], axis=-1)
+
+
+@functools.cache
+def _event(suits: bool, word: int) -> int:
+    kind, _, detail = unpack_event(int(word))
+    cards = (detail & 15) << 4 * (detail >> 4 & 15) | (detail >> 8 & 3) << 4 * JOKER
+    if kind == events.PASSED:
+        detail = pass_action(suits)
+    elif kind == events.DECREED:
+        detail = decree_action(detail, suits)
+    elif kind in events.WITH_ACTION and cards:
+        detail = move_detail(action_for(cards, suits), cards, detail >> 10)
+    return word & 255 | detail << 8
+
+
+def upgrade_words(words: "Words", players: int, suits: bool) -> "Words":
+    """The blocks of a JAX state, which may have any leading axes."""
+    import jax
+
+    from president_env.backends.jax_state import Layout
+    from president_env.backends.tracing import BLOCK
+
+    def kept(record: np.dtype) -> list[tuple]:
+        return [(name, record[name]) for name in record.names or () if name not in _ADDED]
+
+    batch = words[0].shape[:-1]
+    blocks = [np.asarray(b).reshape(-1, b.shape[-1]) for b in words if b.shape[-1] == BLOCK]
+    logs = [upgrade_log(np.asarray(b), suits) for b in words if b.shape[-1] > BLOCK]
+    records = (
+        np.dtype([*kept(GAME), ("top_face", "i8")]),
+        np.dtype(kept(SEAT)),
+        np.dtype(kept(PLAYER)),
+    )
+    old, new = Layout(players, 0, records), Layout(players, 0)
+    with jax.enable_x64(True):
+        columns = list(np.hstack(blocks).T)
+        fields = {
+            ".".join(name): np.stack([place.read(columns) for place in places], axis=1)
+            for name, places in old.places.items()
+        }
+        columns = list(np.zeros((sum(new.widths), len(blocks[0])), np.uint32))
+        for name, values in upgrade_fields(fields, suits).items():
+            for place, column in zip(new.places[tuple(name.split("."))], values.T, strict=True):
+                place.write(columns, column)
+    blocks = np.split(np.stack(columns, axis=1).reshape(*batch, -1), len(new.widths), axis=-1)
+    return tuple(map(jax.numpy.asarray, (*blocks, *logs)))
