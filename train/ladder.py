@@ -1,10 +1,11 @@
-"""The ladder in docs/agents.md: `python train/ladder.py`.
+"""The ladder in docs/agents.md, and the runs in docs/training.md: `python train/ladder.py`.
 
-It plays each duel that has no result in docs/ladder yet, and then writes the table from those
-results. Delete a result to measure it again. Name agents to measure only theirs.
+It plays each duel and trains each run that has no result in docs/ladder yet, and then writes the
+tables from those results. Delete a result to measure it again. Name agents to measure only theirs.
 """
 
 import re
+import tempfile
 from pathlib import Path
 
 import typer
@@ -28,10 +29,26 @@ MATCHES = {
     ("drinking", "champion"): (3000, 3000, 0),
     ("drinking", "tips"): (3000, 0, 3000),
 }
+# By the command that trains it: the keywords of `pe.train`, or of `pe.exploit` with an `agent`.
+RUNS = {
+    "train --opponents tips --steps 6000000": {"opponents": "tips", "steps": 6_000_000},
+    "train --self-play --steps 20000000": {"self_play": True, "steps": 20_000_000},
+    "exploit tips --steps 8000000": {"agent": "tips", "steps": 8_000_000},
+}
+RUN_MATCHES = 6000
 
 
 def result_file(rules: str, agent: str, field: str) -> Path:
     return DOCS / "ladder" / ("-".join(re.findall(r"\w+", f"{rules} {agent} {field}")) + ".json")
+
+
+def figure(result) -> str:
+    rate, (low, high) = result.agents[0].win_rate, result.agents[0].win_rate_ci
+    return f"{rate:.1%} ({100 * low:.1f}–{100 * high:.1f})"
+
+
+def markdown(rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def table() -> str:
@@ -44,11 +61,32 @@ def table() -> str:
                 cells.append("par" if field == agent else "")
                 continue
             result = pe.read_result(result_file(rules, agent, field))
-            rate, (low, high) = result.agents[0].win_rate, result.agents[0].win_rate_ci
-            cells.append(f"{rate:.1%} ({100 * low:.1f}–{100 * high:.1f})")
+            cells.append(figure(result))
             played[field] = f"{result.matches:,}"
         rows.append([rules, f"`{agent}`", *cells, "; ".join(played.values())])
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    return markdown(rows)
+
+
+def runs_table() -> str:
+    rows = [["command", *(f"against `{field}`" for field in FIELDS)], ["---"] * (1 + len(FIELDS))]
+    for command in RUNS:
+        results = (pe.read_result(result_file("run", command, field)) for field in FIELDS)
+        rows.append([f"`president {command}`", *map(figure, results)])
+    return markdown(rows)
+
+
+def measure_run(command: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        keywords, run = RUNS[command], Path(folder, "run")
+        if "agent" in keywords:
+            pe.exploit(**keywords, matches=8, out=run, progress=True)
+        else:
+            pe.train(run, **keywords, progress=True)
+        agent = pe.make_agent(run)
+        agent.name = command
+        for field in FIELDS:
+            result = pe.run_arena([agent, field], "classic", RUN_MATCHES, SEED)
+            result_file("run", command, field).write_text(result.to_json() + "\n")
 
 
 def measure(agents: list[str] | None = typer.Argument(None)) -> None:  # noqa: B008
@@ -58,10 +96,14 @@ def measure(agents: list[str] | None = typer.Argument(None)) -> None:  # noqa: B
             if count and not path.exists() and agent in (agents or [agent]):
                 result = pe.run_arena([agent, field], rules, count, SEED, progress=True)
                 path.write_text(result.to_json() + "\n")
-    if not agents:
-        page = DOCS / "agents.md"
-        text = re.sub(r"(?m)^\| table \| agent .*\n(\|.*\n)+", table(), page.read_text("utf-8"))
-        page.write_text(text, "utf-8")
+    if agents:
+        return
+    for command in RUNS:
+        if not result_file("run", command, FIELDS[-1]).exists():
+            measure_run(command)
+    for page, rows in ((DOCS / "agents.md", table()), (DOCS / "training.md", runs_table())):
+        header = re.escape(rows.splitlines()[0])
+        page.write_text(re.sub(rf"{header}\n(\|.*\n)+", rows, page.read_text("utf-8")), "utf-8")
 
 
 if __name__ == "__main__":
