@@ -12,7 +12,7 @@ PACKAGE = ROOT / "president_env"
 LAYERS = [
     {"errors"},
     {"stopping", "version", "progress"},
-    {"files", "pickling"},
+    {"files", "pickling", "card_text"},
     {"options"},
     {"rules"},
     {"encoding"},

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from president_env.card_text import card_names
 from president_env.encoding.versions import encoding_of
 from president_env.engine.game import Game, match_of
 from president_env.engine.match import Match, new_match
@@ -16,7 +17,6 @@ from president_env.errors import PresidentError, brief
 from president_env.files import FileKind, PathLike, appending, check_output, has_content, replacing
 from president_env.options import Rules, rules_from_json, rules_to_json
 from president_env.pickling import Picklable
-from president_env.rules.cards import card_names
 from president_env.rules.events import PLACED
 from president_env.version import check_versions
 

@@ -2,10 +2,11 @@
 
 import re
 
+from president_env.card_text import RANK_NAMES, card_names, parse_cards, split_cards
 from president_env.encoding.fields import Encoding
 from president_env.errors import PresidentError, brief, one_of
 from president_env.options import clean_value, spell
-from president_env.rules.cards import JOKER, RANK_NAMES, card_names, parse_cards, split_cards
+from president_env.rules.cards import JOKER
 from president_env.rules.moves import action_for, decree_action
 from president_env.rules.play_rules import PLAY_RULES, SETTINGS
 

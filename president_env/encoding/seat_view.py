@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from president_env.card_text import RANK_NAMES, card_name
 from president_env.encoding.notation import move_name, set_name
 from president_env.encoding.reader import Seen, check_masks, check_observations
 from president_env.encoding.versions import encoding_for, encoding_of, encoding_shown
 from president_env.errors import PresidentError
 from president_env.options import RulesLike, make_rules, rules_label
 from president_env.pickling import Picklable
-from president_env.rules.cards import RANK_NAMES, card_name
 from president_env.rules.play_rules import SETTINGS
 from president_env.rules.state import PHASES
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from president_env.card_text import card_names
 from president_env.encoding.notation import move_name, parse_move, set_name
 from president_env.engine.match import Match
 from president_env.engine.refusal import legal_moves
 from president_env.options import Rules
 from president_env.pickling import Picklable
-from president_env.rules.cards import card_names
 from president_env.rules.events import REFILLED
 from president_env.rules.play_rules import play_rules_of
 from president_env.rules.state import EMPTY, PHASES

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from president_env.card_text import card_names
 from president_env.encoding.notation import move_name
 from president_env.engine.checks import as_action
 from president_env.engine.engine import Engine, backend_of, change_over
@@ -15,7 +16,6 @@ from president_env.errors import IllegalMoveError
 from president_env.options import Rules
 from president_env.pickling import Picklable, Stored
 from president_env.rules import events
-from president_env.rules.cards import card_names
 from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT, unpack_event, unpack_move
 from president_env.rules.legal import cards_of, order_reversed
 from president_env.rules.setup import Position

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from president_env.card_text import card_names, parse_cards
 from president_env.encoding.reader import as_word
 from president_env.errors import PresidentError, brief, whole_number
 from president_env.options import MAX_SCORE, Rules
-from president_env.rules.cards import card_names, deck_of, parse_cards
+from president_env.rules.cards import deck_of
 from president_env.rules.setup import Position
 
 KEYS = ("deals", "titles", "scores", "leader")

@@ -1,9 +1,10 @@
 """Saying why a move is illegal. `legal.py` has decided that it is; this only names the rule."""
 
 from president_env.backends.base import Backend
+from president_env.card_text import RANKS
 from president_env.encoding.notation import move_name, set_name
 from president_env.options import Rules, higher_suit_wins
-from president_env.rules.cards import JOKER, JOKERS, RANKS, rank_counts
+from president_env.rules.cards import JOKER, JOKERS, rank_counts
 from president_env.rules.legal import order_reversed
 from president_env.rules.play_rules import BIGGER_SETS
 from president_env.rules.state import DECREE, EMPTY, GIVE, OPEN, OVER

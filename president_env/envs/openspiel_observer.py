@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from president_env.card_text import RANK_NAMES, card_name
 from president_env.encoding.notation import move_name
 from president_env.encoding.seat_view import read_observation
 from president_env.engine.deals import Deals
 from president_env.errors import require
-from president_env.rules.cards import RANK_NAMES, card_name
 
 Private: Any = require("pyspiel", "openspiel").PrivateInfoType
 

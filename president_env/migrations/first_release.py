@@ -10,6 +10,7 @@ from president_env.agents.network import NeuralAgent
 from president_env.agents.scripted.agent import TipsAgent
 from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent
+from president_env.card_text import card_names
 from president_env.engine.checks import Lock
 from president_env.engine.engine import Engine
 from president_env.engine.game import match_of
@@ -18,7 +19,6 @@ from president_env.envs.learner_seats import LearnerSeats
 from president_env.migrations.second_release import featurizer
 from president_env.options import Rules
 from president_env.render.shown_game import ShownGame
-from president_env.rules.cards import card_names
 from president_env.rules.setup import Position
 from president_env.rules.shuffle import game_keys
 from president_env.rules.state import EMPTY

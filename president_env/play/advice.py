@@ -7,6 +7,7 @@ import numpy as np
 
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating
+from president_env.card_text import RANK_NAMES, card_name, split_cards
 from president_env.encoding.notation import move_name
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
@@ -15,7 +16,7 @@ from president_env.engine.match import Match, new_match
 from president_env.errors import PresidentError, whole_number
 from president_env.inference.uniform import sample_worlds
 from president_env.options import Rules, deck_size, suits_visible
-from president_env.rules.cards import JOKER, RANK_NAMES, card_name, deck_of, split_cards
+from president_env.rules.cards import JOKER, deck_of
 
 GUESSES = 32
 

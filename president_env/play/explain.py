@@ -1,9 +1,9 @@
 """A table's rules in plain sentences."""
 
+from president_env.card_text import RANKS
 from president_env.options import Rules, deck_size, points_by_place, tributes
 from president_env.render.narration import pretty
 from president_env.render.words import SENTENCES
-from president_env.rules.cards import RANKS
 from president_env.rules.play_rules import PLAY_RULES, SWITCHES
 from president_env.rules.titles import is_drinking, title_names
 

@@ -4,10 +4,10 @@ import copy
 from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
+from president_env.card_text import SUITS
 from president_env.options import rules_label, spell
 from president_env.render.narration import Event, Narrator, tell, visible_cards
 from president_env.render.words import setting_words
-from president_env.rules.cards import SUITS
 from president_env.rules.titles import is_drinking, title_names
 
 

@@ -5,20 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from president_env.card_text import SUIT_SIGNS, SUITS, card_names, parse_cards, split_cards
 from president_env.engine.game import Game, match_of
 from president_env.engine.refusal import OPENING_RULE
 from president_env.errors import IllegalMoveError
 from president_env.render.words import SENTENCES, setting_words
 from president_env.rules import events
-from president_env.rules.cards import (
-    DECK,
-    JOKERS,
-    SUIT_SIGNS,
-    SUITS,
-    card_names,
-    parse_cards,
-    split_cards,
-)
+from president_env.rules.cards import DECK, JOKERS
 from president_env.rules.events import cards_moved, unpack_event, unpack_move
 from president_env.rules.play_rules import SETTINGS
 

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 
 import president_env as pe
 from president_env.agents.search.determinized import DeterminizedSearch
+from president_env.card_text import RANKS
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
 from president_env.inference.heuristic import likelihood
-from president_env.rules.cards import RANKS
 from tests.agents.test_scripted import choice
 from tests.helpers import play, some_looks, table
 from tests.strategies import rule_sets, seeds

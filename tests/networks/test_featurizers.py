@@ -3,12 +3,12 @@ import pytest
 from hypothesis import assume, given, settings
 
 import president_env as pe
+from president_env.card_text import RANKS
 from president_env.encoding.versions import encoding_of
 from president_env.networks import featurizers, strength
 from president_env.networks.columns import choose_columns
 from president_env.networks.featurizers import Featurizer
 from president_env.options import make_rules
-from president_env.rules.cards import RANKS
 from tests.helpers import some_looks, table
 from tests.strategies import rule_sets, seeds
 

@@ -8,12 +8,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import president_env as pe
+from president_env.card_text import RANK_NAMES, card_names
 from president_env.encoding.notation import move_name
 from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import backend_of
 from president_env.engine.game import match_of
 from president_env.options import PRESETS
-from president_env.rules.cards import RANK_NAMES, card_names
 from tests.reference import Reference
 from tests.strategies import examples, rule_sets, seeds
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from president_env.agents.scripted.hand_facts import HandFacts, read_facts
 from president_env.agents.scripted.jokers import with_jokers
+from president_env.card_text import RANKS
 from president_env.encoding.fields import Starts
-from president_env.rules.cards import RANKS, SINGLES, TWO, card_count, mirror, whole_ranks
+from president_env.rules.cards import SINGLES, TWO, card_count, mirror, whole_ranks
 from president_env.rules.ops import (
     Bools,
     Games,
