@@ -28,6 +28,11 @@ def card_names(cards: int) -> list[str]:
     return [card_name(card) for card in range(54) if cards >> card & 1]
 
 
+def suit_signs(suits: int) -> str:
+    """The signs of some suits, which are the bits of a number: "♦ ♠"."""
+    return " ".join(sign for suit, sign in enumerate(SUIT_SIGNS) if suits >> suit & 1)
+
+
 def tidy(text: str) -> str:
     """Cards as people type them ("10♥, 7 c, ace of spades") in our notation ("TH7CAS")."""
     text = re.sub(r"\b(?:(b)lack|(r)ed)\s*joker\b", r"x\1\2", text.lower().replace("🃏", " x "))

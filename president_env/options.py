@@ -1,6 +1,8 @@
 """The options of a table, as one frozen value."""
 
+import contextlib
 import dataclasses
+import functools
 import os
 import re
 import tomllib
@@ -8,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from president_env.card_text import RANKS, card_names, parse_cards
 from president_env.errors import (
     PresidentError,
     as_list,
@@ -27,8 +30,8 @@ MAX_SCORE = 10_000
 
 ON_OFF = (False, True)
 CHOICES: dict[str, tuple[Any, ...]] = {
-    "opening": ("three_of_clubs", "draw"),
-    "later_lead": ("president", "scum"),
+    "opening": ("three_of_clubs", "draw", "card", "holder"),
+    "later_lead": ("president", "scum", "holder"),
     "reseat": ON_OFF,
     "decrees": ON_OFF,
     "equal_rank": ("never", "any", "higher_suit"),
@@ -42,6 +45,14 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "eights_clear": ON_OFF,
     "jack_back": ON_OFF,
     "forbidden_finish": ON_OFF,
+    "sequences": ("none", "disjoint", "overlapping"),
+    "suit_lock": ON_OFF,
+    "spade_three": ON_OFF,
+    "jokers_beyond": ON_OFF,
+    "own_play": ON_OFF,
+    "lead_pass": ON_OFF,
+    "deal_from": ("dealers_left", "president"),
+    "blind_tribute": ON_OFF,
 }
 RANGES = {
     "players": (2, MAX_PLAYERS),
@@ -50,6 +61,7 @@ RANGES = {
     "jokers": (0, 2),
     "ranks": (2, 13),
     "hand_size": (1, 27),
+    "shuffle_seats": (1, 100),
 }
 
 
@@ -59,8 +71,11 @@ class Rules(Picklable):
 
     Attributes:
         players: 2 to 8.
-        opening: who starts a match: the holder of the "three_of_clubs", or by a "draw".
-        later_lead: who leads the later hands, "president" or "scum".
+        opening: who starts a match: the holder of the "three_of_clubs" with that card, or a
+            player by a "draw". Or the holder of `opening_card`: with that "card", or as its
+            "holder" with any play.
+        later_lead: who leads the later hands: the "president", the "scum", or the "holder" of
+            `opening_card`.
         exchange: the cards that the President and the Vice-President receive, 0 to 3 each.
         reseat: the finishing order becomes the turn order.
         decrees: the President may change one play rule before each later hand.
@@ -81,6 +96,17 @@ class Rules(Picklable):
         forbidden_finish: going out on a joker, clearing 8s or the top rank takes the worst place.
         ranks: the deck has only the lowest so many.
         hand_size: deal only so many cards each, and leave the rest face down. It needs a "draw".
+        sequences: three or more consecutive ranks of a suit are a play. It is beaten by a higher
+            one, which may be "overlapping" or must be "disjoint". By default there are "none".
+        suit_lock: a play in the suits of the one that it covers binds the trick to those suits.
+        spade_three: the 3♠ beats a lone joker, and clears the table.
+        jokers_beyond: a wild joker may be a set's fifth card, or go past the end of the ranks.
+        opening_card: the card that `opening` and `later_lead` name.
+        own_play: whoever played last may beat their own play when the turn comes back.
+        lead_pass: a leader may pass. Twenty passes in a row end the hand by lot.
+        shuffle_seats: the turn order is drawn anew after so many hands, up to 100.
+        deal_from: the first card goes to the "dealers_left", or to the "president".
+        blind_tribute: whoever receives tribute is not told which cards it was.
     """
 
     players: int = 4
@@ -106,6 +132,16 @@ class Rules(Picklable):
     forbidden_finish: bool = False
     ranks: int = 13
     hand_size: int | None = None
+    sequences: str = "none"
+    suit_lock: bool = False
+    spade_three: bool = False
+    jokers_beyond: bool = False
+    opening_card: str = "3C"
+    own_play: bool = False
+    lead_pass: bool = False
+    shuffle_seats: int | None = None
+    deal_from: str = "dealers_left"
+    blind_tribute: bool = False
 
     def __post_init__(self) -> None:
         for option in OPTIONS:
@@ -116,6 +152,7 @@ class Rules(Picklable):
                 "Make the points differ, or set max_hands."
             )
         _check_deck(self)
+        _check_suits_and_seats(self)
 
 
 OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
@@ -127,14 +164,46 @@ def points_by_place(rules: Rules) -> tuple[int, ...]:
     return (rules.points + (0,) * MAX_PLAYERS)[: rules.players]
 
 
+def judged_by_points(rules: Rules) -> bool:
+    """Whether a match is many hands that no target cuts short, so that points a hand tell most."""
+    hands = rules.max_hands or 0
+    return hands >= 10 and hands * max(points_by_place(rules)) < rules.target
+
+
 def tributes(rules: Rules) -> tuple[int, int]:
     """The cards that the President and the Vice-President really receive (H5)."""
     return rules.exchange[0], rules.exchange[1] if rules.players > 3 else 0
 
 
 def suits_visible(rules: Rules) -> bool:
-    """Whether some rule reads suits, so that moves name their cards and observations show them."""
-    return higher_suit_wins(rules)
+    """U1: whether some rule reads suits, so that moves name their cards and everybody sees them."""
+    return higher_suit_wins(rules) or bool(suited_options(rules))
+
+
+def suited_options(rules: Rules) -> list[str]:
+    """The options that are on, among those that make a table need version 2."""
+    reading = {
+        "sequences": rules.sequences != "none",
+        "suit_lock": rules.suit_lock,
+        "spade_three": rules.spade_three,
+        # A fifth card is a declared joker (U2), and no earlier version has an action for it.
+        "jokers_beyond": rules.jokers_beyond and rules.jokers and rules.wild_jokers,
+        "opening": rules.opening in ("card", "holder"),
+        "later_lead": rules.later_lead == "holder",
+    }
+    return [option for option, on in reading.items() if on]
+
+
+def opening_cards(rules: Rules) -> tuple[int, int]:
+    """U8: the card whose holder leads a first hand, and a later one. Each is a word, or 0."""
+    named = parse_cards(rules.opening_card)
+    first = {"draw": 0, "three_of_clubs": parse_cards("3C")}.get(rules.opening, named)
+    return first, named * (rules.later_lead == "holder")
+
+
+def must_open_with_card(rules: Rules) -> bool:
+    """C3, U8: whether a match's first play must hold the card that chose its leader."""
+    return rules.opening in ("three_of_clubs", "card")
 
 
 def higher_suit_wins(rules: Rules) -> bool:
@@ -167,7 +236,9 @@ def _check_deck(rules: Rules) -> None:
     if rules.jokers and higher_suit_wins(rules):
         raise PresidentError("Jokers have no suit, so they cannot join higher_suit (H13).")
     if rules.hand_size and rules.opening != "draw":
-        raise PresidentError("With hand_size nobody may hold the 3♣: set opening=draw (H13).")
+        raise PresidentError(
+            "With hand_size nobody may hold the card that opens: set opening=draw (H13)."
+        )
     if cards * rules.players > deck_size(rules):
         raise PresidentError(
             f"A deck of {deck_size(rules)} cannot give {rules.players} players {cards} cards "
@@ -180,13 +251,37 @@ def _check_deck(rules: Rules) -> None:
         )
 
 
+def _check_suits_and_seats(rules: Rules) -> None:
+    """U13: refuse the options that do not go together."""
+
+    def changed(*options: str) -> list[str]:
+        values = ((option, getattr(rules, option)) for option in options)
+        return [f"{o}={spell(value)}" for o, value in values if value != getattr(Rules, o)]
+
+    ours = changed("sequences", "suit_lock", "spade_three", "jokers_beyond")
+    others = changed("decrees", "match_skips", "bigger_sets", "social_fours", "twos", "equal_rank")
+    others += ["quads=clear"] * (rules.quads == "clear")
+    if ours and others:
+        raise PresidentError(
+            f"{ours[0]} cannot join {others[0]}: they disagree on what covers a play (U13)."
+        )
+    if rules.jokers > 1 and (suited := suited_options(rules)):
+        raise PresidentError(
+            f"With {changed(*suited)[0]} a move names its cards, and has room for one joker (U13)."
+        )
+    if rules.shuffle_seats and rules.reseat:
+        raise PresidentError("shuffle_seats and reseat both set the turn order: keep one (U13).")
+    if RANKS.index(rules.opening_card[0]) >= rules.ranks:
+        raise PresidentError(f"A deck of {rules.ranks} ranks has no {rules.opening_card} (U8).")
+
+
 def spell(value: object) -> str:
     """An option's value as it is typed in a decree or after `--set`."""
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, tuple):
         return ",".join(map(str, value))
-    return str(value).lower()
+    return "none" if value is None else str(value)
 
 
 def clean_value(option: str, value: Any) -> Any:
@@ -201,9 +296,25 @@ def clean_value(option: str, value: Any) -> Any:
         return choice
     if option in ("exchange", "points"):
         return _clean_list(option, value)
-    if option in ("max_hands", "hand_size") and str(value).strip().lower() == "none":
+    if option == "opening_card":
+        return _clean_card(value)
+    if getattr(Rules, option) is None and str(value).strip().lower() == "none":
         return None
     return whole_number(option, _as_number(value), *RANGES[option])
+
+
+@functools.lru_cache(maxsize=256)
+def _card_named(text: str) -> str | None:
+    with contextlib.suppress(PresidentError):
+        if len(names := card_names(parse_cards(text))) == 1 and names[0][0] != "X":
+            return names[0]
+    return None
+
+
+def _clean_card(value: object) -> str:
+    if not (name := _card_named(str(value)[:100])):
+        raise PresidentError(f"opening_card is one card but a joker, as in 3D, not {brief(value)}.")
+    return name
 
 
 def _as_number(value: Any) -> Any:
@@ -235,6 +346,28 @@ PRESETS = {
         bigger_sets=True,
         twos="clear",
         social_fours=True,
+    ),
+    "daihinmin": Rules(
+        players=5,
+        opening="holder",
+        later_lead="holder",
+        points=(5, 4, 3, 2, 1),
+        target=MAX_SCORE,
+        max_hands=100,
+        pass_locks=True,
+        quads="revolution",
+        jokers=1,
+        eights_clear=True,
+        sequences="disjoint",
+        suit_lock=True,
+        spade_three=True,
+        jokers_beyond=True,
+        opening_card="3D",
+        own_play=True,
+        lead_pass=True,
+        shuffle_seats=3,
+        deal_from="president",
+        blind_tribute=True,
     ),
     "small": Rules(
         players=2,

@@ -32,7 +32,7 @@ _HOMES = {
     "engine.engine": "Engine Outcome",
     "engine.game": "Game",
     "engine.match": "Match",
-    "envs.aec": "PresidentAEC PresidentV0 PresidentV1",
+    "envs.aec": "PresidentAEC PresidentV0 PresidentV1 PresidentV2",
     "envs.common": "Substitute",
     "envs.learner_seats": "LearnerSeats",
     "envs.pools": "Pool",

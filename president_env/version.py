@@ -5,7 +5,7 @@ from typing import Any
 from president_env.errors import PresidentError, brief
 
 __version__ = "0.1.0"
-ENVIRONMENT_VERSIONS = (0, 1)  # a change of observations, actions or rewards adds one
+ENVIRONMENT_VERSIONS = (0, 1, 2)  # a change of observations, actions or rewards adds one
 
 
 def check_versions(stored: dict[str, Any], format_version: int, whose: str = "its") -> None:

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from president_env.encoding.versions import encoding_of
+from president_env.encoding.versions import versions_for
 from president_env.engine.asking import fitted
 from president_env.errors import PresidentError
 from president_env.options import Rules
@@ -45,7 +45,7 @@ class BuiltIn(Picklable):
         """A copy for another table. It shares this agent's generator and memory."""
         state = self._state()
         state |= {name: fitted(part, rules) for name, part in state.items() if hasattr(part, "act")}
-        version = max(self.version, encoding_of(rules).version)
+        version = min(versions_for(rules), key=lambda possible: abs(possible - self.version))
         other = object.__new__(type(self))
         other._restore(state | {"rules": rules, "version": version, "rng": self.rng})
         return other

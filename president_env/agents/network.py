@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from president_env.agents.base import BuiltIn, check_chosen
+from president_env.encoding.lists import are_lists, lists_of
 from president_env.encoding.reader import Seen, check_batch, check_observations
 from president_env.encoding.versions import encoding_of, version_0_columns
 from president_env.engine.other_tables import check_table
 from president_env.errors import PresidentError, on_off
 from president_env.networks.checkpoint import BELIEF, Checkpoint
+from president_env.networks.featurizers import Featurizer, featurize
 from president_env.networks.forward import for_playing, forward
 from president_env.networks.general import ranks_by_strength
 from president_env.options import Rules, rules_label, same_hands
@@ -32,28 +34,38 @@ class NeuralAgent(BuiltIn):
     ) -> None:
         self._featurizer = checkpoint.for_rules(rules).featurizer
         self.rules, self.version = rules, checkpoint.version if version is None else version
-        if encoding_of(rules, self.version).version < checkpoint.version:
-            raise PresidentError("This network reads version 1, which shows more than version 0.")
+        given = encoding_of(rules, self.version).version
+        if given != checkpoint.version and (given, checkpoint.version) != (1, 0):
+            raise PresidentError(
+                f"This network reads version {checkpoint.version}, which cannot be made from "
+                f"version {given}."
+            )
         self.sample = checkpoint.sample if sample is None else on_off("sample", sample)
         layers = for_playing(checkpoint.layers)
         self.checkpoint = dataclasses.replace(checkpoint, layers=layers, trainer_state={})
         if not (checkpoint.training.get("mixed") or same_hands(checkpoint.rules, rules)):
             warnings.warn(
                 f"This network was trained for '{rules_label(checkpoint.rules)}' and not for "
-                f"'{rules_label(rules)}', so it may play badly. 'generalist' knows any table.",
+                f"'{rules_label(rules)}', so it may play badly."
+                + " 'generalist' knows this table."
+                * (checkpoint.version < 2),
                 stacklevel=1,
             )
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         observations, masks = self._checked(observations, masks)
-        return check_chosen(act_together([(self, len(masks))], observations, masks), masks)
+        legal = lists_of(masks) if self.version == 2 else masks
+        return check_chosen(self.act_on_lists(observations, legal).clip(0), masks)
+
+    def act_on_lists(self, observations: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        return act_together([(self, len(legal))], observations, legal)
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """The softmax of its logits over the legal moves, shape (N, A), whatever `sample` is."""
         observations, masks = self._checked(observations, masks)
         check_chosen(masks.argmax(axis=1), masks)
-        features = self._featurizer.read(observations, masks)
-        logits = features.logits(forward(self.checkpoint.layers, features.inputs), masks.shape[1])
+        features = featurize(self._featurizer, observations, masks)
+        logits = features.logits(forward(self.checkpoint.layers, features.inputs), masks)
         missing = encoding_of(self.rules, self.version).actions - masks.shape[1]
         return np.pad(_softmax(logits), ((0, 0), (0, missing)))
 
@@ -75,12 +87,12 @@ class NeuralAgent(BuiltIn):
     def _value_and_beliefs(self, observations: np.ndarray) -> np.ndarray:
         if not self.checkpoint.value_layers:
             raise PresidentError(
-                "Only a network from self-play in version 1 has values and beliefs."
+                "Only a network from self-play in version 1 or 2 has values and beliefs."
             )
         observations = check_observations(encoding := self._featurizer.encoding, observations)
         check_table(self.rules, encoding, observations)
-        no_moves = np.zeros((len(observations), encoding.actions), np.int8)
-        inputs = self._featurizer.read(observations, no_moves).inputs
+        no_moves = np.full((len(observations), 1), -1, np.int16)
+        inputs = featurize(self._featurizer, observations, no_moves).inputs
         return forward(self.checkpoint.value_layers, inputs)
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -97,6 +109,11 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
+def featurizer_of(agent: NeuralAgent) -> Featurizer:
+    """The agent's featurizer, for the table that it sits at."""
+    return agent._featurizer
+
+
 def shares_inputs(agent: object) -> Hashable:
     """A key that is equal for networks with the same inputs, and None for any other agent."""
     plain = type(agent) is NeuralAgent and "act" not in vars(agent)
@@ -104,19 +121,20 @@ def shares_inputs(agent: object) -> Hashable:
 
 
 def act_together(
-    shares: Sequence[tuple[NeuralAgent, int]], observations: np.ndarray, masks: np.ndarray
+    shares: Sequence[tuple[NeuralAgent, int]], observations: np.ndarray, legal: np.ndarray
 ) -> np.ndarray:
-    """The actions (N,) of networks that each move in the next so many rows.
+    """The actions (N,) of networks that each move in the next so many rows of masks or lists.
 
     Making the inputs takes hundreds of numpy calls, however few the rows, so a pool does it once.
     """
-    features, parts, start = shares[0][0]._featurizer.read(observations, masks), [], 0
+    features, parts, start = featurize(featurizer_of(shares[0][0]), observations, legal), [], 0
     for agent, count in shares:
         parts.append((agent, slice(start, start := start + count)))
     outputs = [forward(agent.checkpoint.layers, features.inputs[rows]) for agent, rows in parts]
     joined = outputs[0] if len(parts) == 1 else np.concatenate(outputs)
-    logits = features.logits(joined, masks.shape[1])
+    logits = features.logits(joined, legal)
     for agent, rows in parts:
         if agent.sample:
             logits[rows] += agent.rng.gumbel(size=logits[rows].shape)
-    return logits.argmax(axis=1)
+    best = logits.argmax(axis=1)
+    return legal[np.arange(len(legal)), best].astype(np.int64) if are_lists(legal) else best

@@ -22,7 +22,7 @@ from president_env.encoding.versions import encoding_of
 from president_env.engine.asking import Agent, fitted
 from president_env.errors import SWITCH, PresidentError, brief, one_of, unknown
 from president_env.networks.checkpoint import Checkpoint, load_checkpoint
-from president_env.options import Rules, RulesLike, make_rules, split_rule_options
+from president_env.options import Rules, RulesLike, make_rules, split_rule_options, suited_options
 from president_env.pickling import is_ours
 from president_env.rules.shuffle import check_seed
 
@@ -219,7 +219,11 @@ def _searching(
         if kind == "search":
             table = encoding_of(rules, version).version
             return SearchAgent(rules, policy.build(0), backend, table, **options)
-        reader = NeuralAgent(network_named("generalist", rules), rules)
+        reader = (
+            None
+            if suited_options(rules)
+            else NeuralAgent(network_named("generalist", rules), rules)
+        )
         return ExpertAgent(rules, policy.build(0), reader, backend, version, **options)
 
     return Entrant(name, _builder(make), users_code=policy.users_code or bool(functions))

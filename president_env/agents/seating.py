@@ -8,8 +8,8 @@ import numpy as np
 from president_env.agents.blame import FAILURES, AgentError, blaming, cause
 from president_env.agents.network import act_together, shares_inputs
 from president_env.encoding.seat_view import describe_view, read_observation
-from president_env.encoding.versions import encoding_of, version_of
-from president_env.engine.asking import Agent, Asker, fitted, names_context
+from president_env.encoding.versions import encoding_of, full_encoding, version_of
+from president_env.engine.asking import Agent, Asker, fitted, names_context, quick_looks
 from president_env.engine.autoplay import scripts_of
 from president_env.engine.checks import as_actions
 from president_env.engine.engine import Engine
@@ -82,9 +82,8 @@ class Seating(Asker, Picklable):
         for alike in networks.values():
             rows = np.concatenate([rows for _, rows in alike])
             shares = [(agent, len(rows)) for agent, rows in alike]
-            actions[rows] = act_together(
-                shares, *self.looks(games[rows], shares[0][0].checkpoint.version)
-            )
+            looks = quick_looks(self.engine, games[rows], shares[0][0].checkpoint.version)
+            actions[rows] = act_together(shares, *looks)
         return actions
 
     @property
@@ -117,8 +116,8 @@ class Seating(Asker, Picklable):
             raise AgentError(f"Agent {seated.name}: {error}\n{self._position(games[0])}") from None
 
     def preferences(self, games: np.ndarray, who: int = 0) -> np.ndarray:
-        """One agent's probabilities (N, A) in version 1. One without any is sure of its move."""
-        seated, count = self.agents[who], encoding_of(self.engine.rules, 1).actions
+        """One agent's probabilities (N, A) in the full encoding; without any, 1 for its move."""
+        seated, full = self.agents[who], full_encoding(self.engine.rules)
         if not (method := getattr(seated.agent, "probabilities", None)):
             return self._certain(games, who)
         if with_context := names_context(method):
@@ -126,8 +125,9 @@ class Seating(Asker, Picklable):
         with blaming(seated.name):
             given = np.asarray(self.call(method, with_context, seated.version, games), float)
             own = encoding_of(self.engine.rules, seated.version).actions
-            probabilities = np.pad(given.reshape(len(games), own), ((0, 0), (0, count - own)))
-        probabilities *= self.engine.action_mask(games, version=1)
+            given = given.reshape(len(games), own)[:, : full.actions]
+        probabilities = np.pad(given, ((0, 0), (0, full.actions - given.shape[1])))
+        probabilities *= self.engine.action_mask(games, version=full.version)
         totals = probabilities.sum(axis=1, keepdims=True)
         if not (
             probabilities.min(initial=0) >= 0 and (totals > 0).all() and np.isfinite(totals).all()
@@ -138,14 +138,14 @@ class Seating(Asker, Picklable):
         return probabilities / totals
 
     def policy(self, games: np.ndarray, who: int = 0) -> np.ndarray:
-        """The probabilities (N, A) with which one agent really plays, as in version 1."""
+        """The probabilities (N, A) with which one agent really plays, in the full encoding."""
         drawn = draws_its_moves(self.agents[who].agent)
         return self.preferences(games, who) if drawn else self._certain(games, who)
 
     def _certain(self, games: np.ndarray, who: int) -> np.ndarray:
         actions = self.ask(games, who)
         self.vet(games, actions, who)
-        return np.eye(encoding_of(self.engine.rules, 1).actions)[actions]
+        return (actions[:, None] == np.arange(full_encoding(self.engine.rules).actions)) * 1.0
 
     def step(
         self, games: np.ndarray, actions: np.ndarray, who: np.ndarray | int = 0
@@ -158,7 +158,7 @@ class Seating(Asker, Picklable):
             raise
 
     def vet(self, games: np.ndarray, actions: np.ndarray, who: np.ndarray | int = 0) -> None:
-        for row in illegal(self.engine.action_mask(games), actions).nonzero()[0][:1]:
+        for row in illegal(self.engine.legal_actions(games), actions).nonzero()[0][:1]:
             name = self.agents[who if isinstance(who, int) else who[row]].name
             try:
                 self.engine[games[row]].step(actions[[row]])
@@ -188,11 +188,11 @@ def draws_its_moves(agent: Agent) -> bool:
     return hasattr(agent, "probabilities") and getattr(agent, "sample", True) is not False
 
 
-def illegal(masks: np.ndarray, actions: np.ndarray) -> np.ndarray:
-    inside = (actions >= 0) & (actions < masks.shape[1])
-    return ~inside | (masks[np.arange(len(masks)), actions * inside] == 0)
+def illegal(legal: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """Which actions (N,) are not in their lists (N, K)."""
+    return (actions < 0) | (legal != actions[:, None]).all(axis=1)
 
 
-def substitutes(masks: np.ndarray, pass_action: int) -> np.ndarray:
-    """What stands in for an illegal move: a pass where that is legal, or else the lowest move."""
-    return np.where(masks[:, pass_action], pass_action, masks.argmax(axis=1))
+def substitutes(legal: np.ndarray, pass_action: int) -> np.ndarray:
+    """What stands in for an illegal move: a pass where a list has one, or else its lowest move."""
+    return np.where((legal == pass_action).any(axis=1), pass_action, legal[:, 0])

@@ -8,7 +8,7 @@ import numpy as np
 from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError
 from president_env.networks.checkpoint import Checkpoint, load_checkpoint
-from president_env.options import PRESETS, Rules, later_options, rules_label
+from president_env.options import PRESETS, Rules, later_options, rules_label, suited_options
 
 WEIGHTS = Path(__file__).parent / "weights"
 CHAMPIONS = ("classic", "drinking")
@@ -36,6 +36,11 @@ def best_network(rules: Rules) -> str:
 
 def network_named(name: str, rules: Rules) -> Checkpoint:
     """The generalist, or the champion that was trained on this table's spaces."""
+    if suited_options(rules):
+        raise PresidentError(
+            f"No shipped network plays '{rules_label(rules)}', which needs version 2. Use tips or "
+            "search, or train one: president train --self-play."
+        )
     if name == "generalist":
         return shipped(name)
     for preset in CHAMPIONS:
@@ -44,5 +49,5 @@ def network_named(name: str, rules: Rules) -> Checkpoint:
     raise PresidentError(
         f"No champion fits '{rules_label(rules)}'. There is one for four players without decrees "
         "(classic) and one for six with them (drinking), neither with higher_suit or jokers. "
-        "Use 'generalist', which plays every table."
+        "Use 'generalist', which plays this table."
     )

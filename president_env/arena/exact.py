@@ -13,7 +13,7 @@ from president_env.agents.seating import Seating, draws_its_moves
 from president_env.arena.text import Section, as_text
 from president_env.encoding.versions import encoding_of
 from president_env.engine.asking import Agent, fitted, reads_context
-from president_env.engine.deals import Deals
+from president_env.engine.deals import Deals, step_without_lots
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError
 from president_env.options import Rules, RulesLike, make_rules, rules_label, rules_to_json
@@ -184,7 +184,7 @@ class _Walk:
 
     def _after(self, engine: Engine, actions: np.ndarray, level: _Level) -> np.ndarray:
         """The result of `below` for the histories that these actions lead to."""
-        rewards, over = engine.step(actions)
+        rewards, over = step_without_lots(engine, actions)
         self.values = self.values + level.reach[:, -1] @ rewards
         earned = level.reach[:, :-1] * rewards
         if len(going := (~over).nonzero()[0]):

@@ -160,20 +160,22 @@ class _Play:
 
     def _review(self, playing: np.ndarray, players: np.ndarray, actions: np.ndarray) -> None:
         """Replace illegal actions if the block allows it, and note the choices for the records."""
-        masks = self.engine.action_mask(playing)
+        legal = self.engine.legal_actions(playing)
         if self.block.substitute:
-            wrong = illegal(masks, actions)
-            actions[wrong] = substitutes(masks[wrong], encoding_of(self.block.rules).pass_action)
+            wrong = illegal(legal, actions)
+            actions[wrong] = substitutes(legal[wrong], encoding_of(self.block.rules).pass_action)
             self.illegal[playing, players] += np.stack([wrong, np.ones_like(wrong)], axis=1)
         if self.block.record:
-            rows = masks.sum(axis=1) > 1
+            rows = (legal >= 0).sum(axis=1) > 1
             for g, action in zip(playing[rows].tolist(), actions[rows].tolist(), strict=True):
                 self.chosen[g].append(action)
 
     def _matches_worth(self, outcome: Outcome, done: np.ndarray) -> int:
         """Unfinished matches count in part, or a slow agent would show no progress for minutes."""
         best = outcome.scores[~done].max(axis=1)
-        return int(self.finished.sum() + np.minimum(best / self.block.rules.target, 0.95).sum())
+        rules, hands = self.block.rules, sum(len(games) for games, _ in self.hands)
+        by_score = self.finished.sum() + np.minimum(best / rules.target, 0.95).sum()
+        return int(max(by_score, hands / (rules.max_hands or np.inf)))
 
     def record(self, g: int) -> Record:
         block = self.block
@@ -182,29 +184,46 @@ class _Play:
         return record_choices(match, self.chosen[g], [self.names[n] for n in self.who[g]])
 
     def tally(self) -> Tally:
-        n, matches = self.block.rules.players, np.arange(self.block.matches)[:, None]
-        games, places = map(np.concatenate, zip(*self.hands, strict=True))
-        in_order = games.argsort(kind="stable")
-        games, places = games[in_order, None], places[in_order]
-        later = (games[1:] == games[:-1]).nonzero()[0]
-
-        def count(games: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-            cells = ((games * n + rows) * n + columns).ravel()
-            return np.bincount(cells, minlength=len(matches) * n * n).reshape(-1, n, n)
-
-        def by_slot(by_player: np.ndarray) -> np.ndarray:
-            return by_player[matches, self.slots.argsort(axis=1)]
-
-        scores = by_slot(self.engine.scores())
-        by_match = (
-            win_shares(scores),
-            scores,
-            by_slot(count(games, np.arange(n), places)),
-            (np.sign(scores[:, :, None] - scores[:, None]) + 1) / 2,
-            count(games[later], places[later], places[later + 1]),
-            by_slot(self.illegal),
-        )
+        by_match = tally_matches(self.hands, self.engine.scores(), self.illegal, self.slots)
+        n = self.block.rules.players
         return Tally(*(x.reshape(-1, n, *x.shape[1:]).sum(1).astype(np.float32) for x in by_match))
+
+
+def tally_matches(
+    hands: Sequence[tuple[np.ndarray, np.ndarray]],
+    scores: np.ndarray,
+    illegal_moves: np.ndarray,
+    slots: np.ndarray,
+) -> Tally:
+    """A tally in which each of M matches is a set of its own.
+
+    Args:
+        hands: as they ended, some matches (G,) and the places (G, players) in their hands.
+        scores: shape (M, players), like `slots`.
+        illegal_moves: shape (M, players, 2), as in `Tally.illegal`.
+    """
+    n, matches = scores.shape[1], np.arange(len(scores))[:, None]
+    games, places = map(np.concatenate, zip(*hands, strict=True))
+    in_order = games.argsort(kind="stable")
+    games, places = games[in_order, None], places[in_order]
+    later = (games[1:] == games[:-1]).nonzero()[0]
+
+    def count(games: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        cells = ((games * n + rows) * n + columns).ravel()
+        return np.bincount(cells, minlength=len(matches) * n * n).reshape(-1, n, n)
+
+    def by_slot(by_player: np.ndarray) -> np.ndarray:
+        return by_player[matches, slots.argsort(axis=1)]
+
+    scores = by_slot(scores)
+    return Tally(
+        wins=win_shares(scores),
+        points=scores,
+        places=by_slot(count(games, np.arange(n), places)),
+        ahead=(np.sign(scores[:, :, None] - scores[:, None]) + 1) / 2,
+        titles=count(games[later], places[later], places[later + 1]),
+        illegal=by_slot(illegal_moves),
+    )
 
 
 _blas = functools.cache(ThreadpoolController)

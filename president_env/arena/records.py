@@ -17,10 +17,12 @@ from president_env.errors import PresidentError, brief
 from president_env.files import FileKind, PathLike, appending, check_output, has_content, replacing
 from president_env.options import Rules, rules_from_json, rules_to_json
 from president_env.pickling import Picklable
-from president_env.rules.events import PLACED
+from president_env.rules.events import PLACED, STALEMATE
 from president_env.version import check_versions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = (
+    2  # which adds "seating" and "lots" to `start`. Without them a record has format 1.
+)
 # In bytes. A classic match takes about 5,000. One to the highest target, among eight players with
 # one point a hand, has up to 80,000 hands of at most 4,000.
 MAX_LINE = 400_000_000
@@ -34,7 +36,7 @@ class Record(Picklable):
 
     rules: Rules
     players: list[str]
-    start: dict[str, Any]  # any of "titles", "scores" and "leader", as `reset` takes them
+    start: dict[str, Any]  # the rest of its position, and what fell by lot, as `reset` takes them
     deals: list[list[str]]  # by hand, before the exchange
     moves: list[list[str]]  # by hand, forced moves included
     result: dict[str, Any]  # "scores", and "order": the players by place in each hand
@@ -47,16 +49,24 @@ class Record(Picklable):
             raise PresidentError("Only a match that was played to its end here has a record.")
         if players is not None and len(players) != n:
             raise PresidentError(f"Name all {n} players, not {len(players)}.")
-        start = {"titles": list(match.position.titles), "scores": list(match.position.scores)}
+        start: dict[str, Any] = {
+            "titles": list(match.position.titles),
+            "scores": list(match.position.scores),
+        }
         start = {name: values for name, values in start.items() if values}
         leader = {} if match.position.leader is None else {"leader": match.position.leader}
+        result = _result(match)
+        if seatings := match.seatings if game.rules.shuffle_seats else match.position.seatings:
+            start["seating"] = list(map(list, seatings))
+        if any(match.players_in(STALEMATE)):
+            start["lots"] = result["order"]
         return cls(
             game.rules,
             [f"player_{p}" for p in range(n)] if players is None else list(map(str, players)),
             start | leader,
             [[" ".join(card_names(hand)) for hand in deal] for deal in match.deals],
             match.moves(),
-            _result(match),
+            result,
         )
 
     def replay(self) -> Iterator[tuple[Game, int]]:
@@ -72,7 +82,8 @@ class Record(Picklable):
 
     def to_json(self) -> str:
         version = encoding_of(self.rules).version
-        versions = {"format_version": FORMAT_VERSION, "environment_version": version}
+        needed = FORMAT_VERSION if self.start.keys() & {"seating", "lots"} else 1
+        versions = {"format_version": needed, "environment_version": version}
         line = json.dumps(versions | vars(self) | {"rules": rules_to_json(self.rules)})
         if len(line) >= MAX_LINE:
             raise PresidentError(f"This record is over {MAX_LINE:,} bytes, and could not be read.")
@@ -112,7 +123,7 @@ def record_choices(match: Match, chosen: Iterable[int], players: Sequence[str]) 
     """The record of a new match, from the moves that were not forced."""
     choices = iter(chosen)
     while not match.over:
-        legal = match.look(match.player)[1].nonzero()[0]
+        legal = (match.look(match.player)[1] != 0).nonzero()[0]
         match.play(next(choices) if len(legal) > 1 else legal.item())
     return Record.from_game(Game(match), players)
 

@@ -13,6 +13,7 @@ from president_env.arena.figures import ArenaFigures
 from president_env.arena.text import agent_labels, arena_sections
 from president_env.errors import require
 from president_env.files import FileKind
+from president_env.options import judged_by_points, points_by_place
 from president_env.rules.titles import place_names
 
 if TYPE_CHECKING:
@@ -59,15 +60,20 @@ def _label_rows(axes: "Axes", result: ArenaFigures) -> None:
 def _standings(result: ArenaFigures) -> "Figure":
     figure = _figure(result)
     wins, ratings = figure.subplots(1, 2, sharey=True)
-    for axes, name, scale in ((wins, "win_rate", 100), (ratings, "rating", 1)):
+    by_points, points = judged_by_points(result.rules), points_by_place(result.rules)
+    first = ("points_per_hand", 1) if by_points else ("win_rate", 100)
+    for axes, name, scale in ((wins, *first), (ratings, "rating", 1)):
         rows = [(getattr(a, name), *getattr(a, f"{name}_ci")) for a in result.agents]
         value, low, high = scale * np.array(rows).T
         axes.errorbar(
             value, range(len(rows)), xerr=[value - low, high - value], fmt="o", color=GREEN
         )
         axes.grid(axis="y", alpha=0.3)
-    wins.axvline(100 / result.rules.players, color="grey", linestyle="--")
-    wins.set(xlabel="matches won, % (dashed: par)", xlim=(-2, 102))
+    wins.axvline((sum(points) if by_points else 100) / len(points), color="grey", linestyle="--")
+    if by_points:
+        wins.set(xlabel="points a hand (dashed: par)", xlim=(min(points), max(points)))
+    else:
+        wins.set(xlabel="matches won, % (dashed: par)", xlim=(-2, 102))
     ratings.set(xlabel="rating")
     _label_rows(wins, result)
     return figure

@@ -4,7 +4,8 @@ import contextlib
 
 import numpy as np
 
-from president_env.agents.scripted.uniform import random_actions
+from president_env.card_text import card_name
+from president_env.encoding.lists import random_listed
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine
@@ -12,10 +13,13 @@ from president_env.errors import PresidentError, whole_number
 from president_env.options import CHOICES, MAX_PLAYERS, Rules, points_by_place
 from president_env.progress import progress_bar
 from president_env.rules.cards import card_flags, deck_of
+from president_env.rules.lots import STALEMATE_PASSES
 from president_env.rules.shuffle import check_seed
 from president_env.rules.state import GIVE
 
 GAMES, TURNS = 256, 1000  # under each rule set
+_SUITED = ("sequences", "suit_lock", "spade_three", "jokers_beyond")
+_DRINKING = ("decrees", "match_skips", "bigger_sets", "social_fours", "twos", "equal_rank")
 
 
 def soak(
@@ -35,7 +39,12 @@ def soak(
 
 def _random_rules(rng: np.random.Generator) -> Rules:
     while True:
-        with contextlib.suppress(PresidentError):  # H13
+        with contextlib.suppress(PresidentError):  # H13, U13
+            options = {
+                option: values[rng.integers(len(values))] for option, values in CHOICES.items()
+            }
+            # U13 refuses most mixtures of these two groups, so one of them stays as in classic.
+            classic = (_SUITED, _DRINKING)[rng.integers(2)]
             return Rules(
                 players=int(rng.integers(2, MAX_PLAYERS + 1)),
                 exchange=tuple(rng.integers(0, 4, 2).tolist()),
@@ -45,25 +54,28 @@ def _random_rules(rng: np.random.Generator) -> Rules:
                 jokers=int(rng.integers(3)),
                 ranks=min(int(rng.integers(2, 26)), 13),
                 hand_size=max(int(rng.integers(-12, 12)), 0) or None,
-                **{option: values[rng.integers(len(values))] for option, values in CHOICES.items()},
+                opening_card=card_name(int(rng.integers(52) if rng.random() < 0.3 else 0)),
+                shuffle_seats=max(int(rng.integers(-6, 4)), 0) or None,
+                **{option: value for option, value in options.items() if option not in classic},
             )
 
 
 def _play(engine: Engine, rng: np.random.Generator) -> int:
     rules, hands = engine.rules, 0
+    turns_a_card = STALEMATE_PASSES if rules.lead_pass else rules.players + rules.own_play
     turns_in_hand, earned = np.zeros(GAMES, int), np.zeros((GAMES, rules.players))
     for turn in range(TURNS):
-        masks = engine.action_mask()
-        checks = _invariants(engine, masks) | {
+        legal = engine.legal_actions()
+        checks = _invariants(engine, legal) | {
             # At worst everybody passes on each card, after six cards given back and a decree.
-            "every hand ends": turns_in_hand <= 54 * rules.players + 7,
+            "every hand ends": turns_in_hand <= 54 * turns_a_card + 7,
             "rewards add up to the scores": earned == engine.scores(),
         }
         for invariant, holds in checks.items():
             if not holds.all():
                 g = holds.reshape(GAMES, -1).all(axis=1).argmin()
                 raise PresidentError(f"Broken: {invariant}. Game {g}, turn {turn}, {rules}.")
-        rewards, done = engine.step(random_actions(masks, rng))
+        rewards, done = engine.step(random_listed(legal, rng))
         ended = engine.outcome.hand_ended
         if (np.sort(rewards) != np.outer(ended, sorted(points_by_place(rules)))).any():
             raise PresidentError(f"Broken: a hand pays each place once. Turn {turn}, {rules}.")
@@ -73,7 +85,7 @@ def _play(engine: Engine, rng: np.random.Generator) -> int:
     return hands
 
 
-def _invariants(engine: Engine, masks: np.ndarray) -> dict[str, np.ndarray]:
+def _invariants(engine: Engine, legal: np.ndarray) -> dict[str, np.ndarray]:
     """The invariants by name, each as booleans whose first axis is the game."""
     encoding, n = encoding_of(engine.rules), engine.rules.players
     seen, hands, seating = Seen(encoding, engine.observe()), engine.hands(), engine.seating()
@@ -81,11 +93,8 @@ def _invariants(engine: Engine, masks: np.ndarray) -> dict[str, np.ndarray]:
     turn = (seating == engine.player[:, None]).argmax(axis=1)
     in_turn = np.take_along_axis(seating, (turn[:, None] + np.arange(n)) % n, axis=1)
     sizes = np.take_along_axis(hands.sum(axis=2, dtype=np.int8), in_turn, axis=1)
-    firsts, own, unseen = (
-        np.arange(0, holders.shape[1], 4),
-        seen.counts("hand"),
-        seen.counts("unseen"),
-    )
+    firsts = np.arange(0, holders.shape[1], 4)
+    own, unseen = seen.counts("hand"), seen.counts("unseen")
     deck = np.add.reduceat(
         card_flags(np.array(deck_of(engine.rules)), holders.shape[1]), firsts, dtype=np.int8
     )
@@ -99,7 +108,7 @@ def _invariants(engine: Engine, masks: np.ndarray) -> dict[str, np.ndarray]:
         "every player has one seat": np.sort(seating) == np.arange(n),
         "hand sizes are shown rightly, from the player to act": sizes == seats["cards"],
         "the player to act has cards": seats["cards"][:, 0] > 0,
-        "the player to act has a move": masks.any(axis=1),
+        "the player to act has a move": legal[:, 0] >= 0,
         "cards are owed only in the exchange": seats["owed"].any(axis=1) == seen["phase"][:, GIVE],
         "observations stay in their space": seen.observations.view(np.uint8) <= encoding.high,
     }

@@ -17,9 +17,15 @@ class Standings:
     """The outcomes by agent and set. Comparisons are paired by set, since sets share deals."""
 
     def __init__(
-        self, rules: Rules, mode: str, lineups: Sequence[tuple[int, ...]], tallies: Sequence[Tally]
+        self,
+        rules: Rules,
+        mode: str,
+        lineups: Sequence[tuple[int, ...]],
+        tallies: Sequence[Tally],
+        in_set: int | None = None,
     ) -> None:
-        self.rules, self.mode = rules, mode
+        """`in_set` is how many matches a set has. By default it has one for each rotation."""
+        self.rules, self.mode, self.in_set = rules, mode, in_set or rules.players
         agents, self.sets, n = max(map(max, lineups)) + 1, len(tallies[0].wins), rules.players
         self.wins, self.points = np.zeros((2, agents, self.sets))
         self.places = np.zeros((agents, self.sets, n))
@@ -39,11 +45,11 @@ class Standings:
             for (slot, agent), (other_slot, other) in itertools.permutations(enumerate(lineup), 2):
                 self.ahead[:, agent, other] += tally.ahead[:, slot, other_slot]
             if mode != "table":
-                self.alone[lineup[0], lineup[1]] = tally.wins[:, 0] / n
-        self.wins /= n * self.seats[:, None]
+                self.alone[lineup[0], lineup[1]] = tally.wins[:, 0] / self.in_set
+        self.wins /= self.in_set * self.seats[:, None]
 
     def _win_rate(self, agent: int) -> statistics.Estimate:
-        return statistics.share(self.wins[agent], self.rules.players * int(self.seats[agent]))
+        return statistics.share(self.wins[agent], self.in_set * int(self.seats[agent]))
 
     def widest_half_interval(self) -> float:
         """The longest side of any win rate's interval, which is lopsided near 0 or 1."""
@@ -53,7 +59,7 @@ class Standings:
     def result(
         self, names: Sequence[str], seed: int, duplicate: bool, substitute: bool, shuffled: bool
     ) -> ArenaResult:
-        n = self.rules.players
+        n = self.in_set
         ratings = statistics.ratings(self.ahead)
         pairs = itertools.permutations(range(len(names)), 2)
         # A win rate near 0 or 1 says little about how much luck was cancelled.
@@ -84,7 +90,7 @@ class Standings:
         return Standing(name, *self._win_rate(agent), *points, values, intervals, *rating)
 
     def _pairing(self, agent: int, other: int) -> Pairing:
-        n = self.rules.players
+        n = self.in_set
         meetings = self.ahead[:, agent, other] + self.ahead[:, other, agent]
         ahead = statistics.share(self.ahead[:, agent, other] / meetings, int(meetings[0]))
         gap = statistics.difference(self.wins[agent], self.wins[other], n)

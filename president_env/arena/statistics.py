@@ -1,4 +1,7 @@
-"""95% intervals. Every function takes one value for each set of deals: the sets are independent."""
+"""95% intervals. Every function takes one value for each set of deals: the sets are independent.
+
+One set alone says nothing of its own luck, and gets the widest interval.
+"""
 
 import math
 from typing import NamedTuple
@@ -17,22 +20,21 @@ class Estimate(NamedTuple):
 
 
 def _quantile(sets: int) -> float:
-    return float(special.stdtrit(sets - 1, 0.975))
+    return float(special.stdtrit(max(sets - 1, 1), 0.975))
 
 
 def _variance_of_mean(values: np.ndarray, step: float) -> float:
     # A few sets can all come out alike by luck. Counting one more that is a `step` away keeps
     # the interval from closing to a point.
-    values = np.asarray(values, float)
-    return (
-        float(np.square(values - values.mean()).sum() + step**2) / len(values) / (len(values) - 1)
-    )
+    values, count = np.asarray(values, float), len(values)
+    squares = float(np.square(values - values.mean()).sum() + step**2)
+    return squares / count / (count - 1) if count > 1 else math.inf
 
 
 def plain_matches(shares: np.ndarray, matches_in_set: int) -> float:
     """How many independent matches would measure this share of wins as precisely."""
     p = float(np.mean(shares, dtype=float))
-    if not 0 < p < 1:
+    if not 0 < p < 1 or len(shares) < 2:
         return len(shares)
     return max(p * (1 - p) / _variance_of_mean(shares, 1 / matches_in_set), len(shares) - 1)
 
@@ -40,6 +42,8 @@ def plain_matches(shares: np.ndarray, matches_in_set: int) -> float:
 def share(shares: np.ndarray, matches_in_set: int) -> Estimate:
     """Wilson's interval, for the number of plain matches that the sets are worth."""
     p = float(np.mean(shares, dtype=float))
+    if len(shares) < 2:
+        return Estimate(p, (0.0, 1.0))
     k = _quantile(len(shares)) ** 2 / plain_matches(shares, matches_in_set)
     centre, half = (p + k / 2) / (1 + k), math.sqrt(k * p * (1 - p) + k * k / 4) / (1 + k)
     return Estimate(p, (min(max(centre - half, 0.0), p), max(min(centre + half, 1.0), p)))

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from president_env.arena.figures import ArenaFigures, BenchmarkFigures, Interval, TrialFigures
-from president_env.options import rules_label
+from president_env.options import judged_by_points, points_by_place, rules_label
 from president_env.rules.titles import place_names
 
 
@@ -68,8 +68,11 @@ def arena_sections(result: ArenaFigures) -> list[Section]:
         for name, agent in named
     ]
     places = [[name, *map(give_or_take, agent.places, agent.places_ci)] for name, agent in named]
+    header = ["agent", "match wins", "points a hand", "rating"]
+    for row in [header, *standings] if judged_by_points(result.rules) else ():
+        row[1:3] = row[2], row[1]
     sections = [
-        Section(_method(result), ["agent", "match wins", "points a hand", "rating"], standings),
+        Section(_method(result), header, standings),
         Section("Places, as shares of hands:", ["agent", *place_names(result.rules)], places),
     ]
 
@@ -107,9 +110,13 @@ def _method(result: ArenaFigures) -> str:
     if result.duplicate:
         played = f"{result.matches:,} duplicate matches{each}"
         played += f", worth {result.plain_matches:,} plain ones"
+    par = f"{1 / players:.1%}"
+    if judged_by_points(result.rules):
+        par = f"{sum(points_by_place(result.rules)) / players:g} points a hand"
+        played += f"; each has {result.rules.max_hands} hands, which titles tie together"
     return (
         f"{seating} ({rules_label(result.rules)}; seed {result.seed}).\n{played}.\n"
-        f"Figures are for one seat, with 95% intervals. Par is {1 / players:.1%}."
+        f"Figures are for one seat, with 95% intervals. Par is {par}."
     )
 
 

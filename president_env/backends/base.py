@@ -13,6 +13,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from president_env.encoding.fields import Encoding, Starts
+from president_env.encoding.lists import lists_of
 from president_env.encoding.versions import write_mask, write_observation
 from president_env.options import Rules
 from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT
@@ -83,6 +84,10 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def masks(self, encoding: Encoding, games: np.ndarray) -> np.ndarray: ...
+
+    def legal_actions(self, games: np.ndarray) -> np.ndarray:
+        """The legal actions as lists (N, K). A back end may know a quicker way than by masks."""
+        return lists_of(self.masks(self.encoding, games))
 
     @abc.abstractmethod
     def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:

@@ -19,12 +19,16 @@ from numba.core import cgutils
 from numba.core.base import BaseContext as Context
 from numba.core.types import Type
 from numba.core.typing import Signature
-from numba.cpython.unsafe.numbers import leading_zeros
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic
 
 from president_env.backends.inlining import inline
-from president_env.rules import ops, shuffle
+from president_env.rules import listing, ops, shuffle
 from president_env.rules.cards import card_count
+from president_env.rules.legal import is_legal
+from president_env.rules.listing import propose_moves
+from president_env.rules.moves import move_table
+from president_env.rules.ops import Blocks
 from president_env.rules.shuffle import card_hash, mix
 from president_env.rules.state import PUBLIC_BYTES, Setup, State, field_names
 
@@ -118,6 +122,16 @@ def _stack_words(_: object) -> Lowering:
         return cgutils.alloca_once(builder, _I64, size=64)
 
     return types.CPointer(types.uint64)(), generate
+
+
+@intrinsic
+def stack_moves(_: object) -> Lowering:
+    """Room for a count and then every action, which lasts until the calling function returns."""
+
+    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
+        return cgutils.alloca_once(builder, ir.IntType(16), size=1 + len(move_table(suits=True)))
+
+    return types.CPointer(types.int16)(), generate
 
 
 @intrinsic
@@ -328,6 +342,41 @@ def _clear_public(seats: np.ndarray, chair: int) -> None:
 @replaces(ops.first_row)
 def _first_row(g: int, players: int) -> Any:
     return g * players
+
+
+@replaces(ops.add_moves)
+def _add_moves(moves: Blocks, first: int, word: int) -> None:
+    count = np.int64(moves[0])
+    while word:
+        count += 1
+        moves[count], word = first + trailing_zeros(word), word & word - 1
+    moves[0] = count
+
+
+@ops.portable
+def list_legal(s: State, t: Setup, g: int, moves: Blocks) -> int:
+    """Put a suited table's legal actions at the start of `moves`. Returns how many they are."""
+    moves[0], count = 0, 0
+    propose_moves(s, t, g, moves)
+    for k in range(1, moves[0] + 1):
+        moves[count] = action = np.int64(moves[k])
+        count += is_legal(s, t, g, action)
+    return count
+
+
+@replaces(listing.put_legal)
+def _put_legal(s: State, t: Setup, g: int, out: np.ndarray, row: int, width: int) -> None:
+    moves, mask = stack_moves(), _address(out, row, 0, width)
+    for action in range(width):
+        mask[action] = 0
+    for k in range(list_legal(s, t, g, moves)):
+        mask[moves[k]] = 1
+
+
+@replaces(listing.only_legal)
+def _only_legal(s: State, t: Setup, g: int) -> int:
+    moves = stack_moves()
+    return int(moves[0]) if list_legal(s, t, g, moves) == 1 else -1
 
 
 @replaces(shuffle.deal_piles)

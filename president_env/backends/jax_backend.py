@@ -36,7 +36,7 @@ class JaxBackend:
 
         self.t = SimpleNamespace(**{k: traceable(v) for k, v in vars(attributes(setup)).items()})
         self.encoding, self.at = encoding, attributes(starts(encoding))
-        self.layout = Layout(self.t.players, self.t.log_size)
+        self.layout = Layout(self.t.players, self.t.log_size, encoding.suits)
         self.restart, self.skip_forced = restart, skip_forced
 
     def open(self, words: Words) -> tuple[Traced, Rows]:

@@ -101,7 +101,11 @@ class Layout:
     """Where each field of a game lies in its row. `records` are those of `State`'s three parts."""
 
     def __init__(
-        self, players: int, log_size: int, records: tuple[np.dtype, ...] = (GAME, SEAT, PLAYER)
+        self,
+        players: int,
+        log_size: int,
+        suits: bool,
+        records: tuple[np.dtype, ...] = (GAME, SEAT, PLAYER),
     ) -> None:
         self.places: dict[tuple[str, ...], list[Place]] = {}
         fields = [
@@ -113,6 +117,7 @@ class Layout:
             )
             for part, kind in zip(State._fields, records, strict=False)
             for name in field_names(kind)
+            if suits or name != "laid"  # it would cost the classic game a block more
         ]
         at, self.has_log = 0, log_size > 0  # an empty array would be refused by Orbax
         for bits, part, name, is_float in sorted(fields, reverse=True):  # so that none straddles

@@ -13,11 +13,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.types import Tuple
 
 from president_env.backends.base import attributes, turn_and_look, write_outcome
-from president_env.backends.intrinsics import plain, prefetch, values_of
+from president_env.backends.intrinsics import list_legal, plain, prefetch, stack_moves, values_of
 from president_env.backends.jit import (
     FloatRows,
     Int8Rows,
     Int8s,
+    Int16Rows,
     Int64Rows,
     Int64s,
     Kernel,
@@ -233,6 +234,18 @@ def masks(
     s, t, at = unpack(state), _setup(setup[0]), _at(at[0])
     for i in range(len(games)):
         write_mask(s, t, at, games[i], out, i)
+
+
+@Kernel
+def legal_actions(state: Records, setup: SetupRecord, games: Int64s, out: Int16Rows) -> int:
+    """List a suited table's moves, as far as they fit. Returns the most that any game has."""
+    s, t, moves, most = unpack(state), _setup(setup[0]), stack_moves(), 0
+    for i in range(len(games)):
+        count = list_legal(s, t, games[i], moves)
+        for k in range(min(count, out.shape[1])):
+            out[i, k] = moves[k]
+        most = max(most, count)
+    return most
 
 
 @functools.partial(Kernel, keep_gil=True)

@@ -19,6 +19,7 @@ _INT8 = np.dtype(np.int8)
 
 class NumbaBackend(Backend):
     name = "numba"
+    _longest_list = 64
     _looks: Iterator[tuple[np.ndarray, np.ndarray]] = iter(())
 
     def __init__(self, size: int, encoding: Encoding, log_size: int, threads: int) -> None:
@@ -111,6 +112,20 @@ class NumbaBackend(Backend):
         out, at = np.empty((len(games), encoding.actions), _INT8), starts(encoding)
         self._shared(games, lambda i: self.kernels.masks(*self.table, at, games[i], out[i]))
         return out
+
+    def legal_actions(self, games: np.ndarray) -> np.ndarray:
+        if not self.encoding.suits:
+            return super().legal_actions(games)
+        while True:  # a second time only if some list outgrows the guess from the last call
+            out = np.full((len(games), self._longest_list), -1, np.int16)
+            most = self._fill_lists(games, out)
+            self._longest_list = max(most + most // 2, self._longest_list * 7 // 8, 16)
+            if most <= out.shape[1]:
+                return np.ascontiguousarray(out[:, : max(most, 1)])
+
+    def _fill_lists(self, games: np.ndarray, out: np.ndarray) -> int:
+        fill = self.kernels.legal_actions
+        return max(self._shared(games, lambda i: fill(*self.table, games[i], out[i])))
 
     def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:
         view, mask = next(self._looks, None) or self._more_looks()

@@ -9,8 +9,10 @@ import numpy as np
 
 from president_env.backends.base import Backend, attributes, turn_and_look, write_outcome
 from president_env.encoding.fields import Encoding
+from president_env.encoding.lists import Pairs
 from president_env.encoding.versions import starts, write_mask, write_observation
 from president_env.rules.legal import find_legal, is_legal
+from president_env.rules.listing import legal_pairs
 from president_env.rules.ops import Games, first_row
 from president_env.rules.state import (
     GAME,
@@ -148,6 +150,13 @@ class NumpyBackend(Backend):
         return self._rows(
             games, encoding.actions, lambda s, _, g, out: write_mask(s, t, at, g, out, 0)
         )
+
+    def legal_actions(self, games: np.ndarray) -> np.ndarray:
+        if not (self.encoding.suits and len(games)):
+            return super().legal_actions(games)
+        parts = [(legal_pairs(s, self.t, g), rows) for s, rows, g in self._parts(games)]
+        rows = [found[0] + getattr(first, "start", first) for found, first in parts]
+        return Pairs(np.hstack(rows), np.hstack([found[1] for found, _ in parts])).lists(len(games))
 
     def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:
         view, mask = bytearray(self.encoding.size), bytearray(self.encoding.actions)

@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from president_env.rules import ops, play_rules, shuffle, turn
+from president_env.rules import legal, listing, ops, play_rules, shuffle, turn
 from president_env.rules.ops import Bools, Ints
 from president_env.rules.state import PUBLIC, Deals, SeatFields, Setup, State, field_names
 
@@ -75,6 +75,7 @@ class Written:
     def __init__(self, games: int) -> None:
         self.games, self.values = games, list[jax.Array]()
         self.sources: dict[int, tuple[int, int, int]] = {}
+        self.whole: jax.Array | None = None  # rows that were made in one piece
 
     def put(self, at: int, word: Ints, bits: int, count: int) -> None:
         """Write `count` numbers of so many bits each, from the low end of `word`."""
@@ -86,6 +87,8 @@ class Written:
 
     def rows(self, width: int) -> jax.Array:
         """Bytes are put in words before the batch is turned to the front, in narrow blocks."""
+        if self.whole is not None:
+            return self.whole
         sources = [self.sources[at % width] for at in range(-(-width // 4) * 4)]
         index, shift, mask = np.array(sources, np.uint32).reshape(-1, 4, 3).T
         values = jnp.stack(self.values)
@@ -163,6 +166,20 @@ def _deal_piles(s: Any, t: Setup, g: Rows, number: Ints, size: int) -> Any:
     return jnp.where(odd, cards << 6 * later.clip(0, 7), 0).sum(axis=0)
 
 
+def _all_legal(s: State, t: Setup, g: Rows) -> jax.Array:
+    """Whether each of the table's actions is legal, shape (N, actions)."""
+    return traced(legal.is_legal)(s, t, g, jnp.arange(t.actions, dtype=jnp.int64)[:, None]).T
+
+
+def _put_legal(s: State, t: Setup, g: Rows, out: Written, row: int, width: int) -> None:
+    out.whole = jnp.pad(_all_legal(s, t, g), ((0, 0), (0, width - t.actions))).astype(jnp.int8)
+
+
+def _only_legal(s: State, t: Setup, g: Rows) -> jax.Array:
+    found = _all_legal(s, t, g)
+    return jnp.where(found.sum(axis=1) == 1, found.argmax(axis=1), -1)
+
+
 def _note_ending(s: State, t: Setup, deals: Deals, g: Rows, restart: bool) -> None:
     """A hand's end is rare and most of the work, so the caller runs it on those games alone."""
     vars(s.game)["ending"] = g.mask
@@ -185,6 +202,8 @@ _OPERATIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     ops.get_nibbles: lambda rows, row, at: _word(rows[:, at : at + 13], 4),
     ops.get_number: lambda rows, row, at: rows[:, at].astype(jnp.int64),
     ops.clear_public: _clear_public,
+    listing.put_legal: _put_legal,
+    listing.only_legal: _only_legal,
     shuffle.deal_piles: _deal_piles,
     play_rules.in_force: lambda s, t, g, rule: (
         play_rules.in_force(s, t, g, rule) if t.possible_rules & rule else NEVER

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from president_env.cli import checking, learning, measuring, playing
+from president_env.cli import checking, learning, measuring, playing, uecda
 from president_env.errors import PresidentError, reason
 from president_env.stopping import sigterm_as_ctrl_c
 from president_env.version import __version__
@@ -37,6 +37,7 @@ for command in (
     checking.soak,
 ):
     app.command(short_help=command.__doc__)(command)
+app.add_typer(uecda.app, name="uecda", help=uecda.HELP)
 
 
 def _print_version(wanted: bool) -> None:

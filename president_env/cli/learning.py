@@ -28,7 +28,7 @@ def train(
     steps: Steps = None,
     rules: Annotated[
         str | None,
-        Option(metavar="NAME|FILE", help="classic, drinking, a TOML file, or mixed: all tables."),
+        Option(metavar="NAME|FILE", help="A preset, a TOML file, or mixed: many tables."),
     ] = None,
     changes: options.Changes = None,
     seed: Annotated[

@@ -25,7 +25,7 @@ Preset = Annotated[
     Option(
         "--rules",
         metavar="NAME|FILE",
-        help="classic (the default), drinking, small, or a TOML file.",
+        help="classic (the default), drinking, daihinmin, small, or a TOML file.",
     ),
 ]
 Changes = Annotated[

@@ -146,7 +146,9 @@ def replay(
 
 def advise(
     hand: Annotated[list[str], Argument(help="Your cards, such as 3 5 10 K 2, 3C 10♥, or jack.")],
-    beat: Annotated[str, Option(help="The set to beat, such as 77. By default you lead.")] = "",
+    beat: Annotated[
+        str, Option(help="The play to beat, such as 77 or 5H6H7H. By default you lead.")
+    ] = "",
     played: Annotated[str, Option(help="Cards that were played earlier in the hand.")] = "",
     cards: Annotated[
         str | None, Option(help="The others' hand sizes in turn order, such as 5,1,8.")
@@ -155,8 +157,9 @@ def advise(
     revolution: Annotated[
         bool | None, Option("--revolution/--no-revolution", help="The rank order is reversed.")
     ] = None,
+    locked: Annotated[bool, Option("--locked", help="The suits to beat are locked.")] = False,
     agent: Annotated[
-        str | None, Option(help="Whom to ask.  [default: champion or generalist]")
+        str | None, Option(help="Whom to ask.  [default: the strongest that fits]")
     ] = None,
     rules: options.Preset = None,
     changes: options.Changes = None,
@@ -171,16 +174,19 @@ def advise(
     sizes = None if cards is None else list(map(int, re.findall("[0-9]+", cards)))
     adviser = entrant(agent, table) if agent else best_agent(table)
     moves, assumptions = advice.advise(
-        adviser, table, " ".join(hand), beat, played, sizes, by, revolution
+        adviser, table, " ".join(hand), beat, played, sizes, by, revolution, locked
     )
     print(f"{adviser.name} would play:")
+    width = max(8, *(len(move) for move, _ in moves))
     for move, probability in moves:
-        print(f"  {move:8} {probability:6.1%}")
+        print(f"  {move:{width}} {probability:6.1%}")
     print("Assumed:", *(f"  {assumption}" for assumption in assumptions), sep="\n")
 
 
 def rules(
-    name: Annotated[str | None, Argument(help="classic, drinking, or a TOML file.")] = None,
+    name: Annotated[
+        str | None, Argument(help="classic, drinking, daihinmin, or a TOML file.")
+    ] = None,
     preset: options.Preset = None,
     changes: options.Changes = None,
 ) -> None:

@@ -44,6 +44,7 @@ class Encoding:
         self.actions, self.history_length = actions, history_length
         self.moves, self.pass_action = move_table(suits)[:actions], pass_action(suits)
         by_seat = (f._replace(name=f"{f.name}_{n}") for n in range(seats) for f in seat_fields)
+        self.table_fields, self.seat_fields = table_fields, seat_fields
         self.fields = [*table_fields, *by_seat]
         ends = np.cumsum([field.size for field in self.fields]).tolist()
         self.slices = {f.name: slice(e - f.size, e) for f, e in zip(self.fields, ends, strict=True)}
@@ -55,7 +56,7 @@ class Encoding:
         # Where each field starts. A seat's are seat 0's.
         self.starts = {field.name: self.slices[field.name].start for field in table_fields}
         self.starts |= {field.name: self.slices[f"{field.name}_0"].start for field in seat_fields}
-        self.starts |= {"seats": self.seats_at, "next_seat": self.seat.itemsize}
+        self.starts |= {"seats": self.seats_at, "next_seat": self.seat.itemsize, "actions": actions}
         # Version 0 has one entry for the order now in force, and calls it a revolution.
         self.starts.setdefault("reversed", self.starts["revolution"])
 

@@ -14,14 +14,14 @@ COLUMNS = {
     "kind": "the event, as an index into `pe.EVENTS`",
     "seat": "whose it is, counted from the observer",
     "receiver": "the seat that got a card of the exchange",
-    "rank": "of the cards; 0 for the 3s, and 13 for jokers alone",
+    "rank": "of the cards, or the lowest of a sequence; 0 for the 3s, and 13 for jokers alone",
     "count": "of the cards",
-    "suits": "of the cards under `higher_suit`, as the bits 1 ♦, 2 ♣, 4 ♥ and 8 ♠",
+    "suits": "of the cards where those are visible, as the bits 1 ♦, 2 ♣, 4 ♥ and 8 ♠",
     "jokers": "among the cards",
     "action": "of a move; for a card of tribute, the action that would give it",
 }
 KINDS = {
-    "play": "laid a set",
+    "play": "laid a set or a sequence",
     "social": "laid social 4s",
     "pass": "passed, by choice or not",
     "skip": "was skipped",
@@ -58,29 +58,32 @@ def is_told(words: Ints) -> Bools:
 
 
 def event_columns(
-    encoding: Encoding, words: Ints, seats: Ints, rows: Ints, xp: ModuleType = np
+    encoding: Encoding, blind: bool, words: Ints, seats: Ints, rows: Ints, xp: ModuleType = np
 ) -> Ints:
     """The events with a new last axis of `COLUMNS`. `xp` is numpy or `jax.numpy`.
 
     `rows` is the row that each event belongs to. `seats` (N, players) is where each player sits,
-    counted from that row's observer.
+    counted from that row's observer. With `blind`, only its payer sees a tribute (U12).
     """
     kind, player, detail = unpack_event(words)
     (action, taker), gift = unpack_move(detail), (kind == events.TRIBUTE) | (kind == events.GAVE)
     seat, receiver = seats[rows, player], xp.where(gift, seats[rows, taker], -1)
     cards = xp.asarray(_by_action(encoding))[xp.where(_WITH_ACTION >> kind & 1, action, -1)]
-    cards = xp.where((gift & (seat != 0) & (receiver != 0))[..., None], _HIDDEN, cards)  # C10
+    hidden = gift & (seat != 0) & ((receiver != 0) | (kind == events.TRIBUTE) & blind)  # C10
+    cards = xp.where(hidden[..., None], _HIDDEN, cards)
     people = xp.stack([kind, seat, receiver], axis=-1).astype(np.int16)
     return xp.concatenate([people, cards], axis=-1)
 
 
 def write_history(
-    encoding: Encoding, rows: np.ndarray, words: np.ndarray, seats: np.ndarray
+    encoding: Encoding, blind: bool, rows: np.ndarray, words: np.ndarray, seats: np.ndarray
 ) -> np.ndarray:
     """The histories (N, T, k), from the events (E,) in their order and the row (E,) of each."""
     rows, words = rows[told := is_told(words)], words[told]
     counts = np.bincount(rows, minlength=len(seats))
     history = np.full((len(seats), encoding.history_length, len(COLUMNS)), -1, np.int16)
-    turns = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
-    history[rows, turns] = event_columns(encoding, words, seats, rows)
+    # A hand in which everybody keeps passing can outgrow it. Then the oldest events go.
+    turns = np.arange(len(rows)) - (counts.cumsum() - counts.clip(0, history.shape[1]))[rows]
+    rows, words, turns = (column[turns >= 0] for column in (rows, words, turns))
+    history[rows, turns] = event_columns(encoding, blind, words, seats, rows)
     return history

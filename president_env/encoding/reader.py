@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from president_env.encoding.fields import Encoding, Starts
+from president_env.encoding.v1 import SEATS
+from president_env.encoding.v2 import BASE, CARDS
 from president_env.errors import PresidentError
 from president_env.rules.cards import JACK, JOKER, rank_counts, sets_from_counts, sets_in
 from president_env.rules.moves import FIRST_WILD, actions_showing
@@ -61,6 +63,9 @@ class Seen:
 
     def played_faces(self) -> np.ndarray:
         """The same as faces (N, players). Suits that are not shown are taken to be the highest."""
+        if self.encoding.version == 2:
+            by_seat = self["played_cards"].reshape(len(self), SEATS, CARDS)
+            return as_word(by_seat[:, : self.encoding.players])
         counts = self.played().astype(np.int64)
         ranks = 4 * np.arange(counts.shape[2])
         return ((15 << 4 - counts & 15 if self.encoding.suits else counts) << ranks).sum(axis=2)
@@ -96,7 +101,14 @@ class Seen:
 
     def action_to_beat(self) -> np.ndarray:
         """The actions (N,) that lie on top, with the pass for an empty table."""
-        return actions_showing(self.face("to_beat"), self.encoding.suits)
+        if self.encoding.version < 2:
+            return actions_showing(self.face("to_beat"), self.encoding.suits)
+        shapes = 16 * self.which("to_beat_ranks") + self.bits("to_beat_suits")
+        return actions_showing(self.face("to_beat"), True, shapes)
+
+    def exact(self, name: str) -> np.ndarray:
+        """The numbers (N, k) of a field of version 2 that has two entries for each."""
+        return BASE * self[name][:, ::2].astype(np.int64) + self[name][:, 1::2]
 
 
 def as_word(flags: np.ndarray) -> np.ndarray:
@@ -122,6 +134,8 @@ def read_sets(start: int, suits: bool, rows: np.ndarray, i: Games) -> Ints:
 @portable
 def read_jokers(at: Starts, start: int, suits: bool, rows: np.ndarray, i: Games) -> Ints:
     """How many there are among the cards of a field, or of the hand."""
+    if at.version == 2:
+        return get_number(rows, i, start + 4 * JOKER)
     if at.version == 0 or suits:
         return get_number(rows, i, start) * 0
     if start == at.hand:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from president_env.card_text import RANK_NAMES, card_name
+from president_env.card_text import RANK_NAMES, card_names
 from president_env.encoding.notation import move_name, set_name
 from president_env.encoding.reader import Seen, check_masks, check_observations
 from president_env.encoding.versions import encoding_for, encoding_of, encoding_shown
@@ -20,8 +20,8 @@ from president_env.rules.state import PHASES
 class SeatView(Picklable):
     """What one seat knows. Lists by seat start with this seat and follow the turn order.
 
-    Cards are ranks such as "T", lowest first; under `higher_suit`, names such as "TD". A joker
-    is "X".
+    Cards are ranks such as "T", lowest first; where suits are visible, names such as "TD". A
+    joker is "X".
     """
 
     hand: list[str]
@@ -35,11 +35,13 @@ class SeatView(Picklable):
     revolution: bool  # low ranks beat high ones now, for whatever reason
     play_rules: dict[str, Any]
     cards: list[int]  # by seat: how many
-    played: list[list[str]]  # by seat, as ranks
+    played: list[list[str]]  # by seat: as ranks, or in version 2 as cards
     passed_on: list[list[str]]  # by seat: sets such as "77"
     titles: list[int] | None  # by seat: place in the last hand, 0 for the President
     scores: list[int]  # by seat
     passed: list[bool] = field(default_factory=list)  # by seat: has passed in this trick
+    top_move: str | None = None  # in version 2: the play to beat, with its joker's declaration
+    locked: bool = False  # plays must have its suits
 
 
 def observation_slices(
@@ -54,7 +56,7 @@ def read_observation(
 ) -> SeatView:
     """One observation, and optionally its mask, as cards and moves. Its size tells its version.
 
-    A row of version 1 shows its own table. One of version 0 needs `rules`, unless they are classic.
+    A row of a later version shows its own table. One of version 0 needs `rules`, unless classic.
     """
     table = make_rules("classic" if rules is None else rules, **options)
     encoding = encoding_for(table, np.shape(observation)[-1:])
@@ -80,11 +82,15 @@ def read_observation(
 
     def cards(name: str) -> list[str]:
         if encoding.suits:
-            return [card_name(card) for card in ones(name)]
+            return _names(seen.bits(name).item())
         return _ranks(seen.counts(name)[0])
 
     legal: Any = [] if mask is None else check_masks(encoding, np.asarray(mask)[None])
     actions = np.flatnonzero(legal).tolist()
+    suited, top = encoding.version == 2, seen.action_to_beat().item()
+    played = [_ranks(counts) for counts in seen.played()[0]]
+    if suited:
+        played = list(map(_names, seen.played_faces()[0].tolist()))
     return SeatView(
         hand=cards("hand"),
         moves={move_name(encoding, action, phase == "give"): action for action in actions},
@@ -97,14 +103,16 @@ def read_observation(
         revolution=bool(seen.reversed[0]),
         play_rules=dict(SETTINGS[bit] for bit in ones("play_rules")),
         cards=seats["cards"].tolist(),
-        played=[_ranks(counts) for counts in seen.played()[0]],
+        played=played,
         passed_on=[
             [set_name(n) for n in range(52) if sizes[n >> 2] >> (n & 3) & 1]
             for sizes in seats["passed_on"].tolist()
         ],
         titles=(seats["title"] - 1).tolist() if seats["title"][0] else None,
-        scores=seats["score"].tolist(),
+        scores=(seen.exact("exact_scores")[0, : len(seats)] if suited else seats["score"]).tolist(),
         passed=(seen["passed"][0, : encoding.players] == 1).tolist(),
+        top_move=move_name(encoding, top) if suited and top != encoding.pass_action else None,
+        locked=bool(suited and seen["locked"].any()),
     )
 
 
@@ -114,6 +122,10 @@ def describe_view(view: SeatView) -> str:
         f"to beat {''.join(view.to_beat) or 'nothing'}; hand sizes from this seat {view.cards}; "
         f"legal moves {', '.join(view.moves)}"
     )
+
+
+def _names(cards: int) -> list[str]:
+    return [name.replace("XB", "X") for name in card_names(cards)]
 
 
 def _ranks(counts: np.ndarray) -> list[str]:

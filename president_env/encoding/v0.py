@@ -8,14 +8,13 @@ import functools
 from president_env.encoding.fields import Encoding, Field, Starts
 from president_env.options import MAX_PLAYERS
 from president_env.rules.cards import sets_from_counts
+from president_env.rules.exchange import known_gifts
 from president_env.rules.legal import (
     face_of,
     face_to_beat,
     legal_decrees,
-    legal_suits,
     order_reversed,
 )
-from president_env.rules.moves import SUBSETS
 from president_env.rules.ops import (
     Games,
     Ints,
@@ -28,7 +27,7 @@ from president_env.rules.ops import (
     put_seats,
 )
 from president_env.rules.scoring import capped
-from president_env.rules.state import OVER, PASS, Setup, State
+from president_env.rules.state import OVER, Setup, State
 
 DECREE_ACTIONS = 15
 
@@ -83,7 +82,7 @@ _FLAGS = _WIDEST["passed"].stop - _WIDEST["phase"].start
 @portable
 def put_face(t: Setup, out: Rows, row: Games, at: int, face: Ints) -> None:
     if t.suits:
-        put_bits(out, row, at, face, 52)
+        put_bits(out, row, at, face, 53)
     else:
         put_nibbles(out, row, at, face)
 
@@ -116,7 +115,7 @@ def write_observation_0(
     put_face(t, out, row, at.to_beat, face_to_beat(s, t, g))
     put_face(t, out, row, at.unseen, s.game.unplayed[g] - hand)
     put_face(t, out, row, at.gave, s.seat.gave[chair])
-    put_face(t, out, row, at.got, s.seat.got[chair])
+    put_face(t, out, row, at.got, known_gifts(s, t, chair))
     put_number(out, row, at.run, s.game.run[g])
     put_number(out, row, at.hands_left, hands_left(s, t, g))
     put_seats(out, row, at.seats, s.seat, table, seat, n)
@@ -124,11 +123,7 @@ def write_observation_0(
 
 @portable
 def write_mask_0(s: State, t: Setup, g: Games, out: Rows, row: Games) -> None:
-    if t.suits:
-        for rank in range(13):
-            put_bits(out, row, SUBSETS * rank, legal_suits(s, t, g, rank), SUBSETS)
-        put_bits(out, row, t.pass_action, s.game.legal[g] >> PASS, 1)
-    else:
-        put_bits(out, row, 0, s.game.legal[g], 53)
+    """The mask of a table without suits."""
+    put_bits(out, row, 0, s.game.legal[g], 53)
     if t.decrees:
         put_bits(out, row, t.pass_action + 1, legal_decrees(s, g), DECREE_ACTIONS)

@@ -1,4 +1,4 @@
-"""Version 1 of observations and masks: one shape for every table, with every option in it.
+"""Version 1 of observations and masks: one shape for the tables that it holds, with their options.
 
 It is frozen, and `describe` is its one description. A later option takes an entry of `rule_later`.
 """
@@ -14,6 +14,7 @@ from president_env.encoding.v0 import (
     write_mask_0,
 )
 from president_env.rules.cards import JOKER, SINGLES, sets_from_counts, sets_in
+from president_env.rules.exchange import known_gifts
 from president_env.rules.legal import (
     allowed_sets,
     face_of,
@@ -37,6 +38,7 @@ from president_env.rules.scoring import capped
 from president_env.rules.state import OVER, PUBLIC_BYTES, Setup, State
 
 SEATS = 8
+_LATER = "`own_play`, `lead_pass`, `shuffle_seats`, `deal_from`, `blind_tribute`"
 
 
 @functools.cache
@@ -78,7 +80,7 @@ def describe(players: int, suits: bool, jokers: bool) -> Encoding:
         Field("rule_eights_clear", 1, 1, "`eights_clear`"),
         Field("rule_jack_back", 1, 1, "`jack_back`"),
         Field("rule_forbidden_finish", 1, 1, "`forbidden_finish`"),
-        Field("rule_later", 7, 1, "zeros, kept for later options"),
+        Field("rule_later", 7, 1, f"whether these are set: {_LATER}; and two zeros"),
     ]
     by_seat = [f._replace(high=54) if f.name == "cards" else f for f in seat_fields(SEATS)]
     actions = 211 if suits else 135
@@ -100,24 +102,26 @@ def write_observation_1(
     flags |= order_reversed(s, t, g) << at.reversed - at.phase
     flags |= s.game.revolution[g] << at.revolution - at.phase
     flags |= s.game.jack_back[g] << at.jack_back - at.phase
-    flags |= _from_seat((phase != OVER) * 1 << s.game.turn[g], seat, n) << at.turn - at.phase
-    flags |= _from_seat(s.game.owner[g], seat, n) << at.owner - at.phase
-    flags |= _from_seat(s.game.last[g], seat, n) << at.last - at.phase
-    flags |= _from_seat(s.game.passed[g], seat, n) << at.passed - at.phase
+    flags |= from_seat((phase != OVER) * 1 << s.game.turn[g], seat, n) << at.turn - at.phase
+    flags |= from_seat(s.game.owner[g], seat, n) << at.owner - at.phase
+    flags |= from_seat(s.game.last[g], seat, n) << at.last - at.phase
+    flags |= from_seat(s.game.passed[g], seat, n) << at.passed - at.phase
     put_bits(out, row, at.phase, flags, 54)
 
     put_face(t, out, row, at.to_beat, face_to_beat(s, t, g))
     put_face(t, out, row, at.unseen, s.game.unplayed[g] - hand)
     put_face(t, out, row, at.gave, s.seat.gave[chair])
-    put_face(t, out, row, at.got, s.seat.got[chair])
+    put_face(t, out, row, at.got, known_gifts(s, t, chair))
     put_number(out, row, at.run, s.game.run[g])
     put_number(out, row, at.hands_left, hands_left(s, t, g))
     put_bits(out, row, at.needs, zeros, 16)  # for seats that the table lacks
     for k in range(n):
-        missing = t.target - s.player.score[table + s.seat.player[table + _kth(seat, k, n)]]
+        missing = t.target - s.player.score[table + s.seat.player[table + kth_seat(seat, k, n)]]
         put_number(out, row, at.needs + k, capped(missing) * (missing > 0))
     for k in range(n if t.jokers else 0):
-        put_number(out, row, at.jokers_played + k, s.seat.jokers_played[table + _kth(seat, k, n)])
+        put_number(
+            out, row, at.jokers_played + k, s.seat.jokers_played[table + kth_seat(seat, k, n)]
+        )
     _put_rules(t, at, zeros, out, row)
     put_seats(out, row, at.seats, s.seat, table, seat, n)
     for k in range(n, SEATS):
@@ -125,13 +129,14 @@ def write_observation_1(
 
 
 @portable
-def _from_seat(seats: Ints, seat: Ints, players: int) -> Ints:
+def from_seat(seats: Ints, seat: Ints, players: int) -> Ints:
     """A word of seats, turned so that `seat` comes first."""
     return (seats >> seat | seats << players - seat) & (1 << players) - 1
 
 
 @portable
-def _kth(seat: Ints, k: int, players: int) -> Ints:
+def kth_seat(seat: Ints, k: int, players: int) -> Ints:
+    """The seat that comes `k` turns after `seat`."""
     return where(seat + k < players, seat + k, seat + k - players)
 
 
@@ -154,18 +159,18 @@ def _put_rules(t: Setup, at: Starts, zeros: Ints, out: Rows, row: Games) -> None
     switches |= t.eights_clear << at.rule_eights_clear - first
     switches |= t.jack_back << at.rule_jack_back - first
     switches |= t.forbidden_finish << at.rule_forbidden_finish - first
-    put_bits(out, row, first, zeros + switches, 16)
+    later = t.own_play * 1 | t.lead_pass << 1 | (t.shuffle_seats > 0) << 2
+    later |= t.from_president << 3 | t.blind_tribute << 4
+    put_bits(out, row, first, zeros + (switches | later << at.rule_later - first), 16)
 
 
 @portable
 def write_mask_1(s: State, t: Setup, g: Games, out: Rows, row: Games) -> None:
-    """Version 0's actions keep their numbers."""
+    """The mask of a table without suits. Version 0's actions keep their numbers."""
     write_mask_0(s, t, g, out, row)
     one = two = s.game.legal[g] * 0
     if not t.decrees:
         put_bits(out, row, t.pass_action + 1, one, DECREE_ACTIONS)
-    if t.suits:
-        return
     if t.jokers:
         one, two = legal_with_jokers(s, t, g, 1), legal_with_jokers(s, t, g, 2)
     put_bits(out, row, FIRST_JOKER, (one | two) >> 4 * JOKER, 2)

@@ -4,33 +4,55 @@ import functools
 
 import numpy as np
 
-from president_env.encoding import v0, v1
+from president_env.encoding import v0, v1, v2
 from president_env.encoding.fields import Encoding, Starts
 from president_env.encoding.v0 import write_mask_0, write_observation_0
 from president_env.encoding.v1 import write_mask_1, write_observation_1
+from president_env.encoding.v2 import write_own_fields
 from president_env.errors import PresidentError, whole_number
-from president_env.options import Rules, suits_visible
+from president_env.options import Rules, suited_options, suits_visible
+from president_env.rules.listing import put_legal
 from president_env.rules.ops import Games, Ints, Rows, portable
 from president_env.rules.state import Setup, State
 from president_env.version import ENVIRONMENT_VERSIONS
 
-_NAMES = tuple(v0.describe(4, False, False).starts | v1.describe(4, False, False).starts)
+_NAMES = tuple(v2.describe(4, False).starts)  # it has the fields of all
+
+
+def versions_for(rules: Rules) -> range:
+    """The versions that can hold a table. The first is its default."""
+    return range(2 if suited_options(rules) else 1 if rules.jokers else 0, 2 + suits_visible(rules))
 
 
 def encoding_of(rules: Rules, version: int | None = None) -> Encoding:
     """The encoding of a table. By default it is the first version that can hold the table."""
-    if version is None:
-        version = 1 if rules.jokers else 0
-    elif type(version) is not int or version not in ENVIRONMENT_VERSIONS:
+    if version is not None and (type(version) is not int or version not in ENVIRONMENT_VERSIONS):
         version = whole_number("version", version, 0, max(ENVIRONMENT_VERSIONS))
+    return _encoding(rules, version)
+
+
+@functools.lru_cache(maxsize=1024)
+def _encoding(rules: Rules, version: int | None) -> Encoding:
+    possible = versions_for(rules)
+    version = possible[0] if version is None else version
+    if version not in possible:
+        lacks = "is for tables whose suits are visible" if version == 2 else "has no place for "
+        lacks += "" if version == 2 else (suited_options(rules) or ["jokers"])[0]
+        n = possible[-1] if version == 2 else possible[0]
+        raise PresidentError(
+            f"Version {version} {lacks}. Use version {n}: version={n}, President-v{n} or "
+            f"president_v{n}."
+        )
+    if version == 2:
+        return v2.describe(rules.players, rules.jokers > 0)
     if version == 1:
         return v1.describe(rules.players, suits_visible(rules), rules.jokers > 0)
-    if rules.jokers:
-        raise PresidentError(
-            "Version 0 has no place for jokers. Use version 1: version=1, President-v1 or "
-            "president_v1."
-        )
     return v0.describe(rules.players, suits_visible(rules), rules.decrees)
+
+
+def full_encoding(rules: Rules) -> Encoding:
+    """The first encoding that shows all of a table's options and the state of its match."""
+    return encoding_of(rules, max(versions_for(rules)[0], 1))
 
 
 def version_of(agent: object) -> int | None:
@@ -41,19 +63,25 @@ def version_of(agent: object) -> int | None:
 
 def encoding_for(rules: Rules, shape: tuple[int, ...]) -> Encoding:
     """The one whose observations have this shape, or else the default. No two sizes are alike."""
-    newest = encoding_of(rules, 1)
-    return newest if shape == (newest.size,) else encoding_of(rules)
+    possible = [encoding_of(rules, version) for version in versions_for(rules)]
+    return next((encoding for encoding in possible if shape == (encoding.size,)), possible[0])
 
 
 def encoding_shown(observation: np.ndarray) -> Encoding | None:
-    """The encoding that one observation of version 1 tells by itself; None for any other row."""
-    for suits in (False, True):
-        if observation.shape == ((any_table := v1.describe(2, suits, False)).size,):
+    """The encoding that one observation of version 1 or 2 tells by itself; otherwise None."""
+    for any_table in (
+        v1.describe(2, False, False),
+        v1.describe(2, True, False),
+        v2.describe(2, False),
+    ):
+        if observation.shape == (any_table.size,):
             players = observation[any_table.starts["rule_players"]]
             if players not in range(2, v1.SEATS + 1):
                 raise PresidentError(f"This is no observation: it shows {players} players.")
             jokers = bool(observation[any_table.starts["rule_jokers"]])
-            return v1.describe(int(players), suits, jokers)
+            if any_table.version == 2:
+                return v2.describe(int(players), jokers)
+            return v1.describe(int(players), any_table.suits, jokers)
     return None
 
 
@@ -83,11 +111,15 @@ def write_observation(
         write_observation_0(s, t, at, g, seat, out, row)
     else:
         write_observation_1(s, t, at, g, seat, out, row)
+        if at.version == 2:
+            write_own_fields(s, t, at, g, seat, out, row)
 
 
 @portable
 def write_mask(s: State, t: Setup, at: Starts, g: Games, out: Rows, row: Games) -> None:
-    if at.version == 0:
+    if t.suits:
+        put_legal(s, t, g, out, row, at.actions)
+    elif at.version == 0:
         write_mask_0(s, t, g, out, row)
     else:
         write_mask_1(s, t, g, out, row)

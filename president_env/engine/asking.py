@@ -16,7 +16,7 @@ from president_env.pickling import is_ours
 class Agent(Protocol):
     """Anything with this method is an agent. An `act` that names `context` gets one too.
 
-    One with a `version` of 0 or 1 is given that version wherever it sits; any other, the table's.
+    One with a `version` of 0, 1 or 2 is given that version, and any other the table's.
     """
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -82,6 +82,22 @@ def fitted(agent: Agent, rules: Rules) -> Agent:
     return agent
 
 
+def quick_looks(engine: Any, games: np.ndarray, version: int) -> tuple[np.ndarray, np.ndarray]:
+    """The observations (N, D) of whoever acts, and their masks; or in version 2, their lists."""
+    legal = (
+        engine.legal_actions(games) if version == 2 else engine.action_mask(games, version=version)
+    )
+    return engine.observe(None, games, version=version), legal
+
+
+def _on_lists(method: Callable[..., Any]) -> Callable[..., Any] | None:
+    """For the `act` of an agent of ours in version 2, its twin that needs no masks."""
+    agent = getattr(method, "__self__", None)
+    if is_ours(agent) and getattr(agent, "version", None) == 2 and method.__name__ == "act":
+        return getattr(agent, "act_on_lists", None)
+    return None
+
+
 class Asker:
     """Calls agents on an engine's games, and keeps the keys of their contexts.
 
@@ -112,6 +128,8 @@ class Asker:
     ) -> Any:
         """What an agent's method returns for these games."""
         if not with_context:
+            if on_lists := _on_lists(method):
+                return on_lists(*quick_looks(self.engine, games, 2))
             return method(*self.looks(games, version))
         players, current = self.engine.to_act(games), [games]
 

@@ -10,11 +10,13 @@ from collections.abc import Sequence
 from math import comb
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine
-from president_env.options import Rules, deck_size, smallest_hand
+from president_env.options import Rules, deck_size, opening_cards, smallest_hand
 from president_env.rules.cards import CLUBS, card_flags, deck_of
+from president_env.rules.lots import STALEMATE_PASSES
 
 _CHOOSE = np.array([[comb(n, k) for k in range(55)] for n in range(55)], float)
 _CLUBS_FIRST = np.argsort(np.argsort(np.arange(4) != CLUBS, kind="stable"))
@@ -25,7 +27,7 @@ class Deals:
 
     Attributes:
         supply: by kind, the cards in the deck.
-        pinned: by kind, what the leader is known to hold: the 3♣ or nothing.
+        pinned: by kind, what the leader is known to hold: the opening card, or nothing.
         sizes: each way for the odd cards to fall, as hand sizes, with `size_probabilities`.
     """
 
@@ -40,13 +42,15 @@ class Deals:
             else np.where(cards < 52, _CLUBS_FIRST[cards & 3], cards & 3)
         )
         self.supply = self.counts_of(self._deck)
-        self.pinned = self.counts_of((cards == CLUBS) & (rules.opening != "draw"))
+        self.pinned = self.counts_of(card_flags(np.array(opening_cards(rules)[0]), len(cards)))
 
         odd = 0 if rules.hand_size else deck_size(rules) % n
         dealt = smallest_hand(rules) + (np.arange(n) < odd)  # from the dealer's left (D2)
-        leaders = range(n if odd and rules.opening != "draw" else 1)
+        drawn = rules.opening == "draw"  # U11: then the leader may still sit anywhere in the deal
+        leaders = range(n if odd and (not drawn or rules.deal_from == "president") else 1)
         self.sizes = np.array([np.roll(dealt, -leader) for leader in leaders])
-        self.size_probabilities = self.sizes[:, 0] / self.sizes[:, 0].sum()
+        weights = np.ones(len(leaders)) if drawn else self.sizes[:, 0]
+        self.size_probabilities = weights / weights.sum()
 
     def __reduce__(self) -> tuple[type, tuple[Rules]]:
         return Deals, (self.rules,)
@@ -134,5 +138,22 @@ class Deals:
         ends = counts.cumsum(axis=1, dtype=np.int8)[..., self._kinds]
         hands = (ends - counts[..., self._kinds] <= self._turns) & (self._turns < ends)
         engine = Engine(len(counts), self.rules, 0, backend, autoreset=False, history=history)
-        engine.deal(hands, leader=0 if self.rules.opening == "draw" else None)
+        leader = 0 if self.rules.opening == "draw" else None
+        engine.deal(hands, leader, seating=range(self.rules.players))
         return engine
+
+    def longest_hand(self) -> int:
+        """No hand has more moves."""
+        rules = self.rules
+        turns = STALEMATE_PASSES if rules.lead_pass else rules.players + rules.own_play
+        return int(self.sizes[0].sum()) * turns
+
+
+def step_without_lots(engine: Engine, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """`Engine.step` for an engine of `Deals`. A stalemate pays what its lots are worth (U10)."""
+    rewards, over = engine.step(actions)
+    if engine.rules.lead_pass and over.any():
+        drew, paid = engine.hands(over).any(axis=2), rewards[over]
+        mean = (paid * drew).sum(axis=1, keepdims=True) / drew.sum(axis=1, keepdims=True)
+        rewards[over] = np.where(drew, mean, paid)
+    return rewards, over

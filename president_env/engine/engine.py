@@ -78,7 +78,8 @@ class Engine(Picklable):
         history: record the events that `history` gives.
         game_numbers: the number by which each game is dealt; by default 0, 1, 2 and so on. Games
             with one number get the same deals.
-        version: of the observations and masks. By default 0, or 1 at a table with jokers.
+        version: of the observations and masks. By default the first that can hold the table:
+            0, or 1 with jokers, or 2 with Daihinmin's rules on suits.
     """
 
     __iter__ = None  # `engine[some]` does not make it a sequence
@@ -294,15 +295,23 @@ class Engine(Picklable):
             self._settle_outcome()
             self._begin(games, keys, matches)
 
-    def deal(self, hands: ArrayLike, leader: int | None = None, games: GamesLike = None) -> None:
+    def deal(
+        self,
+        hands: ArrayLike,
+        leader: int | None = None,
+        games: GamesLike = None,
+        *,
+        seating: Sequence[int] | None = None,
+    ) -> None:
         """Start each game's match again with its own cards, in the shape that `hands()` gives.
 
         Args:
             leader: who leads, with any set. By default the rules say.
+            seating: the players in turn order, likewise.
         """
         with self._lock:
             games = self._games(games, distinct=True)
-            words, start = read_hands(hands, len(games), leader, self.rules)
+            words, start = read_hands(hands, len(games), leader, seating, self.rules)
             settings = dataclasses.replace(self._settings, backend="numpy", position=start)
             dealt = settings.make_backend(len(games))
             assert isinstance(dealt, NumpyBackend)
@@ -346,6 +355,14 @@ class Engine(Picklable):
         with self._lock:
             return self._backend.masks(self._encoding(version), self._games(games))
 
+    def legal_actions(self, games: GamesLike = None) -> np.ndarray:
+        """The legal actions of whoever acts, as int16 of shape (N, K): rising, and padded with -1.
+
+        K is the most that any of these games has. In version 2 this is far quicker than a mask.
+        """
+        with self._lock:
+            return self._backend.legal_actions(self._games(games))
+
     def history(
         self,
         player: ArrayLike | None = None,
@@ -365,7 +382,8 @@ class Engine(Picklable):
             seats = backend.by_player(backend.s.player.seat, games)
             own = np.take_along_axis(seats, players[:, None], axis=1)
             seats = (seats - own) % self.rules.players
-            return write_history(self._encoding(version), *backend.events(games), seats)
+            blind = self.rules.blind_tribute
+            return write_history(self._encoding(version), blind, *backend.events(games), seats)
 
     def start_history(self) -> None:
         """Record events from now on, if it does not yet. A hand in progress lacks its past."""
@@ -482,7 +500,7 @@ class Engine(Picklable):
         if ours.history and not theirs.history:
             raise PresidentError("These games have no history, and this engine records it.")
         dealt = saved._backend.s.game.hand.min(initial=2**30) + 1
-        if ours.position.deals[dealt:] != theirs.position.deals[dealt:]:
+        if not np.array_equal(ours.arrays[1][dealt:], theirs.arrays[1][dealt:]):
             raise PresidentError("These games have other fixed deals to come than this engine.")
 
     def _state(self) -> Stored:

@@ -49,13 +49,17 @@ class Game(Picklable):
         return [card_names(hand) for hand in self._match.by_player("hand")]
 
     def to_beat(self) -> str | None:
-        """The set to beat, in notation, or None on an empty table."""
+        """The play to beat, in notation, or None on an empty table."""
         match = self._match
         if match.number("top") == EMPTY:
             return None
         if match.encoding.suits:
             return move_name(match.encoding, match.number("to_beat"))
         return set_name(match.number("top"))
+
+    def locked(self) -> bool:
+        """U6: whether a play must have the suits of the one to beat."""
+        return bool(self._match.number("locked"))
 
     def play_rules(self) -> dict[str, Any]:
         """The value that each play rule has now, after any decrees."""

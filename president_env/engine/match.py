@@ -51,6 +51,7 @@ class Match(Picklable):
             position = dataclasses.replace(position, leader=self.player)  # as the draw fell
         self.position = position  # None if the match was taken up
         self.deals: list[list[int]] = [s.player.dealt.tolist()]  # by hand and player
+        self.seatings: list[list[int]] = [s.seat.player.tolist()]  # by hand, the turn order
         self._finished: list[list[int]] = []  # the events of each hand before the present one
         self._hand_slot: int = self.backend.log.item(HAND_SLOT)
         self._next_look: tuple[np.ndarray, np.ndarray] | None = None
@@ -75,6 +76,7 @@ class Match(Picklable):
             self._finished.append(self._events_until(HAND_SLOT))
             self._hand_slot = self.backend.log.item(HAND_SLOT)
             self.deals.append(players.dealt.tolist())
+            self.seatings.append(self.backend.s.seat.player.tolist())
         return players.reward.tolist()
 
     def _events_until(self, marker: int) -> list[int]:
@@ -131,7 +133,7 @@ class Match(Picklable):
     def cards_of(self, action: int) -> list[str]:
         """The cards that a legal action plays or gives."""
         s = self.backend.s
-        if self.encoding.moves[action].kind != "set":
+        if not self.encoding.moves[action].size:
             return []
         return card_names(cards_of(self.backend.t, int(s.seat.hand[s.game.turn[0]]), action)[0])
 

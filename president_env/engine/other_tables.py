@@ -11,13 +11,10 @@ from president_env.options import Rules, rules_label
 
 
 def check_table(rules: Rules, encoding: Encoding, observations: np.ndarray) -> None:
-    """Refuse rows of version 1 that show other options, apart from the length of the match."""
+    """Refuse rows of version 1 or 2 that show other options, apart from the length of the match."""
     if encoding.version > 0:
-        columns = np.r_[
-            encoding.slices["rule_players"],
-            encoding.starts["rule_jokers"] : encoding.slices["rule_later"].stop,
-        ]
-        strange = observations.take(columns, axis=1) != _any_observation(rules).take(columns)
+        columns, ours = _options_shown(rules, encoding)
+        strange = observations.take(columns, axis=1) != ours
         refuse_strangers(rules, "options", strange.any(axis=1))
 
 
@@ -31,5 +28,9 @@ def refuse_strangers(rules: Rules, what: str, strange: np.ndarray) -> None:
 
 
 @functools.lru_cache(maxsize=64)
-def _any_observation(rules: Rules) -> np.ndarray:
-    return Engine(1, rules, 0, "numpy", version=1).observe()[0]
+def _options_shown(rules: Rules, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that show those options, and what they hold at this table."""
+    length = "rule_target", "rule_exact_target", "rule_max_hands"
+    shown = (name for name in encoding.slices if name.startswith("rule_") and name not in length)
+    columns = np.r_[tuple(encoding.slices[name] for name in shown)]
+    return columns, Engine(1, rules, 0, "numpy", version=encoding.version).observe()[0, columns]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from president_env.card_text import card_names, parse_cards
 from president_env.encoding.reader import as_word
@@ -13,8 +14,9 @@ from president_env.errors import PresidentError, brief, whole_number
 from president_env.options import MAX_SCORE, Rules
 from president_env.rules.cards import deck_of
 from president_env.rules.setup import Position
+from president_env.rules.state import RANDOM_DEAL
 
-KEYS = ("deals", "titles", "scores", "leader")
+KEYS = ("deals", "titles", "scores", "leader", "seating", "lots")
 MAX_DEALS = 100_000
 
 
@@ -48,15 +50,38 @@ def read_position(options: Mapping[str, Any] | None, rules: Rules, warn: bool = 
         leader = whole_number("leader", leader, 0, players - 1)
         if deals and not deals[0][leader]:
             raise PresidentError(f"The leader, player {leader}, is dealt no cards.")
-    return Position(deals, titles, by_player("scores", MAX_SCORE), leader)
+    seatings, lots = (_read_orders(name, options.get(name), players) for name in KEYS[-2:])
+    return Position(deals, titles, by_player("scores", MAX_SCORE), leader, seatings, lots)
 
 
-def read_hands(hands: Any, games: int, leader: Any, rules: Rules) -> tuple[np.ndarray, Position]:
+def _read_orders(name: str, given: object, players: int) -> tuple[tuple[int, ...], ...]:
+    """An order of all the players for each of the first hands. One order is the first hand's."""
+    orders = () if given is None else _listed(name, given)
+    if len(orders) > MAX_DEALS:
+        raise PresidentError(f"{name} can be fixed for at most {MAX_DEALS:,} hands.")
+    if len(orders) and not isinstance(next(iter(orders)), Sequence | np.ndarray):
+        orders = [orders]
+    found = tuple(
+        tuple(
+            whole_number(f"Each of {name}", p, 0, players - 1)
+            for p in _listed(name, order, players)
+        )
+        for order in orders
+    )
+    for order in found:
+        if len(set(order)) < players:
+            raise PresidentError(f"{name} must name each player once, not {order}.")
+    return found
+
+
+def read_hands(
+    hands: ArrayLike, games: int, leader: int | None, seating: object, rules: Rules
+) -> tuple[np.ndarray, Position]:
     """Flags by game, player and card as words; and the position that they start from."""
     flags, shape = np.asarray(hands), (games, rules.players, 54 if rules.jokers else 52)
     if flags.shape != shape or not ((flags == 0) | (flags == 1)).all():
         raise PresidentError(f"hands must be zeros and ones of shape {shape}, not {flags.shape}.")
-    words, start = as_word(flags != 0), read_position({"leader": leader}, rules)
+    words, start = as_word(flags != 0), read_position({"leader": leader, "seating": seating}, rules)
     dealt = np.bitwise_or.reduce(words, axis=1)
     faults = {
         "deals a card twice": dealt != words.sum(axis=1),
@@ -67,7 +92,9 @@ def read_hands(hands: Any, games: int, leader: Any, rules: Rules) -> tuple[np.nd
     for fault, found in faults.items():
         if found.any():
             raise PresidentError(f"Row {found.argmax()} of hands {fault}.")
-    return words, start
+    if len(start.seatings) > 1:
+        raise PresidentError("Here seating is one order of the players, for the first hand.")
+    return words | start.words(rules.players).sum(axis=0) & ~RANDOM_DEAL, start
 
 
 def _listed(name: str, value: Any, players: int | None = None) -> Any:

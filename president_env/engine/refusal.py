@@ -1,21 +1,30 @@
 """Saying why a move is illegal. `legal.py` has decided that it is; this only names the rule."""
 
+import dataclasses
+
 from president_env.backends.base import Backend
-from president_env.card_text import RANKS
+from president_env.card_text import RANKS, suit_signs
 from president_env.encoding.notation import move_name, set_name
-from president_env.options import Rules, higher_suit_wins
+from president_env.options import PRESETS, Rules, higher_suit_wins
 from president_env.rules.cards import JOKER, JOKERS, rank_counts
 from president_env.rules.legal import order_reversed
+from president_env.rules.moves import Move, offered
 from president_env.rules.play_rules import BIGGER_SETS
 from president_env.rules.state import DECREE, EMPTY, GIVE, OPEN, OVER
 
-OPENING_RULE = "the opening set must contain the 3♣ (C3)"
+
+def opening_rule(rules: Rules) -> str:
+    if rules.opening == "card":
+        return f"the opening play must contain the {rules.opening_card} (U8)"
+    return "the opening set must contain the 3♣ (C3)"
 
 
 def legal_moves(backend: Backend, g: int) -> dict[str, int]:
-    actions = backend.masks(backend.encoding, backend.everyone[g : g + 1])[0].nonzero()[0].tolist()
+    actions = backend.legal_actions(backend.everyone[g : g + 1])[0].tolist()
     giving = backend.s.game.phase[g] == GIVE
-    return {move_name(backend.encoding, action, giving): action for action in actions}
+    return {
+        move_name(backend.encoding, action, giving): action for action in actions if action >= 0
+    }
 
 
 def refusal(backend: Backend, rules: Rules, g: int, action: int) -> str:
@@ -48,18 +57,55 @@ def broken_rule(backend: Backend, rules: Rules, g: int, action: int) -> str:
     if phase == GIVE and move.size != 1:
         return "a card must be given back, one at a time (C10)"
     if move.set is None:
-        return "a leader cannot pass (C4)"
+        return (
+            opening_rule(rules)
+            if phase == OPEN and rules.lead_pass
+            else "a leader cannot pass (C4)"
+        )
     jokers, others = move.jokers, move.size - move.jokers
     if jokers and not rules.jokers:
         return "this table has no jokers (H6)"
     if jokers and others and not rules.wild_jokers:
         return "jokers are not wild here, and go only by themselves (H7)"
-    short = others > rank_counts(hand) >> 4 * move.rank & 7 or jokers > (hand & JOKERS).bit_count()
-    if move.cards & ~hand if move.suits else short:
+    if move.kind == "sequence" and rules.sequences == "none":
+        return "this table has no sequences (U3)"
+    if move.needs & ~offered(rules) and not move.cards & ~hand:
+        if not move.needs & ~offered(dataclasses.replace(PRESETS["daihinmin"], ranks=rules.ranks)):
+            return "here a joker cannot be a fifth card, or go beyond the 3 or the 2 (U5)"
+        return "a joker must stand for a card of this table's deck (U2)"
+    if move.cards & ~hand if encoding.suits else _lacks(hand, move):
         return f"those cards are not in the hand ({'C10' if phase == GIVE else 'C4'})"
     if phase == OPEN or s.game.top[g] == EMPTY:
-        return OPENING_RULE
+        return opening_rule(rules)
+    if encoding.suits and (reason := _suited_reason(backend, rules, g, move)):
+        return reason
     return _does_not_beat(backend, rules, g, move.set, int(s.game.top[g]))
+
+
+def _lacks(hand: int, move: Move) -> bool:
+    held = rank_counts(hand) >> 4 * move.rank & 7
+    return move.size - move.jokers > held or move.jokers > (hand & JOKERS).bit_count()
+
+
+def _suited_reason(backend: Backend, rules: Rules, g: int, move: Move) -> str | None:
+    """The reason, where it is one that a table without suits does not have."""
+    top = backend.encoding.moves[backend.s.game.to_beat[g]]
+    if top.kind == "sequence" and (move.kind, move.size) != (top.kind, top.size):
+        return f"only a sequence of {top.size} cards goes on this one (U3)"
+    if top.kind != move.kind:
+        return "a sequence goes on no set (U3)"
+    if top.rank == JOKER and rules.spade_three:
+        return "only the 3♠ beats a lone joker (U7)"
+    if backend.s.game.locked[g] and move.suits not in (0, top.suits):
+        return f"the trick is locked to {suit_signs(top.suits)} (U6)"
+    if top.kind == "sequence":
+        way = "lower" if order_reversed(backend.s, backend.t, g) else "higher"
+        if rules.sequences == "disjoint":
+            return f"every rank must be {way} than all that it covers (U3)"
+        return f"a sequence must be {way} than the one that it covers (U3)"
+    if max(top.size, move.size) > 4:
+        return f"a set needs as many cards as the {top.size} that it covers (C5)"
+    return None
 
 
 def _does_not_beat(backend: Backend, rules: Rules, g: int, played: int, top: int) -> str:

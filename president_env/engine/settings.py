@@ -34,15 +34,13 @@ class Settings:
     @functools.cached_property
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
         """The setup and the fixed deals. Copies of an engine share them, unchanged."""
-        deals = np.array(self.position.deals, np.int64).reshape(-1, self.rules.players)
+        deals = self.position.words(self.rules.players)
         return make_setup(self.rules, self.payoff, self.position, self.history), deals
 
     def make_backend(self, size: int) -> Backend:
         """A back end with so many blank games."""
-        encoding, log_size = (
-            encoding_of(self.rules, self.version),
-            self.arrays[0]["log_size"].item(),
-        )
+        encoding = encoding_of(self.rules, self.version)
+        log_size = self.arrays[0]["log_size"].item()
         check_memory(size, encoding, log_size)
         kind = NumbaBackend if runs_on_numba(self.backend) else NumpyBackend
         backend = kind(size, encoding, log_size, self.threads)

@@ -40,7 +40,7 @@ class PresidentAEC(Picklable, AECEnv):
         sip_cost: charged for each sip.
         backend: "auto", "numpy" or "numba", as for `Engine`.
         max_cycles: truncate a match after this many turns for each player.
-        version: of the observations and actions. By default 0, or 1 at a table with jokers.
+        version: of the observations and actions. By default the first that holds the table.
 
     It checks the order of calls itself: PettingZoo's wrappers would cost more than the game.
     """
@@ -105,7 +105,7 @@ class PresidentAEC(Picklable, AECEnv):
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start a match: the seed's first, or with no seed its next.
 
-        `options` may hold "deals", "titles", "scores" and "leader", for this match.
+        `options` may hold a position for this match, such as its "deals" and "leader".
         """
         with self._lock:
             self._match.start(None if seed is None else check_seed(seed), options)
@@ -193,8 +193,8 @@ class PresidentAEC(Picklable, AECEnv):
             except IllegalMoveError as error:
                 if not self._substitute.wanted:
                     raise
-                mask = match.look(match.player)[1]
-                rewards = match.play(self._substitute.actions(mask[None], error)[0])
+                legal = match.engine.legal_actions()
+                rewards = match.play(self._substitute.actions(legal, error)[0])
                 self._offenders.add(agent)
             self._infos = None
             self._cumulative_rewards[agent] = 0.0
@@ -248,3 +248,13 @@ class PresidentV0(PresidentAEC):
 class PresidentV1(PresidentAEC):
     _version = 1
     metadata = PresidentAEC.metadata | {"name": "president_v1"}
+
+
+class PresidentV2(PresidentAEC):
+    """Version 2 has no place for the classic game, so by default it plays Daihinmin."""
+
+    _version = 2
+    metadata = PresidentAEC.metadata | {"name": "president_v2"}
+
+    def __init__(self, rules: RulesLike = "daihinmin", *arguments: Any, **options: Any) -> None:
+        super().__init__(rules, *arguments, **options)

@@ -70,7 +70,7 @@ class Substitute(Picklable):
         self.wanted = one_of("on_illegal", on_illegal, ("raise", "substitute")) == "substitute"
         self._pass, self._warned = encoding.pass_action, False
 
-    def actions(self, masks: np.ndarray, reason: object) -> np.ndarray:
+    def actions(self, legal: np.ndarray, reason: object) -> np.ndarray:
         """A pass where that is legal, and otherwise the lowest legal move."""
         if not self._warned:
             self._warned = True
@@ -79,4 +79,4 @@ class Substitute(Picklable):
                 'a warning. Use the action mask, or on_illegal="raise".',
                 stacklevel=4,
             )
-        return substitutes(masks, self._pass)
+        return substitutes(legal, self._pass)

@@ -188,9 +188,9 @@ class LearnerSeats(Picklable):
         except IllegalMoveError as error:
             if not self.substitute.wanted:
                 raise
-            masks = engine.action_mask(games)
-            wrong[games] = rows = illegal(masks, actions)
-            actions[rows] = self.substitute.actions(masks[rows], error)
+            legal = engine.legal_actions(games)
+            wrong[games] = rows = illegal(legal, actions)
+            actions[rows] = self.substitute.actions(legal[rows], error)
             stepped = engine.step(actions, games)
         self.hand_ended = self.over.copy()
         self.steps[slice(None) if counted is self.everyone else counted] += 1
@@ -198,10 +198,10 @@ class LearnerSeats(Picklable):
         self._let_others_play(games)
         # The engine leaves us the last move of a hand that had no choice in it.
         while len(dealt := (self.hand_ended & ~self.over).nonzero()[0]):
-            masks = engine.action_mask(dealt)
-            if not len(rows := (masks.sum(axis=1, dtype=np.uint8) == 1).nonzero()[0]):
+            legal = engine.legal_actions(dealt)
+            if not len(rows := np.flatnonzero((legal[:, 1:2] < 0).all(axis=1))):
                 break
-            stepped = engine.step(masks[rows].argmax(axis=1), dealt[rows])
+            stepped = engine.step(legal[rows, 0], dealt[rows])
             self._settle(dealt[rows], *stepped)
             self._let_others_play(dealt[rows])
         rewards, self.unpaid = self.unpaid, np.zeros(len(wrong), np.float32)

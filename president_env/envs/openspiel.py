@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from president_env.encoding.notation import move_name
-from president_env.engine.deals import Deals
+from president_env.engine.deals import Deals, step_without_lots
 from president_env.engine.engine import Engine
 from president_env.envs.openspiel_observer import Observer, cards_text, kind_name, moves_text
 from president_env.errors import PresidentError, on_off, require
@@ -87,7 +87,7 @@ class _Node:
         return []
 
     def _read(self, engine: Engine) -> None:
-        self.actions = engine.action_mask()[0].nonzero()[0].tolist()
+        self.actions = [action for action in engine.legal_actions()[0].tolist() if action >= 0]
         self.player = engine.player.item() if self.actions else pyspiel.PlayerId.TERMINAL
 
     def __deepcopy__(self, memo: object) -> "_Node":
@@ -114,7 +114,7 @@ def _after(node: _Node, action: int) -> _Node:
         return _Node(node.deals, node.sizes, counts, node.step + 1)
     after, engine = object.__new__(_Node), node.engine()[0]
     vars(after).update(vars(node), moves=(*node.moves, (node.player, action)))
-    after.returns = engine.step([action])[0][0].tolist()
+    after.returns = step_without_lots(engine, [action])[0][0].tolist()
     after._read(engine)
     after._keep(engine)
     return after
@@ -143,7 +143,7 @@ class PresidentGame(pyspiel.Game):
             min_utility=min(points) - self.par,
             max_utility=max(points) - self.par,
             utility_sum=0 if zero_sum else sum(points),
-            max_game_length=int(self.deals.sizes[0].sum()) * self.rules.players,
+            max_game_length=self.deals.longest_hand(),
         )
         super().__init__(_game_type(zero_sum), info, params)
         sizes = self.deals.sizes[0] if len(self.deals.sizes) == 1 else None

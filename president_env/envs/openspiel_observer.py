@@ -45,6 +45,11 @@ class Observer:
             "sizes": (self.public, (n,)),
             "dealt": (self.private != Private.NONE, (n,) * (not own) + (len(self.kinds),)),
             "moves": (self.public, (longest_game, 1 + len(self.kinds))),  # a pass, or cards by kind
+            # By move: 2 + the rank and 1 + the suit that its joker is declared as.
+            "declared": (
+                self.public and deals.encoding.suits and deals.encoding.jokers,
+                (longest_game, 2),
+            ),
         }
         shapes = {name: shape for name, (shown, shape) in parts.items() if shown}
         shapes = {"observation": shapes["observation"]} if self.ours else shapes
@@ -72,6 +77,8 @@ class Observer:
             for row, (_, action) in zip(self.dict["moves"], node.moves, strict=False):
                 row[0] = action == self.deals.encoding.pass_action
                 row[1:] = self.deals.laid(action)[self.kinds]
+            for row, (_, action) in zip(self.dict.get("declared", ()), node.moves, strict=False):
+                row[:] = np.add(self.deals.encoding.moves[action].declared or (-2, -1), (2, 1))
 
     def string_from(self, state: Any, player: int) -> str:
         node, deals = state.node, self.deals

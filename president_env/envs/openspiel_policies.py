@@ -12,6 +12,7 @@ from president_env.engine.asking import Context, fitted
 from president_env.envs.openspiel import PresidentGame
 from president_env.errors import PresidentError, brief, require
 from president_env.options import Rules
+from president_env.rules.cards import card_flags
 
 Policy: Any = require("open_spiel.python.policy", "openspiel").Policy
 
@@ -31,9 +32,8 @@ class _AgentAsPolicy(Policy):
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
         if len(actions := state.legal_actions()) == 1:
             return {actions[0]: 1.0}
-        probabilities = Seating(state.node.engine()[0], [self.seated]).policy(
-            np.zeros(1, np.int64)
-        )[0]
+        seating = Seating(state.node.engine()[0], [self.seated])
+        probabilities = seating.policy(np.zeros(1, np.int64))[0]
         return {action: probabilities.item(action) for action in actions}
 
 
@@ -64,13 +64,13 @@ class _PolicyAsAgent:
         self, observations: np.ndarray, masks: np.ndarray, context: Context
     ) -> np.ndarray:
         deals = self.game.deals
-        seen, probabilities = (
-            Seen(deals.encoding, check_batch(deals.encoding, observations, masks)[0]),
-            np.zeros(masks.shape),
-        )
+        seen = Seen(deals.encoding, check_batch(deals.encoding, observations, masks)[0])
+        probabilities = np.zeros(masks.shape)
         if seen.seats["title"].any():
             raise PresidentError("An OpenSpiel policy knows only a first hand: set max_hands=1.")
-        hands = seen["hand"][:, :52] if deals.encoding.suits else seen.counts("hand")
+        hands = seen.counts("hand")
+        if deals.encoding.suits:
+            hands = card_flags(seen.bits("hand"), len(deals.supply))
         events = context.history[..., [HISTORY_COLUMNS.index(name) for name in ("seat", "action")]]
         for row, told in enumerate(events):
             leader, n = max(int(told[0, 0]), 0), self.game.rules.players

@@ -12,7 +12,7 @@ def register() -> None:
             f"President-v{version}",
             entry_point="president_env.envs.single:PresidentEnv",
             vector_entry_point="president_env.envs.vector:PresidentVectorEnv",
-            kwargs={"version": version},
+            kwargs={"version": version} | ({"rules": "daihinmin"} if version == 2 else {}),
         )
         # Gymnasium calls an environment out of date if its registry has a higher version under the
         # same name. Ours stand side by side, so each later one is filed under a name of its own.

@@ -11,8 +11,8 @@ import numpy as np
 
 from president_env.encoding.reader import Seen
 from president_env.inference.faces import FACTORIALS, Faces, highest_cards, lowest_cards
-from president_env.options import Rules, tributes
-from president_env.rules.cards import SINGLES, card_count, card_flags
+from president_env.options import Rules, higher_suit_wins, tributes
+from president_env.rules.cards import SINGLES, card_count, card_flags, in_rising_order
 from president_env.rules.ops import bit_length, lowest_bit
 
 ODD_TRIBUTE, ODD_GIFT = 0.002, 0.15  # ways that are allowed for what the usual ones cannot explain
@@ -38,7 +38,7 @@ class Exchanges:
         gave: shape (N, players), like all that follow. It is what a seat is known to have given.
         got: what it is known to have received.
         paid: the tribute among what it gave.
-        ceiling: the highest card that it can have kept, having paid its highest (C9).
+        low_enough: the cards that it can have kept, having paid its highest (C9).
         takes: it takes tribute in a pair that the observer is not in.
         partner: the other seat of such a pair.
         up: how many cards went up in such a pair, and `down` how many have come back.
@@ -47,6 +47,7 @@ class Exchanges:
     def __init__(self, seen: Seen, rules: Rules, played: np.ndarray | None = None) -> None:
         seats, rows = seen.seats, np.arange(len(seen))
         self.faces, self.top = Faces(seen.encoding.suits), rules.ranks - 1
+        self._clubs_lowest = self.faces.suits and not higher_suit_wins(rules)
         self.played = seen.played_faces() if played is None else played
         self.gave, self.got, self.paid, self.partner, self.up, self.down = np.zeros(
             (6, *seats.shape), np.int64
@@ -59,16 +60,21 @@ class Exchanges:
             owed = seats["owed"][rows, taker].astype(np.int64)
             due = np.minimum(most * (taker != giver), sizes[rows, giver] + owed)
             self.pairs.append(Pair(taker, giver, due, owed))
-            self._note(seen, self.pairs[-1])
-        lowest = bit_length(lowest_bit(self.paid)) - 1
-        self.ceiling = np.where(lowest < 0, 53, self._highest_equal(lowest))
+            self._note(seen, self.pairs[-1], rules.blind_tribute)
+        lowest = bit_length(lowest_bit(self._rising(self.paid))) - 1
+        self.low_enough = self._rising(
+            (2 << np.where(lowest < 0, 53, self._highest_equal(lowest))) - 1
+        )
 
-    def _note(self, seen: Seen, pair: Pair) -> None:
+    def _note(self, seen: Seen, pair: Pair, blind: bool) -> None:
         (taker, giver, due, owed), rows = pair, np.arange(len(seen))
         ours = [seen.face(name) * (due > 0) for name in ("gave", "got")]
         up, down = (
             np.select([one == 0, other == 0], ours) for one, other in (pair[1::-1], pair[:2])
         )
+        if blind:  # U12. Our highest cards rule out no deal that a true tribute would allow.
+            had = self.faces.joined(seen.face("hand") + down, self.played[:, 0])
+            up = np.where(taker == 0, self.faces.of(self._highest(self.faces.cards(had), due)), up)
         self.paid[rows, giver] += up
         _swap(self.gave, self.got, pair, up, down)
         rows = rows[(due > 0) & (taker != 0) & (giver != 0)]
@@ -76,6 +82,12 @@ class Exchanges:
         for seat, other in ((taker[rows], giver[rows]), (giver[rows], taker[rows])):
             self.partner[rows, seat], self.up[rows, seat] = other, due[rows]
             self.down[rows, seat] = (due - owed)[rows]
+
+    def _rising(self, cards: np.ndarray) -> np.ndarray:
+        return in_rising_order(cards, self._clubs_lowest)
+
+    def _highest(self, cards: np.ndarray, count: np.ndarray) -> np.ndarray:
+        return self._rising(highest_cards(self._rising(cards), count))
 
     def _highest_equal(self, card: np.ndarray) -> np.ndarray:
         """Where suits are not visible, any card of its rank is as high as a card."""
@@ -86,7 +98,7 @@ class Exchanges:
 
         Whoever still owes cards holds as many that are above all that the giver kept.
         """
-        deals, fit = np.arange(len(rows)), np.ones(len(rows), bool)
+        deals, fit, held = np.arange(len(rows)), np.ones(len(rows), bool), self._rising(held)
         for taker, giver, due, owed in ([x[rows] for x in p] for p in self.pairs if p.owed.any()):
             tribute = bit_length(lowest_bit(highest_cards(held[deals, taker], owed))) - 1
             kept = held[deals, giver] ^ highest_cards(held[deals, giver], due - owed)
@@ -104,7 +116,7 @@ class Exchanges:
         gave, got, deals = self.gave[rows], self.got[rows], np.arange(len(rows))
         for pair in (Pair(*(column[rows] for column in pair)) for pair in self.pairs):
             hidden = self.takes[rows, pair.taker]
-            up = highest_cards(whole[deals, pair.taker], pair.due * hidden)
+            up = self._highest(whole[deals, pair.taker], pair.due * hidden)
             down = lowest_cards(whole[deals, pair.giver], (pair.due - pair.owed) * hidden)
             _swap(gave, got, pair, self.faces.of(up), self.faces.of(down))
         return gave, got
@@ -118,7 +130,7 @@ class Exchanges:
         gone = counts(self.played) + counts(self.gave) - counts(self.got)
         dealt = gone[..., None] + np.arange(5)
         kept = dealt - counts(self.paid)[..., None]
-        too_high = self.faces.shifts > self.ceiling[..., None]
+        too_high = self.low_enough[..., None] >> self.faces.shifts & 1 == 0
         weights = np.where(too_high[..., None], kept == 0, kept >= 0) / FACTORIALS[dealt.clip(0, 5)]
         if not self.faces.suits:  # C3: the more 3s a hand has, the likelier is the 3♣ among them
             threes = np.flatnonzero(opener >= 0), opener[opener >= 0], 0

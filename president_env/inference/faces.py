@@ -20,7 +20,7 @@ class Faces(NamedTuple):
     @property
     def shifts(self) -> np.ndarray:
         """Where each kind starts in a face."""
-        return np.arange(52) if self.suits else 4 * np.arange(14)
+        return np.arange(53) if self.suits else 4 * np.arange(14)
 
     def counts(self, faces: np.ndarray) -> np.ndarray:
         """The number of cards of each kind, along a new last axis."""

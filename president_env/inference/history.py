@@ -13,7 +13,7 @@ from president_env.options import Rules, tributes
 from president_env.rules import events
 from president_env.rules.cards import JOKER
 from president_env.rules.events import GAVE, HAND_SLOT, HEADER, NEXT_SLOT, TRIBUTE
-from president_env.rules.moves import GIVING
+from president_env.rules.moves import GIVING, LONGEST, faces_by_action
 from president_env.rules.ops import bit_length
 
 MISFIT = "The history is not that of the observations."
@@ -37,16 +37,13 @@ class History:
             raise PresidentError(f"{MISFIT} Its shape is {rows.shape}.")
         self.seen, self.faces = seen, Faces(seen.encoding.suits)
         self.rows = rows = rows[:, : (rows[..., 0] >= 0).sum(axis=1).max(initial=1)]
-        self.kind, self.seat, self.receiver, rank, count, suits, jokers, self.action = np.moveaxis(
-            rows, 2, 0
-        )
+        self.kind, self.seat, self.receiver, *_, self.action = np.moveaxis(rows, 2, 0)
         self.by, self.to = (seat[..., None] == np.arange(n) for seat in (self.seat, self.receiver))
-        highest = events.FOULED, n - 1, n - 1, JOKER, 4, 15, 2, seen.encoding.actions - 1
+        highest = events.FOULED, n - 1, n - 1, JOKER, LONGEST, 15, 2, seen.encoding.actions - 1
         inside = (rows >= -1).all() and (rows <= highest).all()
         if not inside or (self.by.any(axis=2) != (self.kind >= 0)).any():
             raise PresidentError(MISFIT)
-        own = suits if seen.encoding.suits else count - jokers
-        self.cards = ((own << 4 * rank.clip(0)) + (jokers << 4 * JOKER)) * (rank >= 0)
+        self.cards = faces_by_action(seen.encoding.suits)[self.action] * (self.action >= 0)
         self.laid = self.cards * np.isin(self.kind, (events.PLAYED, events.SOCIAL))
         self.played = self.by_seat(self.laid)
 
@@ -61,7 +58,13 @@ class History:
         exchanged = (seen.seats["title"][:, 0] > 0) & any(tributes(rules))
         paid = (self.kind == TRIBUTE).any(axis=1)
         by_rank = Faces(suits=False).of(self.faces.cards(self.played))
-        return (by_rank == played).all(axis=1) & (paid == exchanged)
+        cut = (self.kind >= 0).sum(axis=1) >= seen.encoding.history_length
+        return (by_rank == played).all(axis=1) & (paid == exchanged) & ~cut
+
+    def passes(self) -> np.ndarray:
+        """How many passes (N,) have followed the last play."""
+        since = (self.laid != 0)[:, ::-1].cumsum(axis=1) == 0
+        return (since & (self.kind == events.PASSED)[:, ::-1]).sum(axis=1)
 
     def write(self, engine: Engine, rows: np.ndarray, ends: np.ndarray | None = None) -> None:
         """Make these rows (G,), each up to its end, the logs of the engine's games.

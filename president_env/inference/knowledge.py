@@ -5,11 +5,10 @@ import numpy as np
 from president_env.encoding.reader import Seen, as_word
 from president_env.errors import PresidentError
 from president_env.inference.exchanges import Exchanges
-from president_env.options import Rules
+from president_env.options import Rules, opening_cards
 from president_env.rules.cards import (
     CLUBS,
     JOKER,
-    THREE_OF_CLUBS,
     card_count,
     card_flags,
     deck_of,
@@ -32,10 +31,10 @@ def _first_cards(counts: np.ndarray) -> np.ndarray:
 def _consistent(seen: Seen, rules: Rules) -> np.ndarray:
     """What the rules take for granted, and would use as an index. A column for each condition."""
     seats, turn, n = seen.seats, seen.which("turn"), seen.encoding.players
-    phase, titles, top = seen.which("phase"), np.sort(seats["title"]), seen.counts("to_beat")
+    phase, titles, top = seen.which("phase"), np.sort(seats["title"]), seen.action_to_beat()
     acting, holding = seats[np.arange(len(seen)), turn], seats["place"] == 0
     titled, places = (titles == np.arange(1, n + 1)).all(axis=1), np.sort(seats["place"])
-    leading = ~top.any(axis=1)
+    leading = top == seen.encoding.pass_action
     in_order = places == (np.arange(1, n + 1) - holding.sum(axis=1)[:, None]).clip(0)
     distinct = (places[:, 1:] > places[:, :-1]) | (places[:, 1:] == 0)
     return np.stack(
@@ -50,8 +49,7 @@ def _consistent(seen: Seen, rules: Rules) -> np.ndarray:
             (phase == GIVE) == (acting["owed"] > 0),
             (phase == GIVE) | ~seats["owed"].any(axis=1),
             (seats["owed"] <= np.where(seats["title"] <= 2, seats["cards"], 0)).all(axis=1),
-            np.count_nonzero(top, axis=1) <= 1,
-            seen.number("run") >= top.max(axis=1),
+            leading == ~seen["to_beat"].any(axis=1),
             np.where(leading, seen["last"].sum(axis=1) <= 1, seen["last"].sum(axis=1) == 1),
             (phase == PLAY) | leading & ~seen["last"].any(axis=1),
         ],
@@ -59,12 +57,27 @@ def _consistent(seen: Seen, rules: Rules) -> np.ndarray:
     )
 
 
+def known_opener(seen: Seen, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
+    """Where suits are visible: the seat (N,) that must still hold the opening card, and that card.
+
+    The card is 0 where no other seat must. With cards face down, it may be one of those (U8).
+    """
+    opened = (
+        seen["opener"] if seen.encoding.version == 2 else seen["turn"] * seen["phase"][:, [OPEN]]
+    )
+    card = np.where(seen.seats["title"][:, 0] == 0, *opening_cards(rules))
+    if not seen.encoding.suits or rules.hand_size:
+        return 0 * card, 0 * card
+    seat = opened[:, : rules.players].argmax(axis=1)
+    return seat, card * (seat > 0) & seen.bits("unseen")
+
+
 class Knowledge:
     """What N observations prove about the unseen cards. Its words of cards have shape (N,).
 
     A pass proves nothing (C6). Nor does the other pair's exchange once it is over, because the
     tribute may have been given back (C10). That leaves the observer's *partner* in the exchange,
-    or in the opening the holder of the 3♣.
+    and the holder of the opening card.
     """
 
     def __init__(self, seen: Seen, rules: Rules) -> None:
@@ -81,13 +94,15 @@ class Knowledge:
         self.require(_consistent(seen, rules), everyone)
 
         self.exchanges, title = Exchanges(seen, rules), seats["title"][:, :1]
-        opening, turn = seen["phase"][:, OPEN] == 1, seen.which("turn")
-        self.partner = np.where(opening, turn, (seats["title"] == n + 1 - title).argmax(axis=1))
+        self.partner = (seats["title"] == n + 1 - title).argmax(axis=1)
+        self.opener, self.opening_card = known_opener(seen, rules)
         if encoding.suits:
-            self.own = seen.bits("hand")
-            self.pinned = (seen.bits("gave") | opening * THREE_OF_CLUBS) & seen.bits("unseen")
-            self.pool = seen.bits("unseen") ^ self.pinned
+            self.own, unseen = seen.bits("hand"), seen.bits("unseen")
+            self.pinned = seen.bits("gave") & unseen & ~self.opening_card
+            self.pool = unseen ^ self.pinned ^ self.opening_card
         else:
+            opening, turn = seen["phase"][:, OPEN] == 1, seen.which("turn")
+            self.partner = np.where(opening, turn, self.partner)
             gave, got, unseen = map(seen.counts, ("gave", "got", "unseen"))
             # Of the cards that we gave, the partner holds those neither played nor given back.
             returned = got * (self.exchanges.paid[:, :1] != 0)
@@ -97,7 +112,7 @@ class Knowledge:
             self.pinned = _first_cards(pinned)
             self.own = _first_cards(own) ^ self.pinned
             self.pool = _first_cards(own + unseen - pinned) ^ _first_cards(own)
-        self.cards = self.own | self.pinned | self.pool
+        self.cards = self.own | self.pinned | self.pool | self.opening_card
         self.require((self.cards & ~deck_of(rules) == 0)[:, None], everyone)
 
     def require(self, holds: np.ndarray, rows: np.ndarray) -> None:
@@ -120,11 +135,12 @@ class Knowledge:
         worlds, partner, pool = np.arange(len(rows)), self.partner[rows], self.pool[rows]
         held = np.zeros((len(rows), self.encoding.players), np.int64)
         held[worlds, partner] = self.pinned[rows]
+        held[worlds, self.opener[rows]] |= self.opening_card[rows]
         held[:, 0] = self.own[rows]
         wanted = self.seats["cards"][rows] - card_count(held)
 
         # The partner draws first. Each draw leaves as many ways to go on, so all stay as likely.
-        allowed = pool & (2 << self.exchanges.ceiling[rows, partner]) - 1
+        allowed = pool & self.exchanges.low_enough[rows, partner]
         width = 52 + self.rules.jokers
         drawn = _draw(allowed, wanted[worlds, partner][:, None], width, rng)[:, 0]
         held[worlds, partner] |= drawn

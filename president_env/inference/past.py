@@ -5,7 +5,7 @@ import numpy as np
 from president_env.engine.engine import Engine, backend_of
 from president_env.errors import IllegalMoveError, PresidentError
 from president_env.inference.history import MISFIT, History
-from president_env.rules.cards import THREE_OF_CLUBS
+from president_env.options import must_open_with_card, opening_cards
 from president_env.rules.dealing import pick_up_cards, retire_empty_hands
 from president_env.rules.events import GAVE, PASSED, PLAYED, SOCIAL
 from president_env.rules.state import GIVE, OPEN
@@ -20,7 +20,7 @@ class Past:
         position: shape (M,), the row of each turn.
         seat: shape (M,), whose turn it was.
         event: shape (M,), its place in the history.
-        opener: shape (N,), the seat that has opened with the 3♣, or -1.
+        opener: shape (N,), the seat that has had to open with its card, or -1.
     """
 
     def __init__(self, worlds: Engine, history: History) -> None:
@@ -30,8 +30,8 @@ class Past:
         by_seat = turns[:, None] & history.by.swapaxes(1, 2)
         self.position, self.seat, self.event = by_seat.nonzero()
         lead = np.arange(len(plays)), plays.argmax(axis=1)
-        opening = history.laid[lead] & (THREE_OF_CLUBS if history.faces.suits else 15) != 0
-        opening &= ~history.seen.seats["title"].any(axis=1) & (rules.opening != "draw")  # C3
+        opening = history.laid[lead] & (opening_cards(rules)[0] if history.faces.suits else 15) != 0
+        opening &= ~history.seen.seats["title"].any(axis=1) & must_open_with_card(rules)  # C3, U8
         self.opener = np.where(opening, history.seat[lead], -1)
         if not len(self.position):
             return

@@ -11,6 +11,7 @@ from president_env.engine.engine import Engine
 from president_env.inference.exchanges import Exchanges
 from president_env.inference.faces import FACTORIALS
 from president_env.inference.history import History
+from president_env.inference.knowledge import known_opener
 from president_env.inference.particles import (
     SLIP,
     OpponentModel,
@@ -50,6 +51,10 @@ class Posterior:
         self.filter = ParticleFilter(self.past, history, self.exchanges, model).filter
         self.own, self.unseen = seen.face("hand"), seen.face("unseen")
         prior = self.exchanges.prior_weights(self.past.opener)
+        opener, card = known_opener(seen, dealt.rules)
+        rows, kinds = self.faces.counts(card).nonzero()
+        holds = opener[rows, None] == np.arange(self.players)
+        prior[rows, :, kinds] *= np.arange(5) == holds[..., None]
         self.prior = prior.reshape(-1, *prior.shape[2:])  # by chair
         self.sizes = seen.seats["cards"] * (np.arange(self.players) > 0)
         # The largest hand is what the others leave. With 0 here, that lies face down (H12).

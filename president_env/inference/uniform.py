@@ -19,13 +19,15 @@ from president_env.engine.settings import Settings, usable_cores
 from president_env.errors import PresidentError, on_off, whole_number
 from president_env.inference.history import MISFIT, History
 from president_env.inference.knowledge import Knowledge
-from president_env.options import Rules, RulesLike, make_rules, tributes
+from president_env.options import Rules, RulesLike, make_rules, must_open_with_card, tributes
 from president_env.rules.cards import JOKER, card_count
 from president_env.rules.legal import face_of, find_legal
+from president_env.rules.moves import PLAIN_SET_OF, SET_OF
+from president_env.rules.ops import bit_length
 from president_env.rules.play_rules import play_rules_word
 from president_env.rules.setup import RewardLike, make_payoff
 from president_env.rules.shuffle import check_seed, generator_of
-from president_env.rules.state import DECREE, EMPTY, MAX_SHOWN, OPEN, Setup, State
+from president_env.rules.state import DECREE, EMPTY, GIVE, MAX_SHOWN, OPEN, Setup, State
 
 
 def sample_worlds(
@@ -61,8 +63,8 @@ def sample_worlds(
             skipped from the first step on.
         likelihood: favours some deals. It gets `candidates` for each world, as cards by
             observation, deal, seat and rank, and returns a weight for each deal.
-        scores: by observation and seat. Needed only where an observation cannot show one, since
-            127 is the most that fits.
+        scores: by observation and seat. Needed only where an observation cannot show one:
+            before version 2, 127 is the most that fits.
         hands_left: by observation, likewise.
     """
     table = make_rules("classic" if rules is None else rules, **options)
@@ -114,6 +116,9 @@ def _keep_history(engine: Engine, history: History, rows: np.ndarray) -> None:
     if not (whole := history.is_whole(engine.rules)).all():
         raise PresidentError(f"{MISFIT} Row {whole.argmin()} does not hold its whole hand.")
     history.write(engine, rows)
+    s = backend_of(engine).s  # of these two, versions 0 and 1 show neither
+    s.game.passes[:] = history.passes()[rows] * engine.rules.lead_pass
+    s.player.laid[:] = history.played[rows].ravel() * history.faces.suits
     examples, length = rows.searchsorted(np.arange(len(whole))), history.rows.shape[1]
     if not np.array_equal(engine.history(0, examples)[:, :length], history.rows):
         raise PresidentError(MISFIT)
@@ -121,12 +126,12 @@ def _keep_history(engine: Engine, history: History, rows: np.ndarray) -> None:
 
 def _check_rules(seen: Seen, rules: Rules) -> None:
     """Refuse an observation that shows itself to be from another table."""
-    left, phase, limit = seen.number("hands_left"), seen.which("phase"), rules.max_hands or 0
+    left, phase, limit = hands_shown(seen), seen.which("phase"), rules.max_hands or 0
     exchanged = np.maximum(seen["gave"].sum(axis=1), seen["got"].sum(axis=1))
     strangers = {
         "play rules": (seen.bits("play_rules") != play_rules_word(rules)) & (not rules.decrees),
         "max_hands": (left > limit) | ((left == 0) & (limit > 0)),
-        "opening": (phase == OPEN) & (rules.opening == "draw"),
+        "opening": (phase == OPEN) & (not must_open_with_card(rules)),
         "decrees": (phase == DECREE) & (not rules.decrees),
         "exchange": exchanged > max(tributes(rules)),
     }
@@ -137,6 +142,13 @@ def _check_rules(seen: Seen, rules: Rules) -> None:
     check_table(rules, seen.encoding, seen.observations)
 
 
+def hands_shown(seen: Seen) -> np.ndarray:
+    """The hands left (N,). Only version 2 can show more than 127."""
+    if seen.encoding.version == 2:
+        return seen.exact("exact_hands_left")[:, 0]
+    return seen.number("hands_left")
+
+
 def least_scores(seen: Seen, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
     """The lowest scores (N, players) that fit the observations, and whether each is the true one.
 
@@ -144,7 +156,9 @@ def least_scores(seen: Seen, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
     """
     scores = seen.seats["score"].astype(np.int64)
     certain = scores < MAX_SHOWN
-    if seen.encoding.version > 0:
+    if seen.encoding.version == 2:
+        return seen.exact("exact_scores")[:, : rules.players], certain | True
+    if seen.encoding.version == 1:
         needs = seen["needs"][:, : rules.players].astype(np.int64)
         told = ~certain & (needs < MAX_SHOWN)
         scores[told] = np.maximum(rules.target - needs[told], MAX_SHOWN)
@@ -160,8 +174,8 @@ def match_standing(
     shown, limit = seen.number("hands_left"), rules.max_hands or 0
     if scores is None and certain.all():
         scores = least
-    if hands_left is None and limit == MAX_SHOWN:
-        hands_left = shown
+    if hands_left is None and (limit == MAX_SHOWN or seen.encoding.version == 2):
+        hands_left = hands_shown(seen)
     hands_left = _uncapped("hands_left", shown, hands_left)
     if hands_left.max(initial=0) > limit:
         raise PresidentError(f"hands_left cannot be above max_hands, which is {limit}.")
@@ -218,14 +232,14 @@ def _fill(s: State, t: Setup, known: Knowledge, rows: np.ndarray, held: np.ndarr
     """Write the positions of these rows of the observations, with these cards, into the state."""
     seen, seats = known.seen, known.seats
     to_beat = seen.action_to_beat()
-    sets = np.array([EMPTY if move.set is None else move.set for move in seen.encoding.moves])
+    top = np.where(to_beat == t.pass_action, EMPTY, (SET_OF if t.suits else PLAIN_SET_OF)[to_beat])
     at, everyone = attributes(starts(seen.encoding)), np.arange(len(seen))
     jack_back = read_jack_back(at, t, seen.observations, everyone)
     game = {
         "jack_back": jack_back,
         "revolution": seen.reversed ^ jack_back,
         "run": seen.number("run"),
-        "top": sets[to_beat],
+        "top": top,
         "to_beat": to_beat,
         "leader": (np.argmax if t.scum_leads else np.argmin)(seats["title"], axis=1),
         "titled": seats["title"][:, 0] > 0,
@@ -233,6 +247,11 @@ def _fill(s: State, t: Setup, known: Knowledge, rows: np.ndarray, held: np.ndarr
         **{name: seen.which(name) for name in ("phase", "turn")},
         **{name: seen.bits(name) for name in ("passed", "owner", "last", "play_rules")},
     }
+    if seen.encoding.version == 2:
+        game |= {name: seen.number(name) for name in ("locked", "passes")}
+        # Before the lead of a later hand, the rules have still to find the holder.
+        undecided = np.isin(game["phase"], (GIVE, DECREE)) & (t.holder_card != 0)
+        game["opener"] = bit_length(seen.bits("opener") & (1 << t.players) - 1) + undecided
     for name, values in game.items():
         getattr(s.game, name)[:] = values[rows]
     s.game.unplayed[:] = face_of(t, known.cards[rows])
@@ -240,6 +259,7 @@ def _fill(s: State, t: Setup, known: Knowledge, rows: np.ndarray, held: np.ndarr
     public = np.ascontiguousarray(seats).view(np.int8)
     s.seat.public[:] = public[rows].reshape(s.seat.public.shape)
     s.seat.jokers_played[:] = seen.played()[rows, :, JOKER:].sum(axis=2).ravel()
+    s.player.laid[:] = seen.played_faces()[rows].ravel() * t.suits
     s.seat.hand[:] = s.player.dealt[:] = held.ravel()
     s.seat.gave[:], s.seat.got[:] = (faces.ravel() for faces in known.exchanges.usual(rows, held))
     s.seat.player[:] = s.player.seat[:] = np.tile(np.arange(t.players), len(rows))

@@ -172,11 +172,14 @@ class Env:
         ring, first = log.shape[1] - HEADER, log[:, HAND_SLOT, None]
         events = jnp.take_along_axis(log, HEADER + (first + jnp.arange(ring)) % ring, axis=1)
         told = (jnp.arange(ring) < (log[:, NEXT_SLOT, None] - first) % ring) & is_told(events)
+        later = told.sum(axis=1, keepdims=True) - told.cumsum(axis=1)
+        told &= later < encoding.history_length  # as in `write_history`, the oldest go first
         order = jnp.argsort(~told, axis=1, stable=True)[:, : encoding.history_length]
         events, told = (jnp.take_along_axis(x, order, axis=1) for x in (events, told))
         seats = jnp.stack([s.player.seat[g + p] for p in range(self.num_players)], axis=1)
         seats = (seats - s.player.seat[g + players][:, None]) % self.num_players
-        found = event_columns(encoding, events, seats, jnp.arange(len(log))[:, None], jnp)
+        rows = jnp.arange(len(log))[:, None]
+        found = event_columns(encoding, self.rules.blind_tribute, events, seats, rows, jnp)
         padding = (0, 0), (0, encoding.history_length - found.shape[1]), (0, 0)
         return jnp.pad(jnp.where(told[..., None], found, -1), padding, constant_values=-1)
 

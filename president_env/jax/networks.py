@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from president_env.agents.network import NeuralAgent
+from president_env.agents.network import NeuralAgent, featurizer_of
 from president_env.agents.registry import AgentLike, make_agent
 from president_env.backends.base import attributes
 from president_env.backends.tracing import Written, per_game, traced
@@ -15,7 +15,7 @@ from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import encoding_of, starts, version_0_columns
 from president_env.errors import PresidentError, brief
 from president_env.networks.columns import cut_columns
-from president_env.networks.featurizers import Featurizer
+from president_env.networks.featurizers import Featurizer, set_masks
 from president_env.networks.forward import forward
 from president_env.options import RulesLike
 
@@ -42,7 +42,11 @@ def _featurize(featurizer: Featurizer, observations: Any, masks: Any) -> tuple[A
         return inputs, jnp.tile(
             jnp.arange(encoding.actions, dtype=jnp.int16)[:, None], (games, 1, 1)
         )
-    at, suits, sets = attributes(starts(encoding)), encoding.suits, featurizer.set_masks(masks, jnp)
+    at, suits, sets = (
+        attributes(starts(encoding)),
+        encoding.suits,
+        set_masks(featurizer, masks, jnp),
+    )
     facts = traced(description.read_facts)(at, suits, encoding.players, observations, sets, 0)
     out, slots = Written(games), dict[tuple[int, int], jax.Array]()
     traced(description.write_inputs)(facts, at, suits, observations, 0, out, 0)
@@ -73,7 +77,7 @@ def load_agent(
     found = make_agent(agent, rules, 0, version=version, **options)
     if not isinstance(found, NeuralAgent):
         raise PresidentError(f"Only a network can run under JAX, and {brief(agent)} is none.")
-    featurizer, layers = found.checkpoint.for_rules(found.rules).featurizer, found.checkpoint.layers
+    featurizer, layers = featurizer_of(found), found.checkpoint.layers
     encoding, describe = encoding_of(found.rules, found.version), network_inputs(featurizer)
 
     def logits(observation: jax.Array, mask: jax.Array) -> jax.Array:

@@ -16,8 +16,8 @@ from president_env.migrations.states import (
     upgrade_log,
     upgrade_words,
 )
-from president_env.networks.checkpoint import Checkpoint, featurizer_name
-from president_env.networks.featurizers import Featurizer
+from president_env.networks.checkpoint import Checkpoint
+from president_env.networks.featurizers import Featurizer, featurizer_name
 from president_env.options import Rules, suits_visible
 from president_env.pickling import Stored
 from president_env.rules.moves import pass_action
@@ -36,7 +36,8 @@ def upgrade(thing: object, old: Stored) -> Stored:
     if isinstance(thing, Match):
         hands = (np.array(hand, np.int32) for hand in old["_finished"])
         suits = suits_visible(old["rules"])
-        return old | {"_finished": [upgrade_events(hand, suits).tolist() for hand in hands]}
+        finished = [upgrade_events(hand, suits).tolist() for hand in hands]
+        return old | {"_finished": finished, "seatings": []}
     if "words" in old:  # a JAX state
         suits = old["legal_action_mask"].shape[-1] > pass_action(True)
         return old | {"words": upgrade_words(old["words"], old["rewards"].shape[-1], suits)}

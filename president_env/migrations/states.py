@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from president_env.rules import events
-from president_env.rules.cards import JOKER
+from president_env.rules.cards import DECK, JOKER
 from president_env.rules.events import HEADER, move_detail, unpack_event
 from president_env.rules.moves import action_for, actions_showing, decree_action, pass_action
 from president_env.rules.state import GAME, PLAYER, SEAT
@@ -14,13 +14,19 @@ from president_env.rules.state import GAME, PLAYER, SEAT
 if TYPE_CHECKING:
     from president_env.backends.jax_state import Words
 
-_ADDED = ("to_beat",)
+_ADDED = ("to_beat", "locked", "passes", "opener", "laid")
 
 
 def upgrade_fields(fields: dict[str, np.ndarray], suits: bool) -> dict[str, np.ndarray]:
     """An engine's fields by name."""
     fields = dict(fields)
     fields["game.to_beat"] = actions_showing(fields.pop("game.top_face"), suits)
+    if suits:
+        dealt = np.take_along_axis(
+            fields["player.dealt"], fields["seat.player"].astype(int), axis=1
+        )
+        had = dealt + fields["seat.got"] - fields["seat.gave"]
+        fields["player.laid"] = had & DECK & ~fields["seat.hand"]
     return fields
 
 
@@ -64,7 +70,7 @@ def upgrade_words(words: "Words", players: int, suits: bool) -> "Words":
         np.dtype(kept(SEAT)),
         np.dtype(kept(PLAYER)),
     )
-    old, new = Layout(players, 0, records), Layout(players, 0)
+    old, new = Layout(players, 0, suits, records), Layout(players, 0, suits)
     with jax.enable_x64(True):
         columns = list(np.hstack(blocks).T)
         fields = {

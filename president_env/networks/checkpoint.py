@@ -11,10 +11,10 @@ import safetensors
 import safetensors.numpy
 
 from president_env.encoding.fields import Encoding
-from president_env.encoding.versions import encoding_of
+from president_env.encoding.versions import encoding_of, versions_for
 from president_env.errors import PresidentError, brief
 from president_env.files import FileKind, PathLike, check_output, replacing
-from president_env.networks.featurizers import Featurizer
+from president_env.networks.featurizers import Featurizer, featurizer_name
 from president_env.networks.forward import Layers
 from president_env.options import Rules, rules_from_json, rules_label, rules_to_json
 from president_env.pickling import Picklable
@@ -53,13 +53,14 @@ class Checkpoint(Picklable):
 
     @property
     def general(self) -> bool:
-        """Whether it can play every table."""
-        return self.featurizer.name == "general"
+        """Whether it can play every table of its version."""
+        return self.featurizer.name in ("general", "suited")
 
     def for_rules(self, rules: Rules) -> "Checkpoint":
         """The same network at another table, which must have its spaces unless it is general."""
-        theirs, ours = self.featurizer.encoding, encoding_of(rules, self.version or None)
-        if ours.spaces != theirs.spaces and not self.general:
+        fits = self.version in versions_for(rules)
+        theirs, ours = self.featurizer.encoding, encoding_of(rules, self.version if fits else None)
+        if ours.spaces != theirs.spaces and not (self.general and fits):
             raise PresidentError(
                 f"The checkpoint is for other spaces. It was trained under "
                 f"'{rules_label(self.rules)}' (encoding {theirs}), and "
@@ -81,11 +82,6 @@ class Checkpoint(Picklable):
         _check_layers(self.layers, featurizer.inputs, featurizer.outputs)
         if self.value_layers:
             _check_layers(self.value_layers, featurizer.inputs, VALUE_OUTPUTS)
-
-
-def featurizer_name(by_strength: bool, version: int) -> str:
-    """The featurizer that a stored checkpoint means."""
-    return ("general" if version else "strength") if by_strength else "columns"
 
 
 def _check_layers(layers: Layers, width: int, outputs: int) -> None:

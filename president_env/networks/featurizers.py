@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike
 from president_env.backends.base import attributes
 from president_env.backends.choice import runs_on_numba
 from president_env.backends.numpy_backend import FEW
-from president_env.encoding.reader import check_batch
+from president_env.encoding.lists import Pairs, are_lists
+from president_env.encoding.reader import check_batch, check_observations
 from president_env.encoding.suits import masks_of_sets
 from president_env.encoding.versions import encoding_of, starts
-from president_env.networks import general, strength
+from president_env.errors import PresidentError
+from president_env.networks import general, strength, suited
 from president_env.networks.columns import NO_COLUMNS, choose_columns, cut_columns
 from president_env.options import Rules, RulesLike, make_rules
 from president_env.pickling import Picklable, Stored
@@ -25,6 +27,7 @@ DESCRIPTIONS: dict[str, ModuleType | None] = {
     "columns": None,
     "strength": strength,
     "general": general,
+    "suited": suited,
 }
 
 
@@ -51,10 +54,14 @@ class Features(NamedTuple):
         slots, actions = self.slots.take(moves, axis=0), self.actions.take(moves)
         return Features(self.inputs.take(rows, axis=0), counts, slots, actions)
 
-    def logits(self, outputs: np.ndarray, actions: int) -> np.ndarray:
-        """The logits (N, A) from a network's outputs (N, outputs), with -inf for illegal moves."""
-        logits, rows = np.full((len(outputs), actions), -np.inf, np.float32), self.rows()
-        logits[rows, self.actions] = outputs[rows[:, None], self.slots].sum(axis=1)
+    def logits(self, outputs: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        """The logits from a network's outputs (N, outputs), shaped like the masks or the lists.
+
+        Where those have no legal move, the logit is -inf.
+        """
+        logits, rows = np.full(legal.shape, -np.inf, np.float32), self.rows()
+        columns = np.arange(len(rows)) - self.starts()[rows] if are_lists(legal) else self.actions
+        logits[rows, columns] = outputs[rows[:, None], self.slots].sum(axis=1)
         return logits
 
 
@@ -65,6 +72,7 @@ class Featurizer(Picklable):
         name: "columns" only cuts numbers from the observation, and each action has one output.
             "strength" adds the hand by the strength of its cards, and lets like moves share
             outputs. "general" does so in version 1, with the same sizes at every table.
+            "suited" does the same in version 2.
         inputs: how many the network takes.
         outputs: how many it must give.
     """
@@ -91,61 +99,89 @@ class Featurizer(Picklable):
 
         A legal action's logit is the sum of the outputs at its k slots.
         """
-        found = self.read(*check_batch(self.encoding, observations, masks))
+        found = featurize(self, *check_batch(self.encoding, observations, masks))
         slots = np.zeros((len(found.counts), self.encoding.actions, found.slots.shape[1]), np.int16)
         slots[found.rows(), found.actions] = found.slots
         return found.inputs, slots
 
-    def read(self, observations: np.ndarray, masks: np.ndarray) -> Features:
-        # The arrays have been checked: they go to compiled code.
-        encoding, description, first = self.encoding, self.description, len(self.columns)
-        legal = np.flatnonzero(masks != 0)
-        rows = legal // encoding.actions
-        actions, counts = legal - rows * encoding.actions, np.bincount(rows, minlength=len(masks))
-        if description is None:
-            inputs = np.ascontiguousarray(cut_columns(self.columns, observations))
-            return Features(inputs, counts, actions[:, None].astype(np.int16), actions)
+    def listed(
+        self, observations: ArrayLike, legal_actions: ArrayLike
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The inputs (N, inputs), and slots (M, k) for the M moves of `Engine.legal_actions`.
 
-        inputs = np.empty((len(observations), self.inputs), np.int8)
-        slots = np.empty((len(rows), description.SLOTS), np.int16)
-        at, suits, players = starts(encoding), encoding.suits, encoding.players
-        codes, sets = description.move_codes(encoding).take(actions), self.set_masks(masks)
-        # A hint or a piece of advice is given before numba could load.
-        if (len(observations) > 32 or "numba" in sys.modules) and runs_on_numba("auto"):
-            from president_env.networks.kernels import KERNELS
-
-            KERNELS[description](
-                at, suits, players, *self._cuts, observations, sets, rows, codes, inputs, slots
+        The moves are in the order of `legal_actions[legal_actions >= 0]`. In version 2 this is
+        hundreds of times less work than slots for every action.
+        """
+        seen, lists = check_observations(self.encoding, observations), np.asarray(legal_actions)
+        fits = lists.ndim == 2 and len(lists) == len(seen) and lists.dtype.kind == "i"
+        if not (fits and ((lists >= -1) & (lists < self.encoding.actions)).all()):
+            raise PresidentError(
+                f"legal_actions must be a list for each of the {len(seen)} observations, of "
+                f"actions below {self.encoding.actions} and then -1."
             )
-            return Features(inputs, counts, slots, actions)
-
-        fields, everyone = attributes(at), np.arange(len(observations))
-        if len(observations) > FEW:
-            facts = description.read_facts(fields, suits, players, observations, sets, everyone)
-            description.write_inputs(facts, fields, suits, observations, everyone, inputs, first)
-            by_move = description.Facts(*(column.take(rows) for column in facts))
-            description.write_slots(by_move, codes, slots, slice(None))
-        else:  # plain Python is quicker
-            for i in everyone.tolist():
-                facts = description.read_facts(fields, suits, players, observations, sets, i)
-                row = bytearray(self.inputs)
-                description.write_inputs(facts, fields, suits, observations, i, row, first)
-                inputs[i] = np.frombuffer(row, np.int8, self.inputs)
-                for move in np.flatnonzero(rows == i).tolist():
-                    description.write_slots(facts, codes.item(move), slots, move)
-        inputs[:, :first] = cut_columns(self.columns, observations)
-        return Features(inputs, counts, slots, actions)
-
-    def set_masks(self, masks: np.ndarray, xp: ModuleType = np) -> np.ndarray:
-        # Only "strength" reads the masks, and it takes them without suits.
-        named_suits = self.encoding.suits and self.name == "strength"
-        return masks_of_sets(masks, xp) if named_suits else masks
+        found = featurize(self, seen, lists.astype(np.int16))
+        return found.inputs, found.slots
 
     @functools.cached_property
-    def _cuts(self) -> tuple[np.ndarray, ...]:
-        """The table of columns, as the kernel takes it."""
+    def cuts(self) -> tuple[np.ndarray, ...]:
+        # The table of columns, as the kernel takes it.
         columns = np.arange(self.encoding.size, dtype=np.uint16)[self.columns[:, 0]]  # so checked
         return columns, *np.array(self.columns[:, 1:].T, np.int8, order="C")
+
+
+def set_masks(featurizer: Featurizer, masks: np.ndarray, xp: ModuleType = np) -> np.ndarray:
+    """The masks as "strength" takes them, which is without suits. No other featurizer reads any."""
+    named_suits = featurizer.encoding.suits and featurizer.name == "strength"
+    return masks_of_sets(masks, xp) if named_suits else masks
+
+
+def featurize(featurizer: Featurizer, observations: np.ndarray, legal: np.ndarray) -> Features:
+    """The features of a checked batch, from its masks or its lists. They go to compiled code."""
+    encoding, description = featurizer.encoding, featurizer.description
+    rows, actions = pairs = Pairs.of(legal)
+    counts, first = np.bincount(rows, minlength=len(legal)), len(featurizer.columns)
+    if description is None:
+        inputs = np.ascontiguousarray(cut_columns(featurizer.columns, observations))
+        return Features(inputs, counts, actions[:, None].astype(np.int16), actions)
+
+    if are_lists(legal):
+        legal = (
+            pairs.masks(len(legal), encoding.actions) if description is strength else observations
+        )
+    inputs = np.empty((len(observations), featurizer.inputs), np.int8)
+    slots = np.empty((len(rows), description.SLOTS), np.int16)
+    at, suits, players = starts(encoding), encoding.suits, encoding.players
+    codes, sets = description.move_codes(encoding).take(actions), set_masks(featurizer, legal)
+    # A hint or a piece of advice is given before numba could load.
+    if (len(observations) > 32 or "numba" in sys.modules) and runs_on_numba("auto"):
+        from president_env.networks.kernels import KERNELS
+
+        KERNELS[description](
+            at, suits, players, *featurizer.cuts, observations, sets, rows, codes, inputs, slots
+        )
+        return Features(inputs, counts, slots, actions)
+
+    fields, everyone = attributes(at), np.arange(len(observations))
+    if len(observations) > FEW:
+        facts = description.read_facts(fields, suits, players, observations, sets, everyone)
+        description.write_inputs(facts, fields, suits, observations, everyone, inputs, first)
+        by_move = description.Facts(*(column.take(rows) for column in facts))
+        description.write_slots(by_move, codes, slots, slice(None))
+    else:  # plain Python is quicker
+        for i in everyone.tolist():
+            facts = description.read_facts(fields, suits, players, observations, sets, i)
+            row = bytearray(featurizer.inputs)
+            description.write_inputs(facts, fields, suits, observations, i, row, first)
+            inputs[i] = np.frombuffer(row, np.int8, featurizer.inputs)
+            for move in np.flatnonzero(rows == i).tolist():
+                description.write_slots(facts, codes.item(move), slots, move)
+    inputs[:, :first] = cut_columns(featurizer.columns, observations)
+    return Features(inputs, counts, slots, actions)
+
+
+def featurizer_name(by_strength: bool, version: int) -> str:
+    """The featurizer that a stored checkpoint means."""
+    return ("strength", "general", "suited")[version] if by_strength else "columns"
 
 
 def network_inputs(
@@ -163,10 +199,10 @@ def network_inputs(
     Args:
         history: add what each other seat has played and passed on.
         scores: add the state of the match.
-        version: by default the table's. In version 1 both are always there, and the inputs and
-            outputs are the same at every table.
+        version: by default the table's. From version 1 on, `history` and `scores` change
+            nothing, and the inputs and outputs are the same at every table.
     """
     rules = make_rules(rules, **options)
     if version := encoding_of(rules, version).version:
-        return Featurizer("general", rules, version, NO_COLUMNS)
+        return Featurizer(featurizer_name(True, version), rules, version, NO_COLUMNS)
     return Featurizer("strength", rules, version, choose_columns(rules, version, history, scores))

@@ -7,7 +7,7 @@ import numpy as np
 
 from president_env.backends.jit import Int8Rows, Int8s, Int16Rows, Int64s, Kernel, array_of
 from president_env.backends.kernels import StartsRecord
-from president_env.networks import general, strength
+from president_env.networks import general, strength, suited
 
 
 def _kernel(description: ModuleType) -> Kernel:
@@ -47,4 +47,4 @@ def _kernel(description: ModuleType) -> Kernel:
     return Kernel(featurize)
 
 
-KERNELS = {description: _kernel(description) for description in (strength, general)}
+KERNELS = {description: _kernel(description) for description in (strength, general, suited)}

@@ -7,10 +7,11 @@ import numpy as np
 
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating
-from president_env.card_text import RANK_NAMES, card_name, split_cards
-from president_env.encoding.notation import move_name
+from president_env.card_text import RANK_NAMES, card_name, card_names, split_cards
+from president_env.encoding.notation import move_name, parse_move
 from president_env.encoding.reader import Seen
-from president_env.encoding.versions import encoding_of
+from president_env.encoding.v2 import CARDS
+from president_env.encoding.versions import encoding_of, full_encoding
 from president_env.engine.game import Game
 from president_env.engine.match import Match, new_match
 from president_env.errors import PresidentError, whole_number
@@ -35,6 +36,7 @@ def advise(
     cards: Sequence[int] | None = None,
     by: int | None = None,
     revolution: bool | None = None,
+    locked: bool = False,
 ) -> Advice:
     """An agent's probability for each move, and what was assumed about the position.
 
@@ -42,10 +44,19 @@ def advise(
 
     By default there is a revolution only if `beat` has just started one.
     """
-    own, top, gone = _take_cards(rules, hand, beat, played)
+    encoding = full_encoding(rules)
+    move = (
+        encoding.moves[parse_move(encoding, beat, False)]
+        if encoding.version == 2 and beat.strip()
+        else None
+    )
+    own, top, gone = _take_cards(rules, hand, card_names(move.cards) if move else beat, played)
+    revolts = len(top) >= 4 + bool(move and move.kind == "sequence")
+    if locked and not (rules.suit_lock and move and move.suits):
+        raise PresidentError("--locked needs suit_lock, and a play to beat that has suits (U6).")
     if not own:
         raise PresidentError("Name the cards in your hand.")
-    if len({card >> 2 for card in top} - {JOKER}) > 1:
+    if not move and len({card >> 2 for card in top} - {JOKER}) > 1:
         raise PresidentError(f"{beat!r} is not a set: one to four cards of one rank (C4).")
     if by is not None and not top:
         raise PresidentError("--by says who laid the set to beat. Name that with --beat.")
@@ -56,10 +67,12 @@ def advise(
         assumptions.append("The player before you led the set to beat (--by).")
     if revolution:
         _check_revolution(rules, own, top)
-    elif revolution is None and rules.quads == "revolution" and len(top) < 4:
+    elif revolution is None and rules.quads == "revolution" and not revolts:
         assumptions.append("No revolution is in force (--revolution).")
+    if rules.suit_lock and top and not locked:
+        assumptions.append("The suits are not locked (--locked).")
     laid = np.eye(rules.players, dtype=int)[owner] * len(top)
-    most = len(rest) - max(4 * bool(revolution) - len(gone) - 4 * (len(top) == 4), 0)
+    most = len(rest) - max(4 * bool(revolution) - len(gone) - 4 * revolts, 0)
     if cards is None:
         most = min(most, len(rest) - len(_deck(rules)) + _deal_sizes(rules).sum())
         cards = _likely_sizes(rules, len(own), laid, most, bool(played))
@@ -86,12 +99,14 @@ def advise(
         *hands, spare = np.split(rng.permutation(np.array(rest, int)), np.cumsum(cards))
         piles = [own, *(pile.tolist() for pile in hands)]
         piles[owner] = piles[owner] + top
-        match = _position(rules, piles, owner, top)
+        match = _position(rules, piles, owner, beat if move else "".join(map(card_name, top)))
         seen = Seen(match.encoding, match.engine.observe(0))
         for card in rng.permutation(gone + spare.tolist()[face_down:]).astype(int).tolist():
             _show_as_played(seen, rules, card, np.array([len(own), *cards]))
         if revolution is not None:
             seen["revolution"][:], seen["reversed"][:] = revolution, seen["jack_back"] ^ revolution
+        if locked:
+            seen["locked"][:] = 1
         looks.append(seen.observations)
     left = np.full(GUESSES, rules.max_hands or 0)
     engine = sample_worlds(np.concatenate(looks), 1, rules, 0, "numpy", hands_left=left)
@@ -110,6 +125,8 @@ def advise(
 def _show_as_played(seen: Seen, rules: Rules, card: int, holding: np.ndarray) -> None:
     """Write a card into an observation, as played by the seat that has had the fewest."""
     seat = (seen.played()[0].sum(axis=1) + holding).argmin()
+    if seen.encoding.version == 2:
+        seen["played_cards"][0, CARDS * seat + card] = 1
     if card >> 2 == JOKER:
         seen["jokers_played"][0, seat] += 1
     else:
@@ -158,7 +175,7 @@ def _check_revolution(rules: Rules, own: list[int], top: list[int]) -> None:
         raise PresidentError("A revolution takes four of a kind, and no rank can be all gone (H3).")
 
 
-def _take_cards(rules: Rules, *texts: str) -> list[list[int]]:
+def _take_cards(rules: Rules, *texts: str | list[str]) -> list[list[int]]:
     """The cards of each text. Those typed without a suit get one that is free."""
     typed = [split_cards(text) for text in texts]
     named = [4 * rank + suit for cards in typed for rank, suit in cards if suit is not None]
@@ -174,7 +191,7 @@ def _take_cards(rules: Rules, *texts: str) -> list[list[int]]:
     def take(rank: int, suit: int | None) -> int:
         if suit is not None:
             return 4 * rank + suit
-        if suits_visible(rules):
+        if suits_visible(rules) and rank != JOKER:
             raise PresidentError(
                 f"Suits matter at this table: write {RANK_NAMES[rank]}H, not {RANK_NAMES[rank]}."
             )
@@ -188,15 +205,16 @@ def _take_cards(rules: Rules, *texts: str) -> list[list[int]]:
     return [[take(*card) for card in cards] for cards in typed]
 
 
-def _position(rules: Rules, piles: list[list[int]], owner: int, top: list[int]) -> Match:
+def _position(rules: Rules, piles: list[list[int]], owner: int, top: str) -> Match:
     """Deal the piles; the owner leads `top`, and the others pass until it is our turn."""
     deal = [list(map(card_name, pile)) for pile in piles]
-    match = new_match(rules, 0, {"deals": [deal], "leader": owner}, version=1)
+    position = {"deals": [deal], "leader": owner, "seating": range(rules.players)}
+    match = new_match(rules, 0, position, version=full_encoding(rules).version)
     if top:
         game = Game(match)
-        match.play(game.action("".join(map(card_name, top))))
+        match.play(game.action(top))
         while game.player != 0 and game.to_beat():
             match.play(game.action("pass"))
         if not game.to_beat() or match.hands_finished:
-            raise PresidentError("Under these rules that set leaves nothing for you to beat.")
+            raise PresidentError("Under these rules that play leaves nothing for you to beat.")
     return match

@@ -1,10 +1,19 @@
 """A table's rules in plain sentences."""
 
 from president_env.card_text import RANKS
-from president_env.options import Rules, deck_size, points_by_place, tributes
+from president_env.options import (
+    Rules,
+    deck_size,
+    judged_by_points,
+    later_options,
+    points_by_place,
+    suits_visible,
+    tributes,
+)
 from president_env.render.narration import pretty
+from president_env.render.text import counted
 from president_env.render.words import SENTENCES
-from president_env.rules.play_rules import PLAY_RULES, SWITCHES
+from president_env.rules.play_rules import PLAY_RULES
 from president_env.rules.titles import is_drinking, title_names
 
 
@@ -20,25 +29,42 @@ def _the_deck(rules: Rules) -> list[str]:
     return lines
 
 
+def _suited_details(rules: Rules) -> list[str]:
+    """U2, U4."""
+    sequences = rules.sequences != "none"
+    details = {
+        "A joker among other cards is declared as one card, and counts as that.": (
+            suits_visible(rules) and rules.jokers and rules.wild_jokers
+        ),
+        "A sequence that covers the 8 clears the table too.": sequences and rules.eights_clear,
+        "A sequence of five or more reverses the order too.": sequences
+        and rules.quads == "revolution",
+    }
+    return [sentence for sentence, holds in details.items() if holds]
+
+
 def explain(rules: Rules) -> list[str]:
     titles, (most, fewer) = title_names(rules), tributes(rules)
+    card, must_lead = pretty([rules.opening_card]), "" if rules.lead_pass else ", and cannot pass"
     lines = [
         *_the_deck(rules),
-        SENTENCES["opening", rules.opening],
-        "The leader lays one to four cards of one rank, and cannot pass.",
+        SENTENCES["opening", rules.opening].replace("opening card", card),
+        f"The leader lays one to four cards of one rank{must_lead}.",
         "In turn, each player lays as many cards of a higher rank, or passes.",
         SENTENCES["equal_rank", rules.equal_rank],
         *(SENTENCES[option, getattr(rules, option)] for option in PLAY_RULES),
-        *(
-            SENTENCES[option, True]
-            for option in SWITCHES
-            if getattr(rules, option) and (option, True) in SENTENCES
-        ),
-        "When the turn returns to whoever played last, the table is cleared and they lead.",
+        *filter(None, (SENTENCES.get((o, getattr(rules, o))) for o in later_options(rules))),
+        *_suited_details(rules),
+        "When the trick ends, the table is cleared and whoever played last leads."
+        if rules.own_play
+        else "When the turn returns to whoever played last, the table is cleared and they lead.",
         f"Places go by the order of running out of cards: {', '.join(titles)}.",
     ]
     if rules.reseat:
         lines.append("After each hand the players sit in their finishing order.")
+    if rules.shuffle_seats:
+        hands = counted(rules.shuffle_seats, "hand")
+        lines.append(f"The seats are drawn by lot, and again after every {hands}.")
     trades = [(titles[0], titles[-1], most), (titles[1], titles[-2], fewer)]
     for taker, giver, count in trades:
         if count:
@@ -55,7 +81,9 @@ def explain(rules: Rules) -> list[str]:
             "Before each later hand the President may decree a change to one rule: on skips, "
             "bigger sets, 2s, 4s, passing and four of a kind. It holds until changed again."
         )
-    leader = titles[0 if rules.later_lead == "president" else -1]
+    leader = {"president": titles[0], "scum": titles[-1]}.get(
+        rules.later_lead, f"holder of the {card}"
+    )
     lines.append(f"The {leader} leads every hand after the first.")
     if is_drinking(rules):
         lines.append(
@@ -63,8 +91,7 @@ def explain(rules: Rules) -> list[str]:
             "hat and refills the cups of the President and Vice-President, which hold ten sips."
         )
     limit = f", or after hand {rules.max_hands} in any case" if rules.max_hands else ""
-    return [
-        *lines,
-        f"Points by place: {', '.join(map(str, points_by_place(rules)))}.",
-        f"The match ends when one player is alone in front with {rules.target} or more{limit}.",
-    ]
+    end = f"The match ends when one player is alone in front with {rules.target} or more{limit}."
+    if judged_by_points(rules):
+        end = f"The match is {rules.max_hands} hands, and the highest total wins it."
+    return [*lines, f"Points by place: {', '.join(map(str, points_by_place(rules)))}.", end]

@@ -14,12 +14,13 @@ OPPONENTS = {
     "tips": "Follows six pieces of folk advice. A fair match for a casual player.",
     "greedy": "Always plays its lowest cards. Easy.",
     "random": "Plays any legal move. Very easy.",
-    "generalist": "A strong network that plays any rules.",
+    "generalist": "A strong network that plays any rules but those of Daihinmin on suits.",
     "expert": "A strong network that works out the other hands and looks ahead.",
 }
 _PRESETS = {
     "classic": "Four players. The losers pay their best cards to the winners.",
     "drinking": "Six players, with skips, social 4s, decrees and a hat.",
+    "daihinmin": "The Japanese game for five, with sequences, suit locks and revolutions.",
     "small": "One hand of three cards for two: a puzzle more than a game.",
     "house": "The rules that this table was opened with.",
 }
@@ -72,5 +73,5 @@ def in_players_words(message: str) -> str:
         value = f": {VALUE_WORDS.get(found[2], found[2])}" if found[2] else ""
         return f"“{option_name(found[1])}{value}”"
 
-    message = re.sub(r" \([CDH]\d+(, [CDH]\d+)*\)", "", message)
+    message = re.sub(r" \([CDHU]\d+(, [CDHU]\d+)*\)", "", message)
     return re.sub(r"\b([a-z]+_[a-z_]+|[a-z]+(?==))(?:=(\w+))?", words, message)

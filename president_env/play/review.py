@@ -8,7 +8,7 @@ import numpy as np
 from president_env.agents.registry import make_agent
 from president_env.agents.search.expert import ExpertAgent
 from president_env.encoding.notation import move_name
-from president_env.encoding.versions import encoding_of
+from president_env.encoding.versions import full_encoding
 from president_env.engine.match import Match
 from president_env.options import Rules
 from president_env.render.frames import Frame
@@ -21,7 +21,7 @@ CLEAR = 2.0  # standard errors, below which a difference is noise
 
 class Choice(NamedTuple):
     frame: Frame
-    observation: np.ndarray  # in version 1, like the mask
+    observation: np.ndarray  # in the full encoding, like the mask
     mask: np.ndarray
     action: int
     scores: np.ndarray  # by seat, from the player who chooses
@@ -42,17 +42,17 @@ class Finding(TypedDict):
 
 def choice_at(match: Match, frame: Frame, action: int) -> list[Choice]:
     """The move that is about to be made, unless it is forced."""
-    engine = match.engine
-    if (mask := engine.action_mask(version=1)[0]).sum() == 1:
+    engine, version = match.engine, full_encoding(match.rules).version
+    if (mask := engine.action_mask(version=version)[0]).sum() == 1:
         return []
     seating, limit = engine.seating()[0], engine.rules.max_hands
     scores = engine.scores()[0, np.roll(seating, -seating.tolist().index(match.player))]
     hands_left = limit - match.hands_finished if limit else 0
-    return [Choice(frame, engine.observe(version=1)[0], mask, action, scores, hands_left)]
+    return [Choice(frame, engine.observe(version=version)[0], mask, action, scores, hands_left)]
 
 
 def make_coach(rules: Rules) -> ExpertAgent:
-    return cast(ExpertAgent, make_agent("expert", rules, 0, version=1))
+    return cast(ExpertAgent, make_agent("expert", rules, 0, version=full_encoding(rules).version))
 
 
 def review(coach: ExpertAgent, choices: Sequence[Choice]) -> list[Finding]:
@@ -78,7 +78,7 @@ def review(coach: ExpertAgent, choices: Sequence[Choice]) -> list[Finding]:
 
 
 def _finding(rules: Rules, choice: Choice, better: int, cost: float, error: float) -> Finding:
-    encoding, giving = encoding_of(rules, 1), choice.frame["phase"] == "give"
+    encoding, giving = full_encoding(rules), choice.frame["phase"] == "give"
     played, instead = (move_name(encoding, int(a), giving) for a in (choice.action, better))
     clear, margin = bool(cost > max(CLEAR * error, 0.001)), 100 * CLEAR * error
     moves = f"The move was {move_words(played)}, and expert prefers {move_words(instead)}."

@@ -13,7 +13,7 @@ from president_env.render.frames import Frame
 from president_env.render.text import describe_frame
 
 PACE = 0.5  # seconds for another player's move
-HELP = "Type a move such as 7, 77, 10 10, p (pass) or none (no decree); or hint, or quit."
+HELP = "Type a move such as {}, p (pass) or none (no decree); or hint, or quit."
 
 
 def _coloured(text: str) -> Text:
@@ -34,7 +34,8 @@ def _ask(console: Console, prompt: str) -> str:
 def play(seat: Seat, on_finish: Callable[[], object]) -> bool:
     """Play a match, and return whether it was finished. `on_finish` runs before that is shown."""
     console = Console(soft_wrap=True, highlight=False)
-    console.print(HELP, markup=False)
+    how = HELP.format("7H, 7H 7S, 5H 6H X=7H" if seat.match.encoding.suits else "7, 77, 10 10")
+    console.print(how, markup=False)
     frames = [seat.frame, *seat.wait()]
     while True:
         if seat.match.over:
@@ -53,7 +54,7 @@ def play(seat: Seat, on_finish: Callable[[], object]) -> bool:
         if typed.lower() in ("hint", "h"):
             console.print(preferences_line(seat.adviser.name, seat.hint()), markup=False)
         elif typed.lower() in ("", "?", "help"):
-            console.print(HELP, markup=False)
+            console.print(how, markup=False)
         else:
             try:
                 frames = seat.play(typed) + seat.wait()

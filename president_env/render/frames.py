@@ -4,9 +4,10 @@ import copy
 from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
-from president_env.card_text import SUITS
+from president_env.card_text import SUITS, card_names, suit_signs
+from president_env.encoding.notation import declared_name
 from president_env.options import rules_label, spell
-from president_env.render.narration import Event, Narrator, tell, visible_cards
+from president_env.render.narration import Event, Narrator, declared_words, tell, visible_cards
 from president_env.render.words import setting_words
 from president_env.rules.titles import is_drinking, title_names
 
@@ -30,6 +31,7 @@ class Play(TypedDict):
     player: int
     cards: Sequence[str]
     social: bool
+    joker: str  # what it is declared as, in words
 
 
 class Told(TypedDict):
@@ -59,6 +61,7 @@ class Frame(TypedDict):
     revolution: bool
     jack_back: bool
     reversed: bool
+    locked: str  # the signs of the suits that plays must have, if any
     decrees: list[str]  # in notation, and `in_force` in words
     in_force: list[str]
     events: list[Told]  # since the frame before
@@ -110,6 +113,7 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
         "revolution": bool(match.number("revolution")),
         "jack_back": bool(match.number("jack_back")),
         "reversed": match.reversed,
+        "locked": suit_signs(match.encoding.moves[match.number("to_beat")].suits) * game.locked(),
         "decrees": [f"{option}={spell(value)}" for option, value in decreed],
         "in_force": [setting_words(*setting) for setting in decreed],
         "events": told(narrator.events, names, seer, drinking),
@@ -128,7 +132,10 @@ def _latest_in_trick(events: Sequence[Event]) -> dict[int, str]:
 
 
 def _pile(plays: Sequence[Event]) -> list[Play]:
-    return [{"player": e.player, "cards": e.cards, "social": e.kind == "social"} for e in plays]
+    return [
+        {"player": e.player, "cards": e.cards, "social": e.kind == "social", "joker": e.note}
+        for e in plays
+    ]
 
 
 def _guessed_pile(narrator: Narrator) -> list[Play]:
@@ -136,11 +143,15 @@ def _guessed_pile(narrator: Narrator) -> list[Play]:
     game = narrator.game
     if (top := game.to_beat()) is None:
         return []
+    owner, encoding = narrator.match.players_with("owner")[0], narrator.match.encoding
+    if encoding.suits:
+        move = encoding.moves[narrator.match.number("to_beat")]
+        note = declared_words(declared_name(move))
+        return _pile([Event("play", owner, card_names(move.cards), note=note)])
     held = {card for hand in game.hands() for card in hand}
     alike = [top[0] + suit for suit in SUITS if top[0] != "X"] + ["XB", "XR"]
     gone = [card for card in alike if card not in held][: len(top)]
-    cards = [top[at : at + 2] for at in range(0, len(top), 2)] if top[-1] in SUITS else gone
-    return _pile([Event("play", narrator.match.players_with("owner")[0], cards)])
+    return _pile([Event("play", owner, gone)])
 
 
 def told(
@@ -178,7 +189,8 @@ def frames_after(before: Frame, narrator: Narrator) -> list[Frame]:
         last.pop("note", None)  # advice on the move before
         last["result"] = {"order": list(ending.order), "gains": list(ending.gains)}
         finisher, cards = last["players"][narrator.events[0].player], narrator.events[0].cards
-        finisher |= {"cards": finisher["cards"] - len(cards), "hand": finisher["hand"] and []}
+        kept = finisher["hand"] and [card for card in finisher["hand"] if card not in cards]
+        finisher |= {"cards": finisher["cards"] - len(cards), "hand": kept}
         for p, title in zip(ending.order, after["titles"], strict=True):
             now, shown = after["players"][p], last["players"][p]
             shown |= {"score": now["score"], "sips": now["sips"], "refills": now["refills"]}

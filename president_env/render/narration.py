@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from president_env.card_text import SUIT_SIGNS, SUITS, card_names, parse_cards, split_cards
+from president_env.encoding.notation import declared_name
 from president_env.engine.game import Game, match_of
-from president_env.engine.refusal import OPENING_RULE
+from president_env.engine.refusal import opening_rule
 from president_env.errors import IllegalMoveError
 from president_env.render.words import SENTENCES, setting_words
 from president_env.rules import events
 from president_env.rules.cards import DECK, JOKERS
 from president_env.rules.events import cards_moved, unpack_event, unpack_move
 from president_env.rules.play_rules import SETTINGS
+from president_env.rules.titles import title_names
 
 _DECK = card_names(DECK | JOKERS)
 _KINDS = {
@@ -29,6 +31,8 @@ _KINDS = {
     events.GAVE: "give",
     events.JACK_BACK: "jack_back",
     events.FOULED: "foul",
+    events.LOCKED: "lock",
+    events.STALEMATE: "stalemate",
     events.DEALT: "deal",
     events.REFILLED: "refill",
     events.PLACED: "hand",
@@ -41,7 +45,8 @@ class Event(NamedTuple):
     player: int
     cards: Sequence[str] = ()
     other: int | None = None  # who received the cards; only the two may see them
-    decree: str | None = None  # in a sentence
+    blind: bool = False  # not even the receiver may
+    note: str = ""  # a decree in words, a joker's declaration, or the title of a hand's winner
     pile: Sequence["Event"] = ()  # the plays of the trick that it ends
     order: Sequence[int] = ()  # at a hand's end, the players by place
     gains: Sequence[int] = ()  # and the points by player
@@ -74,17 +79,20 @@ class Narrator:
         if kind in events.MOVES:
             self.events = []
         if kind in (events.PLAYED, events.SOCIAL):
-            event = event._replace(cards=self._cards(parts))
+            declared = declared_name(self.match.encoding.moves[unpack_move(detail)[0]])
+            event = event._replace(cards=self._cards(parts), note=declared_words(declared))
             self.pile.append(event)
         elif kind in (events.TRIBUTE, events.GAVE):
             event = event._replace(cards=self._cards(parts), other=unpack_move(detail)[1])
+            event = event._replace(blind=kind == events.TRIBUTE and self.game.rules.blind_tribute)
         elif kind == events.DECREED:
             decree = self.match.encoding.moves[detail].decree
-            event = event._replace(decree=SENTENCES[SETTINGS[decree - 1]] if decree else None)
+            event = event._replace(note=SENTENCES[SETTINGS[decree - 1]] if decree else "")
         elif kind == events.CLEARED:
             event, self.pile = event._replace(pile=self.pile), []
         elif kind == events.PLACED:
             order, gains = [player for player, _ in parts], [points for _, points in sorted(parts)]
+            event = event._replace(note=title_names(self.game.rules)[0])
             event, self.pile = event._replace(order=order, gains=gains, pile=self.pile), []
         elif kind == events.DEALT:
             self.hand, self._faces = [], {}
@@ -108,14 +116,14 @@ class Narrator:
         Where moves name ranks only, suits decide nothing and the engine picks its own.
         """
         taken, typed = self.match.cards_of(action), move.strip().lower().removeprefix("give")
-        if not taken or any(suit is None for _, suit in split_cards(typed)):
+        if not taken or self.match.encoding.suits or any(s is None for _, s in split_cards(typed)):
             return []
         wanted = card_names(parse_cards(typed))
         real = {self._faces.get(card, card): card for card in self.game.hands()[self.game.player]}
         if not set(wanted) <= set(real):
             raise IllegalMoveError("Not allowed: those cards are not in your hand.")
         if self.game.phase == "open" and "3C" not in wanted:
-            raise IllegalMoveError(f"Not allowed: {OPENING_RULE}.")
+            raise IllegalMoveError(f"Not allowed: {opening_rule(self.game.rules)}.")
         spare = [shown for shown in self._shown(taken) if shown not in wanted]
         chosen = [shown for shown in wanted if real[shown] not in taken]
         for one, other in zip(spare, chosen, strict=True):
@@ -142,12 +150,26 @@ def move_words(move: str) -> str:
         return f"the decree “{setting_words(option, value)}”" if value else "no decree"
     if move == "pass":
         return move
-    cards = re.findall(f".[{SUITS}]?", move.removeprefix("give "))
-    return "give " * move.startswith("give") + pretty(cards)
+    named, _, declared = move.removeprefix("give ").partition("=")
+    cards = pretty(re.findall(f".[{SUITS}]?", named))
+    return f"{'give ' * move.startswith('give')}{cards} {declared_words(declared)}".strip()
+
+
+def declared_words(declared: str) -> str:
+    """What a joker is declared as, from its notation: "as 9♦". It is empty for no declaration."""
+    if declared in ("", "*"):
+        return declared and "as a fifth card"
+    ends = {"L": "below the 3", "U": "above the 2"}
+    return (
+        ends[declared[0]] + pretty(declared[1])
+        if declared[0] in ends
+        else f"as {pretty([declared])}"
+    )
 
 
 def visible_cards(event: Event, seer: int | None) -> Sequence[str]:
-    private = event.other is not None and seer not in (None, event.player, event.other)
+    private = event.other is not None and seer not in (None, event.player)
+    private &= event.blind or seer != event.other
     return () if private else event.cards
 
 
@@ -158,23 +180,25 @@ def tell(event: Event, names: Sequence[str], seer: int | None) -> str:
     cards = pretty(visible_cards(event, seer)) or ("a card" if count == 1 else f"{count} cards")
     within = ["you" if name == "You" else name for name in names]
     other = "" if event.other is None else within[event.other]
-    if event.kind == "decree" and not event.decree:
+    if event.kind == "decree" and not event.note:
         return f"{name} decline{s} to decree."
     return {
         "deal": "The cards are dealt.",
         "tribute": f"{name} pay{s} {cards} to {other}.",
         "give": f"{name} give{s} {cards} to {other}.",
-        "decree": f"{name} decree{s}: {event.decree}",
+        "decree": f"{name} decree{s}: {event.note}",
         "pass": f"{name} pass{es}.",
-        "play": f"{name} play{s} {cards}.",
+        "play": f"{name} play{s} {cards} {event.note}".strip() + ".",
         "social": f"{name} play{s} {cards}: social, everybody sips!",
         "skipped": f"{name} {are} skipped.",
         "revolution": "Revolution: the rank order turns round.",
         "jack_back": "Jacks: the rank order turns round for this trick.",
+        "lock": "The trick is locked to these suits.",
+        "stalemate": "Twenty passes in a row: the places left are drawn by lot.",
         "foul": f"{name} {are} out on a forbidden card, and take{s} the worst place left.",
         "out": f"{name} {are} out.",
         "refill": f"{name} refill{s} a cup.",
         "trick": f"The table is cleared, and {within[event.player]} lead{s}.",
-        "hand": f"The hand is over: {within[event.player]} {are} President.",
+        "hand": f"The hand is over: {within[event.player]} {are} {event.note}.",
         "match": f"{name} win{s} the match.",
     }[event.kind]

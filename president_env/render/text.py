@@ -21,7 +21,8 @@ def describe_frame(frame: Frame, events: bool = True) -> str:
     if events and frame["events"]:
         lines.append(" ".join(event["text"] for event in frame["events"]))
     top = to_beat(frame)
-    table = f"To beat: {pretty(top['cards'])} ({players[top['player']]['name']})" if top else None
+    cards = top and f"{pretty(top['cards'])} {top['joker']}".strip()
+    table = f"To beat: {cards} ({players[top['player']]['name']})" if top else None
     if frame["phase"] == "over":
         lines.append("The match is over.")
     elif frame["turn"] is not None:
@@ -33,7 +34,8 @@ def describe_frame(frame: Frame, events: bool = True) -> str:
 def order_in_force(frame: Frame) -> str:
     causes = ["revolution"] * frame["revolution"] + ["jacks"] * frame["jack_back"]
     winners = "low" if frame["reversed"] else "high"
-    return f"{' and '.join(causes).capitalize()}: {winners} cards win" if causes else ""
+    order = [f"{' and '.join(causes).capitalize()}: {winners} cards win"] * bool(causes)
+    return ". ".join(order + [f"Locked to {frame['locked']}"] * bool(frame["locked"]))
 
 
 def counted(count: int, word: str) -> str:

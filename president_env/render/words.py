@@ -7,6 +7,8 @@ from president_env.options import spell
 SENTENCES: dict[tuple[str, Any], str] = {
     ("opening", "three_of_clubs"): "Whoever holds the 3♣ opens the match with a set that has it.",
     ("opening", "draw"): "The lowest card drawn deals first, and the player on their left leads.",
+    ("opening", "card"): "Whoever holds the opening card opens the match with a play that has it.",
+    ("opening", "holder"): "Whoever holds the opening card opens the match, with any play.",
     ("equal_rank", "never"): "A set of the same rank does not beat it.",
     ("equal_rank", "any"): "A set of the same size and rank may be laid on it too.",
     ("equal_rank", "higher_suit"): (
@@ -32,6 +34,31 @@ SENTENCES: dict[tuple[str, Any], str] = {
         "Whoever goes out on a joker, on clearing 8s or on the top rank (the bottom one in a "
         "revolution) takes the worst place left."
     ),
+    ("sequences", "disjoint"): (
+        "Three or more ranks in a row of one suit are a sequence. Only one as long goes on it, "
+        "with every rank above all that it covers."
+    ),
+    ("sequences", "overlapping"): (
+        "Three or more ranks in a row of one suit are a sequence. Only a higher one as long goes "
+        "on it."
+    ),
+    ("suit_lock", True): (
+        "A play in the very suits of the one that it covers locks the trick to those suits. A lone "
+        "joker is free of that."
+    ),
+    ("spade_three", True): "The 3♠ beats a lone joker, and clears the table.",
+    ("jokers_beyond", True): (
+        "A wild joker may be a set's fifth card, or stand below the 3 or above the 2 in a sequence."
+    ),
+    ("own_play", True): (
+        "When the turn comes back, whoever played last may beat their own play. The trick ends "
+        "when they pass."
+    ),
+    ("lead_pass", True): (
+        "A leader may pass. After 20 passes in a row, the places left are drawn by lot."
+    ),
+    ("deal_from", "president"): "The first card of the deal goes to the winner of the last hand.",
+    ("blind_tribute", True): "Whoever gets tribute is not told which of their cards it was.",
 }
 # For each option: what a player calls it, and what it is for where no sentence above says.
 OPTION_WORDS = {
@@ -58,10 +85,23 @@ OPTION_WORDS = {
     "forbidden_finish": ("Forbidden finish", ""),
     "ranks": ("Ranks", "A smaller deck has only the lowest so many."),
     "hand_size": ("Cards each", "The rest stay face down. With none, the whole deck is dealt."),
+    "sequences": ("Sequences", "Ranks in a row of one suit, laid together."),
+    "suit_lock": ("Suit lock", ""),
+    "spade_three": ("3♠ beats the joker", ""),
+    "jokers_beyond": ("Jokers go beyond", ""),
+    "opening_card": ("Opening card", "The card whose holder leads, where a card decides that."),
+    "own_play": ("Beat your own play", ""),
+    "lead_pass": ("A leader may pass", ""),
+    "shuffle_seats": ("Draw for seats", "Seats are drawn anew after so many hands, or none."),
+    "deal_from": ("First card dealt", "Who is served first, and so may get a card more."),
+    "blind_tribute": ("Blind tribute", ""),
 }
 VALUE_WORDS = {
     "three_of_clubs": "the 3♣",
     "draw": "by a draw",
+    "card": "the opening card",
+    "holder": "the opening card's holder",
+    "dealers_left": "the dealer's left",
     "president": "the President",
     "scum": "last place",
     "any": "always",

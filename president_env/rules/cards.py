@@ -14,7 +14,6 @@ from president_env.rules.ops import Bools, Ints, portable, some, where
 
 FOUR, EIGHT, JACK, TWO = map(RANKS.index, "48J2")
 CLUBS = SUITS.index("C")
-THREE_OF_CLUBS = 1 << CLUBS
 DECK = (1 << 52) - 1
 JOKERS = 3 << 4 * JOKER
 SINGLES = DECK // 15  # the lowest bit of every rank
@@ -63,9 +62,38 @@ def mirror(sets: Ints, mirrored: Bools) -> Ints:
     return where(mirrored, reflection, sets)
 
 
+@portable
+def lone_runs(cards: Ints) -> Ints:
+    """The cards of each three ranks in a row of one suit, of which two are alone in their rank.
+
+    Laid as sequences, these save plays. Other sequences would break up as many sets as they save.
+    """
+    counts = rank_counts(cards)
+    lone = cards & (counts & ~(counts >> 1) & SINGLES) * 15
+    two_lone = lone & lone >> 4 | lone & lone >> 8 | lone >> 4 & lone >> 8
+    lowest = cards & cards >> 4 & (cards & DECK) >> 8 & two_lone
+    return lowest | lowest << 4 | lowest << 8
+
+
+@portable
+def in_rising_order(cards: Ints, clubs_lowest: bool) -> Ints:
+    """The cards renumbered so that a higher bit is a higher card. Doing it twice undoes it.
+
+    U1: where suits are visible but none beats another, they rise ♣ ♦ ♥ ♠.
+    """
+    if not clubs_lowest:
+        return cards
+    return cards & ~(3 * SINGLES) | (cards & SINGLES) << 1 | cards >> 1 & SINGLES
+
+
 def deck_of(rules: Rules) -> int:
     """The table's deck as a word (C1, H6, H11)."""
     return (1 << 4 * rules.ranks) - 1 | (1 << rules.jokers) - 1 << 4 * JOKER
+
+
+def single_cards(cards: int) -> list[int]:
+    """Each card of a word as a word of its own, lowest first."""
+    return [1 << card for card in range(cards.bit_length()) if cards >> card & 1]
 
 
 def card_flags(words: np.ndarray, count: int = 52) -> np.ndarray:

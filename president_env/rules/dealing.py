@@ -1,16 +1,23 @@
 """The start of a match and of each hand: seating, the deal, and who leads."""
 
-from president_env.rules.cards import THREE_OF_CLUBS, card_count
+from president_env.rules.cards import card_count
 from president_env.rules.events import record_deal
-from president_env.rules.exchange import leading_seat, next_duty, pay_tribute, titled_seat
+from president_env.rules.exchange import (
+    all_held,
+    find_holder,
+    leading_seat,
+    next_duty,
+    pay_tribute,
+    titled_seat,
+)
 from president_env.rules.legal import face_of
+from president_env.rules.lots import draw_seats, fix_seats, sit
 from president_env.rules.ops import (
     Games,
     Ints,
     clear_public,
     each,
     first_row,
-    lowest_bit,
     no,
     portable,
     some,
@@ -20,7 +27,7 @@ from president_env.rules.ops import (
 from president_env.rules.places import go_out
 from president_env.rules.scoring import capped
 from president_env.rules.shuffle import deal_piles
-from president_env.rules.state import OPEN, PLAY, Deals, Setup, State
+from president_env.rules.state import OPEN, PLAY, RANDOM_DEAL, Deals, Setup, State
 from president_env.rules.tricks import clear_table
 
 
@@ -44,32 +51,36 @@ def start_hand(s: State, t: Setup, g: Games, deals: Deals) -> None:
     """Deal the next hand, from `deals` while they last, and go on to the first decision."""
     table, later = first_row(g, t.players), s.game.titled[g] == 1
     first = no(later)
-    if t.reseat:
-        reseat(s, t, g)
-
-    last_place = titled_seat(s, table, t.players - 1)
-    dealer = last_place  # D1. Before any hand that is the last seat, so player 0 is first (H5).
+    arrange_seats(s, t, g, deals)
+    president, last_place = titled_seat(s, table, 0), titled_seat(s, table, t.players - 1)
+    # D1. Before any hand the deal starts with player 0 (H5), who is then first in `order`.
+    dealer = where(first, (president + t.players - 1) % t.players, last_place)
     if t.draw and some(first):
         dealer = where(first, draw_for_dealer(s, t, g), dealer)
-    deal(s, t, g, dealer)
+    deal(s, t, g, president * later if t.from_president else dealer + 1)  # U11, D2
     if len(deals) > 0:
         fix_deal(s, t, g, deals)
     pick_up_cards(s, t, g)
     if t.log_size:
         record_deal(s, t, g, dealer)
 
-    later_leader = last_place if t.scum_leads else titled_seat(s, table, 0)  # H4, C11
+    later_leader = last_place if t.scum_leads else president  # H4, C11
     s.game.leader[g] = where(later, later_leader, (dealer + 1) % t.players)  # D2
+    if t.suits:
+        s.game.opener[g] = later * (t.holder_card != 0) * 1  # found when the exchange is over
     if not t.draw and some(first):
-        find_opener(s, t, those(g, first))
+        opening = those(g, first)
+        held = find_holder(s, t, opening, t.first_card)
+        s.game.phase[opening] = where(held & t.must_open, OPEN, PLAY)
     if t.first_leader >= 0:
         chosen = s.game.hand[g] == 0
         s.game.leader[g] = where(chosen, s.player.seat[table + t.first_leader], s.game.leader[g])
         s.game.phase[g] = where(chosen, PLAY, s.game.phase[g])
+        s.game.opener[g] = where(chosen, 0, s.game.opener[g])
     if len(deals) > 0:
         retire_empty_hands(s, t, g)
     if some(first):
-        s.game.turn[g] = leading_seat(s, g)
+        s.game.turn[g] = leading_seat(s, t, g)
     if some(later):
         g = those(g, later)
         show_titles(s, t, g)
@@ -79,37 +90,44 @@ def start_hand(s: State, t: Setup, g: Games, deals: Deals) -> None:
 
 
 @portable
-def reseat(s: State, t: Setup, g: Games) -> None:
-    """D10: the finishing order becomes the turn order."""
-    table = first_row(g, t.players)
-    for place in each(t.players, g):
-        player = s.player.order[table + place]
-        s.seat.player[table + place] = player
-        s.player.seat[table + player] = place
+def arrange_seats(s: State, t: Setup, g: Games, deals: Deals) -> None:
+    """Set this hand's turn order: by the last finish (D10), by lot (U11), or as it is fixed."""
+    if t.reseat:
+        table = first_row(g, t.players)
+        for place in each(t.players, g):
+            sit(s, table, s.player.order[table + place], place)
+    if t.shuffle_seats:
+        drawing = s.game.hand[g] % t.shuffle_seats == 0
+        if some(drawing):
+            draw_seats(s, t, those(g, drawing))
+    if len(deals) > 0:
+        fixed = s.game.hand[g] < len(deals)
+        if some(fixed):
+            fix_seats(s, t, those(g, fixed), deals)
 
 
 @portable
 def draw_for_dealer(s: State, t: Setup, g: Games) -> Ints:
-    """D1: everybody draws a card, and the lowest deals."""
+    """D1: everybody draws a card, and the lowest deals. Returns that seat."""
     table, dealer = first_row(g, t.players), g * 0
     deal_piles(s, t, g, 0, 1)
     for player in range(1, t.players):
         lower = s.player.dealt[table + player] < s.player.dealt[table + dealer]
         dealer = where(lower, player, dealer)
-    return dealer
+    return s.player.seat[table + dealer]
 
 
 @portable
-def deal(s: State, t: Setup, g: Games, dealer: Ints) -> None:
-    """D2, H12. Whole rounds go by player number and only the odd cards from the dealer's left.
+def deal(s: State, t: Setup, g: Games, first_seat: Ints) -> None:
+    """D2, H12: whole rounds go by player number, and only the odd cards from `first_seat` on.
 
-    The odds are the same as card by card, and a player's cards do not depend on earlier moves.
+    The chances are the same as card by card, and a player's cards do not depend on earlier moves.
     """
     odd_cards = deal_piles(s, t, g, s.game.hand[g] + 1, t.whole_rounds)
     if t.odd_cards > 0:
         table = first_row(g, t.players)
         for turn in each(t.odd_cards, g):
-            player = s.seat.player[table + (dealer + 1 + turn) % t.players]
+            player = s.seat.player[table + (first_seat + turn) % t.players]
             s.player.dealt[table + player] |= 1 << (odd_cards >> 6 * turn & 63)
 
 
@@ -119,7 +137,8 @@ def fix_deal(s: State, t: Setup, g: Games, deals: Deals) -> None:
     if some(fixed):
         g = those(g, fixed)
         for player in each(t.players, g):
-            s.player.dealt[first_row(g, t.players) + player] = deals[s.game.hand[g], player]
+            row, word = first_row(g, t.players) + player, deals[s.game.hand[g], player]
+            s.player.dealt[row] = where(word < RANDOM_DEAL, word & t.deck, s.player.dealt[row])
 
 
 @portable
@@ -128,7 +147,8 @@ def pick_up_cards(s: State, t: Setup, g: Games) -> None:
     s.game.phase[g] = PLAY
     s.game.revolution[g] = 0  # H3
     s.game.holding[g] = (1 << t.players) - 1
-    s.game.unplayed[g] = face_of(t, t.deck if t.hand_size else all_dealt(s, t, g))  # H12
+    if t.lead_pass:
+        s.game.passes[g] = 0
     table = first_row(g, t.players)
     for seat in each(t.players, g):
         chair = table + seat
@@ -141,27 +161,9 @@ def pick_up_cards(s: State, t: Setup, g: Games) -> None:
         s.seat.jokers_played[chair] = 0
         s.seat.cards[chair] = card_count(hand)
         s.seat.score[chair] = capped(s.player.score[player_row])
-
-
-@portable
-def all_dealt(s: State, t: Setup, g: Games) -> Ints:
-    table = first_row(g, t.players)
-    cards = s.player.dealt[table]
-    for player in range(1, t.players):
-        cards |= s.player.dealt[table + player]
-    return cards
-
-
-@portable
-def find_opener(s: State, t: Setup, g: Games) -> None:
-    """C3. If a fixed deal leaves out the 3♣, the holder of the lowest card leads any set."""
-    table, cards = first_row(g, t.players), all_dealt(s, t, g)
-    dealt = cards & THREE_OF_CLUBS != 0
-    card, opener = where(dealt, THREE_OF_CLUBS, lowest_bit(cards)), g * 0
-    for seat in range(1, t.players):
-        opener = where(s.seat.hand[table + seat] & card != 0, seat, opener)
-    s.game.leader[g] = opener
-    s.game.phase[g] = where(dealt, OPEN, PLAY)
+        if t.suits:
+            s.player.laid[chair] = 0
+    s.game.unplayed[g] = face_of(t, t.deck if t.hand_size else all_held(s, t, g))  # H12
 
 
 @portable

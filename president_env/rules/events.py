@@ -5,13 +5,14 @@ one, because one step both ends a hand and deals the next. Callers test `t.log_s
 that a table without a log does not even work out the arguments.
 """
 
+from president_env.options import Rules
 from president_env.rules.cards import DECK, JOKER
 from president_env.rules.moves import Move
 from president_env.rules.ops import Games, Ints, bit_length, first_row, portable
 from president_env.rules.state import Setup, State
 
 # The kinds of event, and who their `player` is. The `detail` of a move is its action.
-PLAYED = 0  # who laid a set
+PLAYED = 0  # who laid a set or a sequence
 SOCIAL = 1  # who laid social 4s
 PASSED = 2
 SKIPPED = 3
@@ -24,6 +25,8 @@ GAVE = 9  # who gave one card back
 JACK_BACK = 10
 FOULED = 11  # who went out on a forbidden set, instead of WENT_OUT
 # Only for narration. The numbers in between are free for later rules.
+LOCKED = 26  # who bound the trick to its suits
+STALEMATE = 27  # who made the last pass
 DEALT = 28  # the dealer
 REFILLED = 29  # who refilled a cup
 PLACED = 30  # each player, from first place to last. The detail is their points.
@@ -35,9 +38,11 @@ ACTION_BITS = 12  # of a detail. A receiver and the suits that the engine picked
 NEXT_SLOT, HAND_SLOT, HEADER = range(3)  # a log starts with where to write, and its hand's DEALT
 
 
-def log_size(players: int) -> int:
+def log_size(rules: Rules) -> int:
     """The words of a log. At worst each card is a play that all pass on, and then a clearing."""
-    return HEADER + 54 * (players + 1) + 112  # and the exchange, the places and the next deal
+    # Before a stalemate there is room for 19 passes, with a clearing or a refill after each.
+    each_card = 42 if rules.lead_pass else rules.players + 1 + rules.own_play + rules.suit_lock
+    return HEADER + 54 * each_card + 112  # and the exchange, the places and the next deal
 
 
 @portable

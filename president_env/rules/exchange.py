@@ -1,15 +1,18 @@
 """Between the deal and the lead of a later hand: tribute, cards given back, and the decree."""
 
+from president_env.rules.cards import in_rising_order
 from president_env.rules.events import DECREED, GAVE, TRIBUTE, move_detail, record
 from president_env.rules.legal import cards_of, face_of
 from president_env.rules.moves import GIVING
 from president_env.rules.ops import (
+    Bools,
     Games,
     Ints,
     bit_length,
     first_row,
     highest_bit,
     lookup,
+    lowest_bit,
     portable,
     some,
     those,
@@ -55,7 +58,8 @@ def pay_tribute(s: State, t: Setup, g: Games) -> None:
         count = where(held < due, held, due)
         hand = kept = s.seat.hand[giver]
         for paid in range(due):
-            card = highest_bit(kept) * (count > paid)
+            highest = highest_bit(in_rising_order(kept, clubs_lowest(t)))
+            card = in_rising_order(highest, clubs_lowest(t)) * (count > paid)
             kept = kept ^ card
             if t.log_size and some(card != 0):
                 paying = card != 0
@@ -63,6 +67,15 @@ def pay_tribute(s: State, t: Setup, g: Games) -> None:
                 record_gift(s, t, those(g, paying), TRIBUTE, parties, those(card, paying))
         hand_over(s, giver, taker, hand ^ kept, face_of(t, hand ^ kept), count)
         s.seat.owed[taker] = count
+
+
+@portable
+def known_gifts(s: State, t: Setup, chair: Ints) -> Ints:
+    """The face of the cards that a seat knows it got. U12: that may leave out its tribute."""
+    if not t.blind_tribute:
+        return s.seat.got[chair]
+    title = s.seat.title[chair]
+    return s.seat.got[chair] * ((title > 2) | (title == t.players))
 
 
 @portable
@@ -85,7 +98,7 @@ def next_duty(s: State, t: Setup, g: Games) -> None:
     table = first_row(g, t.players)
     president, vice = titled_seat(s, table, 0), titled_seat(s, table, 1)
     president_owes, vice_owes = s.seat.owed[table + president] > 0, s.seat.owed[table + vice] > 0
-    afterwards = president if t.decrees else leading_seat(s, g)
+    afterwards = president if t.decrees else leading_seat(s, t, g)
     s.game.turn[g] = where(president_owes, president, where(vice_owes, vice, afterwards))
     s.game.phase[g] = where(president_owes | vice_owes, GIVE, DECREE if t.decrees else PLAY)
 
@@ -97,11 +110,44 @@ def decree(s: State, t: Setup, g: Games, action: Ints) -> None:
     s.game.play_rules[g] = decreed(s.game.play_rules[g], choice)
     if t.log_size:
         record(s, t, g, DECREED, s.game.actor[g], action)
-    s.game.turn[g] = leading_seat(s, g)
+    s.game.turn[g] = leading_seat(s, t, g)
     s.game.phase[g] = PLAY
 
 
 @portable
-def leading_seat(s: State, g: Games) -> Ints:
-    """A fixed deal may have left the rightful leader with no cards."""
+def leading_seat(s: State, t: Setup, g: Games) -> Ints:
+    """The seat that leads, with the cards as they now lie. A fixed deal may have left one none."""
+    if t.holder_card:  # U8
+        by_card = (s.game.opener[g] > 0) & (s.game.titled[g] == 1)
+        if some(by_card):
+            find_holder(s, t, those(g, by_card), t.holder_card)
     return first_of(s.game.holding[g], s.game.leader[g])
+
+
+@portable
+def all_held(s: State, t: Setup, g: Games) -> Ints:
+    table = first_row(g, t.players)
+    cards = s.seat.hand[table]
+    for seat in range(1, t.players):
+        cards = cards | s.seat.hand[table + seat]
+    return cards
+
+
+@portable
+def find_holder(s: State, t: Setup, g: Games, card: int) -> Bools:
+    """C3, U8: the holder of `card` leads, or else of the lowest. Returns whether it is held."""
+    table, cards, swapped = first_row(g, t.players), all_held(s, t, g), clubs_lowest(t)
+    held, holder = cards & card != 0, g * 0
+    lowest = in_rising_order(lowest_bit(in_rising_order(cards, swapped)), swapped)
+    leading = where(held, card, lowest)
+    for seat in range(1, t.players):
+        holder = where(s.seat.hand[table + seat] & leading != 0, seat, holder)
+    s.game.leader[g] = holder
+    if t.suits:
+        s.game.opener[g] = holder + 1
+    return held
+
+
+@portable
+def clubs_lowest(t: Setup) -> bool:
+    return t.suits and not t.higher_suit

@@ -13,13 +13,25 @@ from president_env.rules.cards import (
     card_count,
     rank_counts,
     sets_in,
+    whole_ranks,
 )
-from president_env.rules.moves import CARDS_OF, FIRST_JOKER, JOKERS_IN, SET_OF, SUBSETS
+from president_env.rules.moves import (
+    CARDS_OF,
+    FIRST_JOKER,
+    JOKERS_IN,
+    LENGTH_OF,
+    LONE_JOKER,
+    NEEDS_OF,
+    PLAIN_SET_OF,
+    RANK_OF,
+    SET_OF,
+    SPADE_THREE,
+    SUITS_OF,
+)
 from president_env.rules.ops import (
     Bools,
     Games,
     Ints,
-    bit_length,
     first_row,
     lookup,
     lowest_bit,
@@ -28,16 +40,28 @@ from president_env.rules.ops import (
 )
 from president_env.rules.play_rules import (
     BIGGER_SETS,
+    DECREES,
     REVOLUTIONS,
     SOCIAL_FOURS,
     TWOS_ON_ANYTHING,
     in_force,
     open_decrees,
 )
-from president_env.rules.state import DECREE, EMPTY, GIVE, OPEN, PASS, PHASES, PLAY, Setup, State
+from president_env.rules.state import (
+    DECREE,
+    EMPTY,
+    GIVE,
+    LONG,
+    OPEN,
+    PASS,
+    PHASES,
+    PLAY,
+    Setup,
+    State,
+)
 
 
-def _words(conditions: np.ndarray) -> np.ndarray:
+def as_words(conditions: np.ndarray) -> np.ndarray:
     """Each row of conditions as the bits of a word."""
     return np.asarray(conditions @ (1 << np.arange(conditions.shape[-1], dtype=np.int64))).ravel()
 
@@ -45,20 +69,13 @@ def _words(conditions: np.ndarray) -> np.ndarray:
 # By the set to beat: the sets that are higher, lower and bigger.
 _rank, _size = np.divmod(np.arange(54), 4)
 _top_rank, _top_size = np.divmod(np.arange(EMPTY + 1)[:, None], 4)
-HIGHER = _words((_size == _top_size) & (_rank > _top_rank))
+HIGHER = as_words((_size == _top_size) & (_rank > _top_rank))
 # H6: jokers stay on top whichever way the order runs.
-LOWER = _words(
+LOWER = as_words(
     (_size == _top_size) & ((_rank < _top_rank) | (_rank == JOKER)) & (_top_rank < JOKER)
 )
-BIGGER = _words(_size > _top_size)
+BIGGER = as_words(_size > _top_size)
 _FACES = np.array([(top & 3) + 1 << (top & ~3) for top in range(EMPTY)] + [0], np.int64)
-
-# By one rank's four bits: the choices of suits that fit them, as 15 bits.
-_choice, _bits = np.arange(1, 16), np.arange(16)[:, None]
-_WITHIN = _words(_choice & ~_bits == 0)
-_OF_SIZES = _words(_bits >> (card_count(_choice) - 1) & 1)
-_ABOVE = _words(_choice > _bits)  # for other cards than these, a larger number is a better suit
-_WITH_CLUB = int(_words(_choice >> CLUBS & 1)[0])
 
 
 def _first_suits(held: int, size: int) -> int:
@@ -71,7 +88,8 @@ _TAKEN = np.array([_first_suits(held, n) for n in range(5) for held in range(16)
 
 
 _ON_EMPTY_TABLE = np.zeros(len(PHASES), np.int64)
-_ON_EMPTY_TABLE[[PLAY, OPEN, GIVE]] = DECK | JOKERS, 15, SINGLES | 1 << 4 * JOKER  # C4, C3, C10
+_ON_EMPTY_TABLE[[PLAY, OPEN]] = DECK | JOKERS | 1 << LONG, 15  # C4, C3
+_ON_EMPTY_TABLE[GIVE] = SINGLES | 1 << 4 * JOKER  # C10
 
 
 @portable
@@ -88,7 +106,7 @@ def order_reversed(s: State, t: Setup, g: Games) -> Ints:
 
 @portable
 def face_to_beat(s: State, t: Setup, g: Games) -> Ints:
-    """The cards on top, as a face. H7: a wild joker shows as a card of the set's rank."""
+    """The cards on top, as a face. H7: without suits, a wild joker shows as the set's rank."""
     return lookup(CARDS_OF, s.game.to_beat[g]) if t.suits else lookup(_FACES, s.game.top[g])
 
 
@@ -112,35 +130,49 @@ def beating_sets(s: State, t: Setup, g: Games, top: Ints) -> Ints:
 @portable
 def allowed_sets(s: State, t: Setup, g: Games) -> Ints:
     """Every set that may be laid or given now, whoever holds it."""
-    top = s.game.top[g]
-    return where(top == EMPTY, lookup(_ON_EMPTY_TABLE, s.game.phase[g]), beating_sets(s, t, g, top))
+    top, leads = s.game.top[g], lookup(_ON_EMPTY_TABLE, s.game.phase[g])
+    if t.suits:  # U8
+        leads = where(s.game.phase[g] == OPEN, whole_ranks(t.first_card) | 1 << LONG, leads)
+    return where(top == EMPTY, leads, beating_sets(s, t, g, top))
 
 
 @portable
 def find_legal(s: State, t: Setup, g: Games) -> None:
     """Note who acts next and what they may do. Runs after every change of position."""
-    chair, top = acting_chair(s, t, g), s.game.top[g]
+    chair, may_pass = acting_chair(s, t, g), s.game.top[g] != EMPTY  # C6
     s.game.actor[g] = s.seat.player[chair]
+    if t.lead_pass:
+        may_pass = s.game.phase[g] == PLAY  # U10
     sets = sets_in(s.seat.hand[chair]) & allowed_sets(s, t, g)
-    s.game.legal[g] = (sets & DECK if t.jokers else sets) | (top != EMPTY) * (1 << PASS)  # C6
-    if t.higher_suit:
-        # An equal set only counts if some choice of suits makes it legal.
-        equal = (1 << top) & DECK
-        choices = legal_suits(s, t, g, top >> 2) & lookup(_OF_SIZES, 1 << (top & 3))
-        s.game.legal[g] &= ~where(choices == 0, equal, 0)
+    s.game.legal[g] = (sets & DECK if t.jokers else sets) | may_pass * (1 << PASS)
 
 
 @portable
-def legal_suits(s: State, t: Setup, g: Games, rank: Ints) -> Ints:
-    """Where moves name suits: the legal choices among the suits of `rank`, as 15 bits."""
-    held = s.seat.hand[acting_chair(s, t, g)] >> 4 * rank & 15
-    sizes = (s.game.legal[g] & DECK) >> 4 * rank & 15
-    choices = lookup(_WITHIN, held) & lookup(_OF_SIZES, sizes)
-    if t.higher_suit:  # D4
-        equal_size = ((1 << s.game.top[g]) & DECK) >> 4 * rank & 15
-        covered = face_to_beat(s, t, g) >> 4 * rank & 15
-        choices &= lookup(_ABOVE, covered) | ~lookup(_OF_SIZES, equal_size)
-    return where(s.game.phase[g] == OPEN, choices & _WITH_CLUB, choices)  # C3
+def may_lay(s: State, t: Setup, g: Games, action: Ints) -> Bools:
+    """Where moves name their cards: whether an action lays or gives some, as the rules allow."""
+    cards, set_, top = lookup(CARDS_OF, action), lookup(SET_OF, action), s.game.to_beat[g]
+    fits = allowed_sets(s, t, g) >> set_ & 1 == 1
+    if t.higher_suit:  # D4. Of two equal sets, the one with the best suit is the larger word.
+        fits &= (set_ != s.game.top[g]) | (cards > lookup(CARDS_OF, top))
+    if t.sequences:  # U3
+        length, rise = lookup(LENGTH_OF, action), lookup(RANK_OF, action) - lookup(RANK_OF, top)
+        rise = where(order_reversed(s, t, g) == 1, -rise, rise)
+        alike = (length > 1) & (length == lookup(LENGTH_OF, top))
+        fits |= alike & (rise >= (length if t.disjoint else 1))
+    if t.suit_lock:  # U6
+        follows = (lookup(SUITS_OF, action) == lookup(SUITS_OF, top)) | (action == LONE_JOKER)
+        fits &= follows | (s.game.locked[g] == 0)
+    if t.spade_three:
+        fits |= counters_joker(s, g, action)
+    fits &= (s.game.phase[g] != OPEN) | (cards & t.first_card != 0)  # C3, U8
+    missing = cards & ~s.seat.hand[acting_chair(s, t, g)] | lookup(NEEDS_OF, action) & ~t.offers
+    return fits & (missing == 0)
+
+
+@portable
+def counters_joker(s: State, g: Games, action: Ints) -> Bools:
+    """U7: whether an action is the 3♠ on a lone joker."""
+    return (action == SPADE_THREE) & (s.game.to_beat[g] == LONE_JOKER)
 
 
 @portable
@@ -162,44 +194,28 @@ def legal_decrees(s: State, g: Games) -> Ints:
 def is_legal(s: State, t: Setup, g: Games, action: Ints) -> Bools:
     """Whether an action, which must be from 0 to below `t.actions`, is legal."""
     if t.suits:
-        choices = legal_suits(s, t, g, action // SUBSETS)
-        legal = where(action == t.pass_action, s.game.legal[g] >> PASS, choices >> action % SUBSETS)
+        passing = (action == t.pass_action) & (s.game.legal[g] >> PASS == 1)
+        legal = (passing | may_lay(s, t, g, action)) * 1
     else:
         legal = s.game.legal[g] >> (action & 63)
     if t.actions > t.pass_action + 1:
         decree = action - t.pass_action - 1
-        legal = where(decree >= 0, legal_decrees(s, g) >> (decree & 63), legal)
-    if t.jokers:
+        decreeing = (decree >= 0) & (decree < DECREES)
+        legal = where(decreeing, legal_decrees(s, g) >> (decree & 63), legal)
+    if t.jokers and not t.suits:
         sets = legal_with_jokers(s, t, g, lookup(JOKERS_IN, action))
-        legal = where(action >= FIRST_JOKER, sets >> lookup(SET_OF, action), legal)
+        legal = where(action >= FIRST_JOKER, sets >> lookup(PLAIN_SET_OF, action), legal)
     return legal & 1 == 1
-
-
-@portable
-def only_move(s: State, t: Setup, g: Games) -> Ints:
-    """The action of a seat that has no choice; otherwise -1."""
-    legal = s.game.legal[g]
-    action = where(legal & (legal - 1) == 0, bit_length(legal) - 1, -1)
-    if t.suits:
-        rank = (action & 63) >> 2
-        choices = legal_suits(s, t, g, rank)
-        single = (action >= 0) & (choices & (choices - 1) == 0)
-        chosen = where(single, SUBSETS * rank + bit_length(choices) - 1, -1)
-        action = where(action == PASS, t.pass_action, chosen)
-    if t.jokers:
-        one, two = legal_with_jokers(s, t, g, 1), legal_with_jokers(s, t, g, 2)
-        action = where(one | two == 0, action, where(legal | two == 0, FIRST_JOKER, -1))
-    return action
 
 
 @portable
 def cards_of(t: Setup, hand: Ints, action: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     """The cards of `hand` that an action plays or gives: with their face, rank and number."""
     if t.suits:
-        rank, suits = action // SUBSETS, action % SUBSETS + 1
-        return suits << 4 * rank, suits << 4 * rank, rank, card_count(suits)
+        cards = lookup(CARDS_OF, action)
+        return cards, cards, lookup(RANK_OF, action), card_count(cards)
     if t.jokers:
-        set_, jokers, held = lookup(SET_OF, action), lookup(JOKERS_IN, action), hand & JOKERS
+        set_, jokers, held = lookup(PLAIN_SET_OF, action), lookup(JOKERS_IN, action), hand & JOKERS
         cards = _take(hand, set_ & ~3, (set_ & 3) + 1 - jokers)
         cards |= where(jokers == 2, held, lowest_bit(held) * jokers)
         return cards, rank_counts(cards), set_ >> 2, (set_ & 3) + 1

@@ -23,6 +23,7 @@ Ints: TypeAlias = Any  # a number for each of those games
 Bools: TypeAlias = Any  # a condition for each of those games
 Rows: TypeAlias = Any  # int8 rows and the index of ours; in plain Python, one row as a bytearray
 
+Blocks: TypeAlias = Any  # a list for `add_moves`; under numba, a count and then the actions
 Function = TypeVar("Function", bound=Callable[..., Any])
 PORTABLE: list[Callable[..., Any]] = []
 
@@ -72,6 +73,11 @@ def each(count: int, g: Games) -> Iterable[Ints]:
 
 def lookup(table: ndarray, index: Ints) -> Ints:
     return table.take(index) if type(index) is ndarray else table.item(index)
+
+
+def add_moves(moves: Blocks, first: int, word: Ints) -> None:
+    """Add action `first + k` for each bit k of `word`."""
+    moves.append((first, word))
 
 
 def bit_length(word: Ints) -> Ints:

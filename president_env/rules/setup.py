@@ -14,6 +14,8 @@ from president_env.options import (
     Rules,
     deck_size,
     higher_suit_wins,
+    must_open_with_card,
+    opening_cards,
     points_by_place,
     smallest_hand,
     suits_visible,
@@ -22,9 +24,9 @@ from president_env.options import (
 from president_env.pickling import Picklable
 from president_env.rules.cards import deck_of
 from president_env.rules.events import log_size
-from president_env.rules.moves import action_count, pass_action
+from president_env.rules.moves import action_count, offered, pass_action
 from president_env.rules.play_rules import ALL_SETTINGS, SWITCHES, play_rules_word
-from president_env.rules.state import SETUP
+from president_env.rules.state import LOT_SHIFT, RANDOM_DEAL, SEAT_SHIFT, SETUP, field_names
 
 RewardLike: TypeAlias = str | Sequence[float] | np.ndarray
 
@@ -37,6 +39,21 @@ class Position(Picklable):
     titles: tuple[int, ...] = ()  # each player's place in the hand before, 0 for the President
     scores: tuple[int, ...] = ()
     leader: int | None = None
+    seatings: tuple[tuple[int, ...], ...] = ()  # by hand: the players in turn order
+    lots: tuple[tuple[int, ...], ...] = ()  # by hand: their order in a stalemate
+
+    def words(self, players: int) -> np.ndarray:
+        """All that is fixed by hand, as the rules' `Deals` of shape (hands, players)."""
+        hands = max(map(len, (self.deals, self.seatings, self.lots)))
+        words = np.full((hands, players), RANDOM_DEAL, np.int64)
+        words[: len(self.deals)] = np.reshape(self.deals, (-1, players))
+        for orders, shift in ((self.seatings, SEAT_SHIFT), (self.lots, LOT_SHIFT)):
+            words[: len(orders)] |= np.reshape(orders, (-1, players)).argsort(axis=1) + 1 << shift
+        return words
+
+
+# The fields in which a table may differ from the classic one, and still run on its machine code.
+_FREE = "scum_leads target max_hands play_rules win_reward sip_cost first_titled first_leader"
 
 
 class Payoff(NamedTuple):
@@ -79,9 +96,8 @@ def make_setup(
 def classic_play() -> dict[str, int]:
     """The fields that a turn reads, as the classic game has them without history."""
     setup = _filled(Rules(), make_payoff(Rules(), "points", 0), Position(), False)[0]
-    table = "players", "equal_rank", "suits", "higher_suit", "jokers", "draw", "possible_rules"
-    sizes = "deck", "whole_rounds", "odd_cards", "pass_action", "actions", "log_size"
-    return {name: setup[name].item() for name in (*table, *sizes, *SWITCHES)}
+    numbers = (name for name in field_names(SETUP) if not SETUP[name].shape)
+    return {name: setup[name].item() for name in numbers if name not in (*_FREE.split(), "classic")}
 
 
 def _filled(rules: Rules, payoff: Payoff, position: Position, history: bool) -> np.ndarray:
@@ -89,6 +105,11 @@ def _filled(rules: Rules, payoff: Payoff, position: Position, history: bool) -> 
     t = setup[0]
     t["players"] = n
     t["draw"] = rules.opening == "draw"
+    t["first_card"], t["holder_card"] = opening_cards(rules)
+    t["must_open"], t["offers"] = must_open_with_card(rules), offered(rules)
+    t["sequences"], t["disjoint"] = rules.sequences != "none", rules.sequences == "disjoint"
+    t["shuffle_seats"] = rules.shuffle_seats or 0
+    t["from_president"] = rules.deal_from == "president"
     t["scum_leads"] = rules.later_lead == "scum"
     for option in SWITCHES:
         t[option] = getattr(rules, option)
@@ -108,5 +129,5 @@ def _filled(rules: Rules, payoff: Payoff, position: Position, history: bool) -> 
     t["first_scores"][:n] = position.scores or 0
     t["first_leader"] = -1 if position.leader is None else position.leader
     t["pass_action"], t["actions"] = pass_action(suits_visible(rules)), action_count(rules)
-    t["log_size"] = log_size(n) if history else 0
+    t["log_size"] = log_size(rules) if history else 0
     return setup

@@ -14,11 +14,12 @@ import numpy as np
 
 from president_env.options import MAX_PLAYERS
 
-# Phases. OPEN is the first lead of a match, which must hold the 3♣.
+# Phases. OPEN is the first lead of a match, where that must hold a card (C3, U8).
 PLAY, OPEN, GIVE, DECREE, OVER = range(5)
 PHASES = ("play", "open", "give", "decree", "over")
 GOES_ON, HAND_ENDED, MATCH_ENDED = range(3)
 PASS = 52  # as an action, and so as a bit of `legal`
+LONG = 55  # as a set: any sequence, or five of a kind
 EMPTY = 56  # as the set to beat
 MAX_SHOWN = 127  # larger numbers do not fit an observation's int8
 
@@ -44,12 +45,15 @@ class GameFields(Protocol):
     holding: Int16  # seats that have cards
     passed: Int16  # seats that have passed in this trick
     owner: Int16  # the seat that laid the set to beat, as a bit
-    last: Int16  # the seat that played last, as a bit: social 4s count
+    last: Int16  # the seat that played last, social 4s too, or else passed the lead; as a bit
     play_rules: Int16
     ended: Int8  # in the latest step: GOES_ON, HAND_ENDED or MATCH_ENDED
     jack_back: Int8  # 1 once jacks have been laid in this trick
     hand: Int32  # hands finished in this match
     to_beat: Int16  # the action that lies on top; on an empty table, the pass
+    locked: Int8  # 1 while plays must have its suits
+    passes: Int8  # in a row, where a leader may pass
+    opener: Int8  # where suits are visible: 1 + the seat that leads the hand by its card, or 0
     legal: Int64  # the sets without jokers that the seat to act may lay or give, and PASS
     unplayed: Int64  # the face of all hands together, and of any cards left face down
     key: Int64  # stands for the seed and the game's number
@@ -79,7 +83,8 @@ class SeatFields(PublicFields, Protocol):
 
 
 class PlayerFields(Protocol):
-    dealt: Int64  # before the exchange
+    dealt: Int64  # before the exchange. Lots are drawn into it too.
+    laid: Int64  # not by player but by chair, where suits are visible: the cards played this hand
     score: Int32
     sips: Int32  # in finished hands
     # The next three are of the last finished hand, and outlast the start of the next match.
@@ -97,7 +102,10 @@ class State(NamedTuple):
     log: np.ndarray  # `log_size` int32 words for each game: see `events.py`
 
 
-Deals: TypeAlias = Any  # the fixed deals, as words of cards by hand and player; or anything empty
+# What a position fixes, by hand and player; or anything empty. A word has the player's cards, or
+# RANDOM_DEAL. At each of the two shifts it has four bits: 1 + their seat or their lot, or else 0.
+Deals: TypeAlias = Any
+SEAT_SHIFT, LOT_SHIFT, RANDOM_DEAL = 54, 58, 1 << 62
 EightInts: TypeAlias = Annotated[np.ndarray, f"{MAX_PLAYERS}i8"]
 
 
@@ -106,6 +114,9 @@ class Setup(Protocol):
 
     players: int
     draw: bool  # the opening is by a draw
+    first_card: int  # otherwise by this card, as a word
+    must_open: bool  # with a play that holds it
+    holder_card: int  # whose holder leads the later hands, or 0
     scum_leads: bool
     reseat: bool
     decrees: bool
@@ -113,6 +124,16 @@ class Setup(Protocol):
     eights_clear: bool
     jack_back: bool
     forbidden_finish: bool
+    suit_lock: bool
+    spade_three: bool
+    jokers_beyond: bool
+    own_play: bool
+    lead_pass: bool
+    blind_tribute: bool
+    sequences: bool
+    disjoint: bool
+    shuffle_seats: int  # 0 for never
+    from_president: bool  # the deal starts there
     equal_rank: bool
     suits: bool  # they are visible, and moves name them
     higher_suit: bool
@@ -120,6 +141,7 @@ class Setup(Protocol):
     ranks: int
     hand_size: int  # 0 to deal the whole deck
     deck: int
+    offers: int  # a suited play may need only these: see `Move.needs`
     whole_rounds: int  # of the deal
     odd_cards: int  # dealt after those
     exchange: Annotated[np.ndarray, "2i8"]

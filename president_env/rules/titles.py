@@ -8,6 +8,11 @@ def is_drinking(rules: Rules) -> bool:
     return rules.decrees or rules.social_fours or rules.reseat and rules.match_skips
 
 
+def is_daihinmin(rules: Rules) -> bool:
+    """Whether the table uses the Japanese game's titles. One borrowed rule is not enough."""
+    return (rules.sequences != "none") + rules.suit_lock + rules.spade_three > 1
+
+
 def place_names(rules: Rules) -> list[str]:
     """The titles, with the place where several share one."""
     titles = title_names(rules)
@@ -18,8 +23,11 @@ def place_names(rules: Rules) -> list[str]:
 
 def title_names(rules: Rules) -> list[str]:
     """The title of each place (C8, D9)."""
-    above = ["President", "Vice-President"][: rules.players - 1]
+    classic = "President", "Vice-President", "Citizen", "Vice-Scum", "Scum"
+    japanese = "Daifugo", "Fugo", "Heimin", "Hinmin", "Daihinmin"
+    first, second, middle, next_to_last, last = japanese if is_daihinmin(rules) else classic
+    above = [first, second][: rules.players - 1]
     if is_drinking(rules):
         return [*above, *["Constituent"] * (rules.players - 3), "Asshole"]
-    below = [*["Citizen"] * (rules.players - 4), "Vice-Scum"] if rules.players > 3 else []
-    return [*above, *below, "Scum"]
+    below = [*[middle] * (rules.players - 4), next_to_last] if rules.players > 3 else []
+    return [*above, *below, last]

@@ -1,11 +1,12 @@
-"""The play of a hand: sets, passes, skips, and the end of a trick."""
+"""The play of a hand: plays, passes, skips, and the end of a trick."""
 
 import numpy as np
 
-from president_env.rules.cards import EIGHT, FOUR, JACK, JOKER, TWO
+from president_env.rules.cards import DECK, EIGHT, FOUR, JACK, JOKER, TWO, card_count, rank_counts
 from president_env.rules.events import (
     CLEARED,
     JACK_BACK,
+    LOCKED,
     PASSED,
     PLAYED,
     REFILLED,
@@ -16,7 +17,8 @@ from president_env.rules.events import (
     record,
     record_at,
 )
-from president_env.rules.legal import cards_of
+from president_env.rules.legal import cards_of, counters_joker
+from president_env.rules.moves import LENGTH_OF, SET_OF, SUITS_OF
 from president_env.rules.ops import (
     Bools,
     Games,
@@ -42,7 +44,7 @@ from president_env.rules.play_rules import (
     TWOS_CLEAR,
     in_force,
 )
-from president_env.rules.state import EMPTY, PLAY, Setup, State
+from president_env.rules.state import EMPTY, LONG, MAX_SHOWN, PLAY, Setup, State
 
 CUP = 10  # D9: sips in a cup
 
@@ -63,22 +65,55 @@ def first_of(seats: Ints, start: Ints) -> Ints:
 
 
 @portable
+def sip(s: State, t: Setup, chair: Ints, count: Ints) -> None:
+    """D8. Only where a leader may pass can a hand have more sips than a seat's byte holds."""
+    sips = s.seat.sips[chair]
+    s.seat.sips[chair] = sips + (count & (sips < MAX_SHOWN) if t.lead_pass else count)
+
+
+@portable
 def pass_turn(s: State, t: Setup, g: Games) -> None:
     seat, top = s.game.turn[g], s.game.top[g]
     chair = first_row(g, t.players) + seat
     s.game.passed[g] |= 1 << seat
     rank, size_bit = top >> 2, 1 << (top & 3)
-    if t.jokers:  # a pass on those tells nothing, and has no entry
-        rank, size_bit = rank % JOKER, size_bit * (rank != JOKER)
+    if t.jokers or t.sequences or t.lead_pass:  # only a pass on a rank's set has an entry
+        rank, size_bit = rank % JOKER, size_bit * (rank < JOKER)
     s.seat.passed_on[by_rank(chair, rank)] |= size_bit
-    s.seat.sips[chair] += 1  # D8
+    sip(s, t, chair, 1)
     if t.log_size:
         record(s, t, g, PASSED, s.game.actor[g], t.pass_action)
         refill(s, t, g, seat)
+    if t.own_play:  # U9: a pass on one's own play ends the trick, unless a lock leaves others in
+        own = (s.game.last[g] == 1 << seat) & no(in_force(s, t, g, PASS_LOCKS))
+        if some(own):
+            send_round(s, t, those(g, own))
+    if t.lead_pass:  # U10: if everybody passes, the turn comes round to the same leader
+        s.game.passes[g] += 1
+        s.game.last[g] = where(s.game.last[g] == 0, 1 << seat, s.game.last[g])
 
 
 @portable
-def lay_set(s: State, t: Setup, g: Games, action: Ints) -> None:
+def count_played(s: State, t: Setup, chair: Ints, face: Ints, rank: Ints, size: Ints) -> None:
+    """Note in the seat's public fields that it has laid these cards."""
+    if t.suits:
+        s.player.laid[chair] |= face
+    if t.jokers:
+        jokers = face >> 4 * JOKER
+        s.seat.jokers_played[chair] += jokers
+        rank, size = rank % JOKER, size - jokers
+    if t.sequences:
+        several = size != card_count(face & DECK & 15 << 4 * rank)
+        size = size * no(several)
+        if some(several):
+            chairs, counts = those(chair, several), rank_counts(those(face, several))
+            for other in range(13):
+                s.seat.played[by_rank(chairs, other)] += counts >> 4 * other & 1
+    s.seat.played[by_rank(chair, rank)] += size
+
+
+@portable
+def lay_cards(s: State, t: Setup, g: Games, action: Ints) -> None:
     seat = s.game.turn[g]
     chair, bit = first_row(g, t.players) + seat, 1 << seat
     hand = s.seat.hand[chair]
@@ -86,12 +121,9 @@ def lay_set(s: State, t: Setup, g: Games, action: Ints) -> None:
     s.seat.hand[chair] = hand ^ cards
     s.seat.cards[chair] -= size
     s.game.unplayed[g] -= face
-    if t.jokers:
-        jokers = face >> 4 * JOKER
-        s.seat.jokers_played[chair] += jokers
-        s.seat.played[by_rank(chair, rank % JOKER)] += size - jokers
-    else:
-        s.seat.played[by_rank(chair, rank)] += size
+    count_played(s, t, chair, face, rank, size)
+    if t.lead_pass:
+        s.game.passes[g] = 0
     s.game.last[g] = bit
     s.game.phase[g] = PLAY
 
@@ -122,7 +154,7 @@ def lay_set(s: State, t: Setup, g: Games, action: Ints) -> None:
 def toast(s: State, t: Setup, g: Games) -> None:
     """D7, D8: social 4s leave the table as it is, and everybody sips."""
     for seat in each(t.players, g):
-        s.seat.sips[first_row(g, t.players) + seat] += 1
+        sip(s, t, first_row(g, t.players) + seat, 1)
     if t.log_size:
         for seat in range(t.players):
             refill(s, t, g, seat)
@@ -145,38 +177,57 @@ def refill(s: State, t: Setup, g: Games, seat: Ints) -> None:
 @portable
 def cover(s: State, t: Setup, g: Games, action: Ints, rank: Ints, size: Ints) -> None:
     """Make this move the one to beat, with all that follows. A wild joker counts as its rank."""
-    matched = (s.game.top[g] >> 2 == rank) * s.game.run[g]
-    run = matched + size
+    matched, countered = (s.game.top[g] >> 2 == rank) * s.game.run[g], False
+    run, top, highest = matched + size, 4 * rank + size - 1, rank
+    if t.suits:
+        top, highest = lookup(SET_OF, action), rank + lookup(LENGTH_OF, action) - 1
+        run, countered = run * (top != LONG), counters_joker(s, g, action)
+    if t.suit_lock:
+        lock_suits(s, t, g, action)
     s.game.run[g] = run
-    s.game.top[g] = 4 * rank + size - 1
+    s.game.top[g] = top
     s.game.to_beat[g] = action
     s.game.owner[g] = s.game.last[g]
 
-    revolts = in_force(s, t, g, REVOLUTIONS) & (size == 4)  # H3
-    if some(revolts):
-        revolting = those(g, revolts)
-        s.game.revolution[revolting] ^= 1
-        if t.log_size:
-            record(s, t, revolting, REVOLUTION, s.game.actor[revolting], 0)
-
+    if t.possible_rules & REVOLUTIONS:  # H3. U4: a sequence needs a card more.
+        revolts = in_force(s, t, g, REVOLUTIONS) & (size >= 4 + (highest > rank))
+        if some(revolts):
+            revolting = those(g, revolts)
+            s.game.revolution[revolting] ^= 1
+            if t.log_size:
+                record(s, t, revolting, REVOLUTION, s.game.actor[revolting], 0)
     if t.jack_back:
-        turn_back(s, t, g, rank)
+        turn_back(s, t, g, (rank <= JACK) & (highest >= JACK))
+
     clears = in_force(s, t, g, TWOS_CLEAR) & (rank == TWO)  # D6
     clears |= in_force(s, t, g, QUADS_CLEAR) & (run >= 4)  # H2
     if t.eights_clear:
-        clears |= rank == EIGHT  # H8
+        clears |= (rank <= EIGHT) & (highest >= EIGHT)  # H8, U4
+    if t.spade_three:
+        clears |= countered  # U7
     if some(clears):
-        send_round(s, those(g, clears))
-
+        send_round(s, t, those(g, clears))
     skips = in_force(s, t, g, MATCH_SKIPS) & (matched > 0) & no(clears)  # D5
     if some(skips):
         skip(s, t, those(g, skips), those(matched, skips))
 
 
 @portable
-def turn_back(s: State, t: Setup, g: Games, rank: Ints) -> None:
+def lock_suits(s: State, t: Setup, g: Games, action: Ints) -> None:
+    """U6: a play in the suits of the one that it covers locks them. A lone joker has none."""
+    suits = lookup(SUITS_OF, action)
+    locked = (suits != 0) & (suits == lookup(SUITS_OF, s.game.to_beat[g]))
+    if t.log_size:
+        begins = locked & (s.game.locked[g] == 0)
+        if some(begins):
+            record_at(s, t, those(g, begins), LOCKED, those(s.game.turn[g], begins))
+    s.game.locked[g] = locked * 1
+
+
+@portable
+def turn_back(s: State, t: Setup, g: Games, jacks: Bools) -> None:
     """H9: the first jacks of a trick reverse the order."""
-    first = (rank == JACK) & (s.game.jack_back[g] == 0)
+    first = jacks & (s.game.jack_back[g] == 0)
     if some(first):
         g = those(g, first)
         s.game.jack_back[g] = 1
@@ -185,18 +236,25 @@ def turn_back(s: State, t: Setup, g: Games, rank: Ints) -> None:
 
 
 @portable
-def send_round(s: State, g: Games) -> None:
+def send_round(s: State, t: Setup, g: Games) -> None:
     """Put the turn just behind the seat that played, so that `move_on` ends the trick."""
     s.game.turn[g] -= 1
+    if t.own_play:
+        s.game.top[g] = EMPTY  # it leaves that seat no play of its own to beat
+
+
+@portable
+def able_seats(s: State, t: Setup, g: Games) -> Ints:
+    """The seats that can still act in this trick."""
+    if t.possible_rules & PASS_LOCKS:
+        return s.game.holding[g] & ~(in_force(s, t, g, PASS_LOCKS) * s.game.passed[g])  # H1
+    return s.game.holding[g]
 
 
 @portable
 def next_seat(s: State, t: Setup, g: Games) -> Ints:
     """The next seat that can act, or the one that played last if the turn gets there first."""
-    able = s.game.holding[g]
-    if t.possible_rules & PASS_LOCKS:
-        able = able & ~(in_force(s, t, g, PASS_LOCKS) * s.game.passed[g])  # H1
-    return first_of(able | s.game.last[g], s.game.turn[g] + 1)
+    return first_of(able_seats(s, t, g) | s.game.last[g], s.game.turn[g] + 1)
 
 
 @portable
@@ -205,7 +263,7 @@ def skip(s: State, t: Setup, g: Games, count: Ints) -> None:
     for done in range(3 + t.jokers):
         seat = next_seat(s, t, g)
         skipped = (count > done) & (1 << seat != s.game.last[g]) & no(hand_is_over(s, g))
-        s.seat.sips[first_row(g, t.players) + seat] += skipped
+        sip(s, t, first_row(g, t.players) + seat, skipped)
         s.game.turn[g] = where(skipped, seat, s.game.turn[g])
         if t.log_size and some(skipped):
             record_at(s, t, those(g, skipped), SKIPPED, those(seat, skipped))
@@ -216,8 +274,13 @@ def skip(s: State, t: Setup, g: Games, count: Ints) -> None:
 def move_on(s: State, t: Setup, g: Games, playing: Bools) -> None:
     """Pass the turn to the next seat in the games where a set was laid or passed on."""
     seat = next_seat(s, t, g)
-    s.game.turn[g] = where(playing, seat, s.game.turn[g])
     came_round = 1 << seat == s.game.last[g]  # C7
+    if t.own_play:  # U9: it goes on with that seat; or under H1, with any that has not passed
+        able = able_seats(s, t, g)
+        waiting = where(in_force(s, t, g, PASS_LOCKS), able, able & s.game.last[g])
+        goes_on = came_round & (waiting != 0) & (s.game.top[g] != EMPTY)
+        seat, came_round = where(goes_on, first_of(waiting, seat), seat), came_round & no(goes_on)
+    s.game.turn[g] = where(playing, seat, s.game.turn[g])
     if some(came_round):
         end_trick(s, t, those(g, came_round))
 
@@ -237,6 +300,8 @@ def end_trick(s: State, t: Setup, g: Games) -> None:
 def clear_table(s: State, t: Setup, g: Games) -> None:
     s.game.top[g] = EMPTY
     s.game.to_beat[g] = t.pass_action
+    if t.suit_lock:
+        s.game.locked[g] = 0
     s.game.run[g] = 0
     s.game.jack_back[g] = 0
     s.game.passed[g] = 0

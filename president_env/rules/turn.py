@@ -2,7 +2,9 @@
 
 from president_env.rules.dealing import start_hand, start_match
 from president_env.rules.exchange import decree, give_back
-from president_env.rules.legal import acting_chair, find_legal, only_move
+from president_env.rules.legal import acting_chair, find_legal
+from president_env.rules.listing import only_move
+from president_env.rules.lots import draw_places, is_stalemate
 from president_env.rules.ops import Games, Ints, lowest_bit, no, portable, some, those, where
 from president_env.rules.places import hand_is_over
 from president_env.rules.scoring import score_hand
@@ -17,7 +19,7 @@ from president_env.rules.state import (
     Setup,
     State,
 )
-from president_env.rules.tricks import clear_table, lay_set, move_on, pass_turn
+from president_env.rules.tricks import clear_table, lay_cards, move_on, pass_turn
 
 
 @portable
@@ -39,13 +41,15 @@ def take_turn(s: State, t: Setup, deals: Deals, g: Games, action: Ints, restart:
     if some(passing):
         pass_turn(s, t, those(g, passing))
     if some(laying):
-        lay_set(s, t, those(g, laying), those(action, laying))
+        lay_cards(s, t, those(g, laying), those(action, laying))
     move_on(s, t, g, playing)
     if some(giving):
         give_back(s, t, those(g, giving), those(action, giving))
     if some(decreeing):
         decree(s, t, those(g, decreeing), those(action, decreeing))
     over = hand_is_over(s, g)
+    if t.lead_pass:
+        over = over | is_stalemate(s, g)
     if some(over):
         end_hand(s, t, deals, those(g, over), restart)
     find_legal(s, t, g)
@@ -53,6 +57,10 @@ def take_turn(s: State, t: Setup, deals: Deals, g: Games, action: Ints, restart:
 
 @portable
 def end_hand(s: State, t: Setup, deals: Deals, g: Games, restart: bool) -> None:
+    if t.lead_pass:
+        stalled = is_stalemate(s, g)
+        if some(stalled):
+            draw_places(s, t, those(g, stalled), deals)
     score_hand(s, t, g)
     over = s.game.phase[g] == OVER
     s.game.ended[g] = HAND_ENDED + over

@@ -22,6 +22,7 @@ CHART = FileKind("a chart by matplotlib", rb".*(Matplotlib version|Matplotlib v|
 NETWORK = "one seat, against a network"
 TIPS_MATCHES = "tips against tips (whole matches)"
 _large = partial(ours.engine, "numba", games=65_536, turns=150)
+_daihinmin = partial(ours.engine, rules="daihinmin", turns=240)  # two hands and more
 
 # Each row: how to make it, what it needs installed, and the row that it is compared with.
 Row = tuple[Callable[[], Contender], str, str | None]
@@ -39,6 +40,9 @@ OURS: dict[str, Row] = {
         "numpy",
         "Engine, numpy",
     ),
+    "Engine, numba, daihinmin, lists": (partial(_daihinmin, "numba", lists=True), "numba", LEDUC),
+    "Engine, numba, daihinmin, masks": (partial(_daihinmin, "numba"), "numba", LEDUC),
+    "Engine, numpy, daihinmin, lists": (partial(_daihinmin, "numpy", lists=True), "numpy", LEDUC),
     ONE_THREAD: (_large, "numba", None),
     f"{ONE_THREAD}, two cores": (partial(_large, cores=2), "numba", ONE_THREAD),
     "AEC loop, numba": (partial(ours.aec, "numba"), "numba", CONNECT_FOUR),

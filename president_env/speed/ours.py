@@ -8,6 +8,7 @@ import numpy as np
 from president_env.agents.registry import entrant, make_agent
 from president_env.agents.scripted.uniform import random_actions
 from president_env.arena.matches import Block, play_block
+from president_env.encoding.lists import random_listed
 from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine
 from president_env.envs.aec import PresidentAEC
@@ -22,21 +23,24 @@ CLASSIC = encoding_of(PRESETS["classic"])
 
 
 def engine(
-    backend: str, rules: str = "classic", games: int = GAMES, turns: int = TURNS, cores: int = 1
+    backend: str,
+    rules: str = "classic",
+    games: int = GAMES,
+    turns: int = TURNS,
+    cores: int = 1,
+    lists: bool = False,
 ) -> Contender:
-    batch, rng, recorded = (
-        Engine(games, rules, 0, backend, threads=cores),
-        np.random.default_rng(0),
-        [],
-    )
+    """Each step gives the legal moves as a mask, or with `lists` as `legal_actions`."""
+    batch, recorded = Engine(games, rules, 0, backend, threads=cores), []
+    rng, legal = np.random.default_rng(0), batch.legal_actions if lists else batch.action_mask
     for _ in range(turns):
-        recorded.append(random_actions(batch.action_mask(), rng))
+        recorded.append(random_listed(batch.legal_actions(), rng))
         batch.step(recorded[-1])
 
     def replay() -> None:
         for actions in recorded:
             batch.observe()
-            batch.action_mask()
+            legal()
             batch.step(actions)
 
     return Contender(

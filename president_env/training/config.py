@@ -18,6 +18,7 @@ from president_env.errors import (
 )
 from president_env.options import PRESETS, Rules
 from president_env.training.mixed import SIDE_BY_SIDE
+from president_env.version import ENVIRONMENT_VERSIONS
 
 STEPS_IN_ROUND = 16  # at each table
 
@@ -39,7 +40,7 @@ class Config:
         rewards: what each place in a hand is worth. By default it follows from the rules.
         optimizer: "soap", or torch's stock "adam".
         warm_up: the share of the run, at its start, in which only the critic learns.
-        version: of the observations. A table with jokers, and mixed tables, always have 1.
+        version: of the observations. By default the table's, and 1 for mixed tables.
     """
 
     widths: tuple[int, ...] = (128, 128, 128)
@@ -77,8 +78,8 @@ class SelfPlayConfig(Config):
         keep: the share of decisions that are learnt from. The most telling ones are favoured.
         temperature: above 1, the moves of training are drawn more at random than the policy says.
         presets: with mixed rules, the named games that keep a place among the twelve tables.
-        appraise: in version 1, also train the value and belief network. Without, the run keeps any
-            that it starts from.
+        appraise: from version 1 on, also train the value and belief network. Without, the run keeps
+            any that it starts from.
     """
 
     tables: int = 2048
@@ -130,7 +131,7 @@ def _clean(name: str, value: Any) -> Any:
         if name in ("tables", "batch"):
             return whole_number(name, int(value), 2, 2**20)
         if name == "version":
-            return whole_number(name, int(value), 0, 1)
+            return whole_number(name, int(value), 0, max(ENVIRONMENT_VERSIONS))
         if name in ("history", "appraise"):
             return on_off(name, value)
         if name == "optimizer":

@@ -16,15 +16,18 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from torch import Tensor, nn
 
+from president_env.encoding.lists import lists_of
 from president_env.envs.pools import Opponents
 from president_env.envs.sb3 import PresidentVecEnv
 from president_env.networks.checkpoint import Checkpoint
 from president_env.networks.columns import choose_columns, cut_columns
-from president_env.networks.featurizers import Featurizer
+from president_env.networks.featurizers import Featurizer, network_inputs
 from president_env.options import Rules
 from president_env.training.config import STEPS_IN_ROUND, Config
 from president_env.training.network import export_layers, export_state, load_layers, restore_state
 from president_env.training.soap import Soap
+
+LISTED = 48  # moves of a position in version 2
 
 
 class HandEpisodes(VecEnvWrapper):
@@ -59,6 +62,36 @@ class HandEpisodes(VecEnvWrapper):
         return inputs, rewards, self.tables.hand_ended, infos
 
 
+class ListedMoves(HandEpisodes):
+    """For version 2: an action is a place in the list of legal moves, so only those are scored.
+
+    The rare position with more than `LISTED` moves offers a random choice of them.
+    """
+
+    def __init__(self, tables: PresidentVecEnv, featurizer: Featurizer, seed: int) -> None:
+        self.rng = np.random.default_rng(seed)
+        super().__init__(tables, featurizer)
+        self.action_space = spaces.Discrete(LISTED)
+
+    def inputs(self, observations: Any, masks: np.ndarray | None = None) -> np.ndarray:
+        every = lists_of(self.tables.action_masks() if masks is None else masks)
+        self.legal = np.pad(every, ((0, 0), (0, LISTED)), constant_values=-1)[:, :LISTED]
+        for row in np.flatnonzero((every[:, LISTED:] >= 0).any(axis=1)):
+            self.legal[row] = self.rng.choice(every[row][every[row] >= 0], LISTED, replace=False)
+        inputs, found = self.featurizer.listed(observations, self.legal)
+        slots = np.zeros((*self.legal.shape, found.shape[1]), np.int16)
+        slots[self.legal >= 0] = found
+        return np.hstack([inputs, slots.reshape(len(slots), LISTED * found.shape[1])])
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self.venv.step_async(self.legal[np.arange(len(actions)), actions])
+
+    def env_method(self, method_name: str, *arguments: Any, **options: Any) -> Any:
+        if method_name == "action_masks":
+            return self.legal >= 0
+        return super().env_method(method_name, *arguments, **options)
+
+
 class Trunk(BaseFeaturesExtractor):
     """The layers that the policy and the critic share. Any slots pass through."""
 
@@ -80,7 +113,7 @@ class SharedOutputs(nn.Linear):
 
     def __init__(self, width: int, featurizer: Featurizer) -> None:
         super().__init__(width, featurizer.outputs)
-        self.actions = featurizer.encoding.actions
+        self.actions = LISTED if featurizer.version == 2 else featurizer.encoding.actions
 
     def forward(self, hidden: Tensor) -> Tensor:
         outputs, slots = (
@@ -106,8 +139,11 @@ class MaskableTrainer:
         start_from: Checkpoint | None,
     ) -> None:
         self.config = config
-        columns = choose_columns(rules, config.version, config.history)
-        fresh = Checkpoint(Featurizer("columns", rules, config.version, columns))
+        if config.version == 2:
+            fresh = Checkpoint(network_inputs(rules, version=2))
+        else:
+            columns = choose_columns(rules, config.version, config.history)
+            fresh = Checkpoint(Featurizer("columns", rules, config.version, columns))
         self.policy = dataclasses.replace(start_from or fresh, value_layers=())
         featurizer = self.policy.featurizer
         tables = PresidentVecEnv(
@@ -117,7 +153,10 @@ class MaskableTrainer:
             reward=config.place_rewards(rules),
             version=featurizer.version,
         )
-        self.env, steps = HandEpisodes(tables, featurizer), STEPS_IN_ROUND * config.tables
+        listed, steps = featurizer.version == 2, STEPS_IN_ROUND * config.tables
+        self.env = (
+            ListedMoves(tables, featurizer, seed) if listed else HandEpisodes(tables, featurizer)
+        )
         batch = min(config.batch, steps)
         while steps % batch == 1:  # MaskablePPO divides by each batch's spread, and one has none
             batch += 1
@@ -144,7 +183,7 @@ class MaskableTrainer:
             )
         self.model.set_logger(Logger(None, []))
         policy = self.model.policy
-        if featurizer.name != "columns":
+        if listed or featurizer.name != "columns":
             policy.action_net = SharedOutputs(config.widths[-1], featurizer).to(device)
             policy.value_net = ValueWithoutSlots(config.widths[-1], 1).to(device)
             policy.optimizer = policy.optimizer_class(

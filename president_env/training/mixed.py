@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ from president_env.options import CHOICES, PRESETS, Rules, make_rules, smallest_
 
 SIDE_BY_SIDE = 12  # tables at a time. Table `number` takes the place of `number - SIDE_BY_SIDE`.
 # For each option, the chance that a table changes it, and the values that it may then have.
+# A seed's tables follow from these and their order, so later options and values stay out.
 _CHANGES: dict[str, tuple[float, tuple[Any, ...]]] = {
-    option: (0.45, values) for option, values in CHOICES.items()
+    option: (0.45, CHOICES[option]) for option in takewhile("sequences".__ne__, CHOICES)
 } | {
+    "opening": (0.45, ("three_of_clubs", "draw")),
+    "later_lead": (0.45, ("president", "scum")),
     "equal_rank": (0.5, ("never", "never", "any", "any", "higher_suit")),
     "decrees": (0.3, (False, True)),
     "eights_clear": (0.7, (False, True)),

@@ -115,8 +115,11 @@ def _config(request: Request, trainer: str, start: Checkpoint | None, resuming: 
             # Other rewards would spend the run on changing its aim.
             defaults |= {name: its_own[name] for name in its_own.keys() & {"rewards", "history"}}
     was, config = make_config(kind, defaults, {}), make_config(kind, defaults, request.settings)
-    if config.version < needed or request.mixed and start and not start.general:
-        raise PresidentError("These tables need version 1, and any network from its self-play.")
+    if config.version < needed or request.mixed and start and start.featurizer.name != "general":
+        raise PresidentError(
+            f"These tables need version {needed}, and any network from its self-play."
+        )
+    encoding_of(request.rules, config.version)
     if request.mixed and config.rewards:
         raise PresidentError("Mixed tables differ in their places, so rewards cannot be set.")
     if isinstance(config, SelfPlayConfig) and config.presets and not request.mixed:

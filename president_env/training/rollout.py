@@ -11,9 +11,10 @@ import torch
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating
 from president_env.encoding.reader import Seen
+from president_env.engine.asking import quick_looks
 from president_env.engine.engine import Engine
 from president_env.networks.checkpoint import BELIEF, Checkpoint
-from president_env.networks.featurizers import Features
+from president_env.networks.featurizers import Features, featurize
 from president_env.networks.general import ranks_by_strength
 from president_env.options import Rules
 from president_env.rules.cards import JOKER
@@ -79,7 +80,7 @@ class RolloutWorker:
         self.config, self.rng = config, np.random.default_rng(seed)
         size *= n if opponent else 1
         self.engine = Engine(size, rules, seed, threads=1, skip_forced=True, version=policy.version)
-        self.featurizer = policy.for_rules(rules).featurizer
+        self.featurizer, self.general = policy.for_rules(rules).featurizer, policy.general
         self.opponent = opponent and Seating(self.engine, [(opponent.build(seed), opponent.name)])
         self.engine.reset(seed)  # an opponent may have asked for history, from the first move on
         self.games = games = np.arange(size)
@@ -115,9 +116,10 @@ class RolloutWorker:
         engine, players = self.engine, self.engine.player
         games = self.learners[self.games, players].nonzero()[0]
         with self._environment_time():
-            seen = Seen(self.featurizer.encoding, engine.observe(None, games))
-            encoded = self.featurizer.read(seen.observations, engine.action_mask(games))
-            hidden = other_hands(engine, games, seen, self.featurizer.name == "general")
+            observations, legal = quick_looks(engine, games, engine.version)
+            encoded = featurize(self.featurizer, observations, legal)
+            seen = Seen(self.featurizer.encoding, observations)
+            hidden = other_hands(engine, games, seen, self.general)
         logs, values = (tensor.cpu().numpy() for tensor in network(encoded, hidden))
         drawn, ratios = draw(encoded, logs, self.config.temperature, self.rng)
         who = self.who[games, players[games]]

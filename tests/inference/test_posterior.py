@@ -13,6 +13,7 @@ from president_env.inference.history import History
 from president_env.inference.particles import propose_hands
 from president_env.inference.posterior import Posterior
 from president_env.inference.weighted import WeightedWorlds, priority_sample
+from president_env.networks.featurizers import featurize
 from tests.helpers import some_looks
 
 
@@ -165,7 +166,7 @@ def test_the_quick_network_is_close_to_the_exact_one_in_any_order(name, rules):
     agent = pe.make_agent(name, rules)
     observations, masks = some_looks(agent.rules, games=16, version=agent.version)
     encoded, quick = (
-        agent._featurizer.read(observations, masks),
+        featurize(agent._featurizer, observations, masks),
         QuantizedNetwork(agent.checkpoint.layers),
     )
     logits = quick.logits(encoded, masks.shape[1])

@@ -7,7 +7,7 @@ from president_env.card_text import RANKS
 from president_env.encoding.versions import encoding_of
 from president_env.networks import featurizers, strength
 from president_env.networks.columns import choose_columns
-from president_env.networks.featurizers import Featurizer
+from president_env.networks.featurizers import Featurizer, featurize
 from president_env.options import make_rules
 from tests.helpers import some_looks, table
 from tests.strategies import rule_sets, seeds
@@ -64,7 +64,7 @@ def slow_traits(rules, observation, mask):
 def test_moves_share_an_output_exactly_when_they_share_a_trait(rules):
     observations, masks = some_looks(rules, games=32)
     ours = featurizer(rules)
-    encoded, pairs = ours.read(observations, masks), set()
+    encoded, pairs = featurize(ours, observations, masks), set()
     assert encoded.inputs.shape == (len(masks), ours.inputs)
     assert encoded.slots.max() < ours.outputs
     for row, (observation, mask) in enumerate(zip(observations, masks, strict=True)):
@@ -82,14 +82,18 @@ def test_moves_share_an_output_exactly_when_they_share_a_trait(rules):
 @pytest.mark.parametrize("rows", [[], [7], [90, 3, 3, 41]])
 def test_a_position_reads_alike_in_any_batch(rules, rows):
     (observations, masks), rows = some_looks(rules, games=8), np.array(rows, int)
-    whole = featurizer(rules).read(observations, masks).take(rows)
-    assert all(map(np.array_equal, whole, featurizer(rules).read(observations[rows], masks[rows])))
+    whole = featurize(featurizer(rules), observations, masks).take(rows)
+    assert all(
+        map(np.array_equal, whole, featurize(featurizer(rules), observations[rows], masks[rows]))
+    )
 
 
 def test_an_endgame_reads_alike_at_other_ranks():
     def read(*hands):
         seen = table(*hands).last()[0]
-        found = featurizer(pe.Rules()).read(seen["observation"][None], seen["action_mask"][None])
+        found = featurize(
+            featurizer(pe.Rules()), seen["observation"][None], seen["action_mask"][None]
+        )
         return found.inputs[0, -strength.INPUTS :].tolist(), found.slots[:, 1:].tolist()
 
     low = read("3 9 9", "4 4", "5", "8 6")
@@ -106,10 +110,10 @@ def test_the_compiled_inputs_are_those_of_numpy(rules, seed):
     for compiled in (True, False):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(featurizers, "runs_on_numba", lambda *_, answer=compiled: answer)
-            found.append(featurizer(rules).read(*looks))
+            found.append(featurize(featurizer(rules), *looks))
     assert all(map(np.array_equal, *found))
     few = np.arange(0, len(looks[0]), 20)  # for plain Python
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(featurizers, "runs_on_numba", lambda _: False)
-        plain = featurizer(rules).read(*(rows[few] for rows in looks))
+        plain = featurize(featurizer(rules), *(rows[few] for rows in looks))
     assert all(map(np.array_equal, plain, found[0].take(few)))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import president_env as pe
+from president_env.networks.featurizers import featurize
 from president_env.training.config import Config, SelfPlayConfig
 
 torch = pytest.importorskip("torch")
@@ -98,7 +99,9 @@ def test_advantages_against_a_worked_example():
 
 def test_the_self_play_network_spreads_all_its_probability_over_the_legal_moves():
     trainer, engine = learner("self_play"), pe.Engine(50, RULES, 0)
-    encoded = trainer.workers[0].featurizer.read(engine.observe(), masks := engine.action_mask())
+    encoded = featurize(
+        trainer.workers[0].featurizer, engine.observe(), masks := engine.action_mask()
+    )
     logs, _ = trainer.network(encoded, np.zeros((50, 104), np.int8))
     assert masks[encoded.rows(), encoded.actions].sum() == masks.sum() == len(logs)
     assert np.bincount(encoded.rows(), logs.detach().exp()) == pytest.approx(1, abs=1e-4)

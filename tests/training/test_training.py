@@ -14,6 +14,7 @@ import president_env as pe
 from president_env.agents.network import NeuralAgent
 from president_env.networks.checkpoint import FILE_NAME, load_checkpoint
 from president_env.networks.columns import cut_columns
+from president_env.networks.featurizers import featurize
 from president_env.training import run
 from president_env.training.config import SelfPlayConfig
 from tests.helpers import president, some_looks
@@ -64,7 +65,7 @@ def test_numpy_chooses_as_torch_does(rules, monkeypatch):
     assert np.array_equal(NeuralAgent(sb3.checkpoint(), common[0]).act(observations, masks), chosen)
     monkeypatch.setattr("president_env.training.network.has_bfloat16", lambda _: False)
     hidden = np.zeros((len(inputs), 52 * (common[0].players - 1)), np.int8)
-    logs, _ = own.network(own.workers[0].featurizer.read(observations, masks), hidden)
+    logs, _ = own.network(featurize(own.workers[0].featurizer, observations, masks), hidden)
     odds = NeuralAgent(own.checkpoint(), common[0]).probabilities(observations, masks)
     assert odds[masks != 0] == pytest.approx(logs.detach().exp().numpy(), abs=1e-5)
 

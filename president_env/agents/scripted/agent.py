@@ -5,12 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from president_env.agents.base import BuiltIn, check_chosen
+from president_env.agents.scripted.suits import choose_suited
 from president_env.agents.scripted.tips import SETTINGS, SWITCHES, choose
 from president_env.backends.base import Script, attributes
 from president_env.backends.choice import choose_backend, runs_on_numba
 from president_env.backends.numpy_backend import FEW
-from president_env.encoding.reader import check_batch
-from president_env.encoding.suits import in_lowest_suits, masks_of_sets
+from president_env.encoding.lists import Pairs
+from president_env.encoding.reader import Seen, check_batch
 from president_env.encoding.versions import encoding_of, starts
 from president_env.engine.other_tables import check_table
 from president_env.errors import on_off, one_of
@@ -44,11 +45,12 @@ class TipsAgent(BuiltIn):
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         observations, masks = check_batch(self._encoding, observations, masks)
         check_table(self.rules, self._encoding, observations)
-        if self._encoding.suits:
-            actions = in_lowest_suits(self._choose(observations, masks_of_sets(masks)), masks)
-        else:
-            actions = self._choose(observations, masks)
-        return check_chosen(actions, masks)
+        choose = self.act_on_lists if self._encoding.suits else self._choose
+        return check_chosen(choose(observations, masks), masks)
+
+    def act_on_lists(self, observations: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        seen, sensible = Seen(self._encoding, observations), self.switches["use_special_cards"]
+        return choose_suited(seen, Pairs.of(legal), self.rules, sensible, self._choose)
 
     def _choose(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         chosen, at = np.empty(len(masks), np.int64), starts(self._encoding)

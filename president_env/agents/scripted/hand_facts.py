@@ -32,6 +32,7 @@ from president_env.rules.places import forbidden_cards
 from president_env.rules.play_rules import (
     BIGGER_SETS,
     MATCH_SKIPS,
+    PASS_LOCKS,
     REVOLUTIONS,
     SOCIAL_FOURS,
     TWOS_CLEAR,
@@ -45,6 +46,8 @@ class HandFacts(NamedTuple):
     answering: Bools
     mirrored: Bools
     first_round: Bools  # we have not passed in this trick
+    own_play: Bools  # the play to beat is ours
+    pass_locks: Bools
     held: Ints  # every set that our hand can make
     whole: Ints  # the sets that use up a rank
     sure: Ints  # the sets, ours or not, that nobody can beat any more
@@ -105,6 +108,8 @@ def read_facts(at: Starts, t: Setup, rows: np.ndarray, i: Games) -> HandFacts:
         answering,
         mirrored,
         get_number(rows, i, at.passed) == 0,
+        get_number(rows, i, at.owner) == 1,
+        rules & PASS_LOCKS != 0,
         held,
         held & ~(held >> 1 & 7 * SINGLES),
         (15 * SINGLES ^ beatable) & ~social | clearing,

@@ -153,6 +153,12 @@ def finish_cleanly(facts: HandFacts, sets: Ints, legal: Ints) -> Ints:
 
 
 @portable
+def on_own_play(facts: HandFacts, legal: Ints) -> Ints:
+    """U9: take the lead. But while the others must sit out, first shed whole ranks for nothing."""
+    return (legal & facts.whole & ~facts.sure & below(ACE) & ~facts.forbidden) * facts.pass_locks
+
+
+@portable
 def choose(
     at: Starts, t: Setup, on: Any, observations: np.ndarray, masks: np.ndarray, i: Games
 ) -> Ints:
@@ -178,9 +184,13 @@ def choose(
         sets = count_top_cards(facts, sets, legal)
     if on.use_special_cards and t.forbidden_finish:
         sets = finish_cleanly(facts, sets, legal)
+    own_play = facts.own_play & on.use_special_cards
+    if t.own_play:
+        sets = where(own_play, on_own_play(facts, legal), sets)
     action = where(sets == 0, PASS, bit_length(mirror(weakest(sets), facts.mirrored)) - 1)
     if t.jokers:
-        action = with_jokers(facts, t, on, masks, i, action, bad_sets(facts))
+        spending = with_jokers(facts, t, on, masks, i, action, bad_sets(facts))
+        action = where(own_play & t.own_play, action, spending)
     if t.decrees:
         action = where(get_number(masks, i, PASS + 1) != 0, PASS + 1, action)
     return action

@@ -3,6 +3,7 @@
 import numpy as np
 
 from president_env.agents.base import BuiltIn, check_chosen
+from president_env.encoding.lists import lists_of, random_listed
 from president_env.encoding.reader import check_batch
 from president_env.encoding.versions import encoding_of
 from president_env.options import Rules
@@ -18,6 +19,9 @@ class RandomAgent(BuiltIn):
         _, masks = check_batch(encoding_of(self.rules, self.version), observations, masks)
         return check_chosen(random_actions(masks, self.rng), masks)
 
+    def act_on_lists(self, observations: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        return random_listed(legal, self.rng)
+
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         _, masks = check_batch(encoding_of(self.rules, self.version), observations, masks)
         check_chosen(masks.argmax(axis=1), masks)
@@ -25,6 +29,5 @@ class RandomAgent(BuiltIn):
 
 
 def random_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    legal_so_far = np.cumsum(masks != 0, axis=1, dtype=np.uint8)
-    chosen = (rng.random(len(masks)) * legal_so_far[:, -1]).astype(np.uint8)
-    return (legal_so_far > chosen[:, None]).argmax(axis=1)
+    """One legal action (N,) for each mask, or 0 where there is none."""
+    return random_listed(lists_of(masks), rng).clip(0)

@@ -20,7 +20,7 @@ from president_env.encoding.versions import encoding_of
 from president_env.engine.asking import Agent, Context, fitted, names_context
 from president_env.errors import PresidentError, whole_number
 from president_env.inference.heuristic import likelihood
-from president_env.inference.uniform import least_scores, sample_worlds
+from president_env.inference.uniform import hands_shown, least_scores, sample_worlds
 from president_env.inference.weighted import WeightedWorlds
 from president_env.options import Rules
 
@@ -71,7 +71,7 @@ class SearchAgent(BuiltIn):
             reference=actions,
             budget=np.full(len(seen), 1e12),  # every world is used
             scores=least_scores(seen, self.rules)[0],
-            hands_left=seen.number("hands_left"),
+            hands_left=hands_shown(seen),
             history=context.history if context and self.wants_context else None,
         )
         moves = np.count_nonzero(masks, axis=1)

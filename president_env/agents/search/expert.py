@@ -33,7 +33,7 @@ from president_env.errors import PresidentError, whole_number
 from president_env.inference.beliefs import believed_worlds
 from president_env.inference.history import History
 from president_env.inference.posterior import Posterior
-from president_env.inference.uniform import least_scores, match_standing, sample_worlds
+from president_env.inference.uniform import hands_shown, least_scores, match_standing, sample_worlds
 from president_env.inference.weighted import WeightedWorlds
 from president_env.options import Rules
 
@@ -61,7 +61,7 @@ class ExpertAgent(BuiltIn):
         self,
         rules: Rules,
         policy: Agent,
-        reader: NeuralAgent,
+        reader: NeuralAgent | None,
         backend: str,
         version: int | None = None,
         budget: int = BUDGET,
@@ -105,7 +105,7 @@ class ExpertAgent(BuiltIn):
             reference=probabilities.argmax(axis=1),
             budget=self.budget * np.interp(played, (0, FULL_EFFORT_AT), (FIRST_EFFORT, 1)),
             scores=least_scores(seen, self.rules)[0],  # it must move, even if they are capped
-            hands_left=seen.number("hands_left"),
+            hands_left=hands_shown(seen),
             history=context.history if context else None,
         )
         actions, waiting = positions.reference.copy(), positions.candidates.sum(axis=1) > 1
@@ -203,13 +203,15 @@ class ExpertAgent(BuiltIn):
         wanted = positions.worlds_for(2)
         if self.sampler:
             return users_worlds(self.sampler, positions, int(wanted.max()), self.rules, self.rng)
+        if not self.reader:
+            return WeightedWorlds.of(self._deal(positions, int(wanted.max())), len(wanted))
         dealt = self._deal(positions, count := self.budget // FOR_A_DEAL)
         beliefs = self.reader.beliefs(dealt.observe(0, slice(None, None, count), version=1))
         return believed_worlds(dealt, beliefs, wanted, self.rng)
 
     def _inferred(self, positions: Positions) -> tuple[WeightedWorlds, np.ndarray]:
         history, dealt = History(positions.history, positions.seen), self._deal(positions, 1)
-        beliefs = self.reader.beliefs(dealt.observe(0, version=1))
+        beliefs = self.reader.beliefs(dealt.observe(0, version=1)) if self.reader else None
         posterior = Posterior(history, dealt, NearlyGreedy(self._search.policy), self.rng, beliefs)
         hands = positions.budget // (FOR_A_HAND * (self.rules.players - 1))
         return posterior.worlds(hands.astype(int), positions.worlds_for(2))

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from president_env.agents.network import NeuralAgent
+from president_env.agents.network import NeuralAgent, featurizer_of
 from president_env.agents.seating import Seating
 from president_env.backends.choice import numba_works
 from president_env.engine.asking import Agent
 from president_env.engine.engine import Engine
 from president_env.inference.particles import SLIP
+from president_env.networks.featurizers import featurize
 
 # The log-likelihood that a hand loses for each unit of logit by which the policy prefers another
 # move: less where its exchange is a guess, and little past the cost of a slip, which anybody makes.
@@ -21,12 +22,12 @@ class QuantizedAgent:
     def __init__(self, agent: NeuralAgent) -> None:
         from president_env.networks.quantized import QuantizedNetwork
 
-        self.featurizer = agent.checkpoint.for_rules(agent.rules).featurizer
+        self.featurizer = featurizer_of(agent)
         self.version = self.featurizer.version
         self.network = QuantizedNetwork(agent.checkpoint.layers)
 
     def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return self.network.logits(self.featurizer.read(observations, masks), masks.shape[1])
+        return self.network.logits(featurize(self.featurizer, observations, masks), masks.shape[1])
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return self.logits(observations, masks).argmax(axis=1)

@@ -42,6 +42,7 @@ class Hand {
   }
 
   withRaised(card) {
+    if (this.exactSuits && this.fitting([...this.raised, card]).length) return [...new Set([...this.raised, card])];
     const goes = (other) => other !== card && (other[0] === card[0] || isJoker(other) || isJoker(card));
     return [...this.raised.filter(goes), card];
   }
@@ -56,7 +57,10 @@ class Hand {
 
   // Play the smallest legal set that holds these cards. A joker is never added unasked.
   commit(cards) {
-    const set = this.fitting(cards).find((fit) => rankOf(fit) === rankOf(cards) && jokersIn(fit) === jokersIn(cards));
+    const set = this.fitting(cards).find((fit) => (this.exactSuits || rankOf(fit) === rankOf(cards)) && jokersIn(fit) === jokersIn(cards));
+    // Of several things that a joker could stand for in these cards, the last listed is declared.
+    const named = this.exactSuits && this.choices.findLast((choice) => String(choice.cards) === String(set));
+    if (named && jokersIn(set)) return this.send([named.move]);
     this.send(set && this.exactSuits ? set : this.filled(cards, set?.length ?? this.size));
   }
 

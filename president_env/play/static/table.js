@@ -82,7 +82,9 @@ function drawPile(frame) {
 
 function orderInForce(frame) {
   const causes = [frame.revolution && "Revolution", frame.jack_back && "Jack-back"].filter(Boolean);
-  return causes.length ? [`${causes.join(" and ")}: ${frame.reversed ? "low" : "high"} cards win`] : [];
+  const order = causes.length && `${causes.join(" and ")}: ${frame.reversed ? "low" : "high"} cards win`;
+  const joker = toBeat(frame)?.joker;
+  return [order, frame.locked && `Locked to ${frame.locked}`, joker && `Joker ${joker}`].filter(Boolean);
 }
 
 function drawFrame(frame, cardTag = "div") {

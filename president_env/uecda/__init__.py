@@ -1,0 +1,1 @@
+"""The protocol of UECda, the contest for Daihinmin programs: a client and a referee."""
