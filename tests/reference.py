@@ -1,7 +1,7 @@
 """President written the slow, obvious way, from the rulebook. It shares no code with the engine.
 
 Cards are names such as "TD", and moves are in the rulebook's notation. Shuffling is not a rule,
-so the deals, and who wins the draw for dealer, are handed in.
+so the deals and all other lots are handed in. A declared joker lies on the table as "X=7H".
 """
 
 from itertools import combinations
@@ -27,12 +27,42 @@ def rank_of(cards):
     return cards[0][0]
 
 
+def real(card):
+    return "XB" if "=" in card else card
+
+
+def steps(cards):
+    """The ranks that a play counts as, from -1 for a joker below the 3."""
+    return sorted(("L" + RANKS + "UX").index(card[-2]) - 1 for card in cards if card != "X=*")
+
+
+def is_sequence(cards):
+    return "XB" not in cards and "XR" not in cards and len(set(steps(cards))) > 1
+
+
+def suits_of(cards):
+    return {card[-1] for card in cards} & set(SUITS)
+
+
 class Reference:
-    def __init__(self, options, next_deal, first_dealer=None, reward="points", sip_cost=0.0):
-        self.options, self.next_deal = options, next_deal
+    def __init__(self, options, lots, reward="points", sip_cost=0.0):
+        """`lots` tells each `deal`, `seating`, first `dealer`, and `stalemate`'s order."""
+        self.options, self.lots = options, lots
         self.reward, self.sip_cost = reward, sip_cost
         self.n = options["players"]
         self.by_suit = options["equal_rank"] == "higher_suit"
+        self.suited = (
+            self.by_suit
+            or options["sequences"] != "none"
+            or options["suit_lock"]
+            or options["spade_three"]
+            or bool(options["jokers_beyond"] and options["jokers"] and options["wild_jokers"])
+            or options["opening"] in ("card", "holder")
+            or options["later_lead"] == "holder"
+        )
+        self.first_card = (
+            "3C" if options["opening"] == "three_of_clubs" else options["opening_card"]
+        )
         words = {True: "on", False: "off"}
         self.rule = {name: words.get(options[name], options[name]) for name in PLAY_RULES}
         self.ranks = RANKS[: options["ranks"]]
@@ -41,20 +71,42 @@ class Reference:
         self.seating = list(range(self.n))
         self.scores, self.sips, self.refills = [0] * self.n, [0] * self.n, [0] * self.n
         self.ranking, self.hands_played, self.over = None, 0, False
-        self.start_hand(first_dealer if options["opening"] == "draw" else self.n - 1)
+        self.start_hand()
+
+    def height(self, card):
+        """Of equal ranks, which is paid first."""
+        order = "CDHS" if self.suited and not self.by_suit else SUITS
+        return strength(card)[0], (order + "BR").index(card[1])
+
+    def holder(self, card):
+        held = [card for hand in self.hands for card in hand]
+        card = card if card in held else min(held, key=self.height)
+        return next(player for player in range(self.n) if card in self.hands[player])
 
     def round_from(self, player):
         """Everybody in turn order, starting at `player`'s left and ending with them."""
         at = self.seating.index(player)
         return self.seating[at + 1 :] + self.seating[: at + 1]
 
-    def start_hand(self, dealer):
+    def start_hand(self):
         if self.ranking and self.options["reseat"]:
             self.seating = list(self.ranking)
-        self.hands = [list(hand) for hand in self.next_deal()]
+        if self.options["shuffle_seats"] and self.hands_played % self.options["shuffle_seats"] == 0:
+            self.seating = self.lots.seating()
+        if self.ranking:
+            dealer = self.ranking[-1]
+        else:
+            dealer = (
+                self.lots.dealer() if self.options["opening"] == "draw" else self.round_from(0)[-2]
+            )
+        served = self.round_from(dealer)
+        if self.options["deal_from"] == "president":
+            first = (self.ranking or self.seating)[0]
+            served = [first, *self.round_from(first)]
+        self.hands = [list(hand) for hand in self.lots.deal()]
         sizes = [0] * self.n
         for card in range(self.n * (self.options["hand_size"] or 0) or len(self.deck)):
-            sizes[self.round_from(dealer)[card % self.n]] += 1
+            sizes[served[card % self.n]] += 1
         assert [len(hand) for hand in self.hands] == sizes, "D2"
         dealt = {card for hand in self.hands for card in hand}
         assert len(dealt & set(self.deck)) == sum(sizes), "C1"
@@ -64,7 +116,7 @@ class Reference:
         self.played, self.passed_on, self.gave, self.got = (
             [[] for _ in range(self.n)] for _ in range(4)
         )
-        self.events = []
+        self.events, self.passes, self.by_card = [], 0, False
         self.sips_before = list(self.sips)
         self.clear_table()
         if self.ranking:
@@ -72,15 +124,21 @@ class Reference:
             for place in range(2 if self.n > 3 else 1):
                 rich, poor = self.ranking[place], self.ranking[-1 - place]
                 for _ in range(self.options["exchange"][place]):
-                    self.hand_over("tribute", poor, rich, max(self.hands[poor], key=strength))
+                    self.hand_over("tribute", poor, rich, max(self.hands[poor], key=self.height))
                     self.duties.append(("give", rich, poor))
             if self.options["decrees"]:
                 self.duties.append(("decree", self.ranking[0], None))
+            self.by_card = self.options["later_lead"] == "holder"
+            self.find_leader()
         elif self.options["opening"] == "draw":
             self.to_play = self.round_from(dealer)[0]
         else:
-            self.to_play = next(p for p in range(self.n) if "3C" in self.hands[p])
-            self.opening = True
+            self.to_play = self.opener = self.holder(self.first_card)
+            self.opening, self.by_card = self.options["opening"] != "holder", True
+
+    def find_leader(self):
+        if self.by_card:
+            self.to_play = self.opener = self.holder(self.options["opening_card"])
 
     def note(self, kind, player, move=None, receiver=None):
         self.events.append((kind, player, receiver, move))
@@ -88,23 +146,30 @@ class Reference:
     def history(self, player):
         """The hand's events as `player` saw them: kind, seat, receiver's seat and move."""
         seat = [player, *self.round_from(player)].index
+        blind = "tribute" if self.options["blind_tribute"] else None
         return [
             (kind, seat(who), None, move)
             if receiver is None
-            else (kind, seat(who), seat(receiver), move if player in (who, receiver) else None)
+            else (
+                kind,
+                seat(who),
+                seat(receiver),
+                move if player == who or player == receiver and kind != blind else None,
+            )
             for kind, who, receiver, move in self.events
         ]
 
     def hand_over(self, kind, giver, taker, card):
-        self.note(kind, giver, card if self.by_suit else card[0], taker)
+        self.note(kind, giver, card if self.suited and card[0] != "X" else card[0], taker)
         self.hands[giver].remove(card)
         self.hands[taker].append(card)
         self.gave[giver].append(card)
-        self.got[taker].append(card)
+        if not (kind == "tribute" and self.options["blind_tribute"]):
+            self.got[taker].append(card)
 
     def clear_table(self):
         self.pile, self.passers, self.last_player, self.owner = [], set(), None, None
-        self.jack_back = False
+        self.jack_back = self.locked = False
 
     @property
     def reversed(self):
@@ -127,21 +192,55 @@ class Reference:
         for rank in RANKS:
             held = sorted((c for c in self.hands[self.player] if c[0] == rank), key=strength)
             for size in sizes:
-                if self.by_suit:
+                if self.suited:
                     found |= {"".join(cards): list(cards) for cards in combinations(held, size)}
                 elif size <= len(held):
                     found[rank * size] = sorted(held, key=lambda card: card[1] != "C")[:size]
-            for size in sizes if self.options["wild_jokers"] else ():
+            for size in sizes if self.options["wild_jokers"] and not self.suited else ():
                 for wild in range(1, min(len(jokers), size - 1) + 1):
                     if (name := rank * (size - wild)) in found:
                         found[name + "X" * wild] = found[name] + jokers[:wild]
         return found
 
+    def plays(self):
+        """All that the acting player could lay, by name."""
+        found, hand = self.sets([1, 2, 3, 4]), self.hands[self.player]
+        wild = self.suited and self.options["wild_jokers"] and "XB" in hand
+        beyond = wild and self.options["jokers_beyond"]
+        more = []
+        for cards in found.values() if wild else ():
+            if cards != ["XB"]:
+                more += [[*cards, f"X={cards[0][0]}{s}"] for s in SUITS if s not in suits_of(cards)]
+                more += [[*cards, "X=*"]] * (len(cards) == 4 and beyond)
+        ladder = "L" * beyond + self.ranks + "U" * (beyond and "2" in self.ranks)
+        for suit in SUITS if self.options["sequences"] != "none" else ():
+            for low, high in combinations(range(len(ladder) + 1), 2):
+                run = [rank + suit for rank in ladder[low:high]]
+                lacking = [card for card in run if card not in hand]
+                if len(run) >= 3 and len(lacking) <= wild:
+                    more += [] if lacking else [run]
+                    for declared in (lacking or run) if wild else ():
+                        more.append([*(card for card in run if card != declared), f"X={declared}"])
+        return found | {"".join(cards): cards for cards in more}
+
     def may_play(self, cards):
         if self.opening:
-            return "3C" in cards
+            return self.first_card in cards
         if not self.pile:
             return True
+        top = self.pile[-1]
+        if self.options["spade_three"] and (top, cards) == (["XB"], ["3S"]):
+            return True
+        if self.locked and cards != ["XB"] and suits_of(cards) != suits_of(top):
+            return False
+        if not (is_sequence(cards) or is_sequence(top)):
+            return self.set_beats(cards)
+        if not (is_sequence(cards) and is_sequence(top) and len(cards) == len(top)):
+            return False
+        ours, theirs = ([-n if self.reversed else n for n in steps(play)] for play in (cards, top))
+        return min(ours) > (max(theirs) if self.options["sequences"] == "disjoint" else min(theirs))
+
+    def set_beats(self, cards):
         rank, top = cards[0][0], self.pile[-1]
         if rank == "4" and self.rule["social_fours"] == "on":
             return True
@@ -168,8 +267,9 @@ class Reference:
                 if value != self.rule[name]
             }
             return changes | {"decree none"}
-        moves = {name for name, cards in self.sets([1, 2, 3, 4]).items() if self.may_play(cards)}
-        return moves | {"pass"} if self.pile else moves
+        moves = {name for name, cards in self.plays().items() if self.may_play(cards)}
+        may_pass = self.pile or self.options["lead_pass"] and not self.opening
+        return moves | {"pass"} if may_pass else moves
 
     def move(self, move):
         """Make a move and return everybody's reward."""
@@ -178,6 +278,7 @@ class Reference:
         if move.startswith("give"):
             self.hand_over("give", player, self.duties[0][2], self.sets([1])[move[5:]][0])
             self.duties.pop(0)
+            self.find_leader()
         elif move.startswith("decree"):
             self.note("decree", player, move)
             if move != "decree none":
@@ -187,13 +288,24 @@ class Reference:
         elif move == "pass":
             self.note("pass", player, move)
             self.passers.add(player)
-            self.passed_on[player].append(self.pile[-1][0][0] * len(self.pile[-1]))
+            if self.pile and not is_sequence(self.pile[-1]):
+                self.passed_on[player].append(self.pile[-1][0][0] * len(self.pile[-1]))
             self.sip(player)
+            self.passes += 1
+            if self.passes == 20:
+                for drawn in [p for p in self.lots.stalemate() if p not in self.finished][:-1]:
+                    self.finished[drawn] = min(self.places_left())
+                return self.end_hand()
+            if self.last_player is None:
+                self.last_player = player
+            elif player == self.last_player and self.rule["pass_locks"] == "off":
+                self.win_trick()
+                return [0.0] * self.n
             self.go_on(player, 0)
         else:
             social = move[0] == "4" and self.rule["social_fours"] == "on"
             self.note("social" if social else "play", player, move)
-            self.lay(player, self.sets([1, 2, 3, 4])[move])
+            self.lay(player, self.plays()[move])
             if len(self.finished) == self.n - 1:
                 return self.end_hand()
         return [0.0] * self.n
@@ -201,7 +313,7 @@ class Reference:
     def run(self):
         count = 0
         for cards in reversed(self.pile):
-            if cards[0][0] != self.pile[-1][0][0]:
+            if cards[0][0] != self.pile[-1][0][0] or is_sequence(cards) or len(cards) > 4:
                 break
             count += len(cards)
         return count
@@ -209,12 +321,15 @@ class Reference:
     def lay(self, player, cards):
         rank = cards[0][0]
         for card in cards:
-            self.hands[player].remove(card)
-        self.played[player] += cards
-        self.opening, self.last_player = False, player
+            self.hands[player].remove(real(card))
+        self.played[player] += map(real, cards)
+        self.opening, self.last_player, self.passes = False, player, 0
+        covered = [("L" + RANKS + "U")[n + 1] for n in steps(cards)] if is_sequence(cards) else rank
         if not self.hands[player]:
             worst = self.ranks[0 if self.revolution else -1] + "8" * self.options["eights_clear"]
-            foul = self.options["forbidden_finish"] and (rank in worst or cards[-1][0] == "X")
+            foul = self.options["forbidden_finish"] and any(
+                card[0] in worst + "X" for card in cards
+            )
             self.finished[player] = (max if foul else min)(self.places_left())
             self.note("foul" if foul else "out", player)
         if rank == "4" and self.rule["social_fours"] == "on":
@@ -222,15 +337,19 @@ class Reference:
                 self.sip(everybody)
             self.go_on(player, 0)
             return
+        top = self.pile[-1] if self.pile else []
+        countered = self.options["spade_three"] and (top, cards) == (["XB"], ["3S"])
+        if self.options["suit_lock"]:
+            self.locked = cards != ["XB"] and (self.locked or suits_of(cards) == suits_of(top))
         self.pile.append(cards)
         self.owner = player
-        if len(cards) == 4 and self.rule["quads"] == "revolution":
+        if len(cards) >= (5 if is_sequence(cards) else 4) and self.rule["quads"] == "revolution":
             self.revolution = not self.revolution
             self.note("revolution", player)
-        if rank == "J" and self.options["jack_back"] and not self.jack_back:
+        if "J" in covered and self.options["jack_back"] and not self.jack_back:
             self.jack_back = True
             self.note("jack_back", player)
-        eights_clear = rank == "8" and self.options["eights_clear"]
+        eights_clear = "8" in covered and self.options["eights_clear"] or countered
         twos_clear = rank == "2" and self.rule["twos"] != "high"
         if twos_clear or eights_clear or (self.run() >= 4 and self.rule["quads"] == "clear"):
             self.win_trick()
@@ -245,7 +364,7 @@ class Reference:
     def go_on(self, player, skips):
         for other in self.round_from(player):
             if other == self.last_player:
-                self.win_trick()
+                self.come_round()
                 return
             if not self.hands[other] or (other in self.passers and self.rule["pass_locks"] == "on"):
                 continue
@@ -255,6 +374,18 @@ class Reference:
             skips -= 1
             self.note("skip", other)
             self.sip(other)
+
+    def come_round(self):
+        waiting = [self.last_player]
+        if self.rule["pass_locks"] == "on":
+            waiting = [
+                p for p in waiting + self.round_from(self.last_player) if p not in self.passers
+            ]
+        waiting = [player for player in waiting if self.hands[player]]
+        if self.options["own_play"] and self.pile and waiting:
+            self.to_play = waiting[0]
+        else:
+            self.win_trick()
 
     def win_trick(self):
         candidates = [self.last_player, *self.round_from(self.last_player)]
@@ -284,7 +415,7 @@ class Reference:
         decided = len(winners) == 1 and max(self.scores) >= self.options["target"]
         self.over = decided or self.hands_played == self.options["max_hands"]
         if not self.over:
-            self.start_hand(self.ranking[-1])
+            self.start_hand()
         elif self.reward == "win":
             for winner in winners:  # each winner takes their share of one unit from the others
                 for player in range(self.n):
@@ -295,18 +426,18 @@ class Reference:
         """What `player` knows, by the names and in the encodings of the manual."""
         seats = [player, *self.round_from(player)[:-1]]
 
-        def counts(cards, ranks=RANKS + "X" * version):
+        def counts(cards, ranks=RANKS + "X" * (version > 0)):
             return [sum(card[0] == rank for card in cards) for rank in ranks]
 
         def shown(cards):
             named = [rank + suit in cards for rank in RANKS for suit in SUITS]
-            return named if self.by_suit else counts(cards)
+            return named + ["XB" in cards] * (version == 2) if self.suited else counts(cards)
 
         hand, limit = self.hands[player], self.options["max_hands"]
         at_least = [count >= k for count in counts(hand) for k in (1, 2, 3, 4)][:54]
         top = self.pile[-1] if self.pile else []
         known = {
-            "hand": shown(hand) if self.by_suit else at_least,
+            "hand": shown(hand) if self.suited else at_least,
             "phase": [self.phase == name for name in ("play", "open", "give", "decree", "over")],
             "play_rules": [self.rule[n] == v for n, values in PLAY_RULES.items() for v in values],
             "revolution": [self.reversed],
@@ -314,7 +445,7 @@ class Reference:
             "owner": [seat == self.owner for seat in seats],
             "last": [seat == self.last_player for seat in seats],
             "passed": [seat in self.passers for seat in seats],
-            "to_beat": shown([rank_of(top) + card[1] for card in top]),
+            "to_beat": shown([real(c) if self.suited else rank_of(top) + c[1] for c in top]),
             "unseen": shown(
                 [card for seat in seats[1:] for card in self.hands[seat]] + self.face_down
             ),
@@ -335,9 +466,43 @@ class Reference:
                 f"place_{k}": [self.finished.get(seat, -1) + 1],
                 f"title_{k}": [self.ranking.index(seat) + 1 if self.ranking else 0],
                 f"score_{k}": [min(self.scores[seat], 127)],
-                f"sips_{k}": [self.sips[seat] - self.sips_before[seat]],
+                f"sips_{k}": [min(self.sips[seat] - self.sips_before[seat], 127)],
             }
-        return self.in_version_1(known, seats) if version else known
+        known = self.in_version_1(known, seats) if version else known
+        return known | self.in_version_2(seats) if version == 2 else known
+
+    def in_version_2(self, seats):
+        def by_seat(value, width=1):
+            return [n for player in seats for n in value(player)] + [0] * width * (8 - self.n)
+
+        options, top = self.options, self.pile[-1] if self.pile else []
+        deck, limit = [rank + suit for rank in RANKS for suit in SUITS], options["max_hands"] or 0
+        covered = [] if top == ["XB"] else steps(top)
+        led = self.by_card and not self.duties
+        holder_card = options["opening_card"] if options["later_lead"] == "holder" else None
+        switches = "suit_lock", "spade_three", "jokers_beyond"
+        return {
+            "to_beat_ranks": [step in covered for step in range(-1, 14)],
+            "to_beat_suits": [suit in suits_of(top) for suit in SUITS],
+            "locked": [self.locked],
+            "opener": by_seat(lambda p: [led and p == self.opener]),
+            "passes": [self.passes * options["lead_pass"]],
+            "played_cards": by_seat(lambda p: [c in self.played[p] for c in [*deck, "XB"]], 53),
+            "behind": by_seat(lambda p: [min(max(self.scores) - self.scores[p], 127)]),
+            "exact_scores": by_seat(lambda p: divmod(self.scores[p], 100), 2),
+            "exact_hands_left": list(divmod(limit and limit - self.hands_played, 100)),
+            "rule_exact_target": list(divmod(options["target"], 100)),
+            "rule_max_hands": list(divmod(limit, 100)),
+            "rule_shuffle_seats": [options["shuffle_seats"] or 0],
+            "rule_first_card": [(1 + deck.index(self.first_card)) * (options["opening"] != "draw")],
+            "rule_holder_card": [[None, *deck].index(holder_card)],
+            "rule_must_open": [options["opening"] in ("three_of_clubs", "card")],
+            "rule_higher_suit": [self.by_suit],
+            "rule_sequences": [options["sequences"] != "none", options["sequences"] == "disjoint"],
+            **{f"rule_{name}": [options[name]] for name in switches},
+            "rule_spare": [0] * 16,
+            "spare": [0] * 16,
+        }
 
     def in_version_1(self, known, seats):
         def padded(values):
@@ -345,13 +510,17 @@ class Reference:
 
         def beats(rank, size):
             if self.phase != "play":
-                return {"give": size == 1, "open": rank == "3"}.get(self.phase, False)
+                return {"give": size == 1, "open": rank == self.first_card[0]}.get(
+                    self.phase, False
+                )
             equal = (
                 self.by_suit
                 and self.pile
                 and (rank, size) == (rank_of(self.pile[-1]), len(self.pile[-1]))
             )
-            return bool(equal) or self.may_play([rank + "S"] * size)
+            if self.pile and is_sequence(self.pile[-1]):
+                return False
+            return bool(equal) or not self.pile or self.set_beats([rank + "S"] * size)
 
         options, sets = self.options, [(r, size) for r in RANKS + "X" for size in (1, 2, 3, 4)][:54]
         for name in [name for name in known if name.endswith("_0")]:
@@ -378,5 +547,8 @@ class Reference:
             "rule_scum_leads": [options["later_lead"] == "scum"],
             "rule_equal_rank": [options["equal_rank"] != "never"],
             "rule_wild_jokers": [options["wild_jokers"] and options["jokers"] > 0],
-            "rule_later": [0] * 7,
+            "rule_later": [
+                *(bool(options[name]) for name in ("own_play", "lead_pass", "shuffle_seats")),
+                *(options["deal_from"] == "president", options["blind_tribute"], 0, 0),
+            ],
         }

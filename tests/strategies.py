@@ -10,7 +10,7 @@ from president_env import PresidentError, Rules
 
 
 def _rules_or_none(**options):
-    with contextlib.suppress(PresidentError):  # H13
+    with contextlib.suppress(PresidentError):  # H13, U13
         return Rules(**options)
 
 
@@ -39,7 +39,32 @@ _options = dict(  # noqa: C408
     ranks=st.sampled_from([13, 13, 13, 9, 6, 4, 2]),
     hand_size=st.sampled_from([None, None, None, 1, 4, 6]),
 )
-rule_sets = st.builds(_rules_or_none, **_options).filter(bool)
+# Daihinmin's options: first those that any table can have, and then those that U13 keeps apart.
+_later = _options | dict(  # noqa: C408
+    opening=st.sampled_from(["three_of_clubs", "draw", "draw", "card", "holder"]),
+    later_lead=st.sampled_from(["president", "scum", "holder"]),
+    opening_card=st.sampled_from(["3C", "3D", "4S", "8H"]),
+    own_play=st.booleans(),
+    lead_pass=st.booleans(),
+    shuffle_seats=st.sampled_from([None, 1, 2]),
+    deal_from=st.sampled_from(["dealers_left", "president"]),
+    blind_tribute=st.booleans(),
+    jokers=st.sampled_from([0, 1]),
+    hand_size=st.sampled_from([None] * 5 + [5]),
+)
+_drinking = "decrees", "match_skips", "bigger_sets", "social_fours", "twos", "equal_rank", "reseat"
+_japanese = {name: values for name, values in _later.items() if name not in _drinking} | dict(  # noqa: C408
+    sequences=st.sampled_from(["disjoint", "overlapping", "none"]),
+    suit_lock=st.booleans(),
+    spade_three=st.booleans(),
+    jokers_beyond=st.booleans(),
+    quads=st.sampled_from(["revolution", "plain"]),
+    jokers=st.sampled_from([1, 1, 0]),
+    wild_jokers=st.sampled_from([True, True, False]),
+    players=st.sampled_from([2, 3, 3, 4, 5, 8]),
+)
+_kinds = (st.builds(_rules_or_none, **kind).filter(bool) for kind in (_options, _later, _japanese))
+rule_sets = st.one_of(*_kinds)
 seeds = st.integers(0, 2**32)
 
 

@@ -1,4 +1,4 @@
-"""Train a shipped champion by self-play: `python train/champion.py classic` or `drinking`.
+"""Train a shipped champion by self-play: `python train/champion.py classic`, or another preset.
 
 The policy alone is then copied into the package. The cards in agents/ give cost and results.
 """
@@ -31,10 +31,15 @@ CARELESS = {
     "entropy": 0.04,
     "gae_lambda": 0.8,
 }
+# Values and beliefs would slow the long stage by a third, so only a short last one learns them.
+DAIHINMIN = {"tables": 4096, "keep": 0.35, "gae_lambda": 0.75, "final_entropy": 0.015}
+POLICY = {"widths": (256, 160), "rate": 3e-3, "entropy": 0.09, "appraise": False}
+BELIEFS = {"rate": 5e-4, "entropy": 0.015, "warm_up": 0.05, "appraise": True}
 # Each stage's minutes and settings. A stage starts from the last one's policy, with a new critic.
 RECIPES = {
     "classic": [(66, CLASSIC | CAREFUL), (53.5, CLASSIC | CARELESS)],
     "drinking": [(6, {})],
+    "daihinmin": [(55, DAIHINMIN | POLICY), (7, DAIHINMIN | BELIEFS)],
 }
 
 

@@ -12,7 +12,7 @@ from president_env.encoding.versions import encoding_of
 from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError, brief, whole_number
 from president_env.networks.checkpoint import Checkpoint
-from president_env.options import Rules, rules_label, spell
+from president_env.options import Rules, judged_by_points, rules_label, spell
 from president_env.rules.shuffle import check_seed
 from president_env.training.config import FINE_TUNING, MIXED, Config, SelfPlayConfig, make_config
 
@@ -102,6 +102,8 @@ def _config(request: Request, trainer: str, start: Checkpoint | None, resuming: 
     kind = Config if trainer == "maskable_ppo" else SelfPlayConfig
     needed = 1 if request.mixed else encoding_of(request.rules).version
     defaults: dict[str, Any] = (MIXED if request.mixed else {}) | {"version": needed}
+    if judged_by_points(request.rules):  # one hand hardly moves the chance of winning such a match
+        defaults["match_weight"] = 0.0
     fixed = []
     if start:
         its_own, fixed = start.training.get("config", {}), ["widths", "history", "version"]

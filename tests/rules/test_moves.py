@@ -26,7 +26,7 @@ def test_the_rules_lay_the_cards_that_the_table_names(options):
 
 def test_the_numbers_are_those_of_the_manual():
     plain, suited = move_table(False), move_table(True)
-    assert (len(plain), len(suited), FIRST_JOKER, FIRST_WILD) == (135, 211, 68, 70)
+    assert (len(plain), len(suited), FIRST_JOKER, FIRST_WILD) == (135, 2621, 68, 70)
     assert plain[17] == Move("set", rank=4, size=2)
     assert plain[52:54] == suited[195:197] == (Move("pass"), Move("decree"))
     assert plain[70 + 3 * 13 + 4] == Move("set", rank=4, size=3, jokers=2)
