@@ -7,6 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from president_env import PresidentError, Rules
+from president_env.options import suited_options
 
 
 def _rules_or_none(**options):
@@ -65,6 +66,7 @@ _japanese = {name: values for name, values in _later.items() if name not in _dri
 )
 _kinds = (st.builds(_rules_or_none, **kind).filter(bool) for kind in (_options, _later, _japanese))
 rule_sets = st.one_of(*_kinds)
+rule_sets_of_version_1 = rule_sets.filter(lambda rules: not suited_options(rules))
 seeds = st.integers(0, 2**32)
 
 

@@ -54,7 +54,9 @@ def test_commands_parse_and_links_lead_somewhere(page):
     for line in "".join(blocks(page, "sh")).splitlines():
         program, *words = shlex.split(line, comments=True) or [""]
         if program == "president":
-            commands[words[0]].make_context(words[0], words[1:])
+            command = commands[words.pop(0)]
+            command = command.commands[words.pop(0)] if hasattr(command, "commands") else command
+            command.make_context(command.name, words)
         elif program == "make":
             assert f"\n{words[0]}:" in (ROOT / "Makefile").read_text()
     for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8")):
@@ -87,10 +89,25 @@ def test_the_table_of_version_1_matches_the_code():
         )
 
 
+def test_the_table_of_version_2_has_each_field_that_version_1_lacks():
+    page, rules = (
+        (ROOT / "docs/daihinmin.md").read_text("utf-8"),
+        pe.Rules(equal_rank="higher_suit"),
+    )
+    encoding = encoding_of(rules, 2)
+    for field in set(encoding.fields) - set(encoding_of(rules, 1).fields):
+        start = encoding.slices[field.name].start
+        assert (
+            f"| `{field.name}` | {start} | {field.size} | {field.high} | {field.meaning} |" in page
+        )
+
+
 def test_the_tables_of_options_match_the_code():
     page = (ROOT / "docs" / "rules.md").read_text("utf-8")
     for option in dataclasses.asdict(pe.Rules()):
-        values = " | ".join(spell(getattr(rules, option)) for rules in GAMES.values())
+        values = " | ".join(
+            spell(getattr(r, option)) for r in (*GAMES.values(), PRESETS["daihinmin"])
+        )
         assert re.search(rf"\| `{option}`( \*)? \| {re.escape(values)} \|", page), option
     page = (ROOT / "docs" / "training.md").read_text("utf-8")
     for setting, default in dataclasses.asdict(SelfPlayConfig()).items():

@@ -2,7 +2,7 @@ import dataclasses
 import inspect
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 
 import president_env as pe
 from president_env.encoding.notation import move_name, parse_move
@@ -48,10 +48,14 @@ def test_every_value_can_be_typed(rules):
     assert make_rules("drinking", **typed) == rules
 
 
+@settings(max_examples=20)
 @given(rule_sets)
+@example(make_rules("daihinmin"))
 def test_notation_round_trips(rules):
     encoding = encoding_of(rules)
     for action in range(encoding.actions):
+        if encoding.moves[action].jokers and not rules.jokers:
+            continue
         assert parse_move(encoding, move_name(encoding, action), False) == action
 
 

@@ -18,7 +18,8 @@ assert play(table("3 T", "5 T J", "6 Q"), "3, T").to_beat() == "T"
 assert "10s" in president("rules", "--set", "tens_clear=on").out
 assert pe.Engine(1, tens_clear=True).observe().shape == (1, 270)
 off, on = (pe.Engine(1, seed=0, version=1, tens_clear=x).observe()[0] for x in (False, True))
-assert (on != off).nonzero()[0].tolist() == [pe.observation_slices(version=1)["rule_later"].start]
+spare = pe.observation_slices(version=1)["rule_later"].start + 5
+assert (on != off).nonzero()[0].tolist() == [spare]
 tests = "tests/encoding/test_golden.py", "tests/test_released_objects.py"
 quick = "-k", "not (searches or resumes)"
 raise SystemExit(pytest.main(["-q", "-p", "no:cacheprovider", *quick, *tests]))

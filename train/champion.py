@@ -32,8 +32,16 @@ CARELESS = {
     "gae_lambda": 0.8,
 }
 # Values and beliefs would slow the long stage by a third, so only a short last one learns them.
-DAIHINMIN = {"tables": 4096, "keep": 0.35, "gae_lambda": 0.75, "final_entropy": 0.015}
-POLICY = {"widths": (256, 160), "rate": 3e-3, "entropy": 0.09, "appraise": False}
+DAIHINMIN = {
+    "tables": 4096,
+    "keep": 0.35,
+    "gae_lambda": 0.75,
+    "final_entropy": 0.015,
+    "widths": (256, 160),
+    "match_weight": 0,
+    "version": 2,
+}
+POLICY = {"rate": 3e-3, "entropy": 0.09, "appraise": False}
 BELIEFS = {"rate": 5e-4, "entropy": 0.015, "warm_up": 0.05, "appraise": True}
 # Each stage's minutes and settings. A stage starts from the last one's policy, with a new critic.
 RECIPES = {

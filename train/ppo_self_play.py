@@ -17,9 +17,8 @@ from torch import Tensor, nn
 
 import president_env as pe
 
-TABLES = 1024
+TABLES = 1024  # one turn at all of them is a minibatch
 STEPS = 48  # at each table in one round
-BATCH = 1024  # decisions in one update
 WIDTH = 128
 RATE = 2e-3  # falls to nothing in a straight line
 ENTROPY = 0.06, 0.01  # the weight of the bonus, at the start and at the end
@@ -27,15 +26,15 @@ GAE_LAMBDA = 0.7
 CLIP = 0.2
 
 
-class Decisions(NamedTuple):
-    """A row for each decision."""
+class Turn(NamedTuple):
+    """One decision at each of N tables, among M legal moves in all."""
 
-    inputs: Tensor
-    slots: Tensor  # for each action, the outputs that add up to its logit
-    masks: Tensor
-    actions: Tensor
-    log_probabilities: Tensor
-    values: Tensor
+    inputs: Tensor  # (N, inputs)
+    legal: Tensor  # (N, K): the legal actions, padded with -1
+    slots: Tensor  # (M, k): for each legal move, the outputs that add up to its logit
+    choices: Tensor  # (N, 1): the places in `legal` of the moves that were made
+    log_probabilities: Tensor  # (N,)
+    values: Tensor  # (N,)
 
 
 class Network(nn.Module):
@@ -47,35 +46,33 @@ class Network(nn.Module):
         self.policy, self.value = nn.Linear(WIDTH, outputs), nn.Linear(WIDTH, 1)
         nn.init.normal_(self.policy.weight, std=0.002)
 
-    def forward(self, inputs: Tensor, slots: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        """The log-probability of each action, and the value of each position."""
+    def forward(self, inputs: Tensor, legal: Tensor, slots: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-probability (N, K) of each listed move, and the value (N,) of each position."""
         hidden = self.trunk(inputs.float())
         # Moves that are alike share outputs: what is learnt about one rank holds for the others.
-        rows, actions = masks.nonzero(as_tuple=True)
-        legal = self.policy(hidden)[rows[:, None], slots[rows, actions].long()].sum(dim=1)
-        logits = torch.full(masks.shape, -1e4).index_put((rows, actions), legal)
+        rows, places = (legal >= 0).nonzero(as_tuple=True)
+        scores = self.policy(hidden)[rows[:, None], slots.long()].sum(dim=1)
+        logits = torch.full(legal.shape, -1e4).index_put((rows, places), scores)
         return logits.log_softmax(dim=1), self.value(hidden)[:, 0]
 
 
 @torch.no_grad()
-def play(engine: pe.Engine, encode, network: Network) -> tuple[Decisions, Tensor]:
-    """One round at every table. Returns the decisions whose returns are known, and the returns."""
+def play(engine: pe.Engine, encode, network: Network) -> tuple[list[Turn], Tensor]:
+    """One round at every table. Returns its turns, and their returns (STEPS, N)."""
     turns, players, rewards, ends = [], [], [], []
     for _ in range(STEPS):
-        masks = engine.action_mask()
-        seen = *map(torch.from_numpy, encode(engine.observe(), masks)), torch.from_numpy(masks != 0)
+        legal = engine.legal_actions()
+        inputs, slots = encode.listed(engine.observe(), legal)
+        seen = tuple(map(torch.from_numpy, (inputs, legal, slots)))
         logs, values = network(*seen)
-        actions = logs.exp().multinomial(1)
-        turns.append(Decisions(*seen, actions, logs.gather(1, actions)[:, 0], values))
+        choices = logs.exp().multinomial(1)
+        turns.append(Turn(*seen, choices, logs.gather(1, choices)[:, 0], values))
         players.append(engine.player)
-        rewards.append(engine.step(actions[:, 0].numpy())[0])
+        rewards.append(engine.step(np.take_along_axis(legal, choices.numpy(), axis=1)[:, 0])[0])
         ends.append(engine.outcome.hand_ended)
 
     values = np.stack([turn.values for turn in turns])
-    returns = torch.from_numpy(lambda_returns(values, players, rewards, ends)).ravel()
-    known = returns.isfinite()
-    columns = (torch.cat(column)[known] for column in zip(*turns, strict=True))
-    return Decisions(*columns), returns[known]
+    return turns, torch.from_numpy(lambda_returns(values, players, rewards, ends))
 
 
 def lambda_returns(values: np.ndarray, players: list, rewards: list, ends: list) -> np.ndarray:
@@ -97,23 +94,21 @@ def lambda_returns(values: np.ndarray, players: list, rewards: list, ends: list)
 def learn(
     network: Network,
     optimizer: torch.optim.Optimizer,
-    decisions: Decisions,
+    turns: list[Turn],
     returns: Tensor,
     entropy_weight: float,
 ) -> float:
     """One pass over the round. Playing is cheap, so no decision is used twice."""
-    advantages = returns - decisions.values
-    advantages /= advantages.std() + 1e-8
-    for rows in torch.randperm(len(returns)).chunk(max(len(returns) // BATCH, 1)):
-        batch = Decisions(*(column[rows] for column in decisions))
-        logs, values = network(batch.inputs, batch.slots, batch.masks)
-
-        ratio = (logs.gather(1, batch.actions)[:, 0] - batch.log_probabilities).exp()
-        clipped = ratio.clamp(1 - CLIP, 1 + CLIP)
-        gain = torch.minimum(ratio * advantages[rows], clipped * advantages[rows]).mean()
+    advantages, known = returns - torch.stack([turn.values for turn in turns]), returns.isfinite()
+    advantages /= advantages[known].std() + 1e-8
+    for step in torch.randperm(len(turns)).tolist():
+        turn, rows = turns[step], known[step]
+        logs, values = network(turn.inputs, turn.legal, turn.slots)
+        ratio = (logs.gather(1, turn.choices)[:, 0] - turn.log_probabilities)[rows].exp()
+        clipped, advantage = ratio.clamp(1 - CLIP, 1 + CLIP), advantages[step, rows]
+        gain = torch.minimum(ratio * advantage, clipped * advantage).sum() / TABLES
         entropy = -(logs.exp() * logs).sum(dim=1).mean()
-        value_loss = (values - returns[rows]).square().mean()
-
+        value_loss = (values[rows] - returns[step, rows]).square().sum() / TABLES
         optimizer.zero_grad()
         (value_loss - gain - entropy_weight * entropy).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -145,10 +140,10 @@ def train(
     started, steps, reported = time.monotonic(), 0, -1
     while (progress := (time.monotonic() - started) / (60 * minutes)) < 1:
         optimizer.param_groups[0]["lr"] = RATE * (1 - progress)
-        decisions, returns = play(engine, encode, network)
+        turns, returns = play(engine, encode, network)
         entropy_weight = np.interp(progress, (0, 1), ENTROPY)
-        entropy = learn(network, optimizer, decisions, returns, entropy_weight)
-        steps += len(returns)
+        entropy = learn(network, optimizer, turns, returns, entropy_weight)
+        steps += int(returns.isfinite().sum())
         if int(10 * progress) > reported:
             reported = int(10 * progress)
             print(f"{progress:4.0%}  {steps:11,} decisions  entropy {entropy:.2f}")

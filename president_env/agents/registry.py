@@ -219,11 +219,8 @@ def _searching(
         if kind == "search":
             table = encoding_of(rules, version).version
             return SearchAgent(rules, policy.build(0), backend, table, **options)
-        reader = (
-            None
-            if suited_options(rules)
-            else NeuralAgent(network_named("generalist", rules), rules)
-        )
+        believer = network_named("champion" if suited_options(rules) else "generalist", rules)
+        reader = NeuralAgent(believer.for_rules(rules), rules)
         return ExpertAgent(rules, policy.build(0), reader, backend, version, **options)
 
     return Entrant(name, _builder(make), users_code=policy.users_code or bool(functions))

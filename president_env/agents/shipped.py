@@ -11,7 +11,7 @@ from president_env.networks.checkpoint import Checkpoint, load_checkpoint
 from president_env.options import PRESETS, Rules, later_options, rules_label, suited_options
 
 WEIGHTS = Path(__file__).parent / "weights"
-CHAMPIONS = ("classic", "drinking")
+CHAMPIONS = ("classic", "drinking", "daihinmin")
 
 
 @functools.cache
@@ -31,16 +31,20 @@ def is_shipped(checkpoint: Checkpoint) -> bool:
 def best_network(rules: Rules) -> str:
     """A champion where one fits and can see all the rules in play, and otherwise the generalist."""
     fits = encoding_of(rules) in (encoding_of(PRESETS[name]) for name in CHAMPIONS)
-    return "champion" if fits and not later_options(rules) else "generalist"
+    return (
+        "champion" if suited_options(rules) or fits and not later_options(rules) else "generalist"
+    )
 
 
 def network_named(name: str, rules: Rules) -> Checkpoint:
     """The generalist, or the champion that was trained on this table's spaces."""
     if suited_options(rules):
-        raise PresidentError(
-            f"No shipped network plays '{rules_label(rules)}', which needs version 2. Use tips or "
-            "search, or train one: president train --self-play."
-        )
+        if name == "generalist":
+            raise PresidentError(
+                f"generalist reads version 1, which has no place for {suited_options(rules)[0]}. "
+                "Use 'champion', which plays every table of version 2."
+            )
+        return shipped("daihinmin")
     if name == "generalist":
         return shipped(name)
     for preset in CHAMPIONS:
@@ -48,6 +52,6 @@ def network_named(name: str, rules: Rules) -> Checkpoint:
             return shipped(preset)
     raise PresidentError(
         f"No champion fits '{rules_label(rules)}'. There is one for four players without decrees "
-        "(classic) and one for six with them (drinking), neither with higher_suit or jokers. "
+        "(classic), one for six with them (drinking), and one for version 2 (daihinmin). "
         "Use 'generalist', which plays this table."
     )

@@ -39,6 +39,9 @@ _AT = starts(encoding_of(_CLASSIC))
 _setup, _at = values_of(SETUP), values_of(_AT.dtype)
 _classic_at = values_of(_AT.dtype, **vars(attributes(_AT)))
 _classic_setup = values_of(SETUP, **classic_play())
+_setup_without_suits = values_of(
+    SETUP, suits=False, sequences=False, suit_lock=False, holder_card=0
+)
 
 Records: TypeAlias = Annotated[tuple, Tuple([*map(array_of, (GAME, SEAT, PLAYER, np.int32))])]
 SetupRecord: TypeAlias = Annotated[np.ndarray, array_of(SETUP)]
@@ -168,7 +171,7 @@ def _play_all(
 
 @functools.cache
 def playing(choose: Callable[..., Any], settings_type: np.dtype) -> Kernel:
-    """The kernel in which a script plays on at each table, with no return to Python."""
+    """The kernel in which a script plays on at tables without suits, with no return to Python."""
 
     def play(
         state: Records,
@@ -191,7 +194,7 @@ def playing(choose: Callable[..., Any], settings_type: np.dtype) -> Kernel:
         if setup[0].classic and at[0].version == 0:
             _play_all(choose, s, _classic_setup(setup[0]), _classic_at(at[0]), how, rows, scratch)
         else:
-            _play_all(choose, s, _setup(setup[0]), _at(at[0]), how, rows, scratch)
+            _play_all(choose, s, _setup_without_suits(setup[0]), _at(at[0]), how, rows, scratch)
 
     play.__module__ = choose.__module__  # each script's kernel has a name of its own in the cache
     return Kernel(play)

@@ -47,6 +47,10 @@ class Features(NamedTuple):
         """The first move of each position, shape (N,)."""
         return self.counts.cumsum() - self.counts
 
+    def places(self) -> np.ndarray:
+        """The place of each move in its position's list, shape (M,)."""
+        return np.arange(len(self.actions)) - self.starts().repeat(self.counts)
+
     def take(self, rows: np.ndarray) -> "Features":
         counts = self.counts.take(rows)
         shifts = (self.starts().take(rows) - counts.cumsum() + counts).repeat(counts)
@@ -60,7 +64,7 @@ class Features(NamedTuple):
         Where those have no legal move, the logit is -inf.
         """
         logits, rows = np.full(legal.shape, -np.inf, np.float32), self.rows()
-        columns = np.arange(len(rows)) - self.starts()[rows] if are_lists(legal) else self.actions
+        columns = self.places() if are_lists(legal) else self.actions
         logits[rows, columns] = outputs[rows[:, None], self.slots].sum(axis=1)
         return logits
 

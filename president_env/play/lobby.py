@@ -9,7 +9,7 @@ from president_env.options import CHOICES, OPTIONS, RANGES, Rules, spell
 from president_env.render.words import OPTION_WORDS, SENTENCES, VALUE_WORDS, option_name
 
 OPPONENTS = {
-    "champion": "A strong network, for four at the classic game or six at the drinking game.",
+    "champion": "A strong network, for the classic game, the drinking game or Daihinmin.",
     "search": "Plays each move out in many imagined deals. It thinks a little.",
     "tips": "Follows six pieces of folk advice. A fair match for a casual player.",
     "greedy": "Always plays its lowest cards. Easy.",

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypedDict, cast
 import numpy as np
 
 from president_env.agents.registry import make_agent
-from president_env.agents.search.expert import ExpertAgent
+from president_env.agents.search.expert import ExpertAgent, plays_for_points
 from president_env.encoding.notation import move_name
 from president_env.encoding.versions import full_encoding
 from president_env.engine.match import Match
@@ -34,7 +34,7 @@ class Finding(TypedDict):
     scene: Frame
     played: str
     better: str
-    cost: float  # in the probability of winning the match, like its standard `error`
+    cost: float  # in the coach's `values`, like its standard `error`
     error: float
     clear: bool  # the cost is beyond noise
     text: str
@@ -56,7 +56,7 @@ def make_coach(rules: Rules) -> ExpertAgent:
 
 
 def review(coach: ExpertAgent, choices: Sequence[Choice]) -> list[Finding]:
-    """The choices that lost the most probability of winning the match, costliest first."""
+    """The choices that lost the most by the coach's `values`, costliest first."""
     if not choices:
         return []
     _, *columns = zip(*choices, strict=True)
@@ -83,7 +83,9 @@ def _finding(rules: Rules, choice: Choice, better: int, cost: float, error: floa
     clear, margin = bool(cost > max(CLEAR * error, 0.001)), 100 * CLEAR * error
     moves = f"The move was {move_words(played)}, and expert prefers {move_words(instead)}."
     verdict = "The difference is within noise."
-    if clear:
+    if clear and plays_for_points(rules):
+        verdict = f"That cost about {cost:.2f} (±{CLEAR * error:.2f}) points."
+    elif clear:
         verdict = f"That cost about {100 * cost:.1f} (±{margin:.1f}) in 100 matches."
     return {
         "scene": choice.frame,

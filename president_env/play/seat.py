@@ -14,7 +14,7 @@ from president_env.arena.records import Record
 from president_env.engine.game import Game
 from president_env.engine.match import new_match
 from president_env.errors import IllegalMoveError, PresidentError
-from president_env.options import Rules, suited_options
+from president_env.options import Rules
 from president_env.play.review import Choice, choice_at
 from president_env.render.frames import Frame, Told, frame_of, frames_after, told
 from president_env.render.narration import Narrator
@@ -24,8 +24,7 @@ PERSON = 0
 
 
 def best_agent(rules: Rules) -> Entrant:
-    """The strongest quick agent that fits a table."""
-    return entrant("tips" if suited_options(rules) else best_network(rules), rules)
+    return entrant(best_network(rules), rules)
 
 
 def opponent(name: str, rules: Rules) -> Entrant:

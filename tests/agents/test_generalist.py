@@ -6,11 +6,11 @@ import president_env as pe
 from president_env.agents.shipped import WEIGHTS
 from president_env.networks import featurizers
 from tests.helpers import some_looks
-from tests.strategies import rule_sets, seeds
+from tests.strategies import rule_sets_of_version_1, seeds
 
 
 @settings(max_examples=25)
-@given(rule_sets, seeds)
+@given(rule_sets_of_version_1, seeds)
 def test_the_generalist_plays_any_table_alike_with_and_without_numba(rules, seed):
     observations, masks = some_looks(rules, games=6, turns=80, seed=seed, version=1)
     agent = pe.make_agent("generalist", rules)

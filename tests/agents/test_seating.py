@@ -48,4 +48,4 @@ def test_preferences_are_spread_over_the_legal_moves_alone():
 
 
 def test_a_substitute_is_a_pass_or_else_the_lowest_move():
-    assert substitutes(np.array([[0, 1, 1, 1], [0, 1, 1, 0]]), pass_action=3).tolist() == [3, 1]
+    assert substitutes(np.array([[1, 2, 3], [1, 2, -1]]), pass_action=3).tolist() == [3, 1]

@@ -26,6 +26,15 @@ TABLES = {
         "later_lead": "scum",
         "points": (3, 2, 1),
     },
+    "daihinmin-2": {"rules": "daihinmin"},
+    "opening_card-2": {
+        "rules": "drinking",
+        "players": 3,
+        "jokers": 1,
+        "opening": "card",
+        "opening_card": "5H",
+        "own_play": True,
+    },
     "short_deck-1": {
         "players": 8,
         "jokers": 1,
@@ -49,7 +58,7 @@ def playthrough(rules, backend):
         moves, mask = game.legal_moves(), env.observe(env.agent_selection)["action_mask"]
         move = list(moves)[int(chooser.random() ** 3 * len(moves))]
         seen = zlib.crc32(env.state().tobytes() + mask.tobytes())
-        if rules.endswith("-1"):
+        if "-" in rules:
             seen = zlib.crc32(env.history(env.agent_selection).tobytes(), seen)
         lines.append(
             f"{game.player} {f'{move} ({moves[move]})':12} {' | '.join(moves)}  {seen:08x}"

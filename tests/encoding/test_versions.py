@@ -10,12 +10,12 @@ from president_env import president_v0, president_v1
 from president_env.encoding.versions import encoding_of, version_0_columns
 from president_env.rules.state import PUBLIC
 from tests.helpers import positions, president
-from tests.strategies import rule_sets, seeds
+from tests.strategies import rule_sets_of_version_1, seeds
 
 JOKERS = pe.Rules(players=3, jokers=2, jack_back=True, forbidden_finish=True, target=3)
 
 
-@given(rule_sets)
+@given(rule_sets_of_version_1)
 def test_version_1_has_one_shape_and_a_second_for_suits(rules):
     engine = pe.Engine(1, rules, version=1, backend="numpy")
     expected = (673, 211) if rules.equal_rank == "higher_suit" else (523, 135)
@@ -34,12 +34,15 @@ def test_every_option_shows_in_version_1():
         engine.reset(0, {"deals": [["3C", "4C", *[""] * (engine.rules.players - 2)]], "leader": 0})
         return engine.observe().tobytes()
 
-    for option, value in vars(pe.Rules(**base)).items():
+    changes |= {"shuffle_seats": 2, "deal_from": "president"}
+    on_suits = {"sequences", "suit_lock", "spade_three", "jokers_beyond", "opening_card"}
+    for option in vars(pe.Rules()).keys() - on_suits:
+        value = getattr(pe.Rules(**base), option)
         assert first_look(**{option: changes.get(option, not value)}) != first_look(), option
 
 
 @settings(max_examples=15)
-@given(rule_sets.filter(lambda rules: not rules.jokers), seeds)
+@given(rule_sets_of_version_1.filter(lambda rules: not rules.jokers), seeds)
 def test_version_1_holds_all_of_version_0(rules, seed):
     for engine in positions(rules, 10, 60, seed):
         assert np.array_equal(
@@ -113,3 +116,32 @@ def test_a_table_with_jokers_has_records_replays_pictures_and_advice(tmp_path):
     asked = "advise 7 joker 9 --beat 55 --agent tips --set jokers=2 --set opening=draw"
     asked += " --set hand_size=6"
     assert {"7X", "9X", "pass"} <= set(president(*asked.split(), "--played", "X").out.split())
+
+
+def test_every_option_shows_in_version_2():
+    base = {"opening": "draw", "later_lead": "holder", "jokers": 1, "max_hands": 200, "target": 300}
+    changes = {"players": 5, "exchange": (1, 1), "points": (3, 1), "target": 301, "max_hands": 201}
+    changes |= {"jokers": 0, "ranks": 12, "hand_size": 12, "opening": "card", "later_lead": "scum"}
+    changes |= {"equal_rank": "any", "twos": "clear", "quads": "clear", "sequences": "disjoint"}
+    changes |= {"opening_card": "4S", "shuffle_seats": 2, "deal_from": "president"}
+
+    def first_look(**options):
+        engine = pe.Engine(1, backend="numpy", **base | options)
+        n = engine.rules.players
+        engine.reset(
+            0, {"deals": [["3C", "4C", *[""] * (n - 2)]], "leader": 0, "seating": range(n)}
+        )
+        return engine.observe().tobytes()
+
+    for option, value in vars(pe.Rules(**base)).items():
+        assert first_look(**{option: changes.get(option, not value)}) != first_look(), option
+
+
+def test_a_history_that_outgrows_its_rows_keeps_the_latest_events():
+    engine, told = pe.Engine(1, seed=0, lead_pass=True, history=True, backend="numpy"), []
+    for turn in range(300):
+        legal = engine.legal_actions()[0]
+        engine.step([legal[0] if turn % 15 == 0 and legal[0] >= 0 else legal[-1]])
+        told.append(engine.history(0)[0])
+    assert (told[-1][:, 0] >= 0).all()
+    assert any(np.array_equal(told[-2][new:], told[-1][:-new]) for new in (1, 2))

@@ -27,6 +27,7 @@ from open_spiel.python.algorithms import (  # noqa: E402
 
 from president_env.envs import openspiel  # noqa: E402
 
+PRESET_NAMES = "classic", "drinking", "daihinmin"
 THREE = pe.Rules(players=3, ranks=2, exchange=(0, 0), max_hands=1)
 TABLES = {
     "small": make_rules("small"),
@@ -34,11 +35,11 @@ TABLES = {
     "jokers": make_rules("small", jokers=2, ranks=2, hand_size=2),
     "suits": make_rules("small", equal_rank="higher_suit", ranks=2, hand_size=2),
 }
+# A deck of 3s, 4s and the joker still has sequences, below the 3.
+DAIHINMIN = make_rules("daihinmin", players=2, ranks=2, exchange=(0, 0), max_hands=1, points=(1,))
 
 
-@pytest.mark.parametrize(
-    "rules", [*TABLES.values(), "classic", "drinking"], ids=[*TABLES, "classic", "drinking"]
-)
+@pytest.mark.parametrize("rules", [*TABLES.values(), *PRESET_NAMES], ids=[*TABLES, *PRESET_NAMES])
 def test_random_sim_test(rules):
     pyspiel.random_sim_test(pe.openspiel_game(rules), num_sims=3, serialize=True, verbose=False)
 
@@ -207,3 +208,34 @@ def test_an_algorithm_for_zero_sum_games_runs_and_our_agents_are_measured_alike(
         solver.update_sequences()
     solved = pe.openspiel_agent(solver.get_policies(), game)
     assert pe.exploitability(solved, rules).nash_conv < theirs / 4
+
+
+def dealt(game, seed):
+    state, rng = game.new_initial_state(), np.random.default_rng(seed)
+    while state.is_chance_node():
+        outcomes, chances = zip(*state.chance_outcomes(), strict=True)
+        state.apply_action(rng.choice(outcomes, p=chances))
+    return state
+
+
+def test_a_stalemate_pays_what_its_lots_are_worth():
+    state = dealt(pe.openspiel_game(DAIHINMIN), 0)
+    for _ in range(20):
+        state.apply_action(195)
+    assert (state.is_terminal(), state.returns()) == (True, [0.5, 0.5])
+
+
+def test_an_information_state_tells_what_a_joker_was_declared_as():
+    game = pe.openspiel_game(DAIHINMIN)
+    state = next(s for seed in range(20) if 211 in (s := dealt(game, seed)).legal_actions())
+    after = [state.child(action) for action in state.legal_actions()]
+    assert len({tuple(s.information_state_tensor(1)) for s in after}) == len(after) > 12
+    assert "3D" in state.information_state_string(0)
+
+
+def test_agents_cross_over_at_daihinmin():
+    game = pe.openspiel_game("daihinmin")
+    agent = pe.openspiel_agent(pe.openspiel_policy("tips", game), game)
+    engine, tips = pe.Engine(1, game.rules, 0, history=True), pe.make_agent("tips", game.rules)
+    other = engine[0]
+    assert np.array_equal(engine.play([agent], [0] * 5)[0], other.play([tips], [0] * 5)[0])

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import example, given
 
 import president_env as pe
+from president_env.encoding.versions import full_encoding
 from president_env.engine.deals import Deals
 from president_env.options import PRESETS, make_rules
 from tests.strategies import examples, rule_sets, seeds
@@ -66,8 +67,8 @@ def test_the_weights_are_the_exact_posterior(name):
 
 
 def mid_match(rules, seed, games=3):
-    engine = pe.Engine(games, rules, seed, history=True, version=1)
-    agent = pe.make_agent("random", rules, seed, version=1)
+    engine = pe.Engine(games, rules, seed, history=True, version=full_encoding(rules).version)
+    agent = pe.make_agent("random", rules, seed, version=full_encoding(rules).version)
     for _ in range(seed % 150):
         engine.step(agent.act(engine.observe(), engine.action_mask()))
     caps = {"scores": np.zeros((games, rules.players), int)}
@@ -83,7 +84,7 @@ def mid_match(rules, seed, games=3):
 def test_in_any_hand_worlds_keep_their_history_and_can_be_played_on(rules, seed):
     engine, caps = mid_match(rules, seed)
     observations, histories = engine.observe(), engine.history()
-    policy = pe.make_agent("random", rules, version=1)
+    policy = pe.make_agent("random", rules, version=full_encoding(rules).version)
     uniform = pe.sample_worlds(observations, 4, rules, seed, history=histories, **caps)
     inferred, _ = pe.infer_worlds(observations, histories, policy, 4, rules, seed, **caps)
     for worlds in (uniform, inferred):
@@ -95,7 +96,9 @@ def test_in_any_hand_worlds_keep_their_history_and_can_be_played_on(rules, seed)
             kind, seat, receiver, rank = worlds.history(player)[0, :, :4].T
             gifts = np.isin(kind, [pe.EVENTS.index("tribute"), pe.EVENTS.index("give")])
             for cards, own in ((view.gave, seat == 0), (view.got, receiver == 0)):
-                assert sorted(rank[gifts & own]) == ["3456789TJQKA2X".index(c[0]) for c in cards]
+                assert sorted(rank[gifts & own & (rank >= 0)]) == [
+                    "3456789TJQKA2X".index(c[0]) for c in cards
+                ]
         worlds.step(worlds.action_mask().argmax(axis=1))
 
 

@@ -4,18 +4,18 @@ from hypothesis import assume, example, given
 
 import president_env as pe
 from president_env.encoding.reader import Seen
-from president_env.encoding.versions import encoding_of
+from president_env.encoding.versions import encoding_of, full_encoding
 from president_env.inference.history import History
 from president_env.inference.past import Past
-from president_env.options import PRESETS
+from president_env.options import PRESETS, make_rules
 from president_env.rules.state import GIVE
 from tests.strategies import examples, rule_sets, seeds
 
 
 def random_play(rules, seed, turns):
     """The engine, and for each event of its hand that was a move: what the mover saw."""
-    engine = pe.Engine(1, rules, seed, history=True, version=1)
-    agent, looks = pe.make_agent("random", rules, seed, version=1), {}
+    engine = pe.Engine(1, rules, seed, history=True, version=full_encoding(rules).version)
+    agent, looks = pe.make_agent("random", rules, seed, version=engine.version), {}
     for _ in range(turns):
         event = (engine.history()[0, :, 0] >= 0).sum()
         looks[event] = engine.observe(), engine.action_mask(), engine.history()
@@ -24,7 +24,7 @@ def random_play(rules, seed, turns):
 
 
 def past_of(engine, history=None, backend="auto"):
-    seen = Seen(encoding_of(engine.rules, 1), engine.observe())
+    seen = Seen(full_encoding(engine.rules), engine.observe())
     history = History(engine.history() if history is None else history, seen)
     worlds = pe.sample_worlds(
         seen.observations, 1, engine.rules, 0, backend, skip_forced=True, history=history.rows
@@ -37,6 +37,7 @@ def past_of(engine, history=None, backend="auto"):
 @example(PRESETS["classic"], 0)
 @example(PRESETS["classic"], 100)
 @example(PRESETS["drinking"], 150)
+@example(make_rules("daihinmin", max_hands=5, target=99), 170)
 def test_with_its_true_cards_a_seat_sees_each_earlier_turn_as_it_did(rules, seed):
     assume(rules.target < 100 and (rules.max_hands or 0) < 100)
     engine, looks = random_play(rules, seed, 20 + seed % 200)

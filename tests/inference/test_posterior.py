@@ -157,7 +157,12 @@ def test_the_first_worlds_are_a_fair_sample(count):
 
 @pytest.mark.parametrize(
     ("name", "rules"),
-    [("champion", "classic"), ("champion", "drinking"), ("generalist", "drinking")],
+    [
+        ("champion", "classic"),
+        ("champion", "drinking"),
+        ("generalist", "drinking"),
+        ("champion", "daihinmin"),
+    ],
 )
 def test_the_quick_network_is_close_to_the_exact_one_in_any_order(name, rules):
     pytest.importorskip("numba")

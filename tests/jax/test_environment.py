@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import president_env as pe
 from president_env.agents.scripted.uniform import random_actions
-from president_env.options import PRESETS
+from president_env.options import PRESETS, make_rules
 from tests.helpers import ROOT, SAMPLES, slow, some_looks
 from tests.strategies import rule_sets, seeds
 
@@ -39,7 +39,7 @@ WITH_AUTORESET = functools.cache(lambda: pj.make("small", autoreset=True))
 KEYS = jax.random.split(jax.random.PRNGKey(0), 16)
 
 
-def check_against_engine(rules, seed, turns=250, **how):
+def check_against_engine(rules, seed, turns=250, passive=False, **how):
     engine, env = pe.Engine(8, rules, seed, "numpy", **how), pj.make(rules, autoreset=True, **how)
     state, rng = (
         jax.vmap(env.init_from_seed, (None, 0))(seed, jnp.arange(8)),
@@ -53,6 +53,8 @@ def check_against_engine(rules, seed, turns=250, **how):
         if how.get("history") and turn % 20 == 0:
             assert np.array_equal(jax.vmap(env.history, (0, None))(state, 1), engine.history(1))
         actions = random_actions(engine.action_mask(), rng)
+        if passive and turn % 80 > 55:
+            actions[engine.action_mask()[:, 195] == 1] = 195
         (rewards, done), state = engine.step(actions), step(state, actions)
         assert np.array_equal(state.rewards, rewards)
         assert np.array_equal(state.terminated, done)
@@ -246,3 +248,21 @@ def test_a_released_batch_in_mid_trick_keeps_its_history_and_plays_on():
         state = step(state, actions) if turn >= 30 else state
     assert np.array_equal(state.observation, engine.observe())
     assert np.array_equal(jax.vmap(env.history)(state), engine.history())
+
+
+@pytest.mark.slow
+def test_daihinmin_is_the_engines_too_with_its_stalemates_and_its_history():
+    rules = make_rules("daihinmin", players=3, ranks=7, max_hands=4)
+    assert check_against_engine(rules, 2, 240, passive=True, history=True) > 3
+
+
+@pytest.mark.slow
+def test_the_inputs_of_version_2_are_those_of_numpy():
+    (observations, masks), featurizer = (
+        some_looks("daihinmin", games=4),
+        pe.network_inputs("daihinmin"),
+    )
+    inputs, slots = jax.jit(jax.vmap(pj.network_inputs(featurizer)))(observations, masks)
+    expected = featurizer(observations, masks)
+    assert np.array_equal(inputs, expected[0])
+    assert np.array_equal(slots[masks == 1], expected[1][masks == 1])

@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 
 import president_env as pe
 from president_env.card_text import RANKS
+from president_env.encoding.lists import lists_of
 from president_env.encoding.versions import encoding_of
-from president_env.networks import featurizers, strength
+from president_env.networks import featurizers, strength, suited
 from president_env.networks.columns import choose_columns
 from president_env.networks.featurizers import Featurizer, featurize
-from president_env.options import make_rules
-from tests.helpers import some_looks, table
+from president_env.options import make_rules, suits_visible
+from tests.helpers import play, some_looks, table
 from tests.strategies import rule_sets, seeds
 
 RULES = pytest.mark.parametrize(
@@ -105,7 +106,7 @@ def test_an_endgame_reads_alike_at_other_ranks():
 @given(rule_sets, seeds)
 def test_the_compiled_inputs_are_those_of_numpy(rules, seed):
     pytest.importorskip("numba")
-    assume(not rules.jokers)
+    assume(encoding_of(rules).version == 0)
     looks, found = some_looks(rules, every=3, games=6, turns=60, seed=seed), []
     for compiled in (True, False):
         with pytest.MonkeyPatch.context() as patch:
@@ -117,3 +118,50 @@ def test_the_compiled_inputs_are_those_of_numpy(rules, seed):
         patch.setattr(featurizers, "runs_on_numba", lambda _: False)
         plain = featurize(featurizer(rules), *(rows[few] for rows in looks))
     assert all(map(np.array_equal, plain, found[0].take(few)))
+
+
+@settings(max_examples=8)
+@given(rule_sets.filter(suits_visible), seeds)
+@example(make_rules("daihinmin"), 0)
+def test_version_2_reads_alike_everywhere_and_keeps_each_slot_in_its_group(rules, seed):
+    ours, found = pe.network_inputs(rules, version=2), []
+    observations, masks = some_looks(rules, every=3, games=12, turns=120, seed=seed, version=2)
+    for compiled, legal in ((True, masks), (False, lists_of(masks))):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(featurizers, "runs_on_numba", lambda *_, answer=compiled: answer)
+            found.append(featurize(ours, observations, legal))
+            few = featurize(ours, observations[::90], legal[::90])
+    assert all(map(np.array_equal, *found))
+    assert all(map(np.array_equal, few, found[0].take(np.arange(0, len(masks), 90))))
+    groups = suited._STARTS.searchsorted(found[0].slots, "right") - 1
+    assert ((groups == np.arange(suited.SLOTS)) | (found[0].slots == suited.NO_SLOT)).all()
+    assert np.array_equal(
+        ours.listed(observations, legal)[1], ours(observations, masks)[1][masks == 1]
+    )
+
+
+def test_a_move_is_described_by_what_it_does_and_what_it_leaves():
+    def traits(move, *hands, before=()):
+        env = table(*hands, rules="daihinmin", shuffle_seats=None)
+        for earlier in before:
+            play(env, earlier)
+        seen = env.last()[0]
+        slots = pe.network_inputs(env.rules)(seen["observation"][None], seen["action_mask"][None])[
+            1
+        ]
+        return (slots[0, env.game.action(move)] - suited._STARTS[:-1]).tolist()
+
+    # A sequence that cuts, saves a play, and leaves two plays, of which the 4 can be beaten.
+    assert traits("7H 8H 9H", "7H 8H 9H 4S 2S", "KS KD")[1:5] == [
+        8 * 3 + 2,
+        8 * 2 + 2 + 1,
+        16 * 3,
+        1,
+    ]
+    # Only hearts can follow a lock: one of the three higher cards.
+    locking, free = (
+        traits(card, "4H 3C KH", "6H 6S KS", "AD AC 3D", before=["4H"]) for card in ("6H", "6S")
+    )
+    assert (locking[3], locking[4], free[3], free[4]) == (1, 2, 3, 0)
+    with pytest.raises(pe.PresidentError, match="actions below 2621"):
+        pe.network_inputs("daihinmin").listed(pe.Engine(1, "daihinmin").observe(), [[2621]])

@@ -129,7 +129,7 @@ def test_h12_nothing_tells_the_other_hand_from_the_cards_face_down(version):
     ("options", "reason"),
     [
         ({"jokers": 1, "equal_rank": "higher_suit"}, "no suit"),
-        ({"hand_size": 5}, "nobody may hold the 3♣"),
+        ({"hand_size": 5}, "nobody may hold the card that opens"),
         ({"hand_size": 14, "opening": "draw"}, "cannot give 4 players 14"),
         ({"ranks": 2}, "more cards than the tribute"),
     ],

@@ -30,6 +30,11 @@ def test_the_numbers_are_those_of_the_manual():
     assert plain[17] == Move("set", rank=4, size=2)
     assert plain[52:54] == suited[195:197] == (Move("pass"), Move("decree"))
     assert plain[70 + 3 * 13 + 4] == Move("set", rank=4, size=3, jokers=2)
+    assert (suited[211], suited[212].cards, suited[589].cards) == (
+        Move("set", 13, 1, 1),
+        2 | 1 << 52,
+        0x111,
+    )
     assert suited[15 * 4 + 9 - 1] == Move("set", rank=4, size=2, suits=9)
 
 

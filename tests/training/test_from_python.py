@@ -162,3 +162,20 @@ def test_a_run_against_an_object_resumes_against_nothing_else(tmp_path):
 def test_a_file_without_a_curve_says_so(tmp_path):
     with pytest.raises(pe.PresidentError, match="no learning curve"):
         pe.read_curve(pe.save_agent(tmp_path / "mine", [(np.ones((53, 270)), np.ones(53))]))
+
+
+@pytest.mark.parametrize("how", [{"self_play": True}, {"opponents": "greedy"}], ids=str)
+def test_both_trainers_score_only_the_legal_moves_at_daihinmin(how, tmp_path, monkeypatch):
+    monkeypatch.setattr("president_env.training.maskable.LISTED", 8)  # so that some lists overflow
+    monkeypatch.setattr("president_env.training.run.EVALUATIONS", 1)
+    settings = {"tables": 32, "widths": "32", "batch": 128, "max_hands": 1}
+    run = pe.train(tmp_path, "daihinmin", steps=1500, **how, **settings)
+    agent, engine = pe.make_agent(run), pe.Engine(8, "daihinmin", 0)
+    assert (agent.version, agent.checkpoint.featurizer.outputs) == (2, 494)
+    probabilities = agent.probabilities(engine.observe(), engine.action_mask())
+    assert np.array_equal(probabilities > 0, engine.action_mask() == 1)
+    assert np.array_equal(
+        probabilities.argmax(axis=1), agent.act(engine.observe(), engine.action_mask())
+    )
+    with pytest.raises(pe.PresidentError, match="other spaces"):
+        pe.make_agent(run, "classic")

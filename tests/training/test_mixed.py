@@ -16,12 +16,13 @@ from president_env.training import self_play
 TINY = {"widths": (8,), "tables": 48, "batch": 256}
 
 
-def test_the_tables_follow_the_seed_and_cover_every_option():
+def test_the_tables_follow_the_seed_and_cover_every_option_before_daihinmins():
     tables = [training_table(1, number, ()) for number in range(300)]
     assert tables == [training_table(1, number, ()) for number in range(300)]
     assert tables != [training_table(2, number, ()) for number in range(300)]
     assert {rules.players for rules in tables} == set(range(2, 9))
-    assert all(len({getattr(rules, option) for rules in tables}) > 1 for option in OPTIONS)
+    varied = [option for option in OPTIONS if len({getattr(rules, option) for rules in tables}) > 1]
+    assert varied == list(OPTIONS[: OPTIONS.index("sequences")])
 
 
 def test_presets_keep_their_tables_and_the_others_are_replaced(monkeypatch):

@@ -35,7 +35,7 @@ from president_env.inference.history import History
 from president_env.inference.posterior import Posterior
 from president_env.inference.uniform import hands_shown, least_scores, match_standing, sample_worlds
 from president_env.inference.weighted import WeightedWorlds
-from president_env.options import Rules
+from president_env.options import Rules, judged_by_points, points_by_place, suited_options
 
 BUDGET = 30_000
 ROUNDS = 4  # of the race among the moves
@@ -47,6 +47,12 @@ FIRST_EFFORT, FULL_EFFORT_AT = 0.15, 0.25
 AT_ONCE = 1_000_000  # of the budget, for positions that share their batches
 # Worlds that rest on the belief network alone mislead in ways that their errors do not show.
 INFERRED, BELIEVED = Margin(0.7, NEGLIGIBLE), Margin(1.5, 0.01)
+SPREAD_OF_POINTS, FOR_POINTS = 1.0, Margin(1.5, 0.03)
+
+
+def plays_for_points(rules: Rules) -> bool:
+    """Whether it values a hand's points, as at Daihinmin, and not the chance of the match."""
+    return judged_by_points(rules) and bool(suited_options(rules))
 
 
 class ExpertAgent(BuiltIn):
@@ -61,7 +67,7 @@ class ExpertAgent(BuiltIn):
         self,
         rules: Rules,
         policy: Agent,
-        reader: NeuralAgent | None,
+        reader: NeuralAgent,
         backend: str,
         version: int | None = None,
         budget: int = BUDGET,
@@ -89,9 +95,17 @@ class ExpertAgent(BuiltIn):
     @functools.cached_property
     def _search(self) -> DeterminizedSearch:
         shipped = isinstance(self.policy, NeuralAgent) and is_shipped(self.policy.checkpoint)
-        leaf_value = self.leaf_value or MatchChances(self.rules, self.policy, self.backend)
+        by_points = self._points if plays_for_points(self.rules) else None
+        leaf_value = (
+            self.leaf_value or by_points or MatchChances(self.rules, self.policy, self.backend)
+        )
         policy = quickest(self.policy) if shipped else self.policy
-        return DeterminizedSearch(policy, leaf_value, USUAL_SPREAD)
+        return DeterminizedSearch(
+            policy, leaf_value, SPREAD_OF_POINTS if by_points else USUAL_SPREAD
+        )
+
+    def _points(self, places: np.ndarray, *_: np.ndarray) -> np.ndarray:
+        return np.take(points_by_place(self.rules), places[:, 0])
 
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
@@ -121,6 +135,7 @@ class ExpertAgent(BuiltIn):
             positions = positions._replace(candidates=probabilities >= PLAUSIBLE)
         for rows in self._batches(waiting & (positions.candidates.sum(axis=1) > 1)):
             some, margin = positions.take(rows), INFERRED if self.sampler else BELIEVED
+            margin = FOR_POINTS if plays_for_points(self.rules) else margin
             actions[rows] = self._search.best_moves(some, self._believed(some), margin, ROUNDS)
         return actions
 
@@ -135,6 +150,7 @@ class ExpertAgent(BuiltIn):
     ) -> np.ndarray:
         """Its probability of winning the match after each move, shape (N, A); NaN if illegal.
 
+        At Daihinmin it is the points that it expects of the hand.
         With a `context` it infers the other hands, wherever its policy explains their moves. As for
         `sample_worlds`, `scores` and `hands_left` are needed where an observation cannot show them.
         """
@@ -203,15 +219,14 @@ class ExpertAgent(BuiltIn):
         wanted = positions.worlds_for(2)
         if self.sampler:
             return users_worlds(self.sampler, positions, int(wanted.max()), self.rules, self.rng)
-        if not self.reader:
-            return WeightedWorlds.of(self._deal(positions, int(wanted.max())), len(wanted))
         dealt = self._deal(positions, count := self.budget // FOR_A_DEAL)
-        beliefs = self.reader.beliefs(dealt.observe(0, slice(None, None, count), version=1))
+        firsts = slice(None, None, count)
+        beliefs = self.reader.beliefs(dealt.observe(0, firsts, version=self.reader.version))
         return believed_worlds(dealt, beliefs, wanted, self.rng)
 
     def _inferred(self, positions: Positions) -> tuple[WeightedWorlds, np.ndarray]:
         history, dealt = History(positions.history, positions.seen), self._deal(positions, 1)
-        beliefs = self.reader.beliefs(dealt.observe(0, version=1)) if self.reader else None
+        beliefs = self.reader.beliefs(dealt.observe(0, version=self.reader.version))
         posterior = Posterior(history, dealt, NearlyGreedy(self._search.policy), self.rng, beliefs)
         hands = positions.budget // (FOR_A_HAND * (self.rules.players - 1))
         return posterior.worlds(hands.astype(int), positions.worlds_for(2))

@@ -32,6 +32,11 @@ class QuantizedAgent:
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return self.logits(observations, masks).argmax(axis=1)
 
+    def act_on_lists(self, observations: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        features = featurize(self.featurizer, observations, legal)
+        logits = self.network.logits(features._replace(actions=features.places()), legal.shape[1])
+        return legal[np.arange(len(legal)), logits.argmax(axis=1)]
+
 
 def quickest(shipped: NeuralAgent) -> Agent:
     """A shipped network's quantized copy, wherever numba is installed.
