@@ -164,3 +164,10 @@ def test_a_released_log_tells_the_history_that_is_recorded_today(name):
     old, new = load_second(name), released_agents.in_mid_game(SECOND)[name]
     np.testing.assert_array_equal(old.history(), new.history())
     assert (old.history()[..., -1] >= 0).any()
+
+
+def test_tables_of_version_2_have_the_same_future():
+    folder = SAMPLES / "pickles-4"
+    things = pickle.loads(lzma.decompress((folder / "daihinmin.pickle.xz").read_bytes()))
+    futures = {name: released.play_on(thing, 60) for name, thing in things.items()}
+    assert futures == json.loads((folder / "futures.json").read_text())

@@ -31,7 +31,7 @@ def test_version_1_of_the_benchmark_still_gives_its_stored_row():
         assert found.win_rate == pytest.approx(score.win_rate, abs=slack)
 
 
-@pytest.mark.parametrize("name", ["records-1", "records-1-jokers"])
+@pytest.mark.parametrize("name", ["records-1", "records-1-jokers", "records-2"])
 def test_records(name):
     path = SAMPLES / f"{name}.jsonl"
     assert [record.to_json() for record in pe.read_records(path)] == path.read_text().splitlines()

@@ -29,6 +29,7 @@ Int64s: TypeAlias = Annotated[np.ndarray, array_of(np.int64)]
 Int8Rows: TypeAlias = Annotated[np.ndarray, array_of(np.int8, 2)]
 Int16Rows: TypeAlias = Annotated[np.ndarray, array_of(np.int16, 2)]
 Int64Rows: TypeAlias = Annotated[np.ndarray, array_of(np.int64, 2)]
+Floats: TypeAlias = Annotated[np.ndarray, array_of(np.float32, 1)]
 FloatRows: TypeAlias = Annotated[np.ndarray, array_of(np.float32, 2)]
 
 

@@ -1,5 +1,6 @@
 """What an agent is, what it is told besides its observations, and which table it may sit at."""
 
+import functools
 import inspect
 import secrets
 from collections.abc import Callable
@@ -32,19 +33,32 @@ class Context:
 
     Args:
         history: a function that gives the rows' history. It is called only if that is read.
+        players: likewise.
     """
 
-    def __init__(self, key: ArrayLike, first: ArrayLike, history: Callable[[], np.ndarray]) -> None:
+    def __init__(
+        self,
+        key: ArrayLike,
+        first: ArrayLike,
+        history: Callable[[], np.ndarray],
+        players: Callable[[], np.ndarray] | None = None,
+    ) -> None:
         self.key, self.first = np.array(key, np.int64), np.array(first, bool)
-        self._read_history = history
-        self._history: np.ndarray | None = None
+        self._history, self._players = history, players
 
-    @property
+    @functools.cached_property
     def history(self) -> np.ndarray:
         """The hand so far, as `Engine.history` gives it. Read it before `act` returns."""
-        if self._history is None:
-            self._history = self._read_history()
-        return self._history
+        return self._history()
+
+    @functools.cached_property
+    def players(self) -> np.ndarray | None:
+        """The player in each seat, counted from the observer, shape (N, players).
+
+        A player keeps its number through a match, wherever it sits. Read it before `act` returns.
+        It is None in a context that was made without it.
+        """
+        return self._players() if self._players else None
 
 
 def names_context(method: Callable[..., object]) -> bool:
@@ -90,6 +104,12 @@ def quick_looks(engine: Any, games: np.ndarray, version: int) -> tuple[np.ndarra
     return engine.observe(None, games, version=version), legal
 
 
+def from_the_seat_of(players: np.ndarray, seating: np.ndarray) -> np.ndarray:
+    """Each row of `seating` (N, players), turned round to start with that row's player (N,)."""
+    own, n = (seating == players[:, None]).argmax(axis=1), seating.shape[1]
+    return np.take_along_axis(seating, (own[:, None] + np.arange(n)) % n, axis=1)
+
+
 def _on_lists(method: Callable[..., Any]) -> Callable[..., Any] | None:
     """For the `act` of an agent of ours in version 2, its twin that needs no masks."""
     agent = getattr(method, "__self__", None)
@@ -133,12 +153,17 @@ class Asker:
             return method(*self.looks(games, version))
         players, current = self.engine.to_act(games), [games]
 
-        def history() -> np.ndarray:
+        def now(read: Callable[[], Any]) -> Any:
             if not current:
-                raise PresidentError("Read context.history within act: the games have moved on.")
-            return self.engine.history(None, games, version=version)
+                raise PresidentError("Read the context within act: the games have moved on.")
+            return read()
 
-        context = Context(self._keys[games] + players, ~self._asked[games, players], history)
+        context = Context(
+            self._keys[games] + players,
+            ~self._asked[games, players],
+            lambda: now(lambda: self.engine.history(None, games, version=version)),
+            lambda: now(lambda: from_the_seat_of(players, self.engine.seating(games))),
+        )
         self._asked[games, players] = True
         try:
             return method(*self.looks(games, version), context=context)

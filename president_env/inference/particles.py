@@ -13,29 +13,27 @@ from president_env.inference.history import History
 from president_env.inference.past import Past
 from president_env.rules.events import GAVE, PASSED
 
-SLIP = 5.0  # the surprise from which a hand no longer explains its seat's moves
-
 
 class OpponentModel(Protocol):
-    """How the other seats choose their moves."""
+    """How the other seats choose their moves. Each does so in one of K styles."""
 
     prune_below: float  # particles under this share of a seat's best are thinned out by lot
 
     def surprise(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
-        """The negative log-likelihood (G,) of each game's action.
+        """The negative log-likelihood (K, G) of each game's action, in each style.
 
         `guessed` marks the games in which the acting seat's exchange is only a guess.
         """
 
 
 class Particles(NamedTuple):
-    """P hands with their weights, each field (P,), in the order of chairs and then of cards."""
+    """P hands with their weights, in the order of chairs and then of cards."""
 
-    chairs: np.ndarray
+    chairs: np.ndarray  # (P,), like the next three
     cards: np.ndarray
     weights: np.ndarray
     missed: np.ndarray  # the probability that such a hand would not have been among these
-    surprise: np.ndarray  # the sum over its seat's moves
+    styles: np.ndarray  # (P, K): the probability of each of the seat's styles, given that hand
 
     def take(self, rows: np.ndarray | slice) -> "Particles":
         return Particles(*(column[rows] for column in self))
@@ -63,7 +61,10 @@ def propose_hands(
     end to end, each as long as its weight, and those are taken that lie under evenly spaced marks.
     Returns each hand's row, its face, and the probability that it was taken.
     """
-    wanted = np.arange(sizes.max(initial=0) + 1)[:, None] - np.arange(5)
+    possible = weights.sum(axis=0) > 0  # the rest would only take time
+    kinds, most = possible[:, 1:].any(axis=1), possible.nonzero()[1].max(initial=0)
+    weights, shifts = weights[:, kinds, : most + 1], shifts[kinds]
+    wanted = np.arange(sizes.max(initial=0) + 1)[:, None] - np.arange(most + 1)
     ways, shares = np.tile(wanted[:, 0] == 0, (len(weights), 1)) * 1.0, []
     for kind in range(len(shifts)):
         each = weights[:, kind, None] * ways[:, wanted.clip(0)] * (wanted >= 0)
@@ -103,7 +104,7 @@ class ParticleFilter:
         chairs, firsts = hands.chairs, self.counts.cumsum() - self.counts
         gave, got = self.exchanges.guess(*np.divmod(chairs, self.players), hands.cards)
         guessed = (self.exchanges.up.ravel() > 0)[chairs]
-        (likelihood, lived), surprise = np.ones((2, len(chairs))), np.zeros(len(chairs))
+        (likelihood, lived), styles = np.ones((2, len(chairs))), hands.styles.T.copy()
         rows = np.arange(len(chairs))
         for nth in range(self.counts.max()):
             if not len(rows := rows[self.counts[chairs[rows]] > nth]):
@@ -112,9 +113,10 @@ class ParticleFilter:
             held = hands.cards[rows] + self.gone_since[turns]
             engine = self.past.suppose(turns, held, gave[rows] - self.given_since[turns], got[rows])
             costs = self.model.surprise(engine, self.actions[turns], guessed[rows])
-            surprise[rows] += costs
+            joint = styles[:, rows] * np.exp(-costs)
+            styles[:, rows] = joint / (chance := joint.sum(axis=0)).clip(1e-300)
             # Russian roulette: an unlikely hand is dropped by lot, or else weighs more.
-            now = likelihood[rows] * np.exp(-costs)
+            now = likelihood[rows] * chance
             starts = np.diff(chairs[rows], prepend=-1).nonzero()[0]
             best = np.maximum.reduceat(now, starts).repeat(np.diff(starts, append=len(rows)))
             floor = (self.model.prune_below * best).clip(1e-300)
@@ -123,4 +125,4 @@ class ParticleFilter:
             likelihood[rows], lived[rows] = stays * np.maximum(now, floor), lived[rows] * survival
             rows = rows[stays]
         weights, missed = hands.weights * likelihood, 1 - (1 - hands.missed) * lived
-        return Particles(chairs, hands.cards, weights, missed, surprise).take(likelihood > 0)
+        return Particles(chairs, hands.cards, weights, missed, styles.T).take(likelihood > 0)

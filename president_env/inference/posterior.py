@@ -5,15 +5,17 @@ alone, so hands are proposed and filtered seat by seat, and the survivors are th
 into deals. Every step is importance sampling, with weights that undo its bias. Cards are faces.
 """
 
+import itertools
+from typing import NamedTuple
+
 import numpy as np
 
 from president_env.engine.engine import Engine
 from president_env.inference.exchanges import Exchanges
-from president_env.inference.faces import FACTORIALS
+from president_env.inference.faces import FACTORIALS, Faces
 from president_env.inference.history import History
 from president_env.inference.knowledge import known_opener
 from president_env.inference.particles import (
-    SLIP,
     OpponentModel,
     ParticleFilter,
     Particles,
@@ -25,13 +27,31 @@ from president_env.rules.cards import rank_counts
 
 BELIEF_WEIGHT = 0.8  # in the proposal. Beliefs only choose the hands to try, and weigh none.
 PARTS, DEALS = 1000, 20_000  # about the most that go into one fitting, and that come out of it
-CLEAN = 0.3  # worlds explain the moves if nobody has slipped in this share of them
+# Where suits are visible, more hands than these that were drawn apart hardly ever fit together. So
+# each further seat draws from what some of the deals so far, its parents, have left.
+APART, PARENTS = 2, 150
+
+
+class Deals(NamedTuple):
+    """D weighted deals of one position, in which some seats may have no hand yet."""
+
+    hands: np.ndarray  # (D, players)
+    rest: np.ndarray  # (D,): the unseen cards that are in none of them
+    weights: np.ndarray  # (D,)
+
+    def with_hands(
+        self, rows: np.ndarray, seat: int, cards: np.ndarray, weights: np.ndarray
+    ) -> "Deals":
+        hands = self.hands[rows]
+        hands[:, seat] = cards
+        return Deals(hands, self.rest[rows] - cards, weights)
 
 
 class Posterior:
     """The posterior of N positions with whole histories. `dealt` has one sampled world of each.
 
     `beliefs` (N, players - 1, 14, 5), as a belief network gives them, make a better proposal.
+    `styles` (N, players, K) are the prior probabilities of the model's styles, if it has several.
     """
 
     def __init__(
@@ -41,8 +61,9 @@ class Posterior:
         model: OpponentModel,
         rng: np.random.Generator,
         beliefs: np.ndarray | None = None,
+        styles: np.ndarray | None = None,
     ) -> None:
-        seen, self.faces, self.beliefs = history.seen, history.faces, beliefs
+        seen, self.faces = history.seen, history.faces
         self.rng, self.players = rng, dealt.rules.players
         self.past, self.exchanges = (
             Past(dealt, history),
@@ -56,81 +77,150 @@ class Posterior:
         holds = opener[rows, None] == np.arange(self.players)
         prior[rows, :, kinds] *= np.arange(5) == holds[..., None]
         self.prior = prior.reshape(-1, *prior.shape[2:])  # by chair
+        self.styles = np.ones((len(self.prior), 1)) if styles is None else np.vstack(list(styles))
+        # Hands are proposed as chance deals them, times a factor that leans to the beliefs.
+        left = self.faces.counts(self.unseen).repeat(self.players, axis=0)[..., None] - range(5)
+        self.by_chance = self.prior / FACTORIALS[left.clip(-1)]
+        self.leaning = np.ones(self.prior.shape) if beliefs is None else self._leaning(beliefs)
         self.sizes = seen.seats["cards"] * (np.arange(self.players) > 0)
         # The largest hand is what the others leave. With 0 here, that lies face down (H12).
         face_down = self.faces.counts(self.unseen).sum(axis=1) > self.sizes.sum(axis=1)
         self.last = np.where(face_down, 0, self.sizes.argmax(axis=1))
+        others = np.arange(self.players) * (np.arange(self.players) != self.last[:, None])
+        drawing = (others * self.sizes > 0) & self.faces.suits
+        self.late = drawing & (drawing.cumsum(axis=1) > APART)  # (N, players)
+        self.apart = (others > 0) & ~self.late  # an empty hand still tells of its seat's style
 
     def worlds(self, tried: np.ndarray, wanted: np.ndarray) -> tuple[WeightedWorlds, np.ndarray]:
         """Up to `wanted` (N,) distinct worlds, from `tried` (N,) hands for each seat.
 
-        It also returns a verdict (N,): 1 if they explain the moves, -1 if they need slips, and 0 if
-        there are none.
+        A position may get none. It also returns the posterior (N, players, K) of the styles.
         """
-        hands = self.filter(self._propose(tried), self.rng)
-        fitted = (self._fit(row, hands, count) for row, count in enumerate(tried))
-        deals, weights, left = zip(*fitted, strict=True)
-        lasts = self.filter(Particles(*map(np.concatenate, zip(*left, strict=True))), self.rng)
-        samples, chosen, verdicts = [], [], np.zeros(len(wanted), int)
+        filtered = [self.filter(self._propose(tried), self.rng)]
+        deals = [self._fit(row, filtered[0], count) for row, count in enumerate(tried)]
+        for seat in self.late.any(axis=0).nonzero()[0]:
+            rows = self.late[:, seat].nonzero()[0]
+            drawn = [self._draw_late(row, seat, deals[row], tried[row]) for row in rows]
+            filtered.append(self._weigh(deals, rows, rows * 0 + seat, drawn))
+        drawn = [self._leave_over(row, deals[row], count) for row, count in enumerate(tried)]
+        filtered.append(self._weigh(deals, np.arange(len(tried)), self.last, drawn))
+
+        samples, chosen = [], []
+        styles = self.styles.reshape(len(wanted), self.players, -1).copy()
         for row, count in enumerate(wanted):
-            by_seat = [
-                (lasts if seat == self.last[row] else hands).of(row * self.players + seat)
-                for seat in range(self.players)
-            ]
-            found, clean = self._choose(row, deals[row], weights[row], by_seat, count)
-            verdicts[row] = (1 if clean >= CLEAN else -1) * (len(found.rows) > 0)
-            samples.append(found)
-            held = deals[row][found.rows]
+            samples.append(found := self._choose(row, deals[row], filtered, count, styles[row]))
+            held = deals[row].hands[found.rows]
             chosen.append((found.rows * 0 + row, held, *self.exchanges.draw(row, held, self.rng)))
         engine = self.past.now(*map(np.concatenate, zip(*chosen, strict=True)))
-        return WeightedWorlds(engine, samples), verdicts
+        return WeightedWorlds(engine, samples), styles
 
     def _propose(self, tried: np.ndarray) -> Particles:
-        """Particles for all but the last seats."""
-        rows, seats = ((self.sizes > 0) & (np.arange(self.players) != self.last[:, None])).nonzero()
+        """Particles for the seats that draw apart."""
+        rows, seats = self.apart.nonzero()
         chairs = rows * self.players + seats
-        left = self.faces.counts(self.unseen[rows])[..., None] - range(5)
-        proposal = self.prior[chairs] / FACTORIALS[left.clip(-1)]
-        if self.beliefs is not None:
-            believed = (self.beliefs[rows, seats - 1] + 0.002) ** BELIEF_WEIGHT
-            proposal = proposal ** (1 - BELIEF_WEIGHT) * believed
+        proposal = (self.by_chance * self.leaning)[chairs]
         which, cards, chances = propose_hands(
             proposal, self.sizes[rows, seats], tried[rows], self.faces.shifts, self.rng
         )
-        weights = self._prior_of(chairs[which, None], cards) / chances
-        return Particles(chairs[which], cards, weights, 1 - chances, 0 * chances)
+        weights = self._product(self.prior, chairs[which, None], cards) / chances
+        return Particles(chairs[which], cards, weights, 1 - chances, self.styles[chairs[which]])
 
-    def _prior_of(self, chairs: np.ndarray | int, cards: np.ndarray) -> np.ndarray:
-        kinds = np.arange(self.prior.shape[1])
-        return self.prior[chairs, kinds, self.faces.counts(cards)].prod(axis=1)
+    def _leaning(self, beliefs: np.ndarray) -> np.ndarray:
+        if self.faces.suits:  # a seat's expected cards of a rank are shared among the unseen ones
+            unseen = Faces(suits=False).counts(rank_counts(self.unseen)).clip(1)
+            held = (beliefs @ np.arange(5) / unseen[:, None]).clip(0, 1).repeat(4, axis=2)[..., :53]
+            beliefs = np.stack([1 - held, held, *[0 * held] * 3], axis=3)
+        by_chair = np.insert(beliefs, 0, 0, axis=1).reshape(self.prior.shape) + 0.002
+        return (by_chair * (self.by_chance > 0) / self.by_chance.clip(1e-300)) ** BELIEF_WEIGHT
 
-    def _fit(
-        self, row: int, hands: Particles, count: int
-    ) -> tuple[np.ndarray, np.ndarray, Particles]:
-        """Deals (D, players), their weights (D,), and up to `count` hands that they leave over."""
-        deals, weights, rest = np.zeros((1, self.players), np.int64), np.ones(1), self.unseen[[row]]
-        deals[:, 0], last, cards_of = self.own[row], self.last[row], self.faces.cards
-        for seat in np.setdiff1d(self.sizes[row].nonzero()[0], last):
-            kept, weights = self._thin(PARTS, weights)
-            deals, rest, its = deals[kept], rest[kept], hands.of(row * self.players + seat)
-            kept, its_weights = self._thin(PARTS, its.weights)
-            fits = cards_of(its.cards[kept]) & ~cards_of(rest)[:, None] == 0
-            old, new = np.divmod(np.flatnonzero(fits), max(len(kept), 1))
-            some, weights = self._thin(max(DEALS, count), weights[old] * its_weights[new])
-            deals, rest, cards = deals[old[some]], rest[old[some]], its.cards[kept[new[some]]]
-            deals[:, seat], rest = cards, rest - cards
+    def _product(
+        self, factors: np.ndarray, chairs: np.ndarray | int, cards: np.ndarray
+    ) -> np.ndarray:
+        """Each hand's product (P,) over its kinds, of factors that are shaped like the prior."""
+        return factors[chairs, np.arange(factors.shape[1]), self.faces.counts(cards)].prod(axis=1)
+
+    def _fit(self, row: int, particles: Particles, count: int) -> Deals:
+        """The deals that the hands which were drawn apart make together."""
+        deals = Deals(
+            self.own[row] * np.eye(1, self.players, dtype=int), self.unseen[[row]], np.ones(1)
+        )
+        for seat in (self.apart[row] & (self.sizes[row] > 0)).nonzero()[0]:
+            its, cards_of = particles.of(row * self.players + seat), self.faces.cards
+            old, weights = self._thin(PARTS, deals.weights)
+            new, its_weights = self._thin(PARTS, its.weights)
+            fits = cards_of(its.cards[new]) & ~cards_of(deals.rest[old])[:, None] == 0
+            i, j = np.divmod(np.flatnonzero(fits), max(len(new), 1))
+            some, weights = self._thin(max(DEALS, count), weights[i] * its_weights[j])
+            deals = deals.with_hands(old[i[some]], seat, its.cards[new[j[some]]], weights)
+        return deals
+
+    def _draw_late(self, row: int, seat: int, deals: Deals, count: int) -> tuple[Deals, Particles]:
+        """About `count` deals in which this seat has drawn too, and its hands in them."""
+        chair, (parents, weights) = row * self.players + seat, self._thin(PARENTS, deals.weights)
+        # Each card goes to this seat or to a later one, by the odds that each of them holds it.
+        factors = (self.by_chance * self.leaning)[row * self.players :][: self.players] + 1e-12
+        odds, seats = factors[..., 1] / factors[..., 0], np.arange(self.players)
+        odds[0] = 1  # of lying face down
+        later = self.late[row] & (seats > seat) | (seats == self.last[row])
+        share = odds[seat] / (odds[seat] + odds[later].sum(axis=0))
+        held = self.faces.counts(deals.rest[parents]) * share.clip(1e-9, 1 - 1e-9)
+        which, cards, chances = propose_hands(
+            np.stack([1 - held, held], axis=2),
+            self.sizes[row, seat].repeat(len(parents)),
+            count * weights / weights.sum(),
+            self.faces.shifts,
+            self.rng,
+        )
+        weights = weights[which] * self._product(self.prior, chair, cards) / chances
+        distinct, firsts = np.unique(cards, return_index=True)
+        its = self._particles(chair, distinct, np.ones(len(distinct)), chances[firsts])
+        return deals.with_hands(parents[which], seat, cards, weights), its
+
+    def _leave_over(self, row: int, deals: Deals, count: int) -> tuple[Deals, Particles]:
+        """The whole deals, and up to `count` of the hands that they leave to the last seat."""
+        (hands, rest, weights), last = deals, self.last[row]
         chair, (cards, which) = row * self.players + last, np.unique(rest, return_inverse=True)
         if last:
-            deals[:, last] = rest
-        ways = self.exchanges.ways(row, rank_counts(deals) if self.faces.suits else deals)
+            hands[:, last] = rest
+        weights = weights * self.exchanges.ways(
+            row, rank_counts(hands) if self.faces.suits else hands
+        )
         if not last:
             weights /= FACTORIALS[self.faces.counts(cards)].prod(axis=1)[which]
-            return deals, weights * ways, hands.take(slice(0))
-        weights *= ways * self._prior_of(chair, cards)[which]
-        kept, thinned = self._thin(count, totals := np.bincount(which, weights))
+            return Deals(hands, rest, weights), self._particles(chair, *[cards[:0]] * 3)
+        weights *= self._product(self.prior, chair, cards)[which]
+        totals = np.bincount(which, weights) * self._product(self.leaning, chair, cards)
+        kept, thinned = self._thin(count, totals)
         chances = totals[kept] / thinned
-        left = Particles(kept * 0 + chair, cards[kept], 1 / chances, 1 - chances, 0 * chances)
-        return deals, weights, left
+        return Deals(hands, rest, weights), self._particles(
+            chair, cards[kept], 1 / chances, chances
+        )
+
+    def _particles(
+        self, chair: int, cards: np.ndarray, weights: np.ndarray, chances: np.ndarray
+    ) -> Particles:
+        chairs = np.full(len(cards), chair)
+        return Particles(chairs, cards, weights, 1 - chances, self.styles[chairs])
+
+    def _weigh(
+        self,
+        deals: list[Deals],
+        rows: np.ndarray,
+        seats: np.ndarray,
+        drawn: list[tuple[Deals, Particles]],
+    ) -> Particles:
+        """Filter the hands that were drawn for these rows, and weight their `deals` in place."""
+        columns = zip(*(particles for _, particles in drawn), strict=True)
+        filtered = self.filter(Particles(*map(np.concatenate, columns)), self.rng)
+        for row, seat, (found, _) in zip(rows, seats, drawn, strict=True):
+            if seat:
+                its = filtered.of(row * self.players + seat)
+                kept, which = its.find(found.hands[:, seat])
+                found = Deals(
+                    found.hands[kept], found.rest[kept], found.weights[kept] * its.weights[which]
+                )
+            deals[row] = found
+        return filtered
 
     def _thin(self, count: int, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """At most `count` rows in their order, with new weights that keep every sum unbiased."""
@@ -142,18 +232,14 @@ class Posterior:
         return rows, np.maximum(weights[rows], found.thresholds[-1])
 
     def _choose(
-        self, row: int, deals: np.ndarray, weights: np.ndarray, by_seat: list[Particles], count: int
-    ) -> tuple[Sample, float]:
-        """Some of the deals, and the share of them all in which nobody has slipped."""
-        if last := self.last[row]:
-            rows, which = by_seat[last].find(deals[:, last])
-            weights = np.bincount(rows, weights[rows] * by_seat[last].weights[which], len(weights))
-        rows, noise = weights.nonzero()[0], 0.0
-        weights, surprise = weights[rows] / weights[rows].sum(), np.zeros(len(rows))
-        for seat in self.sizes[row].nonzero()[0]:
-            its = by_seat[seat]
-            which = its.find(deals[rows, seat])[1]
-            noise += np.bincount(which, weights, len(its.cards)) ** 2 @ its.missed
-            surprise = np.maximum(surprise, its.surprise[which])
+        self, row: int, deals: Deals, filtered: list[Particles], count: int, styles: np.ndarray
+    ) -> Sample:
+        """Some of the deals. What all of them say of the `styles` (players, K) is written there."""
+        rows, noise = deals.weights.nonzero()[0], 0.0
+        weights = deals.weights[rows] / deals.weights[rows].sum()
+        for seat, particles in itertools.product(range(1, self.players), filtered):
+            if len(rows) and len((its := particles.of(row * self.players + seat)).cards):
+                shares = np.bincount(its.find(deals.hands[rows, seat])[1], weights, len(its.cards))
+                noise, styles[seat] = noise + shares**2 @ its.missed, shares @ its.styles
         found = priority_sample(weights, count, noise, self.rng)
-        return found._replace(rows=rows[found.rows]), weights @ (surprise < SLIP)
+        return found._replace(rows=rows[found.rows])

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError
 
+FEWEST, FOR_EACH_EFFECTIVE = 32, 4  # worlds that are worth a rollout, by the effective sample size
+
 
 class Sample(NamedTuple):
     """K of one position's worlds."""
@@ -64,3 +66,25 @@ class WeightedWorlds:
         weights = np.maximum(own, self._thresholds[rows, counts - 1, None]) * (own > 0)
         weights = np.divide(weights, total := weights.sum(axis=1, keepdims=True))
         return weights, self._noise[rows] + (weights * (weights - own / total)).sum(axis=1)
+
+    def for_rollouts(
+        self, wanted: np.ndarray, by_chance: np.ndarray, rng: np.random.Generator
+    ) -> "WeightedWorlds":
+        """Up to `wanted` (N,) of them, and fewer where their own noise would drown the rest.
+
+        As far as the rollouts are random, from 0 to 1 in `by_chance` (N,), a likely world is worth
+        several of them, and so it is repeated.
+        """
+        rows, samples, games = self.counts.nonzero()[0], [], []
+        weights, noise = np.zeros(self._weights.shape), np.zeros(len(wanted))
+        if len(rows):
+            weights[rows], noise[rows] = self.first(rows, self.counts[rows])
+        wanted = np.minimum(wanted, FEWEST + FOR_EACH_EFFECTIVE / noise.clip(1e-9)).astype(int)
+        for row, shares in enumerate(weights):
+            copies = np.ceil(shares * max(wanted[row] * by_chance[row], 1)).astype(int)
+            worlds = np.arange(len(shares)).repeat(copies)
+            shares = shares[worlds] / copies[worlds]
+            its_noise = max(noise[row], shares @ shares * by_chance[row])
+            samples.append(priority_sample(shares, wanted[row], its_noise, rng))
+            games.append(self.starts[row] + worlds[samples[-1].rows])
+        return WeightedWorlds(self.engine[np.concatenate(games)], samples)

@@ -35,5 +35,4 @@ def spec_of(name: str) -> ModuleSpec | None:
 
 
 # A pickle names these only after it has named a module that is gone.
-for _name in ("engine.game", "agents.search.trust"):
-    vars(sys.modules[f"president_env.{_name}"]).update(RELEASED[_name])
+vars(sys.modules["president_env.engine.game"]).update(RELEASED["engine.game"])

@@ -66,7 +66,7 @@ def _agent(thing: object, old: Stored) -> Stored:
         values = state.pop("_appraiser", ())
         state["checkpoint"] = Checkpoint(state.pop("input_maker"), layers, values)
     elif isinstance(thing, ExpertAgent):
-        state["credits"] = vars(state.pop("_trust"))["_credits"]
+        del state["_trust"]  # it learns the others' styles anew
         state.pop("_playouts", None)
     return state
 

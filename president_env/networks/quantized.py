@@ -19,7 +19,7 @@ from numba.extending import intrinsic
 
 from president_env.backends.intrinsics import Lowering, Values
 from president_env.backends.jit import (
-    FloatRows,
+    Floats,
     Int8Rows,
     Int16Rows,
     Int16s,
@@ -61,11 +61,12 @@ class QuantizedNetwork:
         ]  # from a line's start
         self.weights[:] = numbers
 
-    def logits(self, features: Features, actions: int) -> np.ndarray:
-        """The logits (N, A), with -inf for an illegal action. Like rows are quicker in a run."""
-        logits = np.full((len(features.counts), actions), -np.inf, np.float32)
+    def logits(self, features: Features) -> np.ndarray:
+        """The logit (M,) of each legal move. Like rows are quicker in a run."""
+        inputs, counts, slots, _ = features
+        logits = np.empty(len(slots), np.float32)
         work = np.zeros((5, self.shapes.max() + LINE), np.int16)
-        _score_all(self.weights, self.shapes, _BITS, work, *features, logits)
+        _score_all(self.weights, self.shapes, _BITS, work, inputs, counts, slots, logits)
         return logits
 
 
@@ -193,8 +194,7 @@ def _score_all(
     inputs: Int8Rows,
     counts: Int64s,
     moves: Int16Rows,
-    actions: Int64s,
-    logits: FloatRows,
+    logits: Floats,
 ) -> None:
     listed, units, move = work[1], work[3], 0
     for i in range(len(inputs)):
@@ -213,4 +213,4 @@ def _score_all(
             total = 0
             for slot in moves[move]:
                 total += sums[slot]
-            logits[i, actions[move]], move = total / SUM, move + 1
+            logits[move], move = total / SUM, move + 1

@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
-from president_env.agents.search import trust
+from president_env.agents.search import styles
+from president_env.agents.search.expert import plays_for_points
 from president_env.agents.search.match_chances import MatchChances
+from president_env.agents.search.policies import Tempering
 from president_env.engine.game import match_of
 from president_env.inference.beliefs import believed_worlds
 from tests.helpers import play, some_looks, table
@@ -27,7 +29,8 @@ def test_the_expert_plays_any_table_and_repeats_from_a_seed(rules, seed):
     assert np.array_equal(actions, agent.act(observations, masks))
     assert masks[np.arange(len(masks)), actions].all()
     assert np.array_equal(np.isfinite(values), masks)
-    assert -0.2 <= np.nanmin(values) <= np.nanmax(values) <= 1.2
+    most = max(rules.points) if plays_for_points(rules) else 1
+    assert -0.2 * most <= np.nanmin(values) <= np.nanmax(values) <= 1.2 * most
 
 
 def test_the_experts_values_are_the_chance_of_the_match():
@@ -79,9 +82,7 @@ def test_with_history_it_plays_any_table(rules, seed):
         if turn % 20:
             engine.step(network.act(*looks))
             continue
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("president_env.agents.search.trust.ENOUGH", -1)
-            actions = agent.act(*looks, pe.Context(games, games >= 0, engine.history))
+        actions = agent.act(*looks, pe.Context(games, games >= 0, engine.history))
         assert looks[1][games, actions].all()
         engine.step(actions)
 
@@ -133,24 +134,50 @@ def test_its_moves_do_not_depend_on_the_back_end():
     np.testing.assert_equal(*states)
 
 
-def test_it_trusts_champions_and_not_others(monkeypatch):
-    trusted, note = [], trust.update
-    monkeypatch.setattr(trust, "update", lambda *a: trusted.append(note(*a)) or trusted[-1])
-    for others in ("champion", "greedy"):
-        act_with_history(late_in_a_hand(others, 100))
-    assert trusted[0].mean() > 0.7
-    assert trusted[1].mean() < 0.2
+def test_it_learns_each_players_style_and_follows_them_from_seat_to_seat():
+    rules = pe.Rules(reseat=True, max_hands=6, target=99)
+    engine = pe.Engine(2, rules, 0, history=True, autoreset=False)
+    expert = pe.make_agent("expert[budget=1500]", rules, 0)
+    with pytest.warns(UserWarning, match="trained for"):
+        champion = pe.make_agent("champion", rules)
+    while len(games := (~engine.finished()).nonzero()[0]):
+        engine.play([expert, champion, pe.make_agent("greedy", rules)], [0, 1, 2, 1], games)
+    logs = sum(found.earlier + found.latest for found in expert.evidence.values())
+    assert len(expert.evidence) == 2
+    assert logs[[1, 3]].argmax(axis=1).max() <= 1
+    assert logs[2].argmax() >= 3
 
 
-def test_trust_is_earned_lost_and_forgotten_with_the_match():
-    credits, keys, late = {}, np.array([7, 8]), np.array([0.6, 0.6])
-    assert not trust.update(credits, keys, np.array([1, 1]), late / 10).any()
-    for _ in range(6):
-        assert trust.update(credits, keys, np.array([1, -1]), late).tolist() == [True, False]
-    assert trust.update(credits, keys, np.array([-1, 0]), late).tolist() == [True, False]
-    assert trust.worth_asking(credits, pe.Context(keys, [0, 0], list)).tolist() == [True, False]
-    assert trust.worth_asking(credits, pe.Context(keys, [1, 1], list)).all()
-    assert not trust.update(credits, keys, np.array([0, 0]), late).any()
+def test_evidence_counts_once_a_hand_and_speaks_for_the_whole_table():
+    memory, key, seats = {}, np.array([7]), np.array([[2, 0, 1]])
+
+    def weigh(events, likelihoods):
+        found = styles.Styles(memory, key, seats, np.array([events]))
+        posteriors = found.priors * [np.ones(5), likelihoods, np.ones(5)]
+        found.note(np.array([0]), posteriors / posteriors.sum(axis=2, keepdims=True))
+        return found.priors[0]
+
+    fresh, sure = weigh(5, [9, 1, 1, 1, 1]), [9, 1, 1, 1, 1]
+    assert fresh == pytest.approx(np.tile(styles.PRIOR, (3, 1)), abs=0.002)
+    same_hand = weigh(9, sure)
+    assert same_hand[1] == pytest.approx(fresh[1], abs=1e-4), "its moves are weighed anew"
+    assert same_hand[2, 0] == pytest.approx(0.9 * 2.7 / 3.4 + 0.1 * 0.3, abs=0.01)
+    assert weigh(3, sure)[1, 0] == pytest.approx(2.7 / 3.4, abs=0.01)
+    assert memory[7].earlier.argmax() == 0, "player 0 sat in seat 1"
+
+
+def test_rollouts_draw_moves_at_each_seats_temperature_and_copies_share_their_luck():
+    engine, champion = pe.Engine(1), pe.make_agent("champion")
+    engine.reset(4, {"leader": 1})
+    engine, games, rng = engine[np.zeros(4000, int)], np.arange(4000), np.random.default_rng(0)
+    tempering = Tempering.drawn(np.tile(np.eye(5)[3], (4000, 4, 1)), rng)
+    moves = [tempering.take(games).moves(champion, engine, games) for _ in range(2)]
+    expected = champion.probabilities(engine[0].observe(), engine[0].action_mask())[0] ** (1 / 4)
+    assert np.array_equal(*moves)
+    assert expected.max() < 0.9 * expected.sum()
+    assert np.bincount(moves[0], minlength=53) / 4000 == pytest.approx(
+        expected / expected.sum(), abs=0.03
+    )
 
 
 def test_with_a_context_its_values_are_nearer_to_what_happens():

@@ -75,8 +75,10 @@ def test_its_playouts_are_in_worlds_that_follow_those_suspicions(monkeypatch):
     env, held = table("5 9", "3", "K", "4"), []
     play(env, "5, pass")
 
-    def note(_, engine, actions, hands_left):
-        held.append(engine.hands()[:, 3].reshape(-1, 13, 4)[:, RANKS.index("9")].sum(axis=1))
+    def note(_, worlds, chosen, actions, hands_left):
+        held.append(
+            worlds.engine.hands(chosen)[:, 3].reshape(-1, 13, 4)[:, RANKS.index("9")].sum(axis=1)
+        )
         return np.zeros(len(actions))
 
     monkeypatch.setattr(DeterminizedSearch, "_roll_out", note)

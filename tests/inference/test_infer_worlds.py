@@ -16,6 +16,9 @@ TABLES = {
     "three and the 3♣": pe.Rules(players=3, ranks=3, exchange=(0, 0), max_hands=1),
     "jokers": make_rules("small", jokers=2, ranks=2),
     "suits": make_rules("small", equal_rank="higher_suit", ranks=2, hand_size=2),
+    "suits for five": make_rules(
+        "small", players=5, equal_rank="higher_suit", ranks=2, hand_size=None
+    ),
 }
 
 
@@ -46,8 +49,9 @@ def test_the_weights_are_the_exact_posterior(name):
     views = np.hstack([engine.observe(), engine.history()[:, :8].reshape(len(reach), -1)])
     _, firsts, sets = np.unique(views.view(f"V{views[0].nbytes}").ravel(), True, True)
     chosen = np.random.default_rng(0).permutation(len(firsts))[:25]
+    count = 400 if rules.players == 5 else 60
     looks = engine.observe(None, firsts[chosen]), engine.history(None, firsts[chosen])
-    worlds, weights = pe.infer_worlds(*looks, Fickle(), 60, rules, 0)
+    worlds, weights = pe.infer_worlds(*looks, Fickle(), count, rules, 0)
 
     def posterior(hands, weights):
         found = {}
@@ -59,7 +63,7 @@ def test_the_weights_are_the_exact_posterior(name):
     hands, sizes = np.take_along_axis(engine.hands(), seats[..., None], axis=1), []
     for row, number in enumerate(chosen):
         exact = posterior(hands[sets == number], reach[sets == number])
-        found = posterior(worlds.hands(slice(60 * row, 60 * row + 60)), weights[row])
+        found = posterior(worlds.hands(slice(count * row, count * (row + 1))), weights[row])
         assert found == pytest.approx(exact, abs=1e-6)
         sizes.append(len(exact))
     assert max(sizes) > 3
@@ -86,7 +90,9 @@ def test_in_any_hand_worlds_keep_their_history_and_can_be_played_on(rules, seed)
     observations, histories = engine.observe(), engine.history()
     policy = pe.make_agent("random", rules, version=full_encoding(rules).version)
     uniform = pe.sample_worlds(observations, 4, rules, seed, history=histories, **caps)
-    inferred, _ = pe.infer_worlds(observations, histories, policy, 4, rules, seed, **caps)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("president_env.agents.inferring.FEWEST_HANDS", 400)
+        inferred, _ = pe.infer_worlds(observations, histories, policy, 4, rules, seed, **caps)
     for worlds in (uniform, inferred):
         assert np.array_equal(worlds.observe(0), observations.repeat(4, axis=0))
         assert np.array_equal(worlds.history(0), histories.repeat(4, axis=0))

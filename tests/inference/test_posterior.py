@@ -7,7 +7,6 @@ import president_env as pe
 from president_env.agents.search import policies
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
-from president_env.inference import posterior
 from president_env.inference.faces import Faces
 from president_env.inference.history import History
 from president_env.inference.particles import propose_hands
@@ -31,11 +30,11 @@ def deduced_means(engine, network, tried=3000):
     seen = Seen(encoding_of(rules, engine.version), engine.observe())
     dealt = pe.sample_worlds(seen.observations, 1, rules, 0)
     beliefs = pe.make_agent("generalist", rules).beliefs(dealt.observe(0, version=1))
-    model, history = policies.NearlyGreedy(network), History(engine.history(), seen)
-    found = Posterior(history, dealt, model, rng, beliefs)
-    worlds, verdicts = found.worlds(np.full(size, tried), np.full(size, tried))
+    model, history = policies.Tempered(network), History(engine.history(), seen)
+    greedy = np.tile(np.eye(5)[0], (size, rules.players, 1))
+    found = Posterior(history, dealt, model, rng, beliefs, greedy)
+    worlds, _ = found.worlds(np.full(size, tried), np.full(size, tried))
     assert (worlds.engine.observe(0) == seen.observations.repeat(worlds.counts, axis=0)).all()
-    assert verdicts.mean() > 0.8
     weights = worlds.first(np.arange(size), worlds.counts)[0]
     held = counts_of_others(worlds.engine, np.zeros(worlds.engine.num_games, int))
     return np.add.reduceat(held * weights[weights > 0][:, None, None], worlds.starts)
@@ -52,8 +51,7 @@ def deduced_means(engine, network, tried=3000):
 )
 def test_worlds_are_as_likely_as_among_real_games_that_look_alike(options, titles, monkeypatch):
     monkeypatch.setattr(policies, "SURE", 1e4)  # these games have no slips
-    for module in (policies, posterior):
-        monkeypatch.setattr(module, "SLIP", 50)
+    monkeypatch.setattr(policies, "SLIP", 50)
     rules = pe.Rules(players=3, opening="draw", max_hands=1, **options)
     engine = pe.Engine(20_000, rules, 0, history=True, autoreset=False, version=1)
     engine.reset(0, {"titles": titles})
@@ -87,7 +85,7 @@ class TwosAreUnlikely:
     prune_below = 0.2
 
     def surprise(self, engine, actions, guessed):
-        return engine.observe(version=0)[:, 4 * 12 + 1] * 2.0
+        return engine.observe(version=0)[None, :, 4 * 12 + 1] * 2.0
 
 
 def test_worlds_follow_bayes_rule_whatever_the_reader_believes_and_few_hands_are_tried():
@@ -174,11 +172,12 @@ def test_the_quick_network_is_close_to_the_exact_one_in_any_order(name, rules):
         featurize(agent._featurizer, observations, masks),
         QuantizedNetwork(agent.checkpoint.layers),
     )
-    logits = quick.logits(encoded, masks.shape[1])
+    logits = np.full(masks.shape, -np.inf)
+    logits[masks != 0] = quick.logits(encoded)
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     errors = odds / odds.sum(axis=1, keepdims=True) - agent.probabilities(observations, masks)
     assert abs(errors).max() < 0.04
     order = np.random.default_rng(0).permutation(len(masks))
-    assert np.array_equal(quick.logits(encoded.take(order), masks.shape[1]), logits[order])
+    assert np.array_equal(quick.logits(encoded.take(order)), logits[order][masks[order] != 0])
     with pytest.raises(ValueError, match="too large"):
         QuantizedNetwork([(40 * weight, bias) for weight, bias in agent.checkpoint.layers])

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from president_env.agents.search.policies import QuantizedAgent
+from president_env.agents.search.policies import QuantizedAgent, Tempering
 from president_env.agents.seating import Seating
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
@@ -60,7 +60,7 @@ class Estimates(NamedTuple):
 class Margin(NamedTuple):
     """A move must beat the reference by so many standard errors, and by this much more."""
 
-    errors: float
+    errors: float | np.ndarray  # one number, or by position and move (N, A)
     gain: float
 
 
@@ -70,6 +70,7 @@ class DeterminizedSearch(NamedTuple):
     policy: Agent
     leaf_value: LeafValue
     usual_spread: float = 0.0  # of a gain, for when the worlds are too few to show their own
+    tempering: Tempering | None = None  # by world. Without it, the policy's `act` plays.
 
     def best_moves(
         self, positions: Positions, worlds: WeightedWorlds, margin: Margin, rounds: int = 1
@@ -102,9 +103,9 @@ class DeterminizedSearch(NamedTuple):
             if self._likes_runs:
                 order = (worlds.starts[at[which]] + world).argsort(kind="stable")
                 which, world = which[order], world[order]
-            which, engine = live[which], worlds.engine[worlds.starts[at[which]] + world]
+            which, games = live[which], worlds.starts[at[which]] + world
             hands_left = positions.hands_left[rows[which]]
-            results[which, world] = self._roll_out(engine, moves[which], hands_left)
+            results[which, world] = self._roll_out(worlds, games, moves[which], hands_left)
 
             # Every move of a position meets the same worlds, so their luck cancels.
             weights, noise = worlds.first(at, done[at])
@@ -133,8 +134,15 @@ class DeterminizedSearch(NamedTuple):
             engine, [(self.policy, "playout")], version=encoding_of(engine.rules).version
         )
 
-    def _roll_out(self, engine: Engine, actions: np.ndarray, hands_left: np.ndarray) -> np.ndarray:
-        """The leaf value (G,) of each game, after its action and the rest of its hand."""
+    def _roll_out(
+        self,
+        worlds: WeightedWorlds,
+        chosen: np.ndarray,
+        actions: np.ndarray,
+        hands_left: np.ndarray,
+    ) -> np.ndarray:
+        """The leaf value (G,) of each chosen world, after its action and the rest of its hand."""
+        engine, tempering = worlds.engine[chosen], self.tempering and self.tempering.take(chosen)
         seating, games = self.seating(engine), np.arange(len(actions))
         places, scores, seats = np.zeros((3, len(games), engine.rules.players), np.int64)
         engine.autoreset, engine.skip_forced = False, True
@@ -148,7 +156,10 @@ class DeterminizedSearch(NamedTuple):
                 break
             if self._likes_runs:
                 games = games[engine.to_act(games).astype(np.int8).argsort(kind="stable")]
-            seating.advance(games, seats[: len(games)])
+            if tempering:
+                engine.step(tempering.moves(self.policy, engine, games), games)
+            else:
+                seating.advance(games, seats[: len(games)])
         values = np.asarray(self.leaf_value(places, scores, hands_left), float)
         if values.shape != actions.shape or not np.isfinite(values).all():
             raise PresidentError(f"leaf_value must give finite numbers of shape {actions.shape}.")

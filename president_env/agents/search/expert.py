@@ -10,9 +10,7 @@ from numpy.typing import ArrayLike
 from president_env.agents.base import BuiltIn, check_chosen
 from president_env.agents.blame import reseed
 from president_env.agents.network import NeuralAgent
-from president_env.agents.search import trust
 from president_env.agents.search.determinized import (
-    NEGLIGIBLE,
     DeterminizedSearch,
     Estimates,
     LeafValue,
@@ -22,7 +20,8 @@ from president_env.agents.search.determinized import (
     users_worlds,
 )
 from president_env.agents.search.match_chances import MatchChances
-from president_env.agents.search.policies import NearlyGreedy, quickest
+from president_env.agents.search.policies import Tempered, Tempering, quickest
+from president_env.agents.search.styles import Evidence, Styles
 from president_env.agents.shipped import is_shipped
 from president_env.encoding.reader import Seen, check_batch
 from president_env.encoding.versions import encoding_of, version_of
@@ -39,15 +38,19 @@ from president_env.options import Rules, judged_by_points, points_by_place, suit
 
 BUDGET = 30_000
 ROUNDS = 4  # of the race among the moves
-USUAL_SPREAD = 0.1  # of one world's gain in the probability of winning the match
-FOR_A_HAND, FOR_A_DEAL = 4, 12  # of the budget, for each that is tried in looking for worlds
-PLAUSIBLE = 0.002  # without inferred worlds, a move that the policy likes less is not tried
+FOR_A_HAND, FOR_A_DEAL = 3, 12  # of the budget, for each that is tried in looking for worlds
 # Early in a hand little can be inferred, so the effort grows with the share of the cards played.
 FIRST_EFFORT, FULL_EFFORT_AT = 0.15, 0.25
 AT_ONCE = 1_000_000  # of the budget, for positions that share their batches
+# A move's regret is how far its logit is below the policy's best. A greater regret than this is
+# tried only at a table that plays the policy's likeliest moves, and so can be exploited.
+PLAUSIBLE = 9
+# A move must beat the policy's own by so many standard errors, and by more for each unit of regret.
 # Worlds that rest on the belief network alone mislead in ways that their errors do not show.
-INFERRED, BELIEVED = Margin(0.7, NEGLIGIBLE), Margin(1.5, 0.01)
-SPREAD_OF_POINTS, FOR_POINTS = 1.0, Margin(1.5, 0.03)
+INFERRED, BELIEVED, FOR_REGRET = 0.4, 1.0, 0.1
+# The usual spread of one world's gain: in the probability of winning the match, and in points.
+SPREAD_OF_CHANCES, SPREAD_OF_POINTS = 0.1, 1.0
+LEAST_GAIN = 0.01  # as a share of that spread
 
 
 def plays_for_points(rules: Rules) -> bool:
@@ -84,12 +87,12 @@ class ExpertAgent(BuiltIn):
             )
         self.rules, self.reader, self.backend = rules, reader, backend  # the reader has `beliefs`
         self.budget = whole_number("budget", budget, 1000, 5_000_000)
-        self.sampler, self.leaf_value, self.credits = sampler, leaf_value, dict[int, float]()
+        self.sampler, self.leaf_value, self.evidence = sampler, leaf_value, dict[int, Evidence]()
         self._reads_history = reads_context(self.policy)
 
     def seed(self, seed: int) -> None:
         super().seed(seed)
-        self.credits = {}
+        self.evidence = {}
         reseed(self.policy, seed + 1)
 
     @functools.cached_property
@@ -101,7 +104,7 @@ class ExpertAgent(BuiltIn):
         )
         policy = quickest(self.policy) if shipped else self.policy
         return DeterminizedSearch(
-            policy, leaf_value, SPREAD_OF_POINTS if by_points else USUAL_SPREAD
+            policy, leaf_value, SPREAD_OF_POINTS if by_points else SPREAD_OF_CHANCES
         )
 
     def _points(self, places: np.ndarray, *_: np.ndarray) -> np.ndarray:
@@ -113,30 +116,40 @@ class ExpertAgent(BuiltIn):
         """The actions (N,). It infers the other hands from their moves only given a `context`."""
         seen, masks = self._checked(observations, masks)
         probabilities, played = self._probabilities(seen, masks, context), _share_played(seen)
+        logs = np.log(probabilities.clip(1e-30))
+        regrets = logs.max(axis=1, keepdims=True) - logs
         positions = Positions(
             seen,
-            candidates=masks != 0,
+            candidates=(masks != 0) & ((regrets < PLAUSIBLE) | bool(self.sampler)),
             reference=probabilities.argmax(axis=1),
             budget=self.budget * np.interp(played, (0, FULL_EFFORT_AT), (FIRST_EFFORT, 1)),
             scores=least_scores(seen, self.rules)[0],  # it must move, even if they are capped
             hands_left=hands_shown(seen),
             history=context.history if context else None,
         )
-        actions, waiting = positions.reference.copy(), positions.candidates.sum(axis=1) > 1
+        actions, waiting = positions.reference.copy(), np.ones(len(seen), bool)
+
+        def margin(rows: np.ndarray, errors: float) -> Margin:
+            more = FOR_REGRET * regrets[rows].clip(0, PLAUSIBLE)
+            return Margin(errors + more, LEAST_GAIN * self._search.usual_spread)
+
         if context and not self.sampler:
-            asking = trust.worth_asking(self.credits, context) & self._can_infer(positions)
-            for rows in self._batches(waiting & asking):
-                worlds, verdicts = self._inferred(some := positions.take(rows))
-                trusted = trust.update(self.credits, context.key[rows], verdicts, played[rows])
-                some.candidates[~trusted | (verdicts < 1)] = False
-                actions[rows] = self._search.best_moves(some, worlds, INFERRED, ROUNDS)
-                waiting[rows] = ~trusted
-        if not self.sampler:
-            positions = positions._replace(candidates=probabilities >= PLAUSIBLE)
+            styles = self._styles(context, self.evidence)
+            foreseen = styles.priors[:, 1:, 0].mean(axis=1) > 0.5
+            positions.candidates[foreseen] = masks[foreseen]
+            choosing = positions.candidates.sum(axis=1) > 1
+            for rows in self._batches(choosing & self._can_infer(positions)):
+                some = positions.take(rows)
+                search, worlds, posteriors = self._inferred(some, styles.priors[rows])
+                styles.note(rows, posteriors)
+                actions[rows] = search.best_moves(some, worlds, margin(rows, INFERRED), ROUNDS)
+                waiting[rows] = worlds.counts == 0
         for rows in self._batches(waiting & (positions.candidates.sum(axis=1) > 1)):
-            some, margin = positions.take(rows), INFERRED if self.sampler else BELIEVED
-            margin = FOR_POINTS if plays_for_points(self.rules) else margin
-            actions[rows] = self._search.best_moves(some, self._believed(some), margin, ROUNDS)
+            some, needed = (
+                positions.take(rows),
+                margin(rows, INFERRED if self.sampler else BELIEVED),
+            )
+            actions[rows] = self._search.best_moves(some, self._believed(some), needed, ROUNDS)
         return actions
 
     def values(
@@ -151,7 +164,7 @@ class ExpertAgent(BuiltIn):
         """Its probability of winning the match after each move, shape (N, A); NaN if illegal.
 
         At Daihinmin it is the points that it expects of the hand.
-        With a `context` it infers the other hands, wherever its policy explains their moves. As for
+        With a `context` it infers the other hands from their moves. As for
         `sample_worlds`, `scores` and `hands_left` are needed where an observation cannot show them.
         """
         return self.estimates(observations, masks, None, context, scores, hands_left).values
@@ -184,10 +197,11 @@ class ExpertAgent(BuiltIn):
             context.history if context else None,
         )
         found, waiting = np.full((2, *masks.shape), np.nan), np.ones(len(seen), bool)
-        for rows in self._batches(self._can_infer(positions) & (not self.sampler)):
-            worlds, verdicts = self._inferred(some := positions.take(rows))
-            some.candidates[verdicts < 1] = False
-            found[:, rows], waiting[rows] = self._search.estimates(some, worlds), verdicts < 1
+        if context and not self.sampler:
+            priors = self._styles(context, dict(self.evidence)).priors
+            for rows in self._batches(self._can_infer(positions)):
+                search, worlds, _ = self._inferred(some := positions.take(rows), priors[rows])
+                found[:, rows], waiting[rows] = search.estimates(some, worlds), worlds.counts == 0
         for rows in self._batches(waiting):
             some = positions.take(rows)
             found[:, rows] = self._search.estimates(some, self._believed(some))
@@ -211,8 +225,6 @@ class ExpertAgent(BuiltIn):
             yield from np.array_split(rows, min(-(-len(rows) * self.budget // AT_ONCE), len(rows)))
 
     def _can_infer(self, positions: Positions) -> np.ndarray:
-        if positions.history is None or positions.seen.encoding.suits:
-            return np.zeros(len(positions.seen), bool)
         return History(positions.history, positions.seen).is_whole(self.rules)
 
     def _believed(self, positions: Positions) -> WeightedWorlds:
@@ -224,12 +236,27 @@ class ExpertAgent(BuiltIn):
         beliefs = self.reader.beliefs(dealt.observe(0, firsts, version=self.reader.version))
         return believed_worlds(dealt, beliefs, wanted, self.rng)
 
-    def _inferred(self, positions: Positions) -> tuple[WeightedWorlds, np.ndarray]:
+    def _styles(self, context: Context, memory: dict[int, Evidence]) -> Styles:
+        for key in context.key[context.first].tolist():
+            memory.pop(key, None)
+        seats = np.tile(np.arange(self.rules.players), (len(context.key), 1))
+        players = seats if context.players is None else context.players
+        return Styles(memory, context.key, players, (context.history[..., 0] >= 0).sum(axis=1))
+
+    def _inferred(
+        self, positions: Positions, styles: np.ndarray
+    ) -> tuple[DeterminizedSearch, WeightedWorlds, np.ndarray]:
+        """A search, its worlds, and the posterior of the styles from their prior (N, seats, K)."""
         history, dealt = History(positions.history, positions.seen), self._deal(positions, 1)
         beliefs = self.reader.beliefs(dealt.observe(0, version=self.reader.version))
-        posterior = Posterior(history, dealt, NearlyGreedy(self._search.policy), self.rng, beliefs)
+        model, wanted = Tempered(self._search.policy), positions.worlds_for(2)
         hands = positions.budget // (FOR_A_HAND * (self.rules.players - 1))
-        return posterior.worlds(hands.astype(int), positions.worlds_for(2))
+        posterior = Posterior(history, dealt, model, self.rng, beliefs, styles)
+        worlds, styles = posterior.worlds(hands.astype(int), wanted)
+        by_chance = 1 - styles[:, 1:, 0].prod(axis=1)
+        worlds = worlds.for_rollouts(wanted, by_chance, self.rng)
+        tempering = Tempering.drawn(styles.repeat(worlds.counts, axis=0), self.rng)
+        return self._search._replace(tempering=tempering), worlds, styles
 
     def _deal(self, positions: Positions, count: int) -> Engine:
         return sample_worlds(

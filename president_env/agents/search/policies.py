@@ -1,19 +1,47 @@
 """A policy's two parts in a search: it models the other seats, and it plays the rollouts."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from president_env.agents.network import NeuralAgent, featurizer_of
+from president_env.agents.search.styles import TEMPERATURES
 from president_env.agents.seating import Seating
 from president_env.backends.choice import numba_works
-from president_env.engine.asking import Agent
+from president_env.encoding.lists import Pairs
+from president_env.engine.asking import Agent, quick_looks
 from president_env.engine.engine import Engine
-from president_env.inference.particles import SLIP
 from president_env.networks.featurizers import featurize
 
-# The log-likelihood that a hand loses for each unit of logit by which the policy prefers another
-# move: less where its exchange is a guess, and little past the cost of a slip, which anybody makes.
-SURE, GUESSED, PAST_A_SLIP = 25.0, 5.0, 0.7
-WORST_REGRET = 10  # a move that is further below the best, in logits, is no more surprising
+# For a player of the policy's likeliest moves, the log-likelihood that a hand loses for each unit
+# of logit by which the policy prefers another: less where its exchange is a guess, and little past
+# the cost of a slip, which anybody makes.
+SURE, GUESSED, SLIP, PAST_A_SLIP = 25.0, 5.0, 5.0, 0.7
+WORST_REGRET = 30  # a move that is further below the best, in logits, is no more surprising
+_GUMBELS = np.random.default_rng(0).gumbel(size=2**16).astype(np.float32)
+
+
+class Scores(NamedTuple):
+    """A policy's logits for the M legal moves of G games."""
+
+    moves: Pairs
+    logits: np.ndarray  # (M,)
+    starts: np.ndarray  # (G,): each game's first move
+
+    def regrets(self) -> np.ndarray:
+        """How far each move (M,) is below the best of its game."""
+        return np.maximum.reduceat(self.logits, self.starts)[self.moves.rows] - self.logits
+
+    def best(self) -> np.ndarray:
+        """Each game's action (G,) with the highest logit."""
+        return self.moves.best((self.regrets() == 0).view(np.int8), len(self.starts))
+
+    def of(self, actions: np.ndarray, values: np.ndarray, missing: float) -> np.ndarray:
+        """The entry (G,) of `values` (M,) for each game's action, or `missing` if it is illegal."""
+        found = np.flatnonzero(self.moves.actions == actions[self.moves.rows])
+        chosen = np.full(len(actions), missing, values.dtype)
+        chosen[self.moves.rows[found]] = values[found]
+        return chosen
 
 
 class QuantizedAgent:
@@ -26,16 +54,15 @@ class QuantizedAgent:
         self.version = self.featurizer.version
         self.network = QuantizedNetwork(agent.checkpoint.layers)
 
-    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return self.network.logits(featurize(self.featurizer, observations, masks), masks.shape[1])
-
-    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return self.logits(observations, masks).argmax(axis=1)
-
-    def act_on_lists(self, observations: np.ndarray, legal: np.ndarray) -> np.ndarray:
+    def scores(self, observations: np.ndarray, legal: np.ndarray) -> Scores:
         features = featurize(self.featurizer, observations, legal)
-        logits = self.network.logits(features._replace(actions=features.places()), legal.shape[1])
-        return legal[np.arange(len(legal)), logits.argmax(axis=1)]
+        moves = Pairs(features.rows(), features.actions)
+        return Scores(moves, self.network.logits(features), features.starts())
+
+    def act(self, observations: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        return self.scores(observations, legal).best()
+
+    act_on_lists = act
 
 
 def quickest(shipped: NeuralAgent) -> Agent:
@@ -47,18 +74,17 @@ def quickest(shipped: NeuralAgent) -> Agent:
     return QuantizedAgent(shipped) if numba_works() else shipped
 
 
-def _logits(policy: Agent, engine: Engine) -> tuple[np.ndarray, np.ndarray]:
-    """The games (G,) in which there is a choice, and the policy's logits (G, A) in them."""
-    masks = engine.action_mask(version=getattr(policy, "version", None))
-    games = (np.einsum("ij->i", masks, dtype=np.int16) > 1).nonzero()[0]
-    if not len(games):
-        return games, np.zeros((0, masks.shape[1]))
+def _scores(policy: Agent, engine: Engine, games: np.ndarray) -> Scores:
     if isinstance(policy, QuantizedAgent):
-        return games, policy.logits(
-            engine.observe(None, games, version=policy.version), masks[games]
-        )
+        return policy.scores(*quick_looks(engine, games, policy.version))
+    moves = Pairs.of_lists(engine.legal_actions(games))
     with np.errstate(divide="ignore"):
-        return games, np.log(Seating(engine, [(policy, "policy")]).preferences(games))
+        logits = np.log(Seating(engine, [(policy, "policy")]).preferences(games)[moves])
+    return Scores(moves, logits, moves.rows.searchsorted(np.arange(len(games))))
+
+
+def _with_a_choice(engine: Engine) -> np.ndarray:
+    return (engine.legal_actions()[:, 1:2] >= 0).nonzero()[0]
 
 
 class Sampling:
@@ -70,13 +96,18 @@ class Sampling:
         self.policy = policy
 
     def surprise(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
-        (games, logs), surprise = _logits(self.policy, engine), np.zeros(len(actions))
-        surprise[games] = -logs[np.arange(len(games)), actions[games]]
+        surprise = np.zeros((1, len(actions)))
+        if len(games := _with_a_choice(engine)):
+            scores = _scores(self.policy, engine, games)
+            surprise[0, games] = -scores.of(actions[games], scores.logits, -np.inf)
         return surprise
 
 
-class NearlyGreedy:
-    """The others play the policy's likeliest move, but for near ties and a rare slip."""
+class Tempered:
+    """Each other seat follows the policy at one of the `TEMPERATURES`.
+
+    At 0 it plays the likeliest move, but for near ties and a rare slip.
+    """
 
     prune_below = 0.2
 
@@ -84,8 +115,43 @@ class NearlyGreedy:
         self.policy = policy
 
     def surprise(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
-        (games, logits), regrets = _logits(self.policy, engine), np.zeros(len(actions))
-        rows = np.arange(len(games))
-        regrets[games] = logits[rows, logits.argmax(axis=1)] - logits[rows, actions[games]]
-        regrets = regrets.clip(0, WORST_REGRET)
-        return np.minimum(np.where(guessed, GUESSED, SURE) * regrets, SLIP + PAST_A_SLIP * regrets)
+        surprise = np.zeros((len(TEMPERATURES), len(actions)), np.float32)
+        if len(games := _with_a_choice(engine)):
+            scores = _scores(self.policy, engine, games)
+            regrets = np.minimum(scores.regrets(), WORST_REGRET)
+            made = scores.of(actions[games], regrets, WORST_REGRET)
+            sharpness = np.where(guessed[games], GUESSED, SURE)
+            surprise[0, games] = np.minimum(sharpness * made, SLIP + PAST_A_SLIP * made)
+            for style, temperature in enumerate(TEMPERATURES[1:].tolist(), 1):
+                weights = np.exp(regrets / -temperature)
+                totals = np.bincount(scores.moves.rows, weights)
+                surprise[style, games] = made / temperature + np.log(totals)
+        return surprise
+
+
+class Tempering(NamedTuple):
+    """How each seat of G worlds draws its moves in a rollout. The fields are (G, players).
+
+    Copies of a world read the same random numbers, so that their luck still cancels.
+    """
+
+    temperatures: np.ndarray
+    streams: np.ndarray  # where the seat reads its next random numbers
+
+    @classmethod
+    def drawn(cls, styles: np.ndarray, rng: np.random.Generator) -> "Tempering":
+        """By the probabilities of the `styles` (G, players, K). Seat 0 plays its likeliest move."""
+        chosen = (styles.cumsum(axis=2)[..., :-1] < rng.random((*styles.shape[:2], 1))).sum(axis=2)
+        chosen[:, 0] = 0
+        return cls(TEMPERATURES[chosen].astype(np.float32), rng.integers(2**16, size=chosen.shape))
+
+    def take(self, worlds: np.ndarray) -> "Tempering":
+        return Tempering(self.temperatures[worlds], self.streams[worlds])
+
+    def moves(self, policy: Agent, engine: Engine, games: np.ndarray) -> np.ndarray:
+        """Draw the actions (G,) of whoever acts in these games, by the Gumbel-max trick."""
+        scores, seats = _scores(policy, engine, games), (games, engine.to_act(games))
+        rows, actions = scores.moves
+        noise = _GUMBELS.take(self.streams[seats][rows] + actions, mode="wrap")
+        self.streams[seats] = (self.streams[seats] + 2999) % len(_GUMBELS)  # past any action
+        return scores._replace(logits=scores.logits + self.temperatures[seats][rows] * noise).best()
