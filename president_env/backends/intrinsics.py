@@ -23,8 +23,9 @@ from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic
 
 from president_env.backends.inlining import inline
+from president_env.backends.numba_backend import LANES
 from president_env.rules import listing, ops, shuffle
-from president_env.rules.cards import card_count
+from president_env.rules.cards import DECK, card_count
 from president_env.rules.legal import is_legal
 from president_env.rules.listing import propose_moves
 from president_env.rules.moves import move_table
@@ -37,7 +38,11 @@ Values: TypeAlias = tuple[Value, ...]
 Lowering: TypeAlias = tuple[Signature, Callable[..., Value | None]] | None
 BOUNDS_CHECKS = bool(config.BOUNDSCHECK)  # NUMBA_BOUNDSCHECK=1, as one run of the tests sets it
 
-_I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+# By a byte: where its set bits are, and then how many.
+BIT_PLACES = np.array(
+    [[*sorted(range(8), key=lambda k: ~b >> k & 1), b.bit_count()] for b in range(256)], np.int16
+)
 
 
 def replaces(function: Callable[..., Any]) -> Callable[[Callable[..., Any]], None]:
@@ -126,10 +131,10 @@ def _stack_words(_: object) -> Lowering:
 
 @intrinsic
 def stack_moves(_: object) -> Lowering:
-    """Room for a count and then every action, which lasts until the calling function returns."""
+    """Room for a count, every action and some padding, until the calling function returns."""
 
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
-        return cgutils.alloca_once(builder, ir.IntType(16), size=1 + len(move_table(suits=True)))
+        return cgutils.alloca_once(builder, ir.IntType(16), size=64 + len(move_table(suits=True)))
 
     return types.CPointer(types.int16)(), generate
 
@@ -144,10 +149,7 @@ def _count_below(_: object, words: Type, limit: Type, among: Type) -> Lowering:
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
         vector = ir.VectorType(_I64, 64)
         lanes = builder.load(builder.bitcast(args[0], vector.as_pointer()), align=8)
-        limits = builder.insert_element(vector(None), args[1], _I32(0))
-        below = builder.icmp_unsigned(
-            "<", lanes, builder.shuffle_vector(limits, limits, ir.VectorType(_I32, 64)(None))
-        )
+        below = builder.icmp_unsigned("<", lanes, in_all_lanes(builder, args[1], 64))
         return builder.ctpop(builder.and_(builder.bitcast(below, _I64), args[2]))
 
     return types.int64(words, limit, types.int64), generate
@@ -344,24 +346,99 @@ def _first_row(g: int, players: int) -> Any:
     return g * players
 
 
+@replaces(ops.ranks_in)
+def _ranks_in(word: int) -> Any:
+    return range(trailing_zeros(word) >> 2, 67 - leading_zeros(word & DECK) >> 2)
+
+
+def _moves_vector(builder: Builder, address: Value, index: Value, lanes: int) -> Value:
+    moves = builder.gep(builder.bitcast(address, _I16.as_pointer()), [index])
+    return builder.bitcast(moves, ir.VectorType(_I16, lanes).as_pointer())
+
+
+def in_all_lanes(builder: Builder, number: Value, count: int) -> Value:
+    one = builder.insert_element(ir.VectorType(number.type, count)(None), number, _I32(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(_I32, count)(None))
+
+
+@intrinsic
+def _store_places(_: object, moves: Type, at: Type, places: Type, first: Type) -> Lowering:
+    """Writes eight places, each plus `first`, into the moves from `at` on."""
+
+    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
+        eight = builder.load(_moves_vector(builder, args[2], _I64(0), 8), align=2)
+        eight = builder.add(eight, in_all_lanes(builder, builder.trunc(args[3], _I16), 8))
+        builder.store(eight, _moves_vector(builder, args[0], args[1], 8), align=2)
+
+    return types.void(moves, types.int64, places, types.int64), generate
+
+
+@intrinsic
+def _copy_lanes(_: object, target: Type, source: Type, at: Type, count: Type) -> Lowering:
+    """Copies `LANES` moves from `at` on, with -1 in the place of all but the first `count`."""
+
+    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
+        moves = builder.load(_moves_vector(builder, args[1], args[2], LANES), align=2)
+        limit = in_all_lanes(builder, builder.trunc(args[3], _I16), LANES)
+        wanted = builder.icmp_signed("<", moves.type(list(range(LANES))), limit)
+        moves = builder.select(wanted, moves, moves.type([-1] * LANES))
+        builder.store(moves, _moves_vector(builder, args[0], args[2], LANES), align=2)
+
+    return types.void(target, source, types.int64, types.int64), generate
+
+
+@ops.portable
+def moves_at(moves: np.ndarray, start: int, count: int) -> Any:
+    """The address of so many moves, and of the spare room that `copy_moves` takes."""
+    if BOUNDS_CHECKS and not 0 <= start <= len(moves) - count - LANES:
+        raise IndexError("a list of moves is out of bounds")
+    return _pointer(moves, 2 * start)
+
+
+@ops.portable
+def copy_moves(target: Any, source: Any, count: int) -> None:
+    """Lists differ in length, so a loop over their moves would nearly always be mispredicted."""
+    _copy_lanes(target, source, 0, count)
+    for at in range(LANES, count, LANES):
+        _copy_lanes(target, source, at, count - at)
+
+
 @replaces(ops.add_moves)
-def _add_moves(moves: Blocks, first: int, word: int) -> None:
+def _add_moves(moves: Blocks, first: int, word: int, width: int) -> None:
     count = np.int64(moves[0])
-    while word:
-        count += 1
-        moves[count], word = first + trailing_zeros(word), word & word - 1
+    if width <= 32:  # byte by byte, for the same reason
+        for at in range(0, width, 8):
+            byte = word >> at & 255
+            _store_places(moves, count + 1, _address(BIT_PLACES, byte, 0, 16), first + at)
+            count += _population(byte)
+    else:
+        while word:
+            count += 1
+            moves[count], word = first + trailing_zeros(word), word & word - 1
     moves[0] = count
 
 
 @ops.portable
 def list_legal(s: State, t: Setup, g: int, moves: Blocks) -> int:
     """Put a suited table's legal actions at the start of `moves`. Returns how many they are."""
-    moves[0], count = 0, 0
+    moves[0] = 0
     propose_moves(s, t, g, moves)
-    for k in range(1, moves[0] + 1):
-        moves[count] = action = np.int64(moves[k])
-        count += is_legal(s, t, g, action)
+    proposed, count = np.int64(moves[0]), np.int64(0)
+    # Nearly all are legal. Closing the gaps as it goes would make each wait for the last verdict.
+    for k in range(proposed):
+        legal = np.int64(is_legal(s, t, g, np.int64(moves[k + 1])))
+        moves[k], count = moves[k + 1] | legal - 1, count + legal
+    if count < proposed:
+        _close_gaps(moves, proposed)
     return count
+
+
+@ops.portable
+def _close_gaps(moves: Blocks, length: int) -> None:
+    kept = 0
+    for k in range(length):
+        moves[kept] = action = moves[k]
+        kept += action >= 0
 
 
 @replaces(listing.put_legal)

@@ -13,23 +13,32 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.types import Tuple
 
 from president_env.backends.base import attributes, turn_and_look, write_outcome
-from president_env.backends.intrinsics import list_legal, plain, prefetch, stack_moves, values_of
+from president_env.backends.intrinsics import (
+    copy_moves,
+    list_legal,
+    moves_at,
+    plain,
+    prefetch,
+    stack_moves,
+    values_of,
+)
 from president_env.backends.jit import (
     FloatRows,
     Int8Rows,
     Int8s,
-    Int16Rows,
+    Int16s,
     Int64Rows,
     Int64s,
     Kernel,
     array_of,
 )
+from president_env.backends.numba_backend import LANES
 from president_env.encoding.fields import Starts
 from president_env.encoding.versions import encoding_of, starts, write_mask, write_observation
 from president_env.options import PRESETS
-from president_env.rules.legal import find_legal, is_legal
+from president_env.rules.legal import acting_chair, find_legal, is_legal
 from president_env.rules.ops import portable
-from president_env.rules.setup import classic_play
+from president_env.rules.setup import preset_play
 from president_env.rules.state import GAME, GOES_ON, OVER, PLAYER, SEAT, SETUP, Deals, Setup, State
 from president_env.rules.turn import begin, forced_move, take_turn
 
@@ -38,7 +47,10 @@ _CLASSIC = PRESETS["classic"]
 _AT = starts(encoding_of(_CLASSIC))
 _setup, _at = values_of(SETUP), values_of(_AT.dtype)
 _classic_at = values_of(_AT.dtype, **vars(attributes(_AT)))
-_classic_setup = values_of(SETUP, **classic_play())
+_classic_setup = values_of(SETUP, **preset_play("classic"))
+_daihinmin_at = values_of(_AT.dtype, **vars(attributes(starts(encoding_of(PRESETS["daihinmin"])))))
+_daihinmin_setup = values_of(SETUP, **preset_play("daihinmin"))
+_setup_with_suits = values_of(SETUP, suits=True)
 _setup_without_suits = values_of(
     SETUP, suits=False, sequences=False, suit_lock=False, holder_card=0
 )
@@ -70,7 +82,15 @@ def refresh(state: Records, setup: SetupRecord) -> None:
 
 @Kernel
 def first_illegal(state: Records, setup: SetupRecord, games: Int64s, actions: Int64s) -> int:
-    s, t = unpack(state), _setup(setup[0])
+    if setup[0].classic:
+        return _first_illegal(unpack(state), _classic_setup(setup[0]), games, actions)
+    if setup[0].daihinmin:
+        return _first_illegal(unpack(state), _daihinmin_setup(setup[0]), games, actions)
+    return _first_illegal(unpack(state), _setup(setup[0]), games, actions)
+
+
+@portable
+def _first_illegal(s: State, t: Setup, games: np.ndarray, actions: np.ndarray) -> int:
     for i in range(len(games)):
         if not (0 <= actions[i] < t.actions and is_legal(s, t, games[i], actions[i])):
             return i
@@ -94,6 +114,8 @@ def step(
     rows = games, actions, rewards, ended
     if t.classic and not skip_forced:
         _step_all(s, _classic_setup(setup[0]), deals, restart, False, rows)
+    elif t.daihinmin:
+        _step_all(s, _daihinmin_setup(setup[0]), deals, restart, skip_forced, rows)
     else:
         _step_all(s, t, deals, restart, skip_forced, rows)
 
@@ -216,6 +238,8 @@ def observe(
     s = unpack(state)
     if setup[0].classic and at[0].version == 0:
         _observe_all(s, _classic_setup(setup[0]), _classic_at(at[0]), games, who, out)
+    elif setup[0].daihinmin:
+        _observe_all(s, _daihinmin_setup(setup[0]), _daihinmin_at(at[0]), games, who, out)
     else:
         _observe_all(s, _setup(setup[0]), _at(at[0]), games, who, out)
 
@@ -234,21 +258,48 @@ def _observe_all(
 def masks(
     state: Records, setup: SetupRecord, at: StartsRecord, games: Int64s, out: Int8Rows
 ) -> None:
-    s, t, at = unpack(state), _setup(setup[0]), _at(at[0])
+    if setup[0].suits:
+        _mask_all(unpack(state), _setup_with_suits(setup[0]), _at(at[0]), games, out)
+    else:
+        _mask_all(unpack(state), _setup_without_suits(setup[0]), _at(at[0]), games, out)
+
+
+@portable
+def _mask_all(s: State, t: Setup, at: Starts, games: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(games)):
         write_mask(s, t, at, games[i], out, i)
 
 
 @Kernel
-def legal_actions(state: Records, setup: SetupRecord, games: Int64s, out: Int16Rows) -> int:
-    """List a suited table's moves, as far as they fit. Returns the most that any game has."""
-    s, t, moves, most = unpack(state), _setup(setup[0]), stack_moves(), 0
+def list_moves(
+    state: Records, setup: SetupRecord, games: Int64s, moves: Int16s, counts: Int64s
+) -> int:
+    """Write a suited table's lists end to end. Returns the longest's length, or -1 without room."""
+    if setup[0].daihinmin:
+        return _list_all(unpack(state), _daihinmin_setup(setup[0]), games, moves, counts)
+    return _list_all(unpack(state), _setup_with_suits(setup[0]), games, moves, counts)
+
+
+@portable
+def _list_all(s: State, t: Setup, games: np.ndarray, moves: np.ndarray, counts: np.ndarray) -> int:
+    found, end, most = stack_moves(), 0, 0
     for i in range(len(games)):
-        count = list_legal(s, t, games[i], moves)
-        for k in range(min(count, out.shape[1])):
-            out[i, k] = moves[k]
-        most = max(most, count)
+        prefetch(s.seat, acting_chair(s, t, games[min(i + _AHEAD, len(games) - 1)]))
+        counts[i] = count = list_legal(s, t, games[i], found)
+        if end + count + LANES > len(moves):
+            return -1
+        copy_moves(moves_at(moves, end, count), found, count)
+        end, most = end + count, max(most, count)
     return most
+
+
+@Kernel
+def pad_lists(moves: Int16s, counts: Int64s, width: int, out: Int16s) -> None:
+    """Copy such lists into rows of this width. `out` is all -1, with `LANES` more at its end."""
+    start = 0
+    for i, count in enumerate(counts):
+        copy_moves(moves_at(out, i * width, count), moves_at(moves, start, count), count)
+        start += count
 
 
 @functools.partial(Kernel, keep_gil=True)

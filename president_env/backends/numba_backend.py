@@ -14,12 +14,12 @@ from president_env.rules.state import GAME, PLAYER, PUBLIC_BYTES, SEAT, State, f
 
 PER_THREAD = 16_384  # fewer games do not repay waking a thread
 AT_ONCE = 62  # games that a script plays side by side, as the bits of a word
+LANES = 16  # moves that are copied at once, so a buffer of them needs this much to spare
 _INT8 = np.dtype(np.int8)
 
 
 class NumbaBackend(Backend):
     name = "numba"
-    _longest_list = 64
     _looks: Iterator[tuple[np.ndarray, np.ndarray]] = iter(())
 
     def __init__(self, size: int, encoding: Encoding, log_size: int, threads: int) -> None:
@@ -116,16 +116,13 @@ class NumbaBackend(Backend):
     def legal_actions(self, games: np.ndarray) -> np.ndarray:
         if not self.encoding.suits:
             return super().legal_actions(games)
-        while True:  # a second time only if some list outgrows the guess from the last call
-            out = np.full((len(games), self._longest_list), -1, np.int16)
-            most = self._fill_lists(games, out)
-            self._longest_list = max(most + most // 2, self._longest_list * 7 // 8, 16)
-            if most <= out.shape[1]:
-                return np.ascontiguousarray(out[:, : max(most, 1)])
-
-    def _fill_lists(self, games: np.ndarray, out: np.ndarray) -> int:
-        fill = self.kernels.legal_actions
-        return max(self._shared(games, lambda i: fill(*self.table, games[i], out[i])))
+        counts, room, most = np.empty(len(games), np.int64), 8 * len(games) + 256, -1
+        while most < 0:  # the mean is about three moves, so once is nearly always enough
+            moves, room = np.empty(room, np.int16), 4 * room
+            most = self.kernels.list_moves(*self.table, games, moves, counts)
+        out = np.full(len(games) * (width := max(most, 1)) + LANES, -1, np.int16)
+        self.kernels.pad_lists(moves, counts, width, out)
+        return out[:-LANES].reshape(len(games), width)
 
     def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:
         view, mask = next(self._looks, None) or self._more_looks()

@@ -109,5 +109,7 @@ def write_own_fields(
 
 @portable
 def _put_exact(out: Rows, row: Games, at: int, number: Ints) -> None:
-    put_number(out, row, at, capped(number // BASE))
-    put_number(out, row, at + 1, number % BASE)
+    number = number & 2**31 - 1  # known to be from 0 up, it divides in half the time
+    hundreds = number // BASE
+    put_number(out, row, at, capped(hundreds))
+    put_number(out, row, at + 1, number - BASE * hundreds)

@@ -17,7 +17,7 @@ from numba.core.types import Type
 from numba.core.typing import Signature
 from numba.extending import intrinsic
 
-from president_env.backends.intrinsics import Lowering, Values
+from president_env.backends.intrinsics import BIT_PLACES, Lowering, Values, in_all_lanes
 from president_env.backends.jit import (
     Floats,
     Int8Rows,
@@ -36,10 +36,6 @@ SUM, UNIT, WEIGHT = 512, 2048, 16384
 LINE = 32  # numbers in a line of the cache. Every width is padded to whole lines.
 WIDE = 4 * LINE  # sums that stay in registers on any processor
 _I16, _I32, _I64 = (ir.IntType(bits) for bits in (16, 32, 64))
-# By a byte: where its set bits are, and then how many.
-_BITS = np.array(
-    [[*sorted(range(8), key=lambda k: ~b >> k & 1), b.bit_count()] for b in range(256)], np.int16
-)
 
 
 class QuantizedNetwork:
@@ -66,7 +62,7 @@ class QuantizedNetwork:
         inputs, counts, slots, _ = features
         logits = np.empty(len(slots), np.float32)
         work = np.zeros((5, self.shapes.max() + LINE), np.int16)
-        _score_all(self.weights, self.shapes, _BITS, work, inputs, counts, slots, logits)
+        _score_all(self.weights, self.shapes, BIT_PLACES, work, inputs, counts, slots, logits)
         return logits
 
 
@@ -76,11 +72,6 @@ def _address(context: Context, builder: Builder, kind: Type, array: Value, index
 
 def _lanes(builder: Builder, address: Value, count: int) -> Value:
     return builder.bitcast(address, ir.VectorType(_I16, count).as_pointer())
-
-
-def _in_all_lanes(builder: Builder, number: Value, count: int) -> Value:
-    one = builder.insert_element(ir.VectorType(number.type, count)(None), number, _I32(0))
-    return builder.shuffle_vector(one, one, ir.VectorType(_I32, count)(None))
 
 
 @intrinsic
@@ -99,7 +90,7 @@ def _list_nonzero(_: object, x: Type, width: Type, bits: Type, listed: Type) -> 
             )
             row, done = builder.mul(builder.zext(found, _I64), _I64(9)), builder.load(count)
             places = builder.load(_lanes(builder, at(2, row), 8), align=2)
-            places = builder.add(places, _in_all_lanes(builder, builder.trunc(start, _I16), 8))
+            places = builder.add(places, in_all_lanes(builder, builder.trunc(start, _I16), 8))
             builder.store(places, _lanes(builder, at(3, done), 8), align=2)
             more = builder.load(at(2, builder.add(row, _I64(8))))
             builder.store(builder.add(done, builder.zext(more, _I64)), count)
@@ -126,7 +117,7 @@ def _adder(lanes: int, hidden: bool) -> Any:
                 k = builder.zext(builder.load(at(listed, loop.index)), _I64)
                 row = at(weights, builder.add(start, builder.mul(k, stride)))
                 row = builder.load(_lanes(builder, row, lanes), align=2)
-                factor = _in_all_lanes(builder, builder.load(at(x, k)), lanes)
+                factor = in_all_lanes(builder, builder.load(at(x, k)), lanes)
                 if hidden:
                     product = builder.mul(builder.sext(row, wide), builder.sext(factor, wide))
                     product = builder.trunc(builder.lshr(product, wide([16] * lanes)), row.type)

@@ -6,7 +6,7 @@ have their numba versions in `intrinsics.py`. JAX judges every action instead.
 
 import numpy as np
 
-from president_env.rules.cards import DECK, JOKER, card_flags
+from president_env.rules.cards import DECK, JOKER, SINGLES, card_flags, whole_ranks
 from president_env.rules.legal import (
     acting_chair,
     allowed_sets,
@@ -33,6 +33,7 @@ from president_env.rules.ops import (
     bit_length,
     lookup,
     portable,
+    ranks_in,
     some,
     where,
 )
@@ -63,21 +64,22 @@ def propose_moves(s: State, t: Setup, g: Games, moves: Blocks) -> None:
     """Add each legal action of a suited table to `moves`, in rising order, and some others too."""
     hand, legal = s.seat.hand[acting_chair(s, t, g)], s.game.legal[g]
     sets = legal | (s.game.to_beat[g] == LONE_JOKER)  # a single 3 may be the 3♠
-    for rank in range(13):
+    for rank in ranks_in(whole_ranks(hand) & sets):
         held, sizes = hand >> 4 * rank & 15, sets >> 4 * rank & 15
-        add_moves(moves, SUBSETS * rank, lookup(_HELD, held) & lookup(_SIZED, sizes))
-    add_moves(moves, t.pass_action, legal >> PASS | legal_decrees(s, g) << 1)
+        add_moves(moves, SUBSETS * rank, lookup(_HELD, held) & lookup(_SIZED, sizes), SUBSETS)
+    add_moves(moves, t.pass_action, legal >> PASS | legal_decrees(s, g) << 1, 16)
     joker, allowed = hand >> 4 * JOKER, allowed_sets(s, t, g)
     if t.jokers and some(joker != 0):
-        add_moves(moves, LONE_JOKER, joker)
-        for rank in range(13):
+        add_moves(moves, LONE_JOKER, joker, 1)
+        for rank in ranks_in(whole_ranks(hand) & allowed & ~SINGLES):
             held, sizes = hand >> 4 * rank & 15, allowed >> 4 * rank & 15
             filled = lookup(_HELD_WILD, held) & lookup(_SIZED_WILD, sizes)
-            add_moves(moves, LONE_JOKER + 1 + _DECLARED * rank, filled * joker)
+            add_moves(moves, LONE_JOKER + 1 + _DECLARED * rank, filled * joker, _DECLARED)
     if t.sequences:
         wanted = (allowed >> LONG & 1 == 1) | (s.game.top[g] == LONG)
-        if some(wanted):
-            _propose_sequences(moves, ((hand & DECK) << 4) * wanted, joker)
+        cards = ((hand & DECK) << 4) * wanted
+        if some(cards & (cards >> 4 & cards >> 8 | (cards >> 4 | cards >> 8) * joker) != 0):
+            _propose_sequences(moves, cards, joker)
 
 
 @portable
@@ -96,7 +98,7 @@ def _propose_sequences(moves: Blocks, cards: Ints, joker: Ints) -> None:
             if not some(lowest != 0):
                 break
             if size >= SHORTEST:
-                add_moves(moves, lookup(_SEQUENCES, 16 * wild + size), lowest)
+                add_moves(moves, lookup(_SEQUENCES, 16 * wild + size), lowest, 64)
 
 
 def legal_pairs(s: State, t: Setup, g: Games) -> tuple[np.ndarray, np.ndarray]:

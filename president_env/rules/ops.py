@@ -75,9 +75,14 @@ def lookup(table: ndarray, index: Ints) -> Ints:
     return table.take(index) if type(index) is ndarray else table.item(index)
 
 
-def add_moves(moves: Blocks, first: int, word: Ints) -> None:
-    """Add action `first + k` for each bit k of `word`."""
+def add_moves(moves: Blocks, first: int, word: Ints, width: int) -> None:
+    """Add action `first + k` for each bit k of `word`, which has none from `width` up."""
     moves.append((first, word))
+
+
+def ranks_in(word: Ints) -> Iterable[int]:
+    """Rising ranks up to the 2: all in which `word` has a bit, and perhaps others."""
+    return range(13)
 
 
 def bit_length(word: Ints) -> Ints:

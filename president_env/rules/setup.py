@@ -11,6 +11,7 @@ import numpy as np
 
 from president_env.errors import PresidentError, brief, one_of
 from president_env.options import (
+    PRESETS,
     Rules,
     deck_size,
     higher_suit_wins,
@@ -52,8 +53,9 @@ class Position(Picklable):
         return words
 
 
-# The fields in which a table may differ from the classic one, and still run on its machine code.
+# The fields in which a table may differ from a preset, and still run on that preset's machine code.
 _FREE = "scum_leads target max_hands play_rules win_reward sip_cost first_titled first_leader"
+_SPECIALISED = "classic", "daihinmin"  # the presets that have such code
 
 
 class Payoff(NamedTuple):
@@ -88,16 +90,20 @@ def make_setup(
     """An array of one SETUP record. By default it pays points, from a match's usual start."""
     payoff = payoff or make_payoff(rules, "points", 0)
     setup = _filled(rules, payoff, position or Position(), log)
-    setup["classic"] = all(setup[name] == value for name, value in classic_play().items())
+    for preset in _SPECIALISED:
+        setup[preset] = all(setup[name] == value for name, value in preset_play(preset).items())
     return setup
 
 
 @functools.cache
-def classic_play() -> dict[str, int]:
-    """The fields that a turn reads, as the classic game has them without history."""
-    setup = _filled(Rules(), make_payoff(Rules(), "points", 0), Position(), False)[0]
+def preset_play(preset: str) -> dict[str, int]:
+    """The fields that a turn reads, as a preset has them without history."""
+    rules = PRESETS[preset]
+    setup = _filled(rules, make_payoff(rules, "points", 0), Position(), False)[0]
     numbers = (name for name in field_names(SETUP) if not SETUP[name].shape)
-    return {name: setup[name].item() for name in numbers if name not in (*_FREE.split(), "classic")}
+    return {
+        name: setup[name].item() for name in numbers if name not in (*_FREE.split(), *_SPECIALISED)
+    }
 
 
 def _filled(rules: Rules, payoff: Payoff, position: Position, history: bool) -> np.ndarray:

@@ -160,7 +160,8 @@ class Setup(Protocol):
     pass_action: int
     actions: int  # that can be legal
     log_size: int  # 0 if no events are recorded
-    classic: bool  # it agrees with `classic_play`, and can take the quickest compiled code
+    classic: bool  # it agrees with that `preset_play`, and can take the quickest compiled code
+    daihinmin: bool  # likewise
 
 
 def _record(fields: type) -> np.dtype:
