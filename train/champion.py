@@ -31,7 +31,6 @@ CARELESS = {
     "entropy": 0.04,
     "gae_lambda": 0.8,
 }
-# Values and beliefs would slow the long stage by a third, so only a short last one learns them.
 DAIHINMIN = {
     "tables": 4096,
     "keep": 0.35,
@@ -42,12 +41,14 @@ DAIHINMIN = {
     "version": 2,
 }
 POLICY = {"rate": 3e-3, "entropy": 0.09, "appraise": False}
-BELIEFS = {"rate": 5e-4, "entropy": 0.015, "warm_up": 0.05, "appraise": True}
+SETTLING = {"rate": 5e-4, "entropy": 0.015, "warm_up": 0.05}
+# Values and beliefs would slow the long stage by a third. They are learnt with the policy fixed.
+BELIEFS = {"rate": 6e-3, "warm_up": 1, "batch": 1024}
 # Each stage's minutes and settings. A stage starts from the last one's policy, with a new critic.
 RECIPES = {
     "classic": [(66, CLASSIC | CAREFUL), (53.5, CLASSIC | CARELESS)],
     "drinking": [(6, {})],
-    "daihinmin": [(55, DAIHINMIN | POLICY), (7, DAIHINMIN | BELIEFS)],
+    "daihinmin": [(55, DAIHINMIN | POLICY), (7, DAIHINMIN | SETTLING), (6, DAIHINMIN | BELIEFS)],
 }
 
 

@@ -114,8 +114,8 @@ def step(
     rows = games, actions, rewards, ended
     if t.classic and not skip_forced:
         _step_all(s, _classic_setup(setup[0]), deals, restart, False, rows)
-    elif t.daihinmin:
-        _step_all(s, _daihinmin_setup(setup[0]), deals, restart, skip_forced, rows)
+    elif t.daihinmin and not skip_forced:
+        _step_all(s, _daihinmin_setup(setup[0]), deals, restart, False, rows)
     else:
         _step_all(s, t, deals, restart, skip_forced, rows)
 

@@ -198,7 +198,7 @@ def is_legal(s: State, t: Setup, g: Games, action: Ints) -> Bools:
         legal = (passing | may_lay(s, t, g, action)) * 1
     else:
         legal = s.game.legal[g] >> (action & 63)
-    if t.actions > t.pass_action + 1:
+    if t.decrees or (t.jokers and not t.suits):  # their actions follow the pass
         decree = action - t.pass_action - 1
         decreeing = (decree >= 0) & (decree < DECREES)
         legal = where(decreeing, legal_decrees(s, g) >> (decree & 63), legal)

@@ -67,7 +67,9 @@ def propose_moves(s: State, t: Setup, g: Games, moves: Blocks) -> None:
     for rank in ranks_in(whole_ranks(hand) & sets):
         held, sizes = hand >> 4 * rank & 15, sets >> 4 * rank & 15
         add_moves(moves, SUBSETS * rank, lookup(_HELD, held) & lookup(_SIZED, sizes), SUBSETS)
-    add_moves(moves, t.pass_action, legal >> PASS | legal_decrees(s, g) << 1, 16)
+    add_moves(
+        moves, t.pass_action, legal >> PASS | legal_decrees(s, g) << 1, 16 if t.decrees else 1
+    )
     joker, allowed = hand >> 4 * JOKER, allowed_sets(s, t, g)
     if t.jokers and some(joker != 0):
         add_moves(moves, LONE_JOKER, joker, 1)

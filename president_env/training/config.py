@@ -39,7 +39,7 @@ class Config:
         history: also show the network what each seat has played and passed on.
         rewards: what each place in a hand is worth. By default it follows from the rules.
         optimizer: "soap", or torch's stock "adam".
-        warm_up: the share of the run, at its start, in which only the critic learns.
+        warm_up: the share of the run, at its start, in which the policy stays as it is.
         version: of the observations. By default the table's, and 1 for mixed tables.
     """
 

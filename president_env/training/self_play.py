@@ -123,7 +123,8 @@ class SelfPlay:
             return 0, {}  # at a very few tables, no decision may have its return yet
         steps = sum(len(rollout.ready()) for rollout in rollouts)
         warm = progress >= self.config.warm_up
-        self.learning = self.weights if warm else list(self.network.critic.parameters())
+        critics = torch.nn.ModuleList(filter(None, (self.network.critic, self.network.appraiser)))
+        self.learning = self.weights if warm else list(critics.parameters())
         spread = (
             np.nanstd(join([r.advantages() * r.decisions.ratios**0.5 for r in rollouts])) + 1e-8
         )
