@@ -131,7 +131,8 @@ def test_the_reference_is_what_the_docstrings_say():
 
 def test_the_ladder_is_what_its_stored_results_say():
     assert (table := ladder.table()) in (ROOT / "docs/agents.md").read_text("utf-8")
+    assert ladder.strangers_table() in (ROOT / "docs/agents.md").read_text("utf-8")
     assert ladder.runs_table() in (ROOT / "docs/training.md").read_text("utf-8")
     headlines = re.findall(r"[\d.]+% \([\d.]+–[\d.]+\)", (ROOT / "README.md").read_text("utf-8"))
     assert len(headlines) > 5
-    assert [figure for figure in headlines if figure not in table] == []
+    assert [figure for figure in headlines if figure not in table + ladder.strangers_table()] == []

@@ -6,6 +6,7 @@ tables from those results. Delete a result to measure it again. Name agents to m
 
 import re
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import typer
@@ -17,8 +18,7 @@ SEED = 2029  # which neither training nor tuning uses
 FIELDS = ("greedy", "tips", "champion")
 # By table and agent, the matches against each field. The searches are slow, so they play fewer.
 MATCHES = {
-    ("classic", "expert"): (0, 0, 240),
-    ("classic", "expert[budget=10000]"): (0, 0, 300),
+    ("classic", "expert"): (0, 0, 160),
     ("classic", "champion"): (8000, 20_000, 0),
     ("classic", "generalist"): (3000, 3000, 3000),
     ("classic", "search"): (400, 600, 400),
@@ -28,7 +28,13 @@ MATCHES = {
     ("drinking", "generalist"): (3000, 3000, 6000),
     ("drinking", "champion"): (3000, 3000, 0),
     ("drinking", "tips"): (3000, 0, 3000),
+    ("daihinmin", "expert"): (0, 0, 10),
+    ("daihinmin", "champion"): (200, 200, 0),
+    ("daihinmin", "tips"): (200, 0, 200),
+    ("daihinmin", "greedy"): (0, 200, 200),
 }
+# By a classic field that `expert` has no exact model of: its matches, and those of the champion.
+STRANGERS = {"generalist": (400, 8000), "champion[sample=on]": (280, 8000)}
 # By the command that trains it: the keywords of `pe.train`, or of `pe.exploit` with an `agent`.
 RUNS = {
     "train --opponents tips --steps 6000000": {"opponents": "tips", "steps": 6_000_000},
@@ -43,6 +49,9 @@ def result_file(rules: str, agent: str, field: str) -> Path:
 
 
 def figure(result) -> str:
+    if result.rules.sequences != "none":  # Daihinmin is judged by points
+        points, (low, high) = result.agents[0].points_per_hand, result.agents[0].points_per_hand_ci
+        return f"{points:.2f} ({low:.2f}–{high:.2f})"
     rate, (low, high) = result.agents[0].win_rate, result.agents[0].win_rate_ci
     return f"{rate:.1%} ({100 * low:.1f}–{100 * high:.1f})"
 
@@ -65,6 +74,25 @@ def table() -> str:
             played[field] = f"{result.matches:,}"
         rows.append([rules, f"`{agent}`", *cells, "; ".join(played.values())])
     return markdown(rows)
+
+
+def strangers_table() -> str:
+    rows = [["against three", "`expert` wins", "the champion alone wins", "matches"], ["---"] * 4]
+    for field, matches in STRANGERS.items():
+        paths = (result_file("classic", agent, field) for agent in ("expert", "champion"))
+        figures = (figure(pe.read_result(path)) for path in paths)
+        rows.append([f"`{field}`", *figures, "{:,}; {:,}".format(*matches)])
+    return markdown(rows)
+
+
+def duels() -> Iterator[tuple[str, str, str, int]]:
+    """The table, agent, field and number of matches of each."""
+    for (rules, agent), matches in MATCHES.items():
+        for field, count in zip(FIELDS, matches, strict=True):
+            yield rules, agent, field, count
+    for field, matches in STRANGERS.items():
+        for agent, count in zip(("expert", "champion"), matches, strict=True):
+            yield "classic", agent, field, count
 
 
 def runs_table() -> str:
@@ -90,18 +118,19 @@ def measure_run(command: str) -> None:
 
 
 def measure(agents: list[str] | None = typer.Argument(None)) -> None:  # noqa: B008
-    for (rules, agent), matches in MATCHES.items():
-        for field, count in zip(FIELDS, matches, strict=True):
-            path = result_file(rules, agent, field)
-            if count and not path.exists() and agent in (agents or [agent]):
-                result = pe.run_arena([agent, field], rules, count, SEED, progress=True)
-                path.write_text(result.to_json() + "\n")
+    for rules, agent, field, count in duels():
+        path = result_file(rules, agent, field)
+        if count and not path.exists() and agent in (agents or [agent]):
+            result = pe.run_arena([agent, field], rules, count, SEED, progress=True)
+            path.write_text(result.to_json() + "\n")
     if agents:
         return
     for command in RUNS:
         if not result_file("run", command, FIELDS[-1]).exists():
             measure_run(command)
-    for page, rows in ((DOCS / "agents.md", table()), (DOCS / "training.md", runs_table())):
+    tables = ("agents", table()), ("agents", strangers_table()), ("training", runs_table())
+    for name, rows in tables:
+        page = DOCS / f"{name}.md"
         header = re.escape(rows.splitlines()[0])
         page.write_text(re.sub(rf"{header}\n(\|.*\n)+", rows, page.read_text("utf-8")), "utf-8")
 

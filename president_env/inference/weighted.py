@@ -34,7 +34,8 @@ def priority_sample(
 class WeightedWorlds:
     """The weighted worlds of N positions, of which some may have none.
 
-    `engine` has their games end to end: `counts` (N,) of them, from `starts` (N,) on.
+    `engine` has their games end to end: `counts` (N,) of them, from `starts` (N,) on. `noise` (N,)
+    is one over their effective sample size.
     """
 
     def __init__(self, engine: Engine, samples: Sequence[Sample]) -> None:
@@ -44,7 +45,7 @@ class WeightedWorlds:
         used = np.arange(self.counts.max()) < self.counts[:, None]
         self._weights[used] = np.concatenate([found.weights for found in samples])
         self._thresholds[used] = np.concatenate([found.thresholds for found in samples])
-        self._noise = np.array([found.noise for found in samples])
+        self.noise = np.array([found.noise for found in samples])
 
     @classmethod
     def of(
@@ -65,7 +66,7 @@ class WeightedWorlds:
         own = self._weights[rows] * (np.arange(self._weights.shape[1]) < counts[:, None])
         weights = np.maximum(own, self._thresholds[rows, counts - 1, None]) * (own > 0)
         weights = np.divide(weights, total := weights.sum(axis=1, keepdims=True))
-        return weights, self._noise[rows] + (weights * (weights - own / total)).sum(axis=1)
+        return weights, self.noise[rows] + (weights * (weights - own / total)).sum(axis=1)
 
     def for_rollouts(
         self, wanted: np.ndarray, by_chance: np.ndarray, rng: np.random.Generator

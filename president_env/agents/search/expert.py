@@ -48,6 +48,9 @@ PLAUSIBLE = 9
 # A move must beat the policy's own by so many standard errors, and by more for each unit of regret.
 # Worlds that rest on the belief network alone mislead in ways that their errors do not show.
 INFERRED, BELIEVED, FOR_REGRET = 0.4, 1.0, 0.1
+# Where suits are visible, the posterior has too few effective worlds until a share of the cards is
+# played. There beliefs stand in for it, with no wider margin.
+SUITED_FROM, SUITED_FEWEST = 0.3, 8
 # The usual spread of one world's gain: in the probability of winning the match, and in points.
 SPREAD_OF_CHANCES, SPREAD_OF_POINTS = 0.1, 1.0
 LEAST_GAIN = 0.01  # as a share of that spread
@@ -144,11 +147,9 @@ class ExpertAgent(BuiltIn):
                 styles.note(rows, posteriors)
                 actions[rows] = search.best_moves(some, worlds, margin(rows, INFERRED), ROUNDS)
                 waiting[rows] = worlds.counts == 0
+        errors = INFERRED if self.sampler or seen.encoding.suits else BELIEVED
         for rows in self._batches(waiting & (positions.candidates.sum(axis=1) > 1)):
-            some, needed = (
-                positions.take(rows),
-                margin(rows, INFERRED if self.sampler else BELIEVED),
-            )
+            some, needed = positions.take(rows), margin(rows, errors)
             actions[rows] = self._search.best_moves(some, self._believed(some), needed, ROUNDS)
         return actions
 
@@ -225,7 +226,8 @@ class ExpertAgent(BuiltIn):
             yield from np.array_split(rows, min(-(-len(rows) * self.budget // AT_ONCE), len(rows)))
 
     def _can_infer(self, positions: Positions) -> np.ndarray:
-        return History(positions.history, positions.seen).is_whole(self.rules)
+        late = _share_played(positions.seen) >= SUITED_FROM * positions.seen.encoding.suits
+        return late & History(positions.history, positions.seen).is_whole(self.rules)
 
     def _believed(self, positions: Positions) -> WeightedWorlds:
         wanted = positions.worlds_for(2)
@@ -253,6 +255,8 @@ class ExpertAgent(BuiltIn):
         hands = positions.budget // (FOR_A_HAND * (self.rules.players - 1))
         posterior = Posterior(history, dealt, model, self.rng, beliefs, styles)
         worlds, styles = posterior.worlds(hands.astype(int), wanted)
+        if history.faces.suits:
+            wanted = wanted * (worlds.noise * SUITED_FEWEST <= 1)
         by_chance = 1 - styles[:, 1:, 0].prod(axis=1)
         worlds = worlds.for_rollouts(wanted, by_chance, self.rng)
         tempering = Tempering.drawn(styles.repeat(worlds.counts, axis=0), self.rng)
