@@ -20,6 +20,7 @@ from president_env.pickling import ReleasedModules as _ReleasedModules
 from president_env.version import __version__
 
 if TYPE_CHECKING:
+    from president_env.agents.text.agent import text_agent
     from president_env.arena.benchmark import run_benchmark
     from president_env.arena.contest import run_arena
     from president_env.arena.exact import exploitability
@@ -53,6 +54,7 @@ _LAZY = {
     "run_arena": "arena.contest",
     "run_benchmark": "arena.benchmark",
     "run_tips_trial": "arena.trial",
+    "text_agent": "agents.text.agent",
     "train": "training.run",
     "write_records": "arena.records",
 }
@@ -88,6 +90,7 @@ __all__ = [
     "run_tips_trial",
     "sample_worlds",
     "save_agent",
+    "text_agent",
     "train",
     "write_records",
 ]

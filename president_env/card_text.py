@@ -1,7 +1,7 @@
 """The names of cards, and reading them as people type them. Card `4 * rank + suit` is that bit."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from president_env.errors import PresidentError, brief
 
@@ -81,3 +81,13 @@ def parse_cards(cards: object, taken: int = 0) -> int:
             raise PresidentError(f"The card {card_name(4 * rank + suit)} is dealt twice.")
         word |= 1 << (4 * rank + suit)
     return word
+
+
+def pretty(cards: Sequence[str]) -> str:
+    """Cards as they are printed on cards: "10♥ 10♠". A card may be only a rank."""
+    named = " ".join("joker" if card[0] == "X" else card for card in cards)
+    return named.replace("T", "10").translate(str.maketrans(SUITS, SUIT_SIGNS))
+
+
+def counted(count: int, word: str) -> str:
+    return f"{count} {word}{'s' * (count != 1)}"

@@ -4,6 +4,7 @@
     president arena runs/ppo.safetensors tips
 
 One network plays every seat. A hand is an episode for each seat, and is rewarded by place.
+With --mirror-descent it is magnetic mirror descent, which comes near an equilibrium of `small`.
 """
 
 import time
@@ -22,6 +23,7 @@ STEPS = 48  # at each table in one round
 WIDTH = 128
 RATE = 2e-3  # falls to nothing in a straight line
 ENTROPY = 0.06, 0.01  # the weight of the bonus, at the start and at the end
+MIRROR_ENTROPY, MIRROR_KL = (0.3, 0.05), 0.05  # and that of its penalty for leaving the last policy
 GAE_LAMBDA = 0.7
 CLIP = 0.2
 
@@ -97,6 +99,7 @@ def learn(
     turns: list[Turn],
     returns: Tensor,
     entropy_weight: float,
+    kl_weight: float = 0.0,
 ) -> float:
     """One pass over the round. Playing is cheap, so no decision is used twice."""
     advantages, known = returns - torch.stack([turn.values for turn in turns]), returns.isfinite()
@@ -104,13 +107,15 @@ def learn(
     for step in torch.randperm(len(turns)).tolist():
         turn, rows = turns[step], known[step]
         logs, values = network(turn.inputs, turn.legal, turn.slots)
-        ratio = (logs.gather(1, turn.choices)[:, 0] - turn.log_probabilities)[rows].exp()
+        log_ratio = (logs.gather(1, turn.choices)[:, 0] - turn.log_probabilities)[rows]
+        ratio = log_ratio.exp()
+        kl = (ratio * log_ratio - ratio + 1).sum() / TABLES  # estimated from the moves made
         clipped, advantage = ratio.clamp(1 - CLIP, 1 + CLIP), advantages[step, rows]
         gain = torch.minimum(ratio * advantage, clipped * advantage).sum() / TABLES
         entropy = -(logs.exp() * logs).sum(dim=1).mean()
         value_loss = (values[rows] - returns[step, rows]).square().sum() / TABLES
         optimizer.zero_grad()
-        (value_loss - gain - entropy_weight * entropy).backward()
+        (value_loss - gain - entropy_weight * entropy + kl_weight * kl).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimizer.step()
     return entropy.item()
@@ -121,6 +126,7 @@ def train(
     rules: str = "classic",
     minutes: float = 5.0,
     seed: int = 0,
+    mirror_descent: bool = False,
 ) -> Path:
     """Train by self-play, and save the policy as a checkpoint."""
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -141,15 +147,18 @@ def train(
     while (progress := (time.monotonic() - started) / (60 * minutes)) < 1:
         optimizer.param_groups[0]["lr"] = RATE * (1 - progress)
         turns, returns = play(engine, encode, network)
-        entropy_weight = np.interp(progress, (0, 1), ENTROPY)
-        entropy = learn(network, optimizer, turns, returns, entropy_weight)
+        entropy_weight = np.interp(progress, (0, 1), MIRROR_ENTROPY if mirror_descent else ENTROPY)
+        kl_weight = MIRROR_KL * mirror_descent
+        entropy = learn(network, optimizer, turns, returns, entropy_weight, kl_weight)
         steps += int(returns.isfinite().sum())
         if int(10 * progress) > reported:
             reported = int(10 * progress)
             print(f"{progress:4.0%}  {steps:11,} decisions  entropy {entropy:.2f}")
 
     torch.set_flush_denormal(False)
-    return pe.save_agent(out, [*network.trunk, network.policy], inputs=encode)
+    # An equilibrium mixes its moves, so that checkpoint samples.
+    layers = [*network.trunk, network.policy]
+    return pe.save_agent(out, layers, inputs=encode, sample=mirror_descent)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Agents at the seats of an engine: asking them for moves, and naming the one that fails."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +9,17 @@ from president_env.agents.blame import FAILURES, AgentError, blaming, cause
 from president_env.agents.network import act_together, shares_inputs
 from president_env.encoding.seat_view import describe_view, read_observation
 from president_env.encoding.versions import encoding_of, full_encoding, version_of
-from president_env.engine.asking import Agent, Asker, fitted, names_context, quick_looks
+from president_env.engine.asking import (
+    Agent,
+    Asker,
+    fitted,
+    names_context,
+    needs_history,
+    quick_looks,
+)
 from president_env.engine.autoplay import scripts_of
 from president_env.engine.checks import as_actions
+from president_env.engine.ended import EndedHand
 from president_env.engine.engine import Engine
 from president_env.errors import IllegalMoveError, PresidentError
 from president_env.pickling import Picklable, rebuild
@@ -62,7 +70,7 @@ class Seating(Asker, Picklable):
             raise PresidentError(f"Agent {name} cannot sit here. {error}") from None
         seated = Seated(agent, name, names_context(agent.act), version, given)
         self.agents[self._added] = seated
-        if seated.remembers:
+        if needs_history(agent):
             self.engine.start_history()
         self._added += 1
         return self._added - 1
@@ -103,6 +111,21 @@ class Seating(Asker, Picklable):
             return self.play(games, seats)
         who = seats[np.arange(len(games)), self.engine.to_act(games)]
         return self.step(games, self.ask(games, who), who)
+
+    def end_hands(
+        self,
+        games: np.ndarray,
+        seats: np.ndarray,
+        amend: Callable[[EndedHand], EndedHand] = lambda ended: ended,
+    ) -> None:
+        """Tell the agents that ask of the hand that has just ended. `seats` is as for `play`."""
+        for number, seated in self.agents.items():
+            if end_hand := getattr(seated.agent, "end_hand", None):
+                rows, players = (seats == number).nonzero()
+                if len(rows):
+                    ended = amend(self.ended_hand(games[rows], players, seated.version))
+                    with blaming(seated.name):
+                        end_hand(ended)
 
     def _ask_one(self, games: np.ndarray, seated: Seated) -> np.ndarray:
         try:

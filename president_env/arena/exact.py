@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,9 @@ import numpy as np
 from president_env.agents.registry import AgentLike, entrant
 from president_env.agents.scripted.uniform import random_actions
 from president_env.agents.seating import Seating, draws_its_moves
+from president_env.arena.best_response import BestResponse, after_moves, information_sets
 from president_env.arena.text import Section, as_text
+from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
 from president_env.engine.asking import Agent, fitted, reads_context
 from president_env.engine.deals import Deals, step_without_lots
@@ -38,6 +40,7 @@ class Exploitability(Picklable):
         nash_conv: the sum of the differences. It is 0 just at an equilibrium.
         deals: how many the game has, like `histories` (positions) and `information_sets`.
         deterministic: the agent does not sample, so it was taken to be sure of each move.
+        best_response: the agent that gets `best_responses`, in whichever seat it sits.
     """
 
     agent: str
@@ -49,11 +52,13 @@ class Exploitability(Picklable):
     histories: int
     information_sets: int
     deterministic: bool
+    best_response: Agent | None = field(default=None, compare=False, repr=False)
 
     def to_json(self) -> str:
-        """One object with these attributes."""
+        """One object with these attributes, but for the agent in `best_response`."""
         versions = {"format_version": 1, "environment_version": encoding_of(self.rules).version}
-        return json.dumps(versions | vars(self) | {"rules": rules_to_json(self.rules)}, indent=2)
+        figures = {name: value for name, value in vars(self).items() if name != "best_response"}
+        return json.dumps(versions | figures | {"rules": rules_to_json(self.rules)}, indent=2)
 
     def __str__(self) -> str:
         pairs = enumerate(zip(self.values, self.best_responses, strict=True))
@@ -93,7 +98,9 @@ def exploitability(
     order, reach = public.argsort(kind="stable"), np.tile(chances[:, None], rules.players + 1)
     engine = deals.engine(counts[order], backend, walk.reads_history)
     walk.histories = len(counts)
-    best = walk.below(engine, _Level(public[order], hands[order], reach[order])).sum(axis=0)
+    start = _Level(public[order], np.zeros(len(order), np.uint64), hands[order], reach[order])
+    best = walk.below(engine, start).sum(axis=0)
+    keys, actions = map(np.concatenate, zip(*walk.best_moves, strict=True))
     return Exploitability(
         measured.name,
         rules,
@@ -104,6 +111,7 @@ def exploitability(
         walk.histories,
         walk.information_sets,
         not draws_its_moves(walk.agent),
+        BestResponse(f"best response to {measured.name}", rules, keys, actions),
     )
 
 
@@ -133,6 +141,7 @@ class _Level(NamedTuple):
     """Histories after equally many moves, in the order of `public`."""
 
     public: np.ndarray  # equal where the moves so far are. All moves of a first hand are public.
+    paths: np.ndarray  # a hash of those moves, which a best response can work out for itself
     hands: np.ndarray  # by player: equal where the cards that they were dealt are
     reach: np.ndarray  # by player, the chance of it if they play to get there; last, as it is
 
@@ -146,6 +155,7 @@ class _Walk:
         self.reads_history = reads_context(agent)
         self.values: Any = 0.0
         self.histories = self.information_sets = 0
+        self.best_moves: list[tuple[np.ndarray, np.ndarray]] = []  # information sets, and actions
 
     def below(self, engine: Engine, level: _Level) -> np.ndarray:
         """What each best response earns (histories, players) from here, times its reach."""
@@ -170,7 +180,8 @@ class _Walk:
         )
         reach = level.reach[parents] * probabilities.take(moves)[:, None]
         reach[edges, movers] = level.reach[parents, movers]
-        earned, reached = np.empty_like(reach[:, :-1]), _Level(public, level.hands[parents], reach)
+        earned, paths = np.empty_like(reach[:, :-1]), after_moves(level.paths[parents], actions)
+        reached = _Level(public, paths, level.hands[parents], reach)
         # An information set lies within one public history, so the parts do not cut through those.
         cuts = np.unique(public.searchsorted(public[::AT_ONCE])).tolist()
         for part in map(slice, cuts, [*cuts[1:], None]):
@@ -179,6 +190,10 @@ class _Walk:
         # Whoever acts takes the move that is best over the histories that they cannot tell apart.
         totals = np.bincount(moves, earned[edges, movers], masks.size).reshape(masks.shape)
         best = np.where(masks, totals, -np.inf).argmax(axis=1)
+        chosen = examples[choosing := masks.sum(axis=1) > 1]
+        seen = Seen(encoding_of(engine.rules), engine.observe(None, chosen))
+        keys = information_sets(level.paths[chosen], seen)
+        self.best_moves.append((keys, best[choosing].astype(np.int16)))
         earned[edges, movers] *= actions == best[sets[parents]]
         return np.stack([np.bincount(parents, own, len(histories)) for own in earned.T], axis=1)
 

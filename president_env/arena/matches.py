@@ -17,7 +17,7 @@ from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating, illegal, substitutes
 from president_env.arena.records import Record, record_choices
 from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import Agent, names_context
+from president_env.engine.asking import Agent, needs_history
 from president_env.engine.engine import Engine, Outcome
 from president_env.engine.match import new_match
 from president_env.options import Rules
@@ -130,7 +130,7 @@ class _Play:
             threads=1,
             autoreset=False,
             skip_forced=True,
-            history=any(names_context(agent.act) for agent in agents),
+            history=any(map(needs_history, agents)),
             game_numbers=block.game_numbers(),
         )
         self.seating = Seating(self.engine, zip(agents, self.names, strict=True), block.first_key())
@@ -153,6 +153,7 @@ class _Play:
             if len(rows := (outcome := engine.outcome).hand_ended.nonzero()[0]):
                 self.hands.append((playing[rows], outcome.places[rows]))
                 self.finished[playing] = done
+                seating.end_hands(playing[rows], self.who[playing[rows]])
                 playing = playing[~done]
                 if on_matches:
                     before, reported = reported, self._matches_worth(outcome, done)

@@ -8,24 +8,42 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from president_env.backends.base import attributes
+from president_env.backends.base import Backend, attributes
 from president_env.backends.jax_state import Layout, Traced, Words
 from president_env.backends.tracing import NEVER, Factor, Rows, Table, Written, traced
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import starts, write_mask, write_observation
 from president_env.rules.legal import find_legal, is_legal
-from president_env.rules.state import GOES_ON, MATCH_ENDED, OVER
+from president_env.rules.state import GOES_ON, MATCH_ENDED, OVER, PUBLIC, field_names
 from president_env.rules.turn import begin, end_hand, forced_move, take_turn
 
 # A batch's games are gathered in this many parts, for work that only some of them need.
 ENDING_PARTS, FORCED_PARTS = 48, 4
 
 
+class FixedDeals:
+    """A position's `Deals` (hands, players), which traced numbers may index."""
+
+    def __init__(self, words: np.ndarray) -> None:
+        self.words = words
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __getitem__(self, index: tuple[jax.Array, int]) -> jax.Array:
+        return jnp.asarray(self.words).at[index].get(mode="clip")
+
+
 class JaxBackend:
     """The rules as functions of a batch's `words`. They must run with 64-bit values."""
 
     def __init__(
-        self, setup: np.ndarray, encoding: Encoding, restart: bool, skip_forced: bool
+        self,
+        setup: np.ndarray,
+        deals: np.ndarray,
+        encoding: Encoding,
+        restart: bool,
+        skip_forced: bool,
     ) -> None:
         def traceable(value: Any) -> Any:
             if isinstance(value, np.ndarray):
@@ -37,7 +55,7 @@ class JaxBackend:
         self.t = SimpleNamespace(**{k: traceable(v) for k, v in vars(attributes(setup)).items()})
         self.encoding, self.at = encoding, attributes(starts(encoding))
         self.layout = Layout(self.t.players, self.t.log_size, encoding.suits)
-        self.restart, self.skip_forced = restart, skip_forced
+        self.deals, self.restart, self.skip_forced = FixedDeals(deals), restart, skip_forced
 
     def open(self, words: Words) -> tuple[Traced, Rows]:
         """The state, and all its games."""
@@ -46,12 +64,31 @@ class JaxBackend:
     def begin(self, keys: jax.Array) -> Words:
         s, g = self.open(tuple(jnp.zeros((len(keys), n), jnp.uint32) for n in self.layout.widths))
         s.game.key[g] = keys
-        traced(begin)(s, self.t, (), g)
+        traced(begin)(s, self.t, self.deals, g)
         if self.skip_forced:
             forced = traced(forced_move)(s, self.t, g)
             s, g = self.open(self._play_on(self.layout.pack(s), forced, False))
         s.game.ended[g] = GOES_ON  # no step has ended a match, as `has_restarted` would think
         return self.layout.pack(s)
+
+    def adopt(self, source: Backend) -> Words:
+        """The games of another back end, where they stand. It is not traced."""
+        fields = source.fields()
+        public = np.ascontiguousarray(fields.pop("seat.public")).view(PUBLIC)[..., 0]
+        for name in field_names(PUBLIC):
+            by_rank = public[name].ndim == 3
+            fields[f"seat.{name}"] = public[name] @ 16 ** np.arange(13) if by_rank else public[name]
+        fields["game.ended"] = np.full(source.size, GOES_ON)
+        rows = {name: values.reshape(source.size, -1) for name, values in fields.items()}
+        logs = [source.log.astype(np.uint32)] * self.layout.has_log
+        return tuple(map(jnp.asarray, (*self.layout.blocks_of(rows), *logs)))
+
+    def hidden(self, words: Words, players: jax.Array) -> jax.Array:
+        """The cards (N, players, 52 or 54) by seat, counted from these players (N,)."""
+        (s, g), n = self.open(words), self.t.players
+        hands = [s.seat.hand[g + (s.player.seat[g + players] + k) % n] for k in range(n)]
+        cards = jnp.arange(52 + 2 * self.encoding.jokers)
+        return (jnp.stack(hands, axis=1)[..., None] >> cards & 1).astype(jnp.int8)
 
     def step(self, words: Words, actions: jax.Array) -> tuple[Words, jax.Array]:
         """The next state, and which actions (N,) were legal. Only those games have moved."""
@@ -72,11 +109,11 @@ class JaxBackend:
     def _take_turn(self, s: Traced, g: Rows, actions: jax.Array, restart: bool) -> Words:
         def end(words: Words, _: jax.Array) -> tuple[Words, jax.Array]:
             s, g = self.open(words)
-            traced(end_hand)(s, self.t, (), g, restart)
+            traced(end_hand)(s, self.t, self.deals, g, restart)
             traced(find_legal)(s, self.t, g)
             return self.layout.pack(s), g * 0 - 1
 
-        traced(take_turn)(s, self.t, (), g, actions, restart)
+        traced(take_turn)(s, self.t, self.deals, g, actions, restart)
         return _until_done(end, self.layout.pack(s), jnp.where(s.game.ending, 0, -1), ENDING_PARTS)
 
     def _play_on(self, words: Words, actions: jax.Array, restart: bool) -> Words:

@@ -136,6 +136,15 @@ class Layout:
         spaces = {part: SimpleNamespace(**fields) for part, fields in parts.items()}
         return State(**spaces, log=Log(log))  # type: ignore[arg-type]
 
+    def blocks_of(self, fields: dict[str, np.ndarray]) -> list[np.ndarray]:
+        """The blocks (N, BLOCK) that hold fields such as "seat.hand", each (N, rows), in numpy."""
+        blocks = len(self.widths) - self.has_log
+        columns = list(np.zeros((blocks * BLOCK, len(fields["game.key"])), np.uint32))
+        for name, places in self.places.items():
+            for place, column in zip(places, fields[".".join(name)].T, strict=True):
+                place.write(columns, column)
+        return np.split(np.stack(columns, axis=1), blocks, axis=1)
+
     def pack(self, s: Traced) -> Words:
         columns = list(s.game.key.words)
         for part, name in self.places:

@@ -191,7 +191,7 @@ def rules(
     changes: options.Changes = None,
 ) -> None:
     """Explain a table's rules in plain sentences."""
-    from president_env.play.explain import explain
+    from president_env.encoding.explain import explain
 
     if name is not None and preset is not None:
         raise PresidentError("Name the rules once.")

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from president_env.engine.ended import EndedHand
 from president_env.errors import PresidentError
 from president_env.options import MAX_PLAYERS, Rules, rules_label, same_hands
 from president_env.pickling import is_ours
@@ -17,7 +18,8 @@ from president_env.pickling import is_ours
 class Agent(Protocol):
     """Anything with this method is an agent. An `act` that names `context` gets one too.
 
-    One with a `version` of 0, 1 or 2 is given that version, and any other the table's.
+    One with an `end_hand(ended)` is given each finished hand as an `EndedHand`, a row for each of
+    its seats. One with a `version` of 0, 1 or 2 is given that version, and any other the table's.
     """
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -33,7 +35,7 @@ class Context:
 
     Args:
         history: a function that gives the rows' history. It is called only if that is read.
-        players: likewise.
+        players: likewise, as is `text`.
     """
 
     def __init__(
@@ -42,9 +44,10 @@ class Context:
         first: ArrayLike,
         history: Callable[[], np.ndarray],
         players: Callable[[], np.ndarray] | None = None,
+        text: Callable[[], list[str]] | None = None,
     ) -> None:
         self.key, self.first = np.array(key, np.int64), np.array(first, bool)
-        self._history, self._players = history, players
+        self._history, self._players, self._text = history, players, text
 
     @functools.cached_property
     def history(self) -> np.ndarray:
@@ -60,6 +63,13 @@ class Context:
         """
         return self._players() if self._players else None
 
+    @functools.cached_property
+    def text(self) -> list[str]:
+        """A prompt for each row, as `Engine.text` gives it. Read it before `act` returns."""
+        if not self._text:
+            raise PresidentError("This context was made without a text.")
+        return self._text()
+
 
 def names_context(method: Callable[..., object]) -> bool:
     """Whether to pass it a context. A built-in agent that needs none saves the history's cost."""
@@ -69,6 +79,11 @@ def names_context(method: Callable[..., object]) -> bool:
         return "context" in inspect.signature(method).parameters
     except (TypeError, ValueError):  # not a method, or one without a signature
         return False
+
+
+def needs_history(agent: Agent) -> bool:
+    """Whether an engine must record history for it to sit there."""
+    return names_context(agent.act) or hasattr(agent, "end_hand")
 
 
 def reads_context(agent: Agent) -> bool:
@@ -102,12 +117,6 @@ def quick_looks(engine: Any, games: np.ndarray, version: int) -> tuple[np.ndarra
         engine.legal_actions(games) if version == 2 else engine.action_mask(games, version=version)
     )
     return engine.observe(None, games, version=version), legal
-
-
-def from_the_seat_of(players: np.ndarray, seating: np.ndarray) -> np.ndarray:
-    """Each row of `seating` (N, players), turned round to start with that row's player (N,)."""
-    own, n = (seating == players[:, None]).argmax(axis=1), seating.shape[1]
-    return np.take_along_axis(seating, (own[:, None] + np.arange(n)) % n, axis=1)
 
 
 def _on_lists(method: Callable[..., Any]) -> Callable[..., Any] | None:
@@ -151,21 +160,42 @@ class Asker:
             if on_lists := _on_lists(method):
                 return on_lists(*quick_looks(self.engine, games, 2))
             return method(*self.looks(games, version))
-        players, current = self.engine.to_act(games), [games]
-
-        def now(read: Callable[[], Any]) -> Any:
-            if not current:
-                raise PresidentError("Read the context within act: the games have moved on.")
-            return read()
-
-        context = Context(
-            self._keys[games] + players,
-            ~self._asked[games, players],
-            lambda: now(lambda: self.engine.history(None, games, version=version)),
-            lambda: now(lambda: from_the_seat_of(players, self.engine.seating(games))),
-        )
+        players, engines = self.engine.to_act(games), [self.engine]
+        context = self.context(games, players, ~self._asked[games, players], version, engines)
         self._asked[games, players] = True
         try:
             return method(*self.looks(games, version), context=context)
         finally:
-            current.clear()
+            engines.clear()
+
+    def context(
+        self,
+        games: np.ndarray,
+        players: np.ndarray,
+        first: np.ndarray,
+        version: int | None,
+        engines: list[Any],
+    ) -> Context:
+        """The context of these seats (N,). It reads `engines[0]`, until the list is emptied."""
+
+        def engine() -> Any:
+            if not engines:
+                raise PresidentError("Read the context within act: the games have moved on.")
+            return engines[0]
+
+        return Context(
+            self.keys(games, players),
+            first,
+            history=lambda: engine().history(players, games, version=version),
+            players=lambda: engine().players_by_seat(players, games),
+            text=lambda: engine().text(players, games),
+        )
+
+    def keys(self, games: np.ndarray, players: np.ndarray) -> np.ndarray:
+        """The `Context.key` (N,) of these seats."""
+        return self._keys[games] + players
+
+    def ended_hand(self, games: np.ndarray, players: np.ndarray, version: int | None) -> EndedHand:
+        """The hands that have just ended, for these seats (N,), before they `sit_down` again."""
+        ended = self.engine.ended_hand(players, games, version=version)
+        return ended._replace(key=self.keys(games, players))

@@ -20,6 +20,8 @@ def scripts_of(agents: Sequence[Agent], rules: Rules) -> list[Script]:
     for agent in agents:
         # By the class, or a wrapper that hands on its attributes would lose its own `act`.
         script = "portable_script" in vars(type(agent)) and agent.portable_script()  # type: ignore[attr-defined]
+        if hasattr(agent, "end_hand"):
+            return []
         if not isinstance(script, Script) or not (script.rules is rules or script.rules == rules):
             return []
         if found and (script.choose, script.version) != (found[0].choose, found[0].version):
@@ -32,14 +34,42 @@ class Players(Asker):
     """The contexts that an engine gives to agents, from one call of its `play` to the next."""
 
     def __init__(self, engine: Any) -> None:
-        super().__init__(engine)
         self._lots = engine.lots()
+        super().__init__(engine)
+        self._listeners: np.ndarray | None = None  # by game and player: an agent, or None
+
+    def listen(self, agents: Sequence[Agent], seats: np.ndarray, games: np.ndarray) -> None:
+        """Note which of the agents in the seats (N, players) of these games have an `end_hand`."""
+        listening = [agent if hasattr(agent, "end_hand") else None for agent in agents]
+        if any(agent is not None for agent in listening):
+            self.notice_restarts(games)
+            if self._listeners is None:
+                self._listeners = np.full(self._asked.shape, None)
+        if self._listeners is not None:
+            self._listeners[games] = None
+            for number, agent in enumerate(listening):
+                rows, players = (seats == number).nonzero()
+                self._listeners[games[rows], players] = np.fromiter([agent], object)
+
+    def tell_listeners(self, games: np.ndarray, ended: np.ndarray) -> None:
+        """Call those agents, after a step in these games that ended so much (N,)."""
+        if self._listeners is None or not ended.any():
+            return
+        games = games[ended != 0]
+        seated = self._listeners[games]
+        names = np.vectorize(id)(seated)
+        for agent in {id(a): a for a in seated.ravel().tolist() if a is not None}.values():
+            rows, players = (names == id(agent)).nonzero()
+            agent.end_hand(self.ended_hand(games[rows], players, version_of(agent)))
+        self.notice_restarts(games)
 
     def notice_restarts(self, games: np.ndarray) -> None:
         """A match may have restarted by itself within any step since the last call."""
-        lots = self.engine.lots(games)
-        self.sit_down(games[lots != self._lots[games]])
-        self._lots[games] = lots
+        self.sit_down(games[self.engine.lots(games) != self._lots[games]])
+
+    def sit_down(self, games: np.ndarray) -> None:
+        super().sit_down(games)
+        self._lots[games] = self.engine.lots(games)
 
 
 def has_no_past(engine: Any) -> bool:

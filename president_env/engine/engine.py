@@ -13,8 +13,9 @@ from president_env.backends.numba_backend import NumbaBackend
 from president_env.backends.numpy_backend import NumpyBackend
 from president_env.encoding.fields import Encoding
 from president_env.encoding.history import write_history
-from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import Agent, fitted, names_context
+from president_env.encoding.prompt import prompt
+from president_env.encoding.versions import encoding_of, full_encoding
+from president_env.engine.asking import Agent, fitted, names_context, needs_history
 from president_env.engine.autoplay import Players, has_no_past, play_by_turns, scripts_of
 from president_env.engine.checks import (
     GamesLike,
@@ -25,6 +26,7 @@ from president_env.engine.checks import (
     as_seats,
     check_below,
 )
+from president_env.engine.ended import EndedHand, read_ended
 from president_env.engine.positions import read_hands, read_position
 from president_env.engine.refusal import refusal
 from president_env.engine.settings import Settings, usable_cores
@@ -181,6 +183,8 @@ class Engine(Picklable):
                 games, actions, bool(self.autoreset), bool(self.skip_forced)
             )
             self._stepped = games, ended
+            if self._contexts:
+                self._contexts.tell_listeners(games, ended)
             return rewards, ended == MATCH_ENDED
 
     def play(
@@ -193,7 +197,8 @@ class Engine(Picklable):
 
         Args:
             agents: each with an `act(observations, masks)`. One that names `context` gets it. Its
-                history needs `history=True`, unless no game has had a move yet.
+                history needs `history=True`, unless no game has had a move yet. One with an
+                `end_hand` is told of each hand, also if a later `step` is what ends it.
             seats: by game and player, an index into `agents`, or -1 for a seat of the caller's.
         """
         with self._lock:
@@ -202,6 +207,8 @@ class Engine(Picklable):
             backend, games = self._backend, self._games(games, distinct=True)
             seats = as_seats(seats, (len(games), self.rules.players), len(agents))
             agents = [fitted(agent, self.rules) for agent in agents]
+            if self._contexts:
+                self._contexts.listen((), seats, games)
             if isinstance(backend, NumbaBackend) and (scripts := scripts_of(agents, self.rules)):
                 restart, skip_forced = bool(self.autoreset), bool(self.skip_forced)
                 rewards, ended = backend.play(games, scripts, seats, restart, skip_forced)
@@ -214,9 +221,12 @@ class Engine(Picklable):
         self, agents: Sequence[Agent], seats: np.ndarray, games: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         remember = [names_context(agent.act) for agent in agents]
-        if any(remember) and not self._settings.history and has_no_past(self):
+        if any(map(needs_history, agents)) and not self.has_history and has_no_past(self):
             self.start_history()
+        if any(hasattr(agent, "end_hand") for agent in agents):
+            self._observers(None, games, of_history=True)  # it raises now, and not after a move
         self._contexts = self._contexts or Players(self)
+        self._contexts.listen(agents, seats, games)
         saved, outcome = self[games] if len(games) else None, self._settle_outcome()
         try:
             rewards, ended = play_by_turns(self._contexts, agents, remember, seats, games)
@@ -375,15 +385,64 @@ class Engine(Picklable):
         A row is an event, in the columns of `HISTORY_COLUMNS`. `player` is as for `observe`.
         """
         with self._lock:
-            if not self._settings.history:
-                raise PresidentError("This engine records no history: make it with history=True.")
-            backend, games = self._backend, self._games(games)
-            players = self.to_act(games) if player is None else self._players(player, len(games))
+            backend, (games, players) = self._backend, self._observers(player, games, True)
             seats = backend.by_player(backend.s.player.seat, games)
             own = np.take_along_axis(seats, players[:, None], axis=1)
             seats = (seats - own) % self.rules.players
             blind = self.rules.blind_tribute
             return write_history(self._encoding(version), blind, *backend.events(games), seats)
+
+    def ended_hand(
+        self, player: ArrayLike, games: GamesLike = None, *, version: int | None = None
+    ) -> EndedHand:
+        """The latest hand to end in each game, whole and as `player` saw it. Needs history."""
+        with self._lock:
+            games, players = self._observers(player, games, True)
+            return read_ended(self._backend, self._encoding(version), games, players)
+
+    def players_by_seat(
+        self, player: ArrayLike | None = None, games: GamesLike = None
+    ) -> np.ndarray:
+        """Who sits in each seat (N, players), counted from `player` as in an observation."""
+        with self._lock:
+            games, players = self._observers(player, games)
+            n, s = self.rules.players, self._backend.s
+            seats = (s.player.seat[games * n + players, None] + np.arange(n)) % n
+            return s.seat.player[games[:, None] * n + seats].astype(np.int64)
+
+    def text(self, player: ArrayLike | None = None, games: GamesLike = None) -> list[str]:
+        """For each game, a prompt that is enough for `player` to play from. Needs history."""
+        with self._lock:
+            games, players = self._observers(player, games, True)
+            version, seated = (
+                full_encoding(self.rules).version,
+                self.players_by_seat(players, games),
+            )
+            acting = (self.to_act(games) == players).tolist()
+            masks = zip(self.action_mask(games, version=version), acting, strict=True)
+            columns = (
+                self.observe(players, games, version=version),
+                [mask if acts else None for mask, acts in masks],
+                self.history(players, games, version=version),
+                seated.tolist(),
+                np.take_along_axis(self.scores(games), seated, axis=1).tolist(),
+                (self._backend.s.game.hand[games] + ~self.finished(games)).tolist(),
+            )
+            return [prompt(self.rules, *row) for row in zip(*columns, strict=True)]
+
+    def _observers(
+        self, player: ArrayLike | None, games: GamesLike, of_history: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The games (N,), and whose view of each is wanted (N,)."""
+        if of_history and not self.has_history:
+            raise PresidentError("This engine records no history: make it with history=True.")
+        games = self._games(games)
+        return games, self.to_act(games) if player is None else self._players(player, len(games))
+
+    @property
+    def has_history(self) -> bool:
+        """Whether it records the events that `history` gives."""
+        return self._settings.history
 
     def start_history(self) -> None:
         """Record events from now on, if it does not yet. A hand in progress lacks its past."""
@@ -431,6 +490,15 @@ class Engine(Picklable):
             return card_flags(backend.s.seat.hand[chairs], 52 + 2 * backend.encoding.jokers).view(
                 np.int8
             )
+
+    def hidden(self, player: ArrayLike | None = None, games: GamesLike = None) -> np.ndarray:
+        """The same by seat, counted from `player` as in an observation. For a critic.
+
+        Privileged: not for agents.
+        """
+        with self._lock:
+            seated = self.players_by_seat(player, games)
+            return self.hands(games)[np.arange(len(seated))[:, None], seated]
 
     def lots(self, games: GamesLike = None) -> np.ndarray:
         """A random uint64 for each game's present match, for drawing seats or opponents by lot.

@@ -23,7 +23,6 @@ from president_env.envs.common import (
 from president_env.errors import IllegalMoveError, PresidentError, brief, unknown, whole_number
 from president_env.options import RulesLike, make_rules
 from president_env.pickling import Picklable
-from president_env.render.seat_text import seat_text
 from president_env.render.shown_game import ShownGame
 from president_env.rules.setup import RewardLike
 from president_env.rules.shuffle import check_seed
@@ -145,9 +144,14 @@ class PresidentAEC(Picklable, AECEnv):
             return self._match.engine.history(self._number(agent))[0]
 
     def text(self, agent: str | None = None) -> str:
-        """All that the agent knows and its legal moves, in words, as for a language model."""
+        """The agent's prompt, as `Engine.text` gives it. By default, whoever acts."""
         with self._lock:
-            return seat_text(self._game, self._number(agent))
+            return self._match.engine.text(self._number(agent))[0]
+
+    def hidden(self, agent: str | None = None) -> np.ndarray:
+        """All hands by seat from the agent's, as a row of `Engine.hidden`. Privileged."""
+        with self._lock:
+            return self._match.engine.hidden(self._number(agent))[0]
 
     def _number(self, agent: str | None) -> int:
         if agent is not None and agent not in self._numbers:

@@ -14,14 +14,15 @@ from president_env.agents.blame import reseed
 from president_env.agents.seating import Seating, illegal
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import Agent
+from president_env.engine.asking import Agent, Context
 from president_env.engine.checks import Lock, as_actions
+from president_env.engine.ended import EndedHand
 from president_env.engine.engine import Engine
 from president_env.engine.match import Match
 from president_env.engine.positions import read_position
 from president_env.envs.common import NotStartedError, Substitute
 from president_env.envs.pools import Opponents, Pool, read_opponents
-from president_env.errors import IllegalMoveError, whole_number
+from president_env.errors import IllegalMoveError, PresidentError, whole_number
 from president_env.options import RulesLike, make_rules
 from president_env.pickling import Picklable
 from president_env.render.shown_game import ShownGame
@@ -32,6 +33,9 @@ LEARNER = -1  # in `seated`
 
 
 class LearnerSeats(Picklable):
+    # Copies of the tables whose hands ended in the latest step, with their learners and keys.
+    _ended: tuple[tuple[Engine, np.ndarray, np.ndarray], ...] = ()
+
     def __init__(
         self,
         size: int,
@@ -114,7 +118,7 @@ class LearnerSeats(Picklable):
         self.engine.skip_forced = False
         self.engine.reset(seed, options, games=games)
         if games is None:
-            games, self.started = self.everyone, True
+            games, self.started, self._ended = self.everyone, True, ()
             self.positioned = read_position(options, self.rules, warn=False) != Position()
             if seed is not None:
                 self._seed_opponents(seed)
@@ -168,6 +172,10 @@ class LearnerSeats(Picklable):
         ended, over = games[rows], done[rows]
         self.unpaid[ended] += rewards[rows, self.learner[ended]]
         self.hand_ended[ended], self.over[ended] = True, over
+        if self.engine.has_history:
+            learners = self.learner[ended]
+            self._ended += ((self.engine[ended], learners, self.seating.keys(ended, learners)),)
+            self.seating.end_hands(ended, self.seated[ended])
         return ended[~over]
 
     def step(self, actions: Any, games: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -192,7 +200,7 @@ class LearnerSeats(Picklable):
             wrong[games] = rows = illegal(legal, actions)
             actions[rows] = self.substitute.actions(legal[rows], error)
             stepped = engine.step(actions, games)
-        self.hand_ended = self.over.copy()
+        self.hand_ended, self._ended = self.over.copy(), ()
         self.steps[slice(None) if counted is self.everyone else counted] += 1
         self._settle(games, *stepped)
         self._let_others_play(games)
@@ -213,6 +221,20 @@ class LearnerSeats(Picklable):
     def history(self) -> np.ndarray:
         self.check_started()
         return self.engine.history(self.learner)
+
+    def context(self) -> Context:
+        self.check_started()
+        first, now = self.steps == 0, [self.engine[:]]
+        return self.seating.context(self.everyone, self.learner.copy(), first, None, now)
+
+    def ended_hands(self) -> list[EndedHand]:
+        if not self.engine.has_history:
+            raise PresidentError("Ended hands are read from the history: pass history=True.")
+        return [copy.ended_hand(who)._replace(key=keys) for copy, who, keys in self._ended]
+
+    def hidden(self) -> np.ndarray:
+        self.check_started()
+        return self.engine.hidden(self.learner)
 
     def masks(self) -> np.ndarray:
         self.check_started()

@@ -9,6 +9,7 @@ from gymnasium import spaces
 from president_env.engine.checks import as_games
 from president_env.envs.common import RENDER_FPS, check_render_mode, observation_box, render
 from president_env.envs.learner_seats import LearnerSeats
+from president_env.envs.learner_view import ManyLearners
 from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError, require
 from president_env.options import OPTIONS, RulesLike
@@ -31,10 +32,11 @@ _FIXED = (
     "history",
     "version",
 )
+_BY_TABLE = "action_masks", "history", "text", "hidden"
 _INFO: dict[str, Any] = {"illegal_action": False, "TimeLimit.truncated": False}
 
 
-class PresidentVecEnv(Picklable, VecEnv):
+class PresidentVecEnv(Picklable, ManyLearners, VecEnv):
     """The Gymnasium environment at `num_envs` tables, as MaskablePPO takes it.
 
     A row is one seat's trajectory. Illegal actions raise unless `on_illegal="substitute"`.
@@ -124,16 +126,6 @@ class PresidentVecEnv(Picklable, VecEnv):
         for g, info in zip(games.tolist(), self._seat.line_up_infos(games), strict=True):
             self.reset_infos[g] = info
 
-    def action_masks(self) -> np.ndarray:
-        """The learners' legal actions."""
-        with self._seat.lock:
-            return self._seat.masks()
-
-    def history(self) -> np.ndarray:
-        """Each hand so far as its learner saw it, shape (N, T, k). Needs `history=True`."""
-        with self._seat.lock:
-            return self._seat.history()
-
     def set_opponents(self, opponents: Opponents, indices: Any = None) -> None:
         """Seat these from each table's next match on; with `indices`, only at those tables."""
         with self._seat.lock:
@@ -151,9 +143,15 @@ class PresidentVecEnv(Picklable, VecEnv):
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
         with self._seat.lock:
             seat, games = self._seat, self._tables(indices)
-            if method_name in ("action_masks", "history"):
+            if method_name in _BY_TABLE:
                 rows = getattr(self, method_name)()
-                return rows if indices is None else rows[games]
+                return (
+                    rows
+                    if indices is None
+                    else [rows[g] for g in games]
+                    if type(rows) is list
+                    else rows[games]
+                )
             if method_name == "render":
                 return [render(seat.game(g), self.render_mode, int(seat.learner[g])) for g in games]
             if method_name == "set_opponents":
@@ -165,7 +163,7 @@ class PresidentVecEnv(Picklable, VecEnv):
                     zip(self._observe(games), (self.reset_infos[g] for g in games), strict=True)
                 )
         raise AttributeError(
-            "The tables offer action_masks, history, render, reset and set_opponents, "
+            f"The tables offer {', '.join(_BY_TABLE)}, render, reset and set_opponents, "
             f"not {method_name!r}."
         )
 
@@ -177,7 +175,7 @@ class PresidentVecEnv(Picklable, VecEnv):
         if attr_name == "game":
             with self._seat.lock:
                 return [self._seat.game(g) for g in games]
-        if attr_name in ("action_masks", "history"):
+        if attr_name in _BY_TABLE:
             return [lambda g=g: self.env_method(attr_name, indices=g)[0] for g in games]
         return [own[g] if g in own else getattr(self, attr_name) for g in games]
 

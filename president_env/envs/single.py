@@ -15,6 +15,7 @@ from president_env.envs.common import (
     seed_or_drawn,
 )
 from president_env.envs.learner_seats import LearnerSeats
+from president_env.envs.learner_view import LearnerView
 from president_env.envs.names import Name
 from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError
@@ -24,7 +25,7 @@ from president_env.render.shown_game import ShownGame
 from president_env.rules.shuffle import check_seed
 
 
-class PresidentEnv(Picklable, gymnasium.Env):
+class PresidentEnv(Picklable, LearnerView, gymnasium.Env):
     """One seat against agents. An episode is a match, and turns with one legal move are skipped.
 
     Args:
@@ -90,6 +91,15 @@ class PresidentEnv(Picklable, gymnasium.Env):
         """The hand so far as the learner saw it, shape (T, k). Needs `history=True`."""
         with self._seat.lock:
             return self._seat.history()[0]
+
+    def text(self) -> str:
+        """The learner's prompt, as `Engine.text` gives it. Needs `history=True`."""
+        return self.context().text[0]
+
+    def hidden(self) -> np.ndarray:
+        """All hands by seat from the learner's, as a row of `Engine.hidden`. Privileged."""
+        with self._seat.lock:
+            return self._seat.hidden()[0]
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Seat these from the next match on."""

@@ -16,6 +16,7 @@ from president_env.envs.common import (
     seed_or_drawn,
 )
 from president_env.envs.learner_seats import LearnerSeats
+from president_env.envs.learner_view import ManyLearners
 from president_env.envs.names import Names
 from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError, whole_number
@@ -23,7 +24,7 @@ from president_env.options import RulesLike
 from president_env.pickling import Picklable
 
 
-class PresidentVectorEnv(Picklable, VectorEnv):
+class PresidentVectorEnv(Picklable, ManyLearners, VectorEnv):
     """`PresidentEnv` at `num_envs` tables. The step after a match's end starts the next one.
 
     With `max_episode_steps`, a match is truncated after that many steps.
@@ -99,16 +100,6 @@ class PresidentVectorEnv(Picklable, VectorEnv):
             self._over = terminated | truncated
             observations, infos = self._look(illegal, restarting | self._over)
             return observations, rewards, terminated, truncated, infos
-
-    def action_masks(self) -> np.ndarray:
-        """The learners' legal actions."""
-        with self._seat.lock:
-            return self._seat.masks()
-
-    def history(self) -> np.ndarray:
-        """Each hand so far as its learner saw it, shape (N, T, k). Needs `history=True`."""
-        with self._seat.lock:
-            return self._seat.history()
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Seat these from each table's next match on."""

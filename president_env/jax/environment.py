@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import importlib.util
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -15,11 +16,13 @@ from president_env.backends.jax_state import Words
 from president_env.backends.tracing import per_game
 from president_env.encoding.history import event_columns, is_told
 from president_env.encoding.versions import encoding_of
+from president_env.engine.engine import Engine, backend_of
+from president_env.engine.positions import read_position
 from president_env.errors import PresidentError, on_off, whole_number
 from president_env.options import Rules, RulesLike, make_rules
 from president_env.pickling import Picklable
 from president_env.rules.events import HAND_SLOT, HEADER, NEXT_SLOT
-from president_env.rules.setup import Position, RewardLike, make_payoff, make_setup
+from president_env.rules.setup import RewardLike, make_payoff, make_setup
 from president_env.rules.shuffle import check_seed, key_of_game, seed_word
 
 
@@ -92,7 +95,8 @@ class Env:
         self.observation_shape = (backend.encoding.size,)
         self._init, self._from_seed = per_game(self._init_all), per_game(self._all_from_seed)
         self._step, self._history = per_game(self._step_all), per_game(self._histories)
-        self._observe = per_game(backend.observe)
+        self._observe, self._hidden = per_game(backend.observe), per_game(backend.hidden)
+        self._resume = per_game(self._resume_all)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(make, **self._settings), (self.rules,)
@@ -108,6 +112,22 @@ class Env:
         if not isinstance(game, jax.Array):
             game = whole_number("game", game, 0, 2**63 - 1)
         return self._from_seed(_halves(seed), _halves(game))
+
+    def from_engine(self, engine: Engine) -> State:
+        """A batch of states: an engine's games, where they stand and with the deals to come.
+
+        So anything that an engine can reach is a start: a deal of your own, the middle of a hand,
+        or sampled worlds. Call it outside `jit`.
+        """
+        if not isinstance(engine, Engine) or engine.rules != self.rules:
+            raise PresidentError("from_engine takes an Engine with this environment's rules.")
+        source = backend_of(engine)
+        if self._backend.t.log_size and not engine.has_history:
+            raise PresidentError("These games have no history, and this environment records it.")
+        dealt = source.s.game.hand.min(initial=2**30) + 1
+        if not np.array_equal(source.deals[dealt:], self._backend.deals.words[dealt:]):
+            raise PresidentError("These games have fixed deals to come: give make that position.")
+        return jax.vmap(self._resume)(self._backend.adopt(source))
 
     def step(self, state: State, action: Any, key: jax.Array | None = None) -> State:
         """Make a move. `key` is not used, since the state has its deals.
@@ -131,6 +151,10 @@ class Env:
             raise PresidentError("This environment records no history: make it with history=True.")
         return self._history(self._own(state), self._player(state, player_id))
 
+    def hidden(self, state: State, player_id: Any = None) -> jax.Array:
+        """All hands by seat from a player's, as a row of `Engine.hidden`. Privileged."""
+        return self._hidden(self._own(state), self._player(state, player_id))
+
     def _own(self, state: State) -> Words:
         if [block.shape for block in state.words] != [(n,) for n in self._backend.layout.widths]:
             raise PresidentError("This is not the state of one game of this environment.")
@@ -148,9 +172,10 @@ class Env:
         return self._begin(key_of_game(_whole(seeds), _whole(games)))
 
     def _begin(self, keys: jax.Array) -> State:
-        words = self._backend.begin(keys.astype(jnp.int64))
-        told, no = self._backend.report(words), jnp.zeros(len(keys), bool)
-        told |= {"terminated": no, "hand_ended": no, "rewards": jnp.zeros_like(told["rewards"])}
+        return self._resume_all(self._backend.begin(keys.astype(jnp.int64)))
+
+    def _resume_all(self, words: Words) -> State:
+        told, no = self._backend.report(words), jnp.zeros(len(words[0]), bool)
         return State(**told, truncated=no, illegal_action=no, words=words)
 
     def _step_all(
@@ -205,18 +230,20 @@ def make(
     skip_forced: bool = False,
     history: bool = False,
     version: int | None = None,
+    position: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Env:
     """An environment. The arguments are those of `Engine`, but a finished match stays finished.
 
     With `autoreset` it restarts within the step, which costs far less than `init` at every step.
+    Every match starts from `position`, which is what `Engine.reset` takes as its options.
     """
     rules = make_rules(rules, **options)
-    setup = make_setup(
-        rules, make_payoff(rules, reward, sip_cost), Position(), on_off("history", history)
-    )
+    payoff, start = make_payoff(rules, reward, sip_cost), read_position(position, rules)
+    setup = make_setup(rules, payoff, start, on_off("history", history))
     modes = on_off("autoreset", autoreset), on_off("skip_forced", skip_forced)
     settings: dict[str, Any] = {"reward": copy.copy(reward), "sip_cost": sip_cost}
     settings |= {"autoreset": autoreset, "skip_forced": skip_forced}
-    settings |= {"history": history, "version": version}
-    return Env(rules, JaxBackend(setup, encoding_of(rules, version), *modes), settings)
+    settings |= {"history": history, "version": version, "position": copy.deepcopy(position)}
+    backend = JaxBackend(setup, start.words(rules.players), encoding_of(rules, version), *modes)
+    return Env(rules, backend, settings)

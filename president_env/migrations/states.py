@@ -77,9 +77,6 @@ def upgrade_words(words: "Words", players: int, suits: bool) -> "Words":
             ".".join(name): np.stack([place.read(columns) for place in places], axis=1)
             for name, places in old.places.items()
         }
-        columns = list(np.zeros((sum(new.widths), len(blocks[0])), np.uint32))
-        for name, values in upgrade_fields(fields, suits).items():
-            for place, column in zip(new.places[tuple(name.split("."))], values.T, strict=True):
-                place.write(columns, column)
-    blocks = np.split(np.stack(columns, axis=1).reshape(*batch, -1), len(new.widths), axis=-1)
+        upgraded = new.blocks_of(upgrade_fields(fields, suits))
+    blocks = [block.reshape(*batch, -1) for block in upgraded]
     return tuple(map(jax.numpy.asarray, (*blocks, *logs)))

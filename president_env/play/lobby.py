@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from president_env.encoding.words import OPTION_WORDS, SENTENCES, VALUE_WORDS, option_name
 from president_env.options import CHOICES, OPTIONS, RANGES, Rules, spell
-from president_env.render.words import OPTION_WORDS, SENTENCES, VALUE_WORDS, option_name
 
 OPPONENTS = {
     "champion": "A strong network, for the classic game, the drinking game or Daihinmin.",

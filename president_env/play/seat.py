@@ -101,7 +101,8 @@ class Seat:
         return self._move(actions.item())
 
     def _move(self, action: int) -> list[Frame]:
-        self.match.play(action)
+        if self.match.play(action):
+            self._seating.end_hands(THE_GAME, np.arange(self.game.rules.players)[None])
         self.narrator.follow()
         self.moves += 1
         frames = frames_after(self.frame, self.narrator)

@@ -12,10 +12,10 @@ from typing import Any
 import flask
 from werkzeug.exceptions import HTTPException
 
+from president_env.encoding.explain import explain
 from president_env.errors import PresidentError, one_of, reason
 from president_env.options import PRESETS, Rules, make_rules
 from president_env.play.addresses import answers_to
-from president_env.play.explain import explain
 from president_env.play.lobby import describe_lobby, in_players_words
 from president_env.play.replay import preferences_line
 from president_env.play.review import make_coach, review

@@ -6,9 +6,9 @@ from typing import NotRequired, TypedDict
 
 from president_env.card_text import SUITS, card_names, suit_signs
 from president_env.encoding.notation import declared_name
+from president_env.encoding.words import setting_words
 from president_env.options import rules_label, spell
 from president_env.render.narration import Event, Narrator, declared_words, tell, visible_cards
-from president_env.render.words import setting_words
 from president_env.rules.titles import is_drinking, title_names
 
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from president_env.card_text import SUIT_SIGNS, SUITS, card_names, parse_cards, split_cards
+from president_env.card_text import SUITS, card_names, parse_cards, pretty, split_cards
 from president_env.encoding.notation import declared_name
+from president_env.encoding.words import SENTENCES, setting_words
 from president_env.engine.game import Game, match_of
 from president_env.engine.refusal import opening_rule
 from president_env.errors import IllegalMoveError
-from president_env.render.words import SENTENCES, setting_words
 from president_env.rules import events
 from president_env.rules.cards import DECK, JOKERS
 from president_env.rules.events import cards_moved, unpack_event, unpack_move
@@ -91,7 +91,8 @@ class Narrator:
         elif kind == events.CLEARED:
             event, self.pile = event._replace(pile=self.pile), []
         elif kind == events.PLACED:
-            order, gains = [player for player, _ in parts], [points for _, points in sorted(parts)]
+            order = [player for player, _ in parts]
+            gains = [events.unpack_placing(detail)[0] for _, detail in sorted(parts)]
             event = event._replace(note=title_names(self.game.rules)[0])
             event, self.pile = event._replace(order=order, gains=gains, pile=self.pile), []
         elif kind == events.DEALT:
@@ -135,12 +136,6 @@ def _sentence(numbered: tuple[int, int]) -> tuple[int, int]:
     """A key that is equal for neighbouring events that are told together."""
     kind, player, _ = unpack_event(numbered[1])
     return kind, {events.TRIBUTE: player, events.PLACED: 0}.get(kind, numbered[0])
-
-
-def pretty(cards: Sequence[str]) -> str:
-    """Cards as they are printed on cards: "10♥ 10♠". A card may be only a rank."""
-    named = " ".join("joker" if card[0] == "X" else card for card in cards)
-    return named.replace("T", "10").translate(str.maketrans(SUITS, SUIT_SIGNS))
 
 
 def move_words(move: str) -> str:

@@ -8,9 +8,9 @@ from pathlib import Path
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
+from president_env.card_text import counted, pretty
 from president_env.render.frames import Frame, to_beat
-from president_env.render.narration import pretty
-from president_env.render.text import counted, order_in_force, status
+from president_env.render.text import order_in_force, status
 
 WIDTH, HEIGHT = 880, 608  # multiples of 16, as video codecs like
 FINE = 2  # drawn this much larger and then reduced, for smooth edges

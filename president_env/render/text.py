@@ -1,7 +1,7 @@
 """A frame as text."""
 
+from president_env.card_text import counted, pretty
 from president_env.render.frames import Frame, PlayerFrame, to_beat
-from president_env.render.narration import pretty
 
 _PHASES = {"open": "to open", "play": "to play", "give": "to give back", "decree": "to decree"}
 
@@ -36,10 +36,6 @@ def order_in_force(frame: Frame) -> str:
     winners = "low" if frame["reversed"] else "high"
     order = [f"{' and '.join(causes).capitalize()}: {winners} cards win"] * bool(causes)
     return ". ".join(order + [f"Locked to {frame['locked']}"] * bool(frame["locked"]))
-
-
-def counted(count: int, word: str) -> str:
-    return f"{count} {word}{'s' * (count != 1)}"
 
 
 def status(player: PlayerFrame) -> str:

@@ -29,7 +29,7 @@ LOCKED = 26  # who bound the trick to its suits
 STALEMATE = 27  # who made the last pass
 DEALT = 28  # the dealer
 REFILLED = 29  # who refilled a cup
-PLACED = 30  # each player, from first place to last. The detail is their points.
+PLACED = 30  # each player, from first place to last. The detail has their points and seat.
 WON = 31  # each winner of the match
 
 MOVES = (PLAYED, SOCIAL, PASSED, DECREED, GAVE)  # the kinds that a player chooses
@@ -82,6 +82,16 @@ def unpack_event(word: Ints) -> tuple[Ints, Ints, Ints]:
 def unpack_move(detail: Ints) -> tuple[Ints, Ints]:
     """A move's action, and the player who received its card."""
     return detail & (1 << ACTION_BITS) - 1, detail >> ACTION_BITS & 7
+
+
+@portable
+def placing_detail(points: Ints, seat: Ints) -> Ints:
+    return points | seat << 8
+
+
+def unpack_placing(detail: Ints) -> tuple[Ints, Ints]:
+    """The points of a place, and the seat that took it."""
+    return detail & 255, detail >> 8
 
 
 def cards_moved(moves: tuple[Move, ...], detail: int) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from president_env.rules.events import PLACED, WON, record
+from president_env.rules.events import PLACED, WON, placing_detail, record
 from president_env.rules.ops import (
     Games,
     Ints,
@@ -35,7 +35,9 @@ def score_hand(s: State, t: Setup, g: Games) -> None:
         s.player.last_score[row] = s.player.score[row]
     if t.log_size:
         for place in range(t.players):
-            record(s, t, g, PLACED, s.player.order[table + place], t.points[place])
+            player = s.player.order[table + place]
+            detail = placing_detail(t.points[place], s.player.seat[table + player])
+            record(s, t, g, PLACED, player, detail)
     s.game.hand[g] += 1
     s.game.titled[g] = 1
 

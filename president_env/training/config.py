@@ -80,6 +80,8 @@ class SelfPlayConfig(Config):
         presets: with mixed rules, the named games that keep a place among the twelve tables.
         appraise: from version 1 on, also train the value and belief network. Without, the run keeps
             any that it starts from.
+        kl: the weight of a KL penalty towards the policy that played the round. With the entropy
+            bonus, that is magnetic mirror descent. Above 0, the checkpoint samples its moves.
     """
 
     tables: int = 2048
@@ -93,6 +95,7 @@ class SelfPlayConfig(Config):
     temperature: float = 1.0
     presets: tuple[str, ...] = ()
     appraise: bool = True
+    kl: float = 0.0
 
 
 MIXED = {
@@ -100,6 +103,18 @@ MIXED = {
     "tables": 6144,
     "version": 1,
     "presets": ("classic",) * 2 + ("drinking",) * 4,
+}
+# Magnetic mirror descent (Sokota et al., 2023), for one hand between two. There an equilibrium
+# cannot be beaten, and reaching one takes a mixed strategy, perfect recall and unbiased returns.
+MIRROR_DESCENT = {
+    "kl": 0.1,
+    "entropy": 0.3,
+    "final_entropy": 0.04,
+    "temperature": 2,  # it must also learn where it seldom goes, since a best response will
+    "gae_lambda": 1.0,
+    "match_weight": 0.0,
+    "history": True,
+    "widths": (128, 128),
 }
 # For going on from a good policy, which a critic that knows nothing yet would shake apart.
 FINE_TUNING = {"rate": 2e-4, "entropy": 0.01, "final_entropy": 0.002, "batch": 4096, "warm_up": 0.1}

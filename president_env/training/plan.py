@@ -14,7 +14,14 @@ from president_env.errors import PresidentError, brief, whole_number
 from president_env.networks.checkpoint import Checkpoint
 from president_env.options import Rules, judged_by_points, rules_label, spell
 from president_env.rules.shuffle import check_seed
-from president_env.training.config import FINE_TUNING, MIXED, Config, SelfPlayConfig, make_config
+from president_env.training.config import (
+    FINE_TUNING,
+    MIRROR_DESCENT,
+    MIXED,
+    Config,
+    SelfPlayConfig,
+    make_config,
+)
 
 DEFAULT_MINUTES = 5.0
 
@@ -104,6 +111,9 @@ def _config(request: Request, trainer: str, start: Checkpoint | None, resuming: 
     defaults: dict[str, Any] = (MIXED if request.mixed else {}) | {"version": needed}
     if judged_by_points(request.rules):  # one hand hardly moves the chance of winning such a match
         defaults["match_weight"] = 0.0
+    heads_up = (request.rules.players, request.rules.max_hands) == (2, 1)
+    if heads_up and trainer == "self_play" and not (request.mixed or start):
+        defaults |= MIRROR_DESCENT
     fixed = []
     if start:
         its_own, fixed = start.training.get("config", {}), ["widths", "history", "version"]

@@ -145,6 +145,7 @@ class RolloutWorker:
         now.scores[done], now.places[done] = engine.scores(done), after.places
         now.hands[done] = after.hands * ~over
         if self.opponent:
+            self.opponent.end_hands(done, -self.learners[done].astype(int))
             self.opponent.sit_down(done[over])
         return done, Hands(before, after, over)
 
@@ -166,9 +167,7 @@ def other_hands(engine: Engine, games: np.ndarray, seen: Seen, general: bool) ->
 
     It is a flag for each set or, for a general network, cards by rank as its belief has them.
     """
-    seating, n, rows = engine.seating(games), engine.rules.players, np.arange(len(games))[:, None]
-    turn = (seating == engine.to_act(games)[:, None]).argmax(axis=1)
-    others = engine.hands(games)[rows, seating[rows, (turn[:, None] + np.arange(1, n)) % n]]
+    n, others = engine.rules.players, engine.hidden(None, games)[:, 1:]
     counts = others[..., :52].view(np.uint32) * np.uint32(0x01010101) >> 24  # adds a rank's flags
     if not general:
         return _AT_LEAST.take(counts).view(np.int8).reshape(len(games), 52 * (n - 1))

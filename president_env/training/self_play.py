@@ -54,6 +54,8 @@ class SelfPlay:
         scores, version = config.match_weight > 0, config.version
         fresh = network_inputs(rules, history=config.history, scores=scores, version=version)
         self.policy = start_from or Checkpoint(fresh)
+        if config.kl:
+            self.policy = dataclasses.replace(self.policy, sample=True)
         featurizer, general = self.policy.featurizer, self.policy.general
         torch.manual_seed(seed)
         hidden = HIDDEN_RANKS if general else 52 * (rules.players - 1)
@@ -161,12 +163,14 @@ class SelfPlay:
         )
         inputs: Any = torch.from_numpy(batch.encoded.inputs).to(self.device)
         logs, values = self.network(batch.encoded._replace(inputs=inputs), batch.hidden)
-        ratio = (logs.index_select(0, taken) - logs_then).exp()
+        ratio = (log_ratio := logs.index_select(0, taken) - logs_then).exp()
         clipped = ratio.clamp(1 - CLIP, 1 + CLIP)
         gain = torch.minimum(ratio * advantages, clipped * advantages).dot(shares)
         entropy = -(logs.exp() * logs).dot(move_shares)
         value_loss = (values - returns).square().dot(shares)
         loss = value_loss - gain - entropy_weight * entropy
+        if self.config.kl:  # estimated from the moves that were drawn
+            loss = loss + self.config.kl * (ratio * log_ratio - ratio + 1).dot(shares)
         if value_network := self.network.appraiser:
             loss = loss + VALUE_NETWORK_WEIGHT * value_network.losses(
                 inputs, batch.hidden, returns

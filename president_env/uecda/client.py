@@ -8,6 +8,7 @@ from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating, illegal, substitutes
 from president_env.arena import statistics
 from president_env.encoding.versions import encoding_of
+from president_env.engine.ended import EndedHand
 from president_env.errors import PresidentError, reason
 from president_env.inference.follower import Follower
 from president_env.options import Rules, points_by_place
@@ -140,9 +141,20 @@ class Client:
         self._check(ended.item() == ((state := link.number()) != wire.GOES_ON), "the hand's end")
         # Lots that we did not draw show only in the next hand's titles.
         self._unscored = passed and Status.of(result).sizes[follower.player] > 0
+        if ended.item():
+            ours = np.arange(wire.PLAYERS)[None] == follower.player
+            undrawn = np.array(Status.of(result).sizes) * passed > 0
+            self.seating.end_hands(_THE_GAME, ours - 1, lambda hand: self._without(undrawn, hand))
         if ended.item() and not self._unscored:
             self.points[-1].append(points_by_place(self.rules)[places[0, follower.player]])
         return state
+
+    def _without(self, undrawn: np.ndarray, ended: EndedHand) -> EndedHand:
+        """A stalemate's lots are not sent, so these players (players,) get no place or points."""
+        unknown, points = undrawn[ended.players], np.take(points_by_place(self.rules), ended.places)
+        return ended._replace(
+            places=np.where(unknown, -1, ended.places), scores=ended.scores - points * unknown
+        )
 
     def _ask(self) -> int:
         """The agent's move. As in the arena, it is not asked where it has no choice."""

@@ -76,6 +76,7 @@ class Referee:
             self._illegal = np.zeros((wire.PLAYERS, 2), np.int64)
             while not self.match.over:
                 last_words = self._play_hand()
+                self.seating.end_hands(_THE_GAME, np.arange(wire.PLAYERS)[None])
                 places.append(self.game.titles() or [])
                 if self.match.over:
                     self._finished.append((places, self.game.scores(), self._illegal))

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -113,3 +114,31 @@ def test_an_engine_takes_its_own_cards_for_each_game(backend):
     for hands in (source.hands() | 1, source.hands() * 0, source.hands()[1:]):
         with pytest.raises(pe.PresidentError, match="hands"):
             engine.deal(hands)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        make_rules("small"),
+        THREE,
+        make_rules("small", ranks=2, equal_rank="higher_suit", hand_size=2),
+    ],
+    ids=["small", "odd cards", "suits"],
+)
+def test_the_best_response_is_an_agent_that_earns_exactly_what_was_found(rules):
+    found, deals = pe.exploitability("tips", rules), Deals(rules)
+    agents = [pe.make_agent("tips", rules), pickle.loads(pickle.dumps(found)).best_response]
+    counts, chances = deals.every()
+    for seat, best in enumerate(found.best_responses):
+        engine = deals.engine(counts, "auto", history=True)
+        rewards = engine.play(agents, (np.arange(rules.players) == seat) * 1)[0]
+        assert chances @ rewards[:, seat] == pytest.approx(best)
+    assert "best_response" not in json.loads(found.to_json())
+
+
+def test_the_best_response_sits_in_the_arena_and_refuses_a_hand_that_it_does_not_know():
+    found = pe.exploitability("random")
+    low, high = pe.run_arena([found.best_response, "random"], "small", 4000).agents[0].win_rate_ci
+    assert low < np.mean(found.best_responses) < high
+    with pytest.raises(pe.PresidentError, match="only a first hand"):
+        pe.run_arena([found.best_response, "random"], "small", 8, max_hands=2)

@@ -69,9 +69,9 @@ def test_a_seats_text_has_the_hand_so_far_and_no_hidden_card():
         play(env, "give 3, give 7, 7")
         texts.append(env.text("player_1"))
     assert texts[0] == texts[1]
-    for words in ("player_3 pays 2 cards to player_0", "player_0 plays 7.", "moves: T, J, pass"):
+    for words in ("player_3 paid a card to player_0", "player_0 played 7.", "moves: T, J, pass"):
         assert words in texts[0]
-    assert "You pay K A to player_0" in env.text("player_3")
+    assert "You paid A to player_0.\nYou paid K to player_0." in env.text("player_3")
     assert "legal moves" not in env.text("player_3")
 
 

@@ -266,3 +266,34 @@ def test_the_inputs_of_version_2_are_those_of_numpy():
     expected = featurizer(observations, masks)
     assert np.array_equal(inputs, expected[0])
     assert np.array_equal(slots[masks == 1], expected[1][masks == 1])
+
+
+def test_every_match_starts_from_the_position():
+    position = {"deals": [["3D 4D 4H", "5D 3H"]], "leader": 1}
+    env = pickle.loads(pickle.dumps(pj.make("small", autoreset=True, position=position)))
+    (engine := pe.Engine(1, "small")).reset(0, position)
+    state, step, ends = env.init(KEYS[0]), jax.jit(env.step), 0
+    while ends < 2:
+        assert np.array_equal(state.observation, engine.observe()[0])
+        assert np.array_equal(env.hidden(state), engine.hidden()[0])
+        state = step(state, action := engine.legal_actions().item(0))
+        ends += engine.step([action])[1].item()
+
+
+@pytest.mark.parametrize("rules", ["small", slow("drinking"), slow("daihinmin")])
+def test_an_engines_games_go_on_in_jax_from_where_they_stand(rules):
+    engine, rng = pe.Engine(6, rules, 0, history=rules != "small"), np.random.default_rng(0)
+    env = pj.make(rules, autoreset=True, history=engine.has_history)
+    for _ in range(170):
+        engine.step(random_actions(engine.action_mask(), rng))
+    state, step = env.from_engine(engine), jax.jit(jax.vmap(env.step))
+    assert not state.rewards.any()
+    for _ in range(120):
+        assert np.array_equal(state.observation, engine.observe())
+        state = step(state, actions := random_actions(engine.action_mask(), rng))
+        assert np.array_equal(state.rewards, engine.step(actions)[0])
+    assert np.array_equal(jax.vmap(env.hidden, (0, None))(state, 1), engine.hidden(1))
+    if engine.has_history:
+        assert np.array_equal(jax.vmap(env.history)(state), engine.history())
+    with pytest.raises(pe.PresidentError, match="this environment's rules"):
+        env.from_engine(pe.Engine(1))

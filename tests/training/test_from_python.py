@@ -179,3 +179,10 @@ def test_both_trainers_score_only_the_legal_moves_at_daihinmin(how, tmp_path, mo
     )
     with pytest.raises(pe.PresidentError, match="other spaces"):
         pe.make_agent(run, "classic")
+
+
+def test_one_hand_between_two_is_learnt_by_mirror_descent_and_samples(tmp_path):
+    for rules, samples in (("small", True), ("classic", False)):
+        run = pe.train(tmp_path / rules, rules, self_play=True, steps=1, tables=8, widths=[8])
+        assert pe.make_agent(run).sample is samples
+        assert pe.make_agent(pe.train(run, resume=True, steps=1)).sample is samples

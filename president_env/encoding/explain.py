@@ -1,6 +1,7 @@
 """A table's rules in plain sentences."""
 
-from president_env.card_text import RANKS
+from president_env.card_text import RANKS, counted, pretty
+from president_env.encoding.words import SENTENCES
 from president_env.options import (
     Rules,
     deck_size,
@@ -10,9 +11,6 @@ from president_env.options import (
     suits_visible,
     tributes,
 )
-from president_env.render.narration import pretty
-from president_env.render.text import counted
-from president_env.render.words import SENTENCES
 from president_env.rules.play_rules import PLAY_RULES
 from president_env.rules.titles import is_drinking, title_names
 
@@ -52,7 +50,7 @@ def explain(rules: Rules) -> list[str]:
         f"The leader lays one to four cards of one rank{must_lead}.",
         "In turn, each player lays as many cards of a higher rank, or passes.",
         SENTENCES["equal_rank", rules.equal_rank],
-        *(SENTENCES[option, getattr(rules, option)] for option in PLAY_RULES),
+        *(SENTENCES[o, getattr(rules, o)] for o in PLAY_RULES if o != "twos" or rules.ranks == 13),
         *filter(None, (SENTENCES.get((o, getattr(rules, o))) for o in later_options(rules))),
         *_suited_details(rules),
         "When the trick ends, the table is cleared and whoever played last leads."
@@ -84,7 +82,8 @@ def explain(rules: Rules) -> list[str]:
     leader = {"president": titles[0], "scum": titles[-1]}.get(
         rules.later_lead, f"holder of the {card}"
     )
-    lines.append(f"The {leader} leads every hand after the first.")
+    if rules.max_hands != 1:
+        lines.append(f"The {leader} leads every hand after the first.")
     if is_drinking(rules):
         lines.append(
             "A pass or a skip costs a sip, and social 4s cost everybody one. The Asshole wears the "
@@ -92,6 +91,8 @@ def explain(rules: Rules) -> list[str]:
         )
     limit = f", or after hand {rules.max_hands} in any case" if rules.max_hands else ""
     end = f"The match ends when one player is alone in front with {rules.target} or more{limit}."
-    if judged_by_points(rules):
-        end = f"The match is {rules.max_hands} hands, and the highest total wins it."
+    if judged_by_points(rules) or rules.max_hands == 1:
+        end = (
+            f"The match is {counted(rules.max_hands or 0, 'hand')}, and the highest total wins it."
+        )
     return [*lines, f"Points by place: {', '.join(map(str, points_by_place(rules)))}.", end]
