@@ -2,16 +2,21 @@
 
 import inspect
 import re
+from collections import ChainMap
+from functools import cached_property
 from pathlib import Path
 
 import president_env as pe
 from president_env import jax
 from president_env.agents.network import NeuralAgent
 from president_env.agents.search.expert import ExpertAgent
+from president_env.agents.text.agent import TextAgent
 from president_env.arena.exact import Exploitability
 from president_env.encoding.seat_view import SeatView
+from president_env.engine.ended import EndedHand
 from president_env.engine.engine import Outcome
 from president_env.engine.game import Game
+from president_env.envs.learner_view import LearnerView
 from president_env.envs.single import PresidentEnv
 from president_env.envs.vector import PresidentVectorEnv
 from president_env.networks.featurizers import Featurizer
@@ -19,6 +24,7 @@ from president_env.networks.featurizers import Featurizer
 PAGE = Path(__file__).with_name("reference.md")
 RETURNED = {  # what public calls give back, under the names by which users meet them
     "engine.outcome": Outcome,
+    "engine.ended_hand(...)": EndedHand,
     "env.game": Game,
     "gymnasium.make(...)": PresidentEnv,
     "gymnasium.make_vec(...)": PresidentVectorEnv,
@@ -27,6 +33,7 @@ RETURNED = {  # what public calls give back, under the names by which users meet
     "pe.exploitability(...)": Exploitability,
     'pe.make_agent("generalist")': NeuralAgent,
     'pe.make_agent("expert")': ExpertAgent,
+    "pe.text_agent(...)": TextAgent,
     "president_env.jax.make(...)": jax.Env,
     "env.init(key)": jax.State,
 }
@@ -48,9 +55,10 @@ def markdown(thing):
 
 
 def members(kind):
-    for name, member in vars(kind).items():
+    views = (base for base in kind.__mro__[1:] if issubclass(base, LearnerView))
+    for name, member in ChainMap(*map(vars, (*views, kind))).items():
         member = getattr(member, "__func__", member)
-        if isinstance(member, property) and member.__doc__:
+        if isinstance(member, property | cached_property) and member.__doc__:
             yield f"`.{name}`: {markdown(member)}"
         elif (
             inspect.isfunction(member) and member.__doc__ and (name[0] != "_" or name in OPERATORS)

@@ -52,7 +52,7 @@ class Exploitability(Picklable):
     histories: int
     information_sets: int
     deterministic: bool
-    best_response: Agent | None = field(default=None, compare=False, repr=False)
+    best_response: BestResponse | None = field(default=None, compare=False, repr=False)
 
     def to_json(self) -> str:
         """One object with these attributes, but for the agent in `best_response`."""

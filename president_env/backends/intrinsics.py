@@ -419,7 +419,7 @@ def _add_moves(moves: Blocks, first: int, word: int, width: int) -> None:
 
 
 @ops.portable
-def list_legal(s: State, t: Setup, g: int, moves: Blocks) -> int:
+def list_legal(s: State, t: Setup, g: int, moves: Blocks) -> Any:
     """Put a suited table's legal actions at the start of `moves`. Returns how many they are."""
     moves[0] = 0
     propose_moves(s, t, g, moves)
@@ -434,7 +434,7 @@ def list_legal(s: State, t: Setup, g: int, moves: Blocks) -> int:
 
 
 @ops.portable
-def _close_gaps(moves: Blocks, length: int) -> None:
+def _close_gaps(moves: Blocks, length: ops.Ints) -> None:
     kept = 0
     for k in range(length):
         moves[kept] = action = moves[k]

@@ -107,9 +107,10 @@ MIXED = {
 # Magnetic mirror descent (Sokota et al., 2023), for one hand between two. There an equilibrium
 # cannot be beaten, and reaching one takes a mixed strategy, perfect recall and unbiased returns.
 MIRROR_DESCENT = {
-    "kl": 0.1,
+    "kl": 1.0,
+    "rate": 8e-3,
     "entropy": 0.3,
-    "final_entropy": 0.04,
+    "final_entropy": 0.08,
     "temperature": 2,  # it must also learn where it seldom goes, since a best response will
     "gae_lambda": 1.0,
     "match_weight": 0.0,

@@ -280,7 +280,7 @@ def test_every_match_starts_from_the_position():
         ends += engine.step([action])[1].item()
 
 
-@pytest.mark.parametrize("rules", ["small", slow("drinking"), slow("daihinmin")])
+@pytest.mark.parametrize("rules", ["small", *slow("drinking", "daihinmin")])
 def test_an_engines_games_go_on_in_jax_from_where_they_stand(rules):
     engine, rng = pe.Engine(6, rules, 0, history=rules != "small"), np.random.default_rng(0)
     env = pj.make(rules, autoreset=True, history=engine.has_history)

@@ -1,5 +1,7 @@
 """Tests that fail when the learning is wrong, on games so small that the answer is known."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -115,9 +117,10 @@ def test_maskable_ppo_learns_with_the_masks_and_is_stock_under_adam():
     assert type(trainer.model.policy.optimizer) is torch.optim.Adam
 
 
-def policy_gradient(advantage, ratio=1.0, drawn_ratio=1.0):
+def policy_gradient(advantage, ratio=1.0, drawn_ratio=1.0, kl=0.0):
     """Of one decision, whose move has become `ratio` times as likely since it was made."""
     trainer = learner("self_play")
+    trainer.config = dataclasses.replace(trainer.config, kl=kl)
     trainer.learning = [trainer.network.policy.bias]
     one = trainer.workers[0].play(trainer.network, trainer.chances).decisions.take(np.array([0]))
     one = one._replace(
@@ -140,6 +143,7 @@ def policy_gradient(advantage, ratio=1.0, drawn_ratio=1.0):
         ({"advantage": -1.0, "ratio": 1.3}, -1.3),
         ({"advantage": 1.0, "ratio": 0.7}, 0.7),
         ({"advantage": -1.0, "ratio": 0.7}, 0),
+        ({"advantage": 0.0, "ratio": 2.0, "kl": 0.5}, -np.log(2)),
     ],
 )
 def test_the_gradient_is_that_of_ppos_clipped_objective(case, times):

@@ -35,11 +35,16 @@ class Diary:
     """Notes all that it is given. It plays by that alone, and passes if it is `idle`."""
 
     def __init__(self, idle=False):
-        self.pages, self.idle = [], idle
+        self.pages, self.hands, self.idle = [], [], idle
+
+    def end_hand(self, ended):
+        self.hands.append(ended._replace(key=None))
 
     def act(self, observations, masks, context):
         legal = masks[0].nonzero()[0]
-        self.pages.append((observations.copy(), legal, context.history, context.first))
+        self.pages.append(
+            (observations.copy(), legal, context.history, context.first, context.text)
+        )
         if masks[0, wire.PASS] and self.idle and len(self.pages) % 30:
             return [wire.PASS]
         if not masks[0, wire.PASS]:  # the lowest gift first, as the protocol has it
@@ -84,6 +89,15 @@ def test_a_client_sees_exactly_what_the_engine_would_show_its_seat(idle):
         assert len(ours.pages) > 30
         np.testing.assert_equal(theirs.pages, ours.pages)
         assert clients[player].refused == clients[player].illegal == 0
+        assert len(theirs.hands) == 8
+        for told, true in zip(theirs.hands, ours.hands, strict=True):
+            drawn = told.places < 0
+            points = (5 - true.places) * drawn
+            known = true._replace(
+                places=np.where(drawn, -1, true.places), scores=true.scores - points
+            )
+            np.testing.assert_equal(tuple(told), tuple(known))
+        assert any((told.places < 0).any() for told in theirs.hands) == idle
         if not idle:
             scores = [record.result["scores"][player] for record in records]
             assert list(map(sum, clients[player].points)) == scores
