@@ -43,7 +43,7 @@ DAIHINMIN = {
 POLICY = {"rate": 3e-3, "entropy": 0.09, "appraise": False}
 SETTLING = {"rate": 5e-4, "entropy": 0.015, "warm_up": 0.05}
 # Values and beliefs would slow the long stage by a third. They are learnt with the policy fixed.
-BELIEFS = {"rate": 6e-3, "warm_up": 1, "batch": 1024}
+BELIEFS = {"rate": 6e-3, "entropy": 0.01, "warm_up": 1, "batch": 1024}
 # Each stage's minutes and settings. A stage starts from the last one's policy, with a new critic.
 RECIPES = {
     "classic": [(66, CLASSIC | CAREFUL), (53.5, CLASSIC | CARELESS)],

@@ -31,6 +31,7 @@ from president_env.rules.state import (
 )
 from president_env.rules.turn import take_turn
 
+LANES = 16  # numba copies so many moves at once, so a buffer of them needs this much to spare
 NOBODY = np.zeros(0, np.int64)  # as the players who observe: whoever is to act
 
 

@@ -22,8 +22,8 @@ from numba.core.typing import Signature
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic
 
+from president_env.backends.base import LANES
 from president_env.backends.inlining import inline
-from president_env.backends.numba_backend import LANES
 from president_env.rules import listing, ops, shuffle
 from president_env.rules.cards import DECK, card_count
 from president_env.rules.legal import is_legal

@@ -137,11 +137,13 @@ class Layout:
         return State(**spaces, log=Log(log))  # type: ignore[arg-type]
 
     def blocks_of(self, fields: dict[str, np.ndarray]) -> list[np.ndarray]:
-        """The blocks (N, BLOCK) that hold fields such as "seat.hand", each (N, rows), in numpy."""
+        """The blocks (N, BLOCK) for fields such as "seat.hand" (N, rows). A missing field is 0."""
         blocks = len(self.widths) - self.has_log
         columns = list(np.zeros((blocks * BLOCK, len(fields["game.key"])), np.uint32))
         for name, places in self.places.items():
-            for place, column in zip(places, fields[".".join(name)].T, strict=True):
+            for place, column in zip(
+                places, np.transpose(fields.get(".".join(name), ())), strict=False
+            ):
                 place.write(columns, column)
         return np.split(np.stack(columns, axis=1), blocks, axis=1)
 

@@ -12,7 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.types import Tuple
 
-from president_env.backends.base import attributes, turn_and_look, write_outcome
+from president_env.backends.base import LANES, attributes, turn_and_look, write_outcome
 from president_env.backends.intrinsics import (
     copy_moves,
     list_legal,
@@ -32,7 +32,6 @@ from president_env.backends.jit import (
     Kernel,
     array_of,
 )
-from president_env.backends.numba_backend import LANES
 from president_env.encoding.fields import Starts
 from president_env.encoding.versions import encoding_of, starts, write_mask, write_observation
 from president_env.options import PRESETS

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from president_env.backends.base import Backend, Script
+from president_env.backends.base import LANES, Backend, Script
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import encoding_of, starts
 from president_env.rules.state import GAME, PLAYER, PUBLIC_BYTES, SEAT, State, field_names
 
 PER_THREAD = 16_384  # fewer games do not repay waking a thread
 AT_ONCE = 62  # games that a script plays side by side, as the bits of a word
-LANES = 16  # moves that are copied at once, so a buffer of them needs this much to spare
 _INT8 = np.dtype(np.int8)
 
 

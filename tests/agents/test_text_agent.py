@@ -69,6 +69,8 @@ def test_the_other_kinds_of_move_are_read_too():
         "Move: 55 or **77**",
         "**55** is good. **77** is good.",
         "I play 55.\n77",
+        "**55** is weak. The best is 77",
+        "I play 55. No, wait: 77 is better",
         "I would not play **55**.",
         "Should I play 55?",
         "I play 7s.",

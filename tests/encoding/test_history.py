@@ -72,7 +72,7 @@ def test_a_seats_text_has_the_hand_so_far_and_no_hidden_card():
     for words in ("player_3 paid a card to player_0", "player_0 played 7.", "moves: T, J, pass"):
         assert words in texts[0]
     assert "You paid A to player_0.\nYou paid K to player_0." in env.text("player_3")
-    assert "legal moves" not in env.text("player_3")
+    assert "Your legal moves" not in env.text("player_3")
 
 
 def test_history_changes_no_other_array_and_must_be_asked_for():

@@ -23,9 +23,12 @@ _MARKS = (
     ),
     (r"\*\*([^*\n]{1,200})\*\*", r"\[([^\[\]\n]{1,200})\]", r"`([^`\n]{1,200})`"),
 )
+_EMPHASIS = 2  # the last of those kinds, which reasoning uses too
 _DOUBT = re.compile(r"\b(?:or|if|not|never|avoid|instead of|rather than)\b|n['’]t\b|\?", re.I)
 _MOVE = r"(?:\d|pass\b|[tjqkax]+[dchs]?\b)"  # how one begins
 _ANOTHER = re.compile(rf"\bor\W+{_MOVE}", re.I)
+_ANY_MOVE = re.compile(r"\b(?:\d+|pass|[TJQKAX]{2,4}|[2-9TJQKA][DCHS])\b")
+_SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|on second thoughts?)\b", re.I)
 _REMARK = re.compile(rf"[.!;(—–]| - | (?:because|since|as|so|to|which)\b|, (?!{_MOVE})", re.I)
 _WRAPPING = re.compile(r"(?<!=)\*|[\[\]{}`\"']|\b_+|_+\b|^\W*(?:(?:play|the|my|an?(?! a\b)) )+")
 
@@ -36,14 +39,18 @@ def read_move(reply: str, encoding: Encoding, giving: bool) -> int:
         raise PresidentError(f"The reply has over {LONGEST_REPLY:,} characters.")
     reply = reply.rpartition("</think>")[2].strip().removesuffix("```").strip()
     for kind, patterns in enumerate(_MARKS):
-        actions = set()
+        actions, end = set[int](), 0
         for pattern in patterns:
             for found in re.finditer(pattern, reply, re.I | re.M):
-                if kind < 2 or not _DOUBT.search(_sentence_of(found)):
-                    actions |= _named(found[1], encoding, giving)
+                if kind == _EMPHASIS and _DOUBT.search(_sentence_of(found)):
+                    continue
+                if named := _named(found[1], encoding, giving):
+                    actions, end = actions | named, max(end, found.end())
         if len(actions) > 1:
             names = (move_name(encoding, action, giving) for action in sorted(actions))
             raise PresidentError(f"The reply chooses more than one move: {' and '.join(names)}.")
+        if actions and (_ANY_MOVE if kind == _EMPHASIS else _SECOND_THOUGHT).search(reply, end):
+            break
         if actions:
             return actions.pop()
     raise PresidentError("The reply does not choose a move.")
