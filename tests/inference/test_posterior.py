@@ -181,3 +181,30 @@ def test_the_quick_network_is_close_to_the_exact_one_in_any_order(name, rules):
     assert np.array_equal(quick.logits(encoded.take(order)), logits[order][masks[order] != 0])
     with pytest.raises(ValueError, match="too large"):
         QuantizedNetwork([(40 * weight, bias) for weight, bias in agent.checkpoint.layers])
+
+
+def test_where_suits_are_visible_late_seats_get_unbiased_hands_from_few_parents():
+    engine, rng = pe.Engine(1, "daihinmin", 0, history=True), np.random.default_rng(0)
+    engine, tried = engine[np.zeros(40, int)], np.full(40, 1500)
+    seen = Seen(encoding_of(engine.rules), engine.observe())
+    dealt = pe.sample_worlds(seen.observations, 1, engine.rules, 0)
+    beliefs = np.tile([0.4, 0.4, 0.15, 0.04, 0.01], (40, 4, 14, 1))
+    beliefs[:, 2:, 7:13] *= np.array([1.3, 1 / 1.3])[:, None, None] ** np.arange(5)
+    beliefs /= beliefs.sum(axis=3, keepdims=True)
+    history = History(engine.history(), seen)
+    worlds, _ = Posterior(history, dealt, TwosAreUnlikely(), rng, beliefs).worlds(tried, tried)
+    weights = worlds.first(np.arange(40), worlds.counts)[0]
+    hands = worlds.engine.hands()[:, 1:]
+    high = np.average(hands[..., 28:52].sum(axis=2), axis=0, weights=weights[weights > 0])
+    sizes = hands[0].sum(axis=1)
+    assert high == pytest.approx(high.sum() * sizes / sizes.sum(), abs=0.25)
+
+
+def test_worlds_for_random_rollouts_are_repeated_and_keep_their_weight():
+    engine, rng = pe.Engine(3, seed=0), np.random.default_rng(0)
+    worlds = WeightedWorlds.of(engine, 1, [[0.7, 0.2, 0.1]])
+    for by_chance, count in ((0.0, 3), (1.0, 20)):
+        found = worlds.for_rollouts(np.array([20]), np.array([by_chance]), rng)
+        weights = found.first(np.array([0]), found.counts)[0][0]
+        assert found.counts == count
+        assert weights @ (found.engine.lots() == engine.lots(0)) == pytest.approx(0.7, abs=0.04)
