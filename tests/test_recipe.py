@@ -28,7 +28,7 @@ raise SystemExit(pytest.main(["-q", "-p", "no:cacheprovider", *quick, *tests]))
 
 @pytest.mark.slow
 def test_the_new_rule_works_and_no_array_of_a_table_without_it_changes(tmp_path):
-    for name in ("president_env", "tests"):
+    for name in ("president_env", "tests", "agents"):
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
     (recipe,) = re.findall(r"```diff\n(.*?)```", (ROOT / "docs/rules.md").read_text("utf-8"), re.S)

@@ -177,7 +177,9 @@ def _put_legal(s: State, t: Setup, g: Rows, out: Written, row: int, width: int) 
 
 def _only_legal(s: State, t: Setup, g: Rows) -> jax.Array:
     found = _all_legal(s, t, g)
-    return jnp.where(found.sum(axis=1) == 1, found.argmax(axis=1), -1)
+    # In 32 bits, since a caller's own `jit` lowers this where there are no wider ones.
+    first = jax.lax.argmax(found, 1, jnp.int32).astype(jnp.int64)
+    return jnp.where(found.sum(axis=1) == 1, first, -1)
 
 
 def _note_ending(s: State, t: Setup, deals: Deals, g: Rows, restart: bool) -> None:
