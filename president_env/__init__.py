@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from president_env.agents.inferring import infer_worlds
+from president_env.agents.population import HELD_OUT, POPULATION
 from president_env.agents.registry import make_agent
 from president_env.encoding.history import EVENTS, HISTORY_COLUMNS
 from president_env.encoding.seat_view import observation_slices, read_observation
@@ -22,9 +23,11 @@ from president_env.version import __version__
 if TYPE_CHECKING:
     from president_env.agents.text.agent import text_agent
     from president_env.arena.benchmark import run_benchmark
+    from president_env.arena.comparison import compare
     from president_env.arena.contest import run_arena
     from president_env.arena.exact import exploitability
     from president_env.arena.offline import records_to_arrays
+    from president_env.arena.recorded import records_to_result
     from president_env.arena.records import Record, read_records, write_records
     from president_env.arena.results import read_result
     from president_env.arena.trial import run_tips_trial
@@ -41,6 +44,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "PresidentVecEnv": "envs.sb3",
     "Record": "arena.records",
+    "compare": "arena.comparison",
     "exploit": "training.best_response",
     "exploitability": "arena.exact",
     "openspiel_agent": "envs.openspiel_policies",
@@ -51,6 +55,7 @@ _LAZY = {
     "read_records": "arena.records",
     "read_result": "arena.results",
     "records_to_arrays": "arena.offline",
+    "records_to_result": "arena.recorded",
     "run_arena": "arena.contest",
     "run_benchmark": "arena.benchmark",
     "run_tips_trial": "arena.trial",
@@ -63,7 +68,9 @@ _LAZY = {
 # without their extras.
 __all__ = [
     "EVENTS",
+    "HELD_OUT",
     "HISTORY_COLUMNS",
+    "POPULATION",
     "Agent",
     "Context",
     "Engine",
@@ -72,6 +79,7 @@ __all__ = [
     "Record",
     "Rules",
     "__version__",
+    "compare",
     "env",
     "exploit",
     "exploitability",
@@ -85,6 +93,7 @@ __all__ = [
     "read_records",
     "read_result",
     "records_to_arrays",
+    "records_to_result",
     "run_arena",
     "run_benchmark",
     "run_tips_trial",

@@ -1,5 +1,6 @@
 """The errors that bad input raises, and the helpers that word them."""
 
+import contextlib
 import difflib
 import importlib
 import numbers
@@ -72,6 +73,14 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
             f"{name} must be a whole number from {low:,} to {most}, not {brief(value)}."
         )
     return int(value)  # type: ignore[call-overload]
+
+
+def real_number(name: str, value: Any, low: float, high: float) -> float:
+    """The value as a float, if it is a number from `low` to `high`, or is one as people type it."""
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(value, bool) and low <= float(value) <= high:
+            return float(value)
+    raise PresidentError(f"{name} must be a number from {low:,} to {high:,}, not {brief(value)}.")
 
 
 def on_off(name: str, value: object) -> bool:

@@ -30,12 +30,13 @@ class FileKind(NamedTuple):
 def read_text(path: PathLike, limit: int) -> str:
     try:
         with open(path, encoding="utf-8-sig") as file:
-            text = file.read(limit + 1)
+            size = os.fstat(file.fileno()).st_size or limit  # a pipe has none
+            text = file.read(min(size, limit) + 1) if size <= 4 * limit else None
     except OSError as error:
         raise PresidentError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise PresidentError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    if len(text) > limit:
+    if text is None or len(text) > limit:
         raise PresidentError(f"{path} is too large: the limit is {limit:,} characters.")
     return text
 

@@ -7,6 +7,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from dataclasses import astuple
 
 import gymnasium
 import numpy as np
@@ -105,8 +106,13 @@ def test_a_table_of_searches_opens_where_it_was_and_plays_on():
 def test_the_smaller_objects_equal_those_that_are_made_today():
     pyspiel = pytest.importorskip("pyspiel")
     old, new = load_second("others"), released_agents.others()
-    for name in ("rules", "view", "record", "arena", "trial", "benchmark", "exploitability"):
+    for name in ("rules", "view", "record", "trial", "benchmark", "exploitability"):
         assert old[name] == new[name], name
+    assert (old["arena"].agents, old["arena"].sets) == (new["arena"].agents, None)
+    for was, now in zip(old["arena"].pairings, new["arena"].pairings, strict=True):
+        assert np.hstack(astuple(was), dtype=object).tolist() == pytest.approx(
+            np.hstack(astuple(now), dtype=object).tolist()
+        )
     assert pe.read_result(SECOND / "arena.json") == old["arena"]
     np.testing.assert_equal(old["outcome"], new["outcome"])
     assert pe.Record.from_game(old["game"]) == new["record"]

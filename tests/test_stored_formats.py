@@ -13,7 +13,15 @@ from tests.helpers import SAMPLES
 
 
 @pytest.mark.parametrize(
-    "name", ["arena-1", "arena-2", "arena-3", "benchmark-1", "benchmark-3", "tips-1"]
+    "name",
+    [
+        *(f"arena-{n}" for n in (1, 2, 3, 4)),
+        "benchmark-1",
+        "benchmark-3",
+        "benchmark-version-2",
+        "comparison-4",
+        "tips-1",
+    ],
 )
 def test_results(name):
     path = SAMPLES / f"{name}.json"
@@ -23,9 +31,11 @@ def test_results(name):
 
 
 @pytest.mark.slow
-def test_version_1_of_the_benchmark_still_gives_its_stored_row():
-    stored = pe.read_result(SAMPLES / "benchmark-1.json")
-    for found, score in zip(pe.run_benchmark(stored.agent).scores, stored.scores, strict=True):
+@pytest.mark.parametrize("name", ["benchmark-1", "benchmark-version-2"])
+def test_each_version_of_the_benchmark_still_gives_its_stored_row(name):
+    stored = pe.read_result(SAMPLES / f"{name}.json")
+    again = pe.run_benchmark(stored.agent, version=stored.benchmark_version)
+    for found, score in zip(again.scores, stored.scores, strict=True):
         # The champion's products round differently on some processors, which turns a few matches.
         slack = 1e-9 if score.opponent in ("greedy", "tips") else 0.002
         assert found.win_rate == pytest.approx(score.win_rate, abs=slack)

@@ -4,6 +4,7 @@ It plays each duel and trains each run that has no result in docs/ladder yet, an
 tables from those results. Delete a result to measure it again. Name agents to measure only theirs.
 """
 
+import dataclasses
 import re
 import tempfile
 from collections.abc import Iterator
@@ -46,6 +47,11 @@ RUN_MATCHES = 6000
 
 def result_file(rules: str, agent: str, field: str) -> Path:
     return DOCS / "ladder" / ("-".join(re.findall(r"\w+", f"{rules} {agent} {field}")) + ".json")
+
+
+def store(result, *names: str) -> None:
+    """Without each set's outcome, which would make the folder a hundred times as large."""
+    result_file(*names).write_text(dataclasses.replace(result, sets=None).to_json() + "\n")
 
 
 def figure(result) -> str:
@@ -107,14 +113,14 @@ def measure_run(command: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         keywords, run = RUNS[command], Path(folder, "run")
         if "agent" in keywords:
-            pe.exploit(**keywords, matches=8, out=run, progress=True)
+            pe.exploit(**keywords, matches=8, search_matches=0, out=run, progress=True)
         else:
             pe.train(run, **keywords, progress=True)
         agent = pe.make_agent(run)
         agent.name = command
         for field in FIELDS:
             result = pe.run_arena([agent, field], "classic", RUN_MATCHES, SEED)
-            result_file("run", command, field).write_text(result.to_json() + "\n")
+            store(result, "run", command, field)
 
 
 def measure(agents: list[str] | None = typer.Argument(None)) -> None:  # noqa: B008
@@ -122,7 +128,7 @@ def measure(agents: list[str] | None = typer.Argument(None)) -> None:  # noqa: B
         path = result_file(rules, agent, field)
         if count and not path.exists() and agent in (agents or [agent]):
             result = pe.run_arena([agent, field], rules, count, SEED, progress=True)
-            path.write_text(result.to_json() + "\n")
+            store(result, rules, agent, field)
     if agents:
         return
     for command in RUNS:

@@ -1,6 +1,7 @@
 """What the built-in agents share."""
 
 import functools
+from collections.abc import Callable
 from typing import ClassVar, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ class BuiltIn(Picklable):
     ARGUMENTS: ClassVar[tuple[str, ...]]
     rules: Rules
     version: int
+    act: Callable[..., np.ndarray]
 
     @functools.cached_property
     def rng(self) -> np.random.Generator:

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple, TypeAlias
 from president_env.agents.base import BuiltIn
 from president_env.agents.blame import reseed
 from president_env.agents.network import NeuralAgent
+from president_env.agents.noisy import NoisyAgent
 from president_env.agents.scripted.agent import TipsAgent
+from president_env.agents.scripted.habits import HABITS, HabitAgent
 from president_env.agents.scripted.tips import SWITCHES
 from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent
 from president_env.agents.search.expert import ExpertAgent
-from president_env.agents.shipped import best_network, network_named
+from president_env.agents.shipped import OTHER_NETWORKS, best_network, network_named
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
 from president_env.backends.choice import choose_backend
 from president_env.encoding.versions import encoding_of
@@ -39,7 +41,9 @@ class Entrant(NamedTuple):
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Entrant
 
-BUILT_IN = ("random", "greedy", "tips", "search", "champion", "generalist", "expert")
+NETWORKS = ("champion", "generalist", *OTHER_NETWORKS)
+BUILT_IN = ("random", "greedy", "tips", *HABITS, *NETWORKS, "search", "expert")
+NOISE = ("temperature", "epsilon")  # options of every agent but a user's class
 # A user's own option may be the text "yes" or "no". Ours take those as switches too.
 _AS_SWITCH = {word: on for word, on in SWITCH.items() if word not in ("yes", "no")}
 
@@ -56,10 +60,10 @@ def make_agent(
     """An agent for a table with these rules.
 
     Args:
-        agent: "random", "greedy", "tips", "search", "champion", "generalist" or "expert"; a run's
-            folder or a checkpoint file; or "module:Class" or "file.py:Class". Options may follow
-            in brackets, as in "tips[keep_sets=off]". An object with an `act` method is returned as
-            it is, or fitted to any rules that are given.
+        agent: "random", "greedy", "tips", "search", "champion", "generalist", "expert" or a name in
+            `POPULATION`; a run's folder or a checkpoint file; or "module:Class" or "file.py:Class".
+            Options may follow in brackets, as in "tips[epsilon=0.1]". An object with an `act`
+            method is returned as it is, or fitted to any rules that are given.
         rules: by default a checkpoint's own rules, and otherwise the classic game.
         seed: for agents that draw random numbers.
         backend: where the scripted agents and the searches run.
@@ -122,21 +126,42 @@ def entrant(
         return Entrant(label, build, given=given, users_code=_runs_users_code(given))
     name, typed = split_options(label)
     options, table = typed | options, make_rules("classic" if rules is None else rules)
-    ours = name.lower() if isinstance(agent, str) and name.lower() in BUILT_IN else None
-    if ours in ("champion", "generalist"):
-        return _neural(label, network_named(ours, table), table, version, options)
-    if ours in ("search", "expert"):
-        return _searching(label, ours, table, choose_backend(backend), version, options)
-    if ours:
-        version = encoding_of(table, version).version
-        if ours != "tips":
-            options = _only(options) | dict.fromkeys(SWITCHES, False)
-        if ours == "random":
-            return Entrant(label, _builder(RandomAgent, table, version))
-        return Entrant(label, _builder(TipsAgent, table, choose_backend(backend), version, options))
     if names_a_class(name):
         return Entrant(label, UsersClass(name, table, options, version), users_code=True)
-    if isinstance(agent, str) and not os.path.exists(name) and not re.search(r"[/\\.]", name):
+    noise = {key.lower(): options.pop(key) for key in list(options) if key.lower() in NOISE}
+    if "temperature" in noise and "sample" in options:
+        raise PresidentError("A temperature says how the moves are drawn, so leave out sample.")
+    if isinstance(agent, str) and name.lower() in BUILT_IN:
+        found = _built_in(label, name.lower(), table, backend, version, options)
+    else:
+        checkpoint = _checkpoint(name, typed=isinstance(agent, str))
+        table = checkpoint.rules if rules is None else table
+        found = _neural(label, checkpoint, table, version, options)
+    if noise:
+        return found._replace(build=_builder(lambda: NoisyAgent(found.build(0), **noise)))  # type: ignore[arg-type]
+    return found
+
+
+def _built_in(
+    label: str, name: str, rules: Rules, backend: str, version: int | None, options: dict[str, Any]
+) -> Entrant:
+    if name in NETWORKS:
+        return _neural(label, network_named(name, rules), rules, version, options)
+    if name in ("search", "expert"):
+        return _searching(label, name, rules, choose_backend(backend), version, options)
+    version = encoding_of(rules, version).version
+    if name != "tips":
+        options = _only(options) | dict.fromkeys(SWITCHES, False)
+    if name == "random":
+        return Entrant(label, _builder(RandomAgent, rules, version))
+    if name in HABITS:
+        return Entrant(label, _builder(HabitAgent, rules, choose_backend(backend), version, name))
+    return Entrant(label, _builder(TipsAgent, rules, choose_backend(backend), version, options))
+
+
+def _checkpoint(name: str, typed: bool) -> Checkpoint:
+    """The checkpoint at a path, or an error that says what else a `typed` name may have meant."""
+    if typed and not os.path.exists(name) and not re.search(r"[/\\.]", name):
         raise unknown("agent", name, [*BUILT_IN, "a run's folder", "module:Class", "file.py:Class"])
     if name.endswith(".py"):
         raise PresidentError(f"Name the agent's class too, as in {name}:MyAgent.")
@@ -145,10 +170,7 @@ def entrant(
             f"{name} looks like an SB3 model, and loading one runs pickled code. "
             "If you trust it, seat it through agents/sb3_model.py (see docs/agents.md)."
         )
-    checkpoint = load_checkpoint(name)
-    return _neural(
-        label, checkpoint, checkpoint.rules if rules is None else table, version, options
-    )
+    return load_checkpoint(name)
 
 
 def name_of(agent: AgentLike) -> str:
@@ -163,6 +185,18 @@ def one_or_more(agents: Any) -> list[AgentLike]:
     return list(agents) if several else [agents]
 
 
+def split_list(text: str) -> list[str]:
+    """The items between commas. A comma within square brackets belongs to its item."""
+    items, depth = [""], 0
+    for letter in text:
+        depth += (letter == "[") - (letter == "]")
+        if letter == "," and depth <= 0:
+            items.append("")
+        else:
+            items[-1] += letter
+    return [item.strip() for item in items if item.strip()]
+
+
 def split_options(text: str) -> tuple[str, dict[str, Any]]:
     """ "tips[keep_sets=off]" as a name and its options."""
     text = text.strip()
@@ -170,7 +204,7 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
     if not found or os.path.exists(text):
         return text, {}
     options: dict[str, Any] = {}
-    for item in re.findall(r"(?:[^,\[]|\[[^\]]*\])+", found[2]):
+    for item in split_list(found[2]):
         key, equals, value = (part.strip() for part in item.partition("="))
         if not equals:
             raise PresidentError(f"Write an agent's option as name=value, not {brief(item)}.")
@@ -180,9 +214,8 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
 
 
 def _only(options: dict[str, Any], *known: str) -> dict[str, Any]:
-    if options and not known:
-        raise PresidentError(f"This agent takes no options, but got {', '.join(options)}.")
-    return {one_of("option", name, known): value for name, value in options.items()}
+    """The options, which must be among the known ones. An error also names those of any agent."""
+    return {one_of("option", name, known + NOISE): value for name, value in options.items()}
 
 
 def _builder(kind: Callable[..., Agent], *arguments: Any, **options: Any) -> Callable[[int], Agent]:

@@ -45,6 +45,7 @@ class Seating(Asker, Picklable):
     """
 
     engine: Engine
+    retries = True  # after a crash it asks again row by row, to name the position
 
     def __init__(
         self,
@@ -190,10 +191,10 @@ class Seating(Asker, Picklable):
                 raise AgentError(f"Agent {name} played illegally. {error}\n{position}") from None
 
     def _crash_site(self, games: np.ndarray, seated: Seated) -> str:
-        """Try the batch one position at a time, to find one that is to blame."""
+        """A position that is to blame. An agent's memory has moved on, so it is not asked again."""
         if len(games) == 1:
             return self._position(games[0])
-        for row in range(0 if seated.remembers else len(games)):  # a memory has moved on
+        for row in range(len(games) if self.retries and not seated.remembers else 0):
             try:
                 self.call(seated.agent.act, False, seated.version, games[row : row + 1])
             except FAILURES:

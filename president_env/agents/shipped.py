@@ -12,6 +12,7 @@ from president_env.options import PRESETS, Rules, later_options, rules_label, su
 
 WEIGHTS = Path(__file__).parent / "weights"
 CHAMPIONS = ("classic", "drinking", "daihinmin")
+OTHER_NETWORKS = ("novice", "survivor", "gambler", "rival")  # of the population, for four players
 
 
 @functools.cache
@@ -37,7 +38,9 @@ def best_network(rules: Rules) -> str:
 
 
 def network_named(name: str, rules: Rules) -> Checkpoint:
-    """The generalist, or the champion that was trained on this table's spaces."""
+    """A shipped network. "champion" is the one that was trained on this table's spaces."""
+    if name in OTHER_NETWORKS:
+        return shipped(name)
     if suited_options(rules):
         if name == "generalist":
             raise PresidentError(

@@ -1,7 +1,10 @@
 """The fixed benchmark. Any change to its deals or opponents makes a new version beside this one."""
 
+import functools
+
 import numpy as np
 
+from president_env.agents.pools import entry
 from president_env.agents.registry import AgentLike, entrant
 from president_env.arena import statistics
 from president_env.arena.figures import Score
@@ -9,44 +12,54 @@ from president_env.arena.matches import Block, alone_against
 from president_env.arena.results import BenchmarkResult
 from president_env.arena.schedule import Schedule
 from president_env.errors import whole_number
+from president_env.files import PathLike
 from president_env.options import PRESETS
 
-VERSION = 1
+VERSION = 2
 SEED, SETS = 5_200_001, 1024
-OPPONENTS = ("greedy", "tips", "champion")
+FIELDS = {
+    1: ("greedy", "tips", "champion"),
+    2: ("greedy", "tips", "champion", "population[held_out]"),
+}
 
 
 def run_benchmark(
     agent: AgentLike,
     *,
     version: int | None = None,
+    journal: PathLike | None = None,
     jobs: int = 1,
     ray: str | None = None,
     backend: str = "auto",
     progress: bool = False,
 ) -> BenchmarkResult:
-    """The agent's share of classic matches against set opponents, on set deals.
+    """The agent's share of classic matches against set fields on set deals, and last their mean.
 
     Args:
-        version: 1 plays that version's duplicate deals, whoever the agent is. By default a user's
-            code, which could remember a deal, gets an independent one for every match instead.
+        version: by default 2, which adds the held-out part of the population and deals each match
+            anew. Version 1 plays duplicate deals, even where a user's code could remember them.
+        journal: as for `run_arena`, like the other arguments.
     """
-    if version is not None:
-        whole_number("version", version, 1, VERSION)
-    duplicate = None if version is None else True
+    version = VERSION if version is None else whole_number("version", version, 1, VERSION)
     rules = PRESETS["classic"]
     n, measured = rules.players, entrant(agent, rules, backend)
-    pairs = [(measured, entrant(opponent, rules, backend)) for opponent in OPPONENTS]
-    lineup = alone_against(0, 1, n)
-    fixtures = [Block(rules, pair, lineup, SEED, range(SETS), duplicate, backend) for pair in pairs]
-    wins = [tally.wins[:, 0] / n for tally in Schedule(jobs, ray, progress).play(fixtures)]
-    scores = [Score(name, *statistics.share(w, n)) for name, w in zip(OPPONENTS, wins, strict=True)]
-    mean = Score("mean", *statistics.share(np.mean(wins, axis=0), n * len(OPPONENTS)))
+    fields = [entry(field, rules, backend) for field in FIELDS[version]]
+    block = functools.partial(
+        Block, rules, lineup=alone_against(0, 1, n), seed=SEED, sets=range(SETS), backend=backend
+    )
+    fixtures = [
+        block(agents=(measured, field), duplicate=True, stream=None if version == 1 else number)
+        for number, field in enumerate(fields, 1)
+    ]
+    tallies = Schedule(jobs, ray, progress, journal).play(fixtures)
+    wins = [tally.wins[:, 0] / n for tally in tallies]
+    scores = [Score(f.name, *statistics.share(w, n)) for f, w in zip(fields, wins, strict=True)]
+    mean = Score("mean", *statistics.share(np.mean(wins, axis=0), n * len(fields)))
     return BenchmarkResult(
         rules=rules,
         seed=SEED,
         matches=SETS * n,
-        benchmark_version=VERSION,
+        benchmark_version=version,
         agent=measured.name,
         scores=[*scores, mean],
         duplicate=fixtures[0].is_duplicate,

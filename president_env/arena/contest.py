@@ -4,15 +4,16 @@ import contextlib
 import functools
 import itertools
 import numbers
+import os
 from collections.abc import Sequence
 from typing import Any
 
-from president_env.agents.registry import AgentLike, entrant
+from president_env.agents.pools import EntryLike, entry
 from president_env.arena.matches import SETS_PER_BLOCK, Block, alone_against
 from president_env.arena.records import record_appender
 from president_env.arena.results import ArenaResult
 from president_env.arena.schedule import MAX_MATCHES, Schedule, joined, sets_for
-from president_env.arena.standings import Standings
+from president_env.arena.standings import LineUp, Standings
 from president_env.backends.choice import choose_backend
 from president_env.errors import PresidentError, brief, on_off, one_of
 from president_env.files import PathLike
@@ -24,7 +25,7 @@ MAX_AGENTS = 32
 
 
 def run_arena(
-    agents: Sequence[AgentLike],
+    agents: Sequence[EntryLike],
     rules: RulesLike = "classic",
     matches: int | None = None,
     seed: int | None = 0,
@@ -34,6 +35,7 @@ def run_arena(
     seating: str = "all",
     duplicate: bool | None = None,
     record: PathLike | None = None,
+    journal: PathLike | None = None,
     jobs: int = 1,
     ray: str | None = None,
     backend: str = "auto",
@@ -45,7 +47,8 @@ def run_arena(
 
     Args:
         agents: two seat the first alone against a table of the second. More play a round robin
-            of such tables. Each is anything that `make_agent` takes.
+            of such tables. Each is anything that `make_agent` takes, or a pool that is drawn from
+            for each seat and match: a dict of agents and weights, or a list such as `POPULATION`.
         matches: for each line-up, rounded up to whole sets. By default 2,000.
         table: seat exactly these agents, one for each player.
         precision: instead of `matches`, play until every win rate is known to within this.
@@ -53,6 +56,8 @@ def run_arena(
         duplicate: replay each set of deals with the line-up rotated through the seats. By default
             only line-ups of built-in agents and checkpoints do: a user's code meets each deal once.
         record: add the matches to this JSON Lines file; after a stop, those that finished.
+        journal: keep every decision in this file. After a stop, the same call goes on from it and
+            gives the same result. Any records are then added only when the run ends.
         jobs: processes. The result does not depend on it, nor on `ray` or `backend`.
         ray: the address of a Ray cluster to play on.
         on_illegal: "raise", or "substitute" a legal move and count it in the result.
@@ -65,8 +70,8 @@ def run_arena(
     if isinstance(agents, str) or not 2 <= len(agents) <= MAX_AGENTS:
         raise PresidentError(f"Name 2 to {MAX_AGENTS} agents, as in: tips greedy.")
     mode, lineups = _lineups(len(agents), rules.players, table)
-    entrants = tuple(entrant(agent, rules, backend) for agent in agents)
-    schedule = Schedule(jobs, ray, progress)
+    entrants = tuple(entry(agent, rules, backend) for agent in agents)
+    schedule = Schedule(jobs, ray, progress, journal)
     if precision is None:
         wanted = DEFAULT_MATCHES if matches is None else matches
         sets = range(sets_for(wanted, rules.players, len(lineups)))
@@ -85,13 +90,21 @@ def run_arena(
         substitute=substitute,
         shuffled=bool(shuffled),
     )
+    if record and journal and os.path.realpath(record) == os.path.realpath(journal):
+        raise PresidentError("The records and the journal each need a file of their own.")
     tallies = None
-    with contextlib.nullcontext(bool) if record is None else record_appender(record) as write:
+    records = (
+        contextlib.nullcontext(bool) if record is None else record_appender(record, bool(journal))
+    )
+    with records as write:
         while True:
             fixtures = [block(lineup=lineup, sets=sets) for lineup in lineups]
             new = schedule.play(fixtures, write)
             tallies = new if tallies is None else list(map(joined, zip(tallies, new, strict=True)))
-            standings = Standings(rules, mode, lineups, tallies)
+            played = zip(lineups, tallies, strict=True)
+            standings = Standings(
+                rules, mode, [LineUp.in_every_set(*one, rules.players) for one in played]
+            )
             if precision is None or (widest := standings.widest_half_interval()) <= precision:
                 names = [agent.name for agent in entrants]
                 duplicate = all(fixture.is_duplicate for fixture in fixtures)

@@ -1,4 +1,4 @@
-"""What the arena, the benchmark and the tips trial found. Each `_ci` is a 95% interval."""
+"""What the arena and its kin found. Each `ci` is a 95% interval."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -71,10 +71,45 @@ class TitleOdds(Picklable):
     places_ci: list[Interval]
 
 
+@dataclass(frozen=True)
+class Run(Picklable):
+    """One run of a method."""
+
+    name: str
+    score: float
+    score_ci: Interval  # over deals alone
+    sets: list[float]  # its score in each
+    curve: list[list[float]]  # from its training: steps, and the share of matches won against tips
+
+
+@dataclass(frozen=True)
+class Method(Picklable):
+    """The mean and the interquartile mean of some runs' scores."""
+
+    name: str
+    mean: float
+    mean_ci: Interval
+    iqm: float
+    iqm_ci: Interval
+    runs: list[Run]
+
+
+@dataclass(frozen=True)
+class Difference(Picklable):
+    """One method's mean less another's. Both are indices into the list of methods."""
+
+    method: int
+    other: int
+    value: float
+    ci: Interval
+    improvement: float  # the probability that a run of the one is stronger than a run of the other
+    improvement_ci: Interval
+
+
 @dataclass(frozen=True, kw_only=True)
 class Figures(Picklable):
     rules: Rules
-    seed: int
+    seed: int | None  # None for a result that was made from records
     matches: int  # for each line-up
 
 
@@ -86,6 +121,19 @@ class ArenaFigures(Figures):
     agents: list[Standing]  # in the order given
     pairings: list[Pairing]
     seating: str = "given"  # or "all", for a table whose figures average over the orders of agents
+    lineups: list[list[int]] | None = None  # the agent in each slot of each
+    # Columns with a row for each "lineup", "agent" and "set": the "seats" that it took in that
+    # set's matches, and its "wins", "points" and "hands" in them.
+    sets: dict[str, list[float]] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparisonFigures(Figures):
+    against: str
+    score: str  # "win_rate" or "points_per_hand"
+    duplicate: bool
+    methods: list[Method]
+    differences: list[Difference]  # for each pair, the earlier method less the later
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +141,7 @@ class BenchmarkFigures(Figures):
     benchmark_version: int
     agent: str
     scores: list[Score]
-    duplicate: bool = True  # False where a user's code met each deal only once
+    duplicate: bool = True  # False where each match had a deal of its own
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,9 @@ matches share their deals. A block always holds the same sets and seeds its agen
 so no result depends on how blocks are spread over processes or machines.
 """
 
+import contextlib
 import functools
+import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,11 +15,13 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from president_env.agents.pools import Entry, Pool, PoolEntrant, members_of
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating, illegal, substitutes
+from president_env.arena.journal import JournalledSeating, connected
 from president_env.arena.records import Record, record_choices
 from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import Agent, needs_history
+from president_env.engine.asking import needs_history
 from president_env.engine.engine import Engine, Outcome
 from president_env.engine.match import new_match
 from president_env.options import Rules
@@ -30,7 +34,7 @@ SETS_PER_BLOCK = 128
 @dataclass(frozen=True)
 class Block:
     rules: Rules
-    agents: tuple[Entrant, ...]
+    agents: tuple[Entry, ...]
     lineup: tuple[int, ...]  # the agent in each slot
     seed: int
     sets: range
@@ -40,9 +44,33 @@ class Block:
     substitute: bool = False  # for an illegal move, instead of stopping
     fixture: int = 0  # its number in the run
     shuffled: bool = False  # each set seats the slots in an order of its own
+    stream: int | None = None  # of independent deals, whoever plays. Each number gives others.
+    journal: str | None = None
 
-    def seed_of(self, agent: int) -> int:
-        return np.random.SeedSequence([self.seed, self.sets.start, agent]).generate_state(1).item()
+    def players(self) -> list[tuple[Entrant, int]]:
+        """The agents that may play, pools' members included, each with its seed."""
+        found: list[tuple[Entrant, int]] = []
+        for number in sorted(set(self.lineup)):
+            members = members_of(self.agents[number])
+            seeds = np.random.SeedSequence([self.seed, self.sets.start, number])
+            found += zip(members, seeds.generate_state(len(members)).tolist(), strict=True)
+        return found
+
+    def who(self) -> np.ndarray:
+        """Which of its `players` sits where, shape (matches, players).
+
+        A pool's draws depend on the match and the slot alone, so all line-ups meet the same ones.
+        """
+        n, first = self.rules.players, 0
+        by_slot = np.empty((self.matches, n), int)
+        salt = np.random.SeedSequence([self.seed, 1]).generate_state(1, np.uint64)
+        lots = mix(salt, np.arange(self.sets.start * n, self.sets.stop * n, dtype=np.uint64))
+        for number in sorted(set(self.lineup)):
+            entry, slots = self.agents[number], np.equal(self.lineup, number)
+            weights = np.array(entry.weights if isinstance(entry, PoolEntrant) else [1])
+            pool = Pool(first + np.arange(len(weights)), np.tile(weights / weights.max(), (n, 1)))
+            by_slot, first = np.where(slots, pool.draw(lots), by_slot), first + len(weights)
+        return np.take_along_axis(by_slot, self.slots(), axis=1)
 
     def first_key(self) -> int:
         """The first key of its contexts: the same on any machine, and no other block's."""
@@ -60,12 +88,14 @@ class Block:
 
     @property
     def is_duplicate(self) -> bool:
-        return self.duplicate is not False and not self.fresh_deals
+        return self.duplicate is not False and self.stream is None and not self.fresh_deals
 
     def game_numbers(self) -> np.ndarray:
         """The number (matches,) by which each match is dealt."""
         players = self.rules.players
         matches = np.arange(self.sets.start * players, self.sets.stop * players)
+        if self.stream is not None:
+            return matches + (self.stream << 32)
         if self.fresh_deals:
             return matches + (self.fixture + 1 << 32)
         return matches // players if self.is_duplicate else matches
@@ -103,25 +133,25 @@ def play_block(
     on_record: Callable[[Record], object] = lambda _: None,
 ) -> Tally:
     """If the block is recorded, each finished match goes to `on_record`, also after a stop."""
-    used = sorted(set(block.lineup))
-    play = _Play(block, used, [block.agents[n].build(block.seed_of(n)) for n in used])
-    try:
-        # One thread: a matrix product's rounding may depend on how it is split.
-        with _blas().limit(limits=1, user_api="blas"):
-            play.run(on_matches)
-    finally:
-        for g in np.flatnonzero(play.finished).tolist() if block.record else ():
-            on_record(play.record(g))
+    with connected(block.journal) if block.journal else contextlib.nullcontext() as journal:
+        play = _Play(block, journal)
+        try:
+            # One thread: a matrix product's rounding may depend on how it is split.
+            with _blas().limit(limits=1, user_api="blas"):
+                play.run(on_matches)
+        finally:
+            for g in np.flatnonzero(play.finished).tolist() if block.record else ():
+                on_record(play.record(g))
     return play.tally()
 
 
 class _Play:
     """A block's matches, side by side on one engine."""
 
-    def __init__(self, block: Block, used: list[int], agents: Sequence[Agent]) -> None:
-        self.block, self.slots, n = block, block.slots(), block.rules.players
-        self.names = [block.agents[number].name for number in used]
-        self.who = np.searchsorted(used, np.array(block.lineup)[self.slots])  # by match and player
+    def __init__(self, block: Block, journal: sqlite3.Connection | None) -> None:
+        self.block, self.slots, self.who, n = block, block.slots(), block.who(), block.rules.players
+        self.names = [player.name for player, _ in block.players()]
+        agents = [player.build(seed) for player, seed in block.players()]
         self.engine = Engine(
             block.matches,
             block.rules,
@@ -133,7 +163,14 @@ class _Play:
             history=any(map(needs_history, agents)),
             game_numbers=block.game_numbers(),
         )
-        self.seating = Seating(self.engine, zip(agents, self.names, strict=True), block.first_key())
+        seats = self.engine, zip(agents, self.names, strict=True), block.first_key()
+        self.seating = (
+            JournalledSeating(
+                *seats, journal, f"{block.fixture}/{block.sets.start}", block.substitute
+            )
+            if journal
+            else Seating(*seats)
+        )
         self.finished = np.zeros(block.matches, bool)
         self.chosen: list[list[int]] = [[] for _ in range(block.matches * block.record)]
         self.illegal = np.zeros((block.matches, n, 2), np.int32)
@@ -143,7 +180,7 @@ class _Play:
         engine, seating, playing = self.engine, self.seating, np.arange(self.block.matches)
         reported = 0
         while len(playing):
-            if self.block.record or self.block.substitute:
+            if self.block.record or self.block.substitute or self.block.journal:
                 players = engine.to_act(playing)
                 who = self.who[playing, players]
                 self._review(playing, players, actions := seating.ask(playing, who))

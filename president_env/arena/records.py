@@ -221,15 +221,18 @@ def write_records(path: PathLike, records: Iterable[Record], *, overwrite: bool 
 
 
 @contextlib.contextmanager
-def record_appender(path: PathLike) -> Iterator[Callable[[Record], object]]:
-    """Add matches to a file as they are played. Whatever stops the play, finished ones are kept."""
+def record_appender(path: PathLike, whole: bool = False) -> Iterator[Callable[[Record], object]]:
+    """Add matches to a file as they are played.
+
+    Whatever stops the play, the finished ones are kept, unless only a `whole` run is wanted.
+    """
     check_output(path, RECORDS)
     stop = None
     with appending(path) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:
         try:
             yield lambda record: file.write(record.to_json() + "\n")
         except (KeyboardInterrupt, PresidentError) as error:
-            if not file.tell():
+            if whole or not file.tell():
                 raise
             stop = error
     if stop:

@@ -1,16 +1,18 @@
-"""An arena result as one page with charts. Needs the `plot` extra."""
+"""An arena's result or a comparison as one page with charts. Needs the `plot` extra."""
 
 import base64
 import io
 import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from rich.cells import chop_cells
 
-from president_env.arena.figures import ArenaFigures
-from president_env.arena.text import agent_labels, arena_sections
+from president_env.arena import text
+from president_env.arena.figures import ArenaFigures, ComparisonFigures
+from president_env.arena.text import Section
 from president_env.errors import require
 from president_env.files import FileKind
 from president_env.options import judged_by_points, points_by_place
@@ -20,12 +22,34 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-GREEN = "#1d6b47"
+GREEN, WIDTH = "#1d6b47", 9.5
 PAGE = Path(__file__).with_name("report.html")
 REPORT = FileKind("an arena's report", rb"<!doctype html>.{0,200}<title>President arena<")
 
 
-def report_page(result: ArenaFigures, json: str) -> str:
+def arena_page(result: ArenaFigures, json: str) -> str:
+    parts: list[tuple[Section, Callable[[Any], Figure] | None]] = [
+        (text.standings_section(result), _standings),
+        (text.places_section(result), _places),
+        (text.head_to_head_section(result), _who_beats_whom),
+    ]
+    if result.mode != "duel":
+        parts.append((text.gaps_section(result), None))
+    parts += [(section, None) for section in text.illegal_moves_sections(result)]
+    return _page(result, parts, json)
+
+
+def comparison_page(result: ComparisonFigures, json: str) -> str:
+    means, *differences = text.comparison_sections(result)
+    trained = any(run.curve for method in result.methods for run in method.runs)
+    runs = text.runs_section(result), _learning_curves if trained else None
+    return _page(result, [(means, _runs), *((gaps, None) for gaps in differences), runs], json)
+
+
+def _page(
+    result: object, parts: Sequence[tuple[Section, "Callable[[Any], Figure] | None"]], json: str
+) -> str:
+    """Each part is a table, and the function that draws the chart under it."""
     template = require("jinja2", "plot").Template(PAGE.read_text("utf-8"), autoescape=True)
     # Agents' names are text, also with a dollar sign in them.
     style: dict[str, Any] = {
@@ -36,29 +60,31 @@ def report_page(result: ArenaFigures, json: str) -> str:
     style["svg.fonttype"] = "none"  # the browser sets the text, with fonts for every script
     with require("matplotlib", "plot").rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        charts = [_as_uri(draw(result)) for draw in (_standings, _places, _who_beats_whom)]
-    return template.render(sections=arena_sections(result), charts=charts, json=json)
+        drawn = [(section, draw and _as_uri(draw(result))) for section, draw in parts]
+    return template.render(parts=drawn, json=json)
 
 
-def _figure(result: ArenaFigures, row_height: float = 0.35) -> "Figure":
-    lines = max(name.count("\n") for name in _names(result))
-    size = 9.5, 1.4 + (row_height + 0.17 * lines) * len(result.agents)
+def _rows_figure(names: list[str], row_height: float = 0.35) -> "Figure":
+    size = WIDTH, 1.4 + (row_height + 0.17 * max(name.count("\n") for name in names)) * len(names)
     return require("matplotlib.figure", "plot").Figure(size, layout="constrained")
+
+
+def _wrapped(name: str) -> str:
+    return "\n".join(chop_cells(name, 28))
 
 
 def _names(result: ArenaFigures) -> list[str]:
     """The agents' numbered names for a chart, each on as many lines as it takes."""
-    numbered = enumerate(agent_labels(result), 1)
-    return [f"{n}. " + "\n".join(chop_cells(name, 28)) for n, name in numbered]
+    return [f"{n}. {_wrapped(name)}" for n, name in enumerate(text.agent_labels(result), 1)]
 
 
-def _label_rows(axes: "Axes", result: ArenaFigures) -> None:
-    axes.set_yticks(range(len(result.agents)), _names(result))
-    axes.set_ylim(len(result.agents) - 0.5, -0.5)
+def _label_rows(axes: "Axes", names: list[str]) -> None:
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.5, -0.5)
 
 
 def _standings(result: ArenaFigures) -> "Figure":
-    figure = _figure(result)
+    figure = _rows_figure(_names(result))
     wins, ratings = figure.subplots(1, 2, sharey=True)
     by_points, points = judged_by_points(result.rules), points_by_place(result.rules)
     first = ("points_per_hand", 1) if by_points else ("win_rate", 100)
@@ -75,12 +101,12 @@ def _standings(result: ArenaFigures) -> "Figure":
     else:
         wins.set(xlabel="matches won, % (dashed: par)", xlim=(-2, 102))
     ratings.set(xlabel="rating")
-    _label_rows(wins, result)
+    _label_rows(wins, _names(result))
     return figure
 
 
 def _places(result: ArenaFigures) -> "Figure":
-    figure, titles = _figure(result), place_names(result.rules)
+    figure, titles = _rows_figure(_names(result)), place_names(result.rules)
     axes, shares = figure.subplots(), 100 * np.array([agent.places for agent in result.agents])
     colours = require("matplotlib", "plot").colormaps["BrBG_r"](np.linspace(0.1, 0.9, len(titles)))
     for place, title in enumerate(titles):
@@ -92,12 +118,12 @@ def _places(result: ArenaFigures) -> "Figure":
     figure.legend(
         loc="outside upper center", ncols=min(len(titles), 4), frameon=False, fontsize="small"
     )
-    _label_rows(axes, result)
+    _label_rows(axes, _names(result))
     return figure
 
 
 def _who_beats_whom(result: ArenaFigures) -> "Figure":
-    figure, names = _figure(result, 0.5), _names(result)
+    figure, names = _rows_figure(_names(result), 0.5), _names(result)
     axes, alone = figure.subplots(), result.mode == "round_robin"
     shares = np.full((len(names), len(names)), np.nan)
     for pair in result.pairings:
@@ -107,7 +133,37 @@ def _who_beats_whom(result: ArenaFigures) -> "Figure":
     norm = require("matplotlib.colors", "plot").TwoSlopeNorm(par, 0, 1)
     axes.imshow(shares, cmap="BrBG", norm=norm, alpha=0.6, aspect="auto")
     axes.set_xticks(range(len(names)), [f"{n + 1}." for n in range(len(names))])
-    _label_rows(axes, result)
+    _label_rows(axes, _names(result))
+    return figure
+
+
+def _runs(result: ComparisonFigures) -> "Figure":
+    names = [_wrapped(method.name) for method in result.methods]
+    figure, wins = _rows_figure(names, 0.6), result.score == "win_rate"
+    axes, scale = figure.subplots(), 100 if wins else 1
+    for row, method in enumerate(result.methods):
+        mean, low, high = scale * np.array([method.mean, *method.mean_ci])
+        axes.errorbar(mean, row + 0.1, xerr=[[mean - low], [high - mean]], fmt="D", color=GREEN)
+        scores = [scale * run.score for run in method.runs]
+        axes.plot(scores, np.full(len(scores), row - 0.15), "o", color="grey", alpha=0.6)
+    score = "matches won, %" if wins else "points a hand"
+    axes.set(xlabel=f"{score} (grey: each run; green: their mean, with its interval)")
+    _label_rows(axes, names)
+    return figure
+
+
+def _learning_curves(result: ComparisonFigures) -> "Figure":
+    methods = [method for method in result.methods if any(run.curve for run in method.runs)]
+    rows, columns = -(-len(methods) // 3), min(len(methods), 3)
+    figure = require("matplotlib.figure", "plot").Figure((WIDTH, 3 * rows), layout="constrained")
+    panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
+    for axes, method in zip(panels, methods, strict=False):
+        for steps, wins in (np.array(run.curve).T for run in method.runs if run.curve):
+            axes.plot(steps / 1e6, 100 * wins, marker=".", color=GREEN, alpha=0.6)
+        axes.set(title=_wrapped(method.name), xlabel="million steps")
+    for axes in panels[len(methods) :]:
+        axes.remove()
+    figure.supylabel("matches won against tips, %", fontsize="medium")
     return figure
 
 

@@ -4,13 +4,31 @@ import csv
 import dataclasses
 import io
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from president_env.arena import figures
-from president_env.arena.figures import Interval, Pairing, Score, Standing, TitleOdds, Verdict
-from president_env.arena.report import report_page
-from president_env.arena.text import arena_sections, as_text, benchmark_sections, trial_sections
+from president_env.arena.figures import (
+    Difference,
+    Interval,
+    Method,
+    Pairing,
+    Run,
+    Score,
+    Standing,
+    TitleOdds,
+    Verdict,
+)
+from president_env.arena.report import arena_page, comparison_page
+from president_env.arena.text import (
+    agent_labels,
+    arena_sections,
+    as_text,
+    benchmark_sections,
+    comparison_sections,
+    trial_sections,
+)
 from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError
 from president_env.files import FileKind, PathLike, read_text
@@ -18,9 +36,12 @@ from president_env.options import rules_from_json, rules_to_json
 from president_env.version import __version__, check_versions
 
 # Format 2 adds the counts of illegal moves. Format 3 adds an arena's `seating` and a benchmark's
-# `duplicate`. A result has the first format that can hold it.
-FORMAT_VERSION = 3
+# `duplicate`, and format 4 an arena's `lineups` and `sets`, and comparisons. A result has the first
+# format that can hold it.
+FORMAT_VERSION = 4
+MAX_CHARACTERS = 400_000_000  # the sets of the longest run
 CSV = FileKind("an arena's CSV", rb"name,win_rate,win_rate_low,")
+COMPARISON_CSV = FileKind("a comparison's CSV", rb"method,run,")
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 _COUNTS = ("illegal_moves", "decisions")
 
@@ -47,20 +68,31 @@ class Result(figures.Figures):
                 del agent[count]
         if self.format_version < 3:
             stored.pop("seating" if self.kind == "arena" else "duplicate", None)
-        return json.dumps(stored, indent=2)
+        for name in ("lineups", "sets") if self.format_version < 4 else ():
+            stored.pop(name, None)
+        # A list of numbers takes one line. No line of a text can start like its items.
+        numbers = r"\[(?:\n +[-+.\de]++,?)++\n *\]"
+        return re.sub(
+            numbers, lambda found: "".join(found[0].split()), json.dumps(stored, indent=2)
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class ArenaResult(figures.ArenaFigures, Result):
     kind: str = "arena"
+    format_version: int = 4
 
     def __str__(self) -> str:
         return as_text(arena_sections(self))
 
     def to_csv(self) -> str:
-        """One row for each agent."""
-        rows = []
-        for agent in self.agents:
+        """One row for each agent. Its last columns are the head-to-head matrices."""
+        rows, labels = [], agent_labels(self)
+        pairs = {(pair.agent, pair.other): pair for pair in self.pairings}
+        matrices = {"ahead_of": ("ahead", 1 / 2)}
+        if self.mode != "table":
+            matrices["alone_against"] = "win_rate_alone", 1 / self.rules.players
+        for number, agent in enumerate(self.agents):
             row: dict[str, Any] = {"name": agent.name}
             for name in ("win_rate", "points_per_hand", "rating"):
                 row |= _with_interval(name, getattr(agent, name), getattr(agent, f"{name}_ci"))
@@ -70,18 +102,44 @@ class ArenaResult(figures.ArenaFigures, Result):
                 row |= {count: getattr(agent, count) for count in _COUNTS}
             about = ("mode", "matches", "seed", "duplicate", "package_version", "format_version")
             row |= {name: getattr(self, name) for name in about}
-            rows.append(
-                row | {"rules": json.dumps(rules_to_json(self.rules)), "seating": self.seating}
-            )
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(rows[0]))
-        writer.writeheader()
-        writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
-        return text.getvalue()
+            row |= {"rules": json.dumps(rules_to_json(self.rules)), "seating": self.seating}
+            for title, (figure, par) in matrices.items():
+                for other, label in enumerate(labels):
+                    found = getattr(pairs.get((number, other)), figure, None)
+                    row[f"{title}:{label}"] = par if other == number else found
+            rows.append(row)
+        return _as_csv(rows)
 
     def to_html(self) -> str:
         """One self-contained page with charts. Needs the `plot` extra."""
-        return report_page(self, self.to_json())
+        return arena_page(self, self.to_json())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(figures.ComparisonFigures, Result):
+    kind: str = "comparison"
+    format_version: int = 4
+
+    def __str__(self) -> str:
+        return as_text(comparison_sections(self))
+
+    def to_csv(self) -> str:
+        """One row for each run."""
+        about = ("against", "matches", "seed", "duplicate", "package_version", "format_version")
+        return _as_csv(
+            [
+                {"method": method.name, "run": run.name}
+                | _with_interval(self.score, run.score, run.score_ci)
+                | {name: getattr(self, name) for name in about}
+                | {"rules": json.dumps(rules_to_json(self.rules))}
+                for method in self.methods
+                for run in method.runs
+            ]
+        )
+
+    def to_html(self) -> str:
+        """One self-contained page that plots the runs and their learning curves."""
+        return comparison_page(self, self.to_json())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,26 +158,27 @@ class TrialResult(figures.TrialFigures, Result):
         return as_text(trial_sections(self))
 
 
-_KINDS = {result.kind: result for result in (ArenaResult, BenchmarkResult, TrialResult)}
+_KINDS = {result.kind: result for result in (ArenaResult, BenchmarkResult, Comparison, TrialResult)}
 _ROWS = {
     "agents": Standing,
     "pairings": Pairing,
     "scores": Score,
     "verdicts": Verdict,
     "title_odds": TitleOdds,
+    "methods": Method,
+    "runs": Run,
+    "differences": Difference,
 }
 
 
-def read_result(path: PathLike) -> ArenaResult | BenchmarkResult | TrialResult:
+def read_result(path: PathLike) -> ArenaResult | BenchmarkResult | Comparison | TrialResult:
     """Read what a result's `to_json`, or a command's `--json`, wrote."""
-    text = read_text(path, limit=10_000_000)
+    text = read_text(path, MAX_CHARACTERS)
     try:
         stored = json.loads(text)
         check_versions(stored, FORMAT_VERSION)
         stored["rules"] = rules_from_json(stored["rules"])
-        for name in _ROWS.keys() & stored.keys():
-            stored[name] = [_ROWS[name](**_intervals(row)) for row in stored[name]]
-        result = _KINDS[stored["kind"]](**stored)
+        result = _KINDS[stored["kind"]](**_fields(stored))
         str(result)  # shows every figure, and so finds any that is not one
         return result
     except PresidentError as error:
@@ -128,12 +187,25 @@ def read_result(path: PathLike) -> ArenaResult | BenchmarkResult | TrialResult:
         raise PresidentError(f"{path} is damaged or not a result: {error}.") from None
 
 
-def _intervals(stored: dict[str, Any]) -> dict[str, Any]:
-    """JSON has turned them into lists."""
-    tuples = {key: tuple(value) for key, value in stored.items() if key.endswith("_ci") and value}
-    if "places_ci" in stored:
-        return stored | tuples | {"places_ci": list(map(tuple, stored["places_ci"]))}
-    return stored | tuples
+def _fields(stored: dict[str, Any]) -> dict[str, Any]:
+    """A stored object's values, with the rows and intervals that JSON has made plain."""
+    fields = dict(stored)
+    for name, value in stored.items():
+        if name in _ROWS:
+            fields[name] = [_ROWS[name](**_fields(row)) for row in value]
+        elif name == "places_ci":
+            fields[name] = list(map(tuple, value))
+        elif name.endswith("ci") and value:
+            fields[name] = tuple(value)
+    return fields
+
+
+def _as_csv(rows: list[dict[str, Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]))
+    writer.writeheader()
+    writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
+    return text.getvalue()
 
 
 def _with_interval(name: str, value: float, interval: Interval) -> dict[str, float]:

@@ -8,10 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from president_env.arena.journal import begin, fingerprint
 from president_env.arena.matches import SETS_PER_BLOCK, Block, Tally, play_block
 from president_env.arena.records import Record
 from president_env.arena.workers import Played, StaysHere, play_in_processes
-from president_env.errors import whole_number
+from president_env.errors import PresidentError, whole_number
+from president_env.files import PathLike
+from president_env.options import rules_to_json
 from president_env.progress import progress_bar
 
 MAX_MATCHES = 10_000_000
@@ -27,22 +30,25 @@ class Schedule:
     jobs: int = 1
     ray: str | None = None
     progress: bool = False
+    journal: PathLike | None = None
 
     def __post_init__(self) -> None:
         whole_number("jobs", self.jobs, 1, 512)
+        if self.journal is not None and self.ray is not None:
+            raise PresidentError("A journal is a file of this machine, so it cannot go with ray.")
 
     def play(
         self, fixtures: Sequence[Block], on_record: Callable[[Record], object] = lambda _: None
     ) -> list[Tally]:
         """The tally of each fixture: a `Block` of any size that starts at a whole block."""
+        abouts = list(map(_about, fixtures))  # so a bad agent fails before any match is played
+        path = None if self.journal is None else begin(self.journal, fixtures[0].sets.start, abouts)
         owners, blocks = [], []
         for number, fixture in enumerate(fixtures):
-            for agent in set(fixture.lineup):
-                fixture.agents[agent].build(0)  # a bad agent fails before any match is played
             for start in range(0, len(fixture.sets), SETS_PER_BLOCK):
                 sets = fixture.sets[start : start + SETS_PER_BLOCK]
                 owners.append(number)
-                blocks.append(dataclasses.replace(fixture, sets=sets, fixture=number))
+                blocks.append(dataclasses.replace(fixture, sets=sets, fixture=number, journal=path))
         total, done = sum(block.matches for block in blocks), 0
         tallies: list[list[Tally]] = [[] for _ in fixtures]
         with progress_bar(self.progress) as update:
@@ -89,6 +95,20 @@ class Schedule:
             yield from play_on_ray(blocks, self.ray)
         elif (jobs := min(self.jobs, len(blocks))) > 1:
             yield from play_in_processes(blocks, jobs)
+
+
+def _about(fixture: Block) -> dict[str, object]:
+    """All that decides a fixture's matches, as a journal keeps it."""
+    return {
+        "rules": rules_to_json(fixture.rules),
+        "seed": fixture.seed,
+        "number of matches": fixture.matches,
+        "agents": [[p.name, fingerprint(p.build(0))] for p, _ in fixture.players()],
+        "line-up": [fixture.agents[number].name for number in fixture.lineup],
+        "deals": [fixture.is_duplicate, fixture.stream],
+        "seating": fixture.shuffled,
+        "on_illegal": fixture.substitute,
+    }
 
 
 def joined(tallies: Sequence[Tally]) -> Tally:

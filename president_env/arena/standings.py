@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,43 +14,48 @@ from president_env.arena.results import ArenaResult
 from president_env.options import Rules, points_by_place
 
 
+class LineUp(NamedTuple):
+    """What one line-up did. Its tally has a row for each of the S sets that it played in."""
+
+    lineup: tuple[int, ...]  # the agent in each slot
+    tally: Tally
+    sets: np.ndarray  # (S,): their numbers
+    matches: np.ndarray  # (S,): how many it played in each
+
+    @classmethod
+    def in_every_set(cls, lineup: tuple[int, ...], tally: Tally, matches: int) -> "LineUp":
+        return cls(lineup, tally, np.arange(len(tally.wins)), np.full(len(tally.wins), matches))
+
+
 class Standings:
     """The outcomes by agent and set. Comparisons are paired by set, since sets share deals."""
 
-    def __init__(
-        self,
-        rules: Rules,
-        mode: str,
-        lineups: Sequence[tuple[int, ...]],
-        tallies: Sequence[Tally],
-        in_set: int | None = None,
-    ) -> None:
-        """`in_set` is how many matches a set has. By default it has one for each rotation."""
-        self.rules, self.mode, self.in_set = rules, mode, in_set or rules.players
-        agents, self.sets, n = max(map(max, lineups)) + 1, len(tallies[0].wins), rules.players
-        self.wins, self.points = np.zeros((2, agents, self.sets))
-        self.places = np.zeros((agents, self.sets, n))
-        self.ahead = np.zeros((self.sets, agents, agents))
-        self.alone: dict[tuple[int, int], np.ndarray] = {}
-        self.seats = np.zeros(agents, int)
+    def __init__(self, rules: Rules, mode: str, played: Sequence[LineUp]) -> None:
+        self.rules, self.mode, self.played = rules, mode, played
+        agents = max(max(one.lineup) for one in played) + 1
+        sets = max(one.sets.max() for one in played) + 1
+        self.wins, self.points, self.seats = np.zeros((3, agents, sets))  # a seat is for one match
+        self.places = np.zeros((agents, sets, rules.players))
+        self.ahead = np.zeros((sets, agents, agents))
         self.illegal = np.zeros((agents, 2), np.int64)  # in all its seats, and of how many moves
-        for lineup, tally in zip(lineups, tallies, strict=True):
+        for lineup, tally, rows, matches in played:
             # In a round robin an agent's figures are those that it earned sitting alone.
             for slot, agent in enumerate(lineup[:1] if mode == "round_robin" else lineup):
-                self.seats[agent] += 1
-                self.wins[agent] += tally.wins[:, slot]
-                self.points[agent] += tally.points[:, slot]
-                self.places[agent] += tally.places[:, slot]
+                self.seats[agent, rows] += matches
+                self.wins[agent, rows] += tally.wins[:, slot]
+                self.points[agent, rows] += tally.points[:, slot]
+                self.places[agent, rows] += tally.places[:, slot]
             for slot, agent in enumerate(lineup):
                 self.illegal[agent] += tally.illegal[:, slot].sum(axis=0, dtype=np.int64)
             for (slot, agent), (other_slot, other) in itertools.permutations(enumerate(lineup), 2):
-                self.ahead[:, agent, other] += tally.ahead[:, slot, other_slot]
-            if mode != "table":
-                self.alone[lineup[0], lineup[1]] = tally.wins[:, 0] / self.in_set
-        self.wins /= self.in_set * self.seats[:, None]
+                self.ahead[rows, agent, other] += tally.ahead[:, slot, other_slot]
+        self.in_set = max(int(one.matches.max()) for one in played)
+        self.matches = sum(int(one.matches.sum()) for one in played)
+        if mode == "round_robin":  # for each line-up
+            self.matches //= len(played)
 
     def _win_rate(self, agent: int) -> statistics.Estimate:
-        return statistics.share(self.wins[agent], self.in_set * int(self.seats[agent]))
+        return statistics.share_of(self.wins[agent], self.seats[agent])
 
     def widest_half_interval(self) -> float:
         """The longest side of any win rate's interval, which is lopsided near 0 or 1."""
@@ -57,30 +63,61 @@ class Standings:
         return max(max(high - rate, rate - low) for rate, (low, high) in rates)
 
     def result(
-        self, names: Sequence[str], seed: int, duplicate: bool, substitute: bool, shuffled: bool
+        self,
+        names: Sequence[str],
+        seed: int | None,
+        duplicate: bool,
+        substitute: bool,
+        shuffled: bool,
     ) -> ArenaResult:
-        n = self.in_set
         ratings = statistics.ratings(self.ahead)
-        pairs = itertools.permutations(range(len(names)), 2)
-        # A win rate near 0 or 1 says little about how much luck was cancelled.
-        telling = 0 if self.mode == "duel" else np.abs(self.wins.mean(axis=1) - 0.5).argmin()
-        seats = int(self.seats[telling])
-        worth = statistics.plain_matches(self.wins[telling], n * seats) / seats
         agents = [self._standing(i, name, ratings[i]) for i, name in enumerate(names)]
         for i, (illegal, asked) in enumerate(self.illegal.tolist() if substitute else ()):
             agents[i] = dataclasses.replace(agents[i], illegal_moves=illegal, decisions=asked)
+        met = (total := self.ahead.sum(axis=0)) + total.T
+        pairs = itertools.permutations(range(len(names)), 2)
         return ArenaResult(
             agents=agents,
-            format_version=3 if shuffled else 2 if substitute else 1,
             seating="all" if shuffled else "given",
-            pairings=[self._pairing(agent, other) for agent, other in pairs],
+            pairings=[self._pairing(agent, other) for agent, other in pairs if met[agent, other]],
             rules=self.rules,
             mode=self.mode,
             seed=seed,
             duplicate=duplicate,
-            matches=self.sets * n,
-            plain_matches=round(worth),
+            matches=self.matches,
+            plain_matches=round(self._worth()),
+            lineups=[list(one.lineup) for one in self.played],
+            sets=self._outcomes(),
         )
+
+    def _worth(self) -> float:
+        # A win rate near 0 or 1 says little about how much luck was cancelled.
+        rates = self.wins.sum(axis=1) / self.seats.sum(axis=1)
+        telling = 0 if self.mode == "duel" else np.abs(rates - 0.5).argmin()
+        shares, seats = (
+            statistics.by_set(self.wins[telling], self.seats[telling]),
+            self.seats[telling],
+        )
+        return statistics.plain_matches(shares, seats.max()) * self.matches / seats.sum()
+
+    def _outcomes(self) -> dict[str, list[float]]:
+        """The columns of `ArenaFigures.sets`."""
+        parts = []
+        for number, (lineup, tally, sets, matches) in enumerate(self.played):
+            for agent in dict.fromkeys(lineup):
+                slots = np.equal(lineup, agent)
+                parts.append(
+                    {
+                        "lineup": np.full(len(sets), number),
+                        "agent": np.full(len(sets), agent),
+                        "set": sets,
+                        "seats": matches * slots.sum(),
+                        "wins": tally.wins[:, slots].sum(axis=1, dtype=float).round(6),
+                        "points": tally.points[:, slots].sum(axis=1, dtype=int),
+                        "hands": tally.places[:, slots].sum(axis=(1, 2), dtype=int),
+                    }
+                )
+        return {name: np.concatenate([part[name] for part in parts]).tolist() for name in parts[0]}
 
     def _standing(self, agent: int, name: str, rating: statistics.Estimate) -> Standing:
         hands = self.places[agent].sum(axis=1)
@@ -90,10 +127,12 @@ class Standings:
         return Standing(name, *self._win_rate(agent), *points, values, intervals, *rating)
 
     def _pairing(self, agent: int, other: int) -> Pairing:
-        n = self.in_set
         meetings = self.ahead[:, agent, other] + self.ahead[:, other, agent]
-        ahead = statistics.share(self.ahead[:, agent, other] / meetings, int(meetings[0]))
-        gap = statistics.difference(self.wins[agent], self.wins[other], n)
-        alone = self.alone.get((agent, other))
-        wins = (None, None) if alone is None else statistics.share(alone, n)
-        return Pairing(agent, other, *ahead, *gap, *wins)
+        ahead = statistics.share_of(self.ahead[:, agent, other], meetings)
+        first, second = (statistics.by_set(self.wins[i], self.seats[i]) for i in (agent, other))
+        gap = statistics.difference(first, second, self.in_set)
+        for lineup, tally, _, matches in self.played if self.mode != "table" else ():
+            if lineup[:2] == (agent, other):
+                wins = statistics.share_of(tally.wins[:, 0], matches)
+                return Pairing(agent, other, *ahead, *gap, *wins)
+        return Pairing(agent, other, *ahead, *gap, None, None)

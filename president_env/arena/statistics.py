@@ -18,6 +18,11 @@ class Estimate(NamedTuple):
     value: float
     interval: tuple[float, float]
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """The estimate of a figure that cannot be outside these bounds."""
+        low, high = self.interval
+        return Estimate(self.value, (float(max(low, least)), float(min(high, most))))
+
 
 def _quantile(sets: int) -> float:
     return float(special.stdtrit(max(sets - 1, 1), 0.975))
@@ -49,12 +54,29 @@ def share(shares: np.ndarray, matches_in_set: int) -> Estimate:
     return Estimate(p, (min(max(centre - half, 0.0), p), max(min(centre + half, 1.0), p)))
 
 
+def by_set(amounts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each set's amount over its count. Where counts differ, the delta method's stand-in for it.
+
+    Either way their mean is the total amount over the total count.
+    """
+    amounts, counts = np.asarray(amounts, float), np.asarray(counts, float)
+    if counts.min() == counts.max():
+        return amounts / counts
+    value = amounts.sum() / counts.sum()
+    return value + (amounts - value * counts) / counts.mean()
+
+
+def share_of(wins: np.ndarray, matches: np.ndarray) -> Estimate:
+    """The `share` of each set's matches. A set without any says nothing."""
+    return share(by_set(wins[matches > 0], matches[matches > 0]), int(matches.max()))
+
+
 def difference(first: np.ndarray, second: np.ndarray, matches_in_set: int) -> Estimate:
     """Student's interval for the paired difference between two shares on the same deals."""
     gaps = np.asarray(first, float) - second
     half = _quantile(len(gaps)) * math.sqrt(_variance_of_mean(gaps, 1 / matches_in_set))
     gap = float(gaps.mean())
-    return Estimate(gap, (max(gap - half, -1.0), min(gap + half, 1.0)))
+    return Estimate(gap, (gap - half, gap + half)).within(-1, 1)
 
 
 def ratio(amounts: np.ndarray, counts: np.ndarray, high: float) -> Estimate:
@@ -65,7 +87,7 @@ def ratio(amounts: np.ndarray, counts: np.ndarray, high: float) -> Estimate:
     value = float(amounts.sum() / counts.sum())
     error = math.sqrt(_variance_of_mean(amounts - value * counts, 1)) / float(counts.mean())
     half = _quantile(len(counts)) * error
-    return Estimate(value, (max(value - half, 0.0), min(value + half, high)))
+    return Estimate(value, (value - half, value + half)).within(0, high)
 
 
 def ratings(ahead: np.ndarray) -> list[Estimate]:

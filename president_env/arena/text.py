@@ -1,15 +1,24 @@
 """Results as tables of text, for the terminal and the report alike."""
 
 import io
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from president_env.arena.figures import ArenaFigures, BenchmarkFigures, Interval, TrialFigures
-from president_env.options import judged_by_points, points_by_place, rules_label
+from president_env.arena.figures import (
+    ArenaFigures,
+    BenchmarkFigures,
+    ComparisonFigures,
+    Interval,
+    TrialFigures,
+)
+from president_env.options import Rules, judged_by_points, points_by_place, rules_label
 from president_env.rules.titles import place_names
+
+SHORT_NAME = 12  # a longer one is not repeated at the head of a column
 
 
 class Section(NamedTuple):
@@ -24,6 +33,10 @@ def percent(value: float, interval: Interval) -> str:
 
 def share_gap(value: float, interval: Interval) -> str:
     return f"{100 * value:+.1f} ({100 * interval[0]:+.1f} to {100 * interval[1]:+.1f})"
+
+
+def points(value: float, interval: Interval, sign: str = "") -> str:
+    return "{0:{3}.3f} ({1:{3}.3f} to {2:{3}.3f})".format(value, *interval, sign)
 
 
 def give_or_take(value: float, interval: Interval) -> str:
@@ -45,7 +58,7 @@ def as_text(sections: list[Section]) -> str:
         for row in rows:
             table.add_row(*map(str, row))
         console.out(caption, highlight=False)
-        console.print(table)
+        console.print(table if header else "")
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines()).strip()
 
 
@@ -56,46 +69,77 @@ def agent_labels(result: ArenaFigures) -> list[str]:
 
 
 def arena_sections(result: ArenaFigures) -> list[Section]:
-    agents, names = result.agents, agent_labels(result)
-    named = list(zip(names, agents, strict=True))
-    standings = [
+    """What answers the question that was asked. The report has more."""
+    sections = [standings_section(result)]
+    if result.mode == "round_robin":
+        sections.append(head_to_head_section(result))
+    return sections + illegal_moves_sections(result)
+
+
+def standings_section(result: ArenaFigures) -> Section:
+    header = ["agent", "match wins", "points a hand", "rating"]
+    rows = [
         [
             name,
             percent(agent.win_rate, agent.win_rate_ci),
-            "{:.3f} ({:.3f} to {:.3f})".format(agent.points_per_hand, *agent.points_per_hand_ci),
+            points(agent.points_per_hand, agent.points_per_hand_ci),
             "{:+.0f} ({:+.0f} to {:+.0f})".format(agent.rating, *agent.rating_ci),
         ]
-        for name, agent in named
+        for name, agent in zip(agent_labels(result), result.agents, strict=True)
     ]
-    places = [[name, *map(give_or_take, agent.places, agent.places_ci)] for name, agent in named]
-    header = ["agent", "match wins", "points a hand", "rating"]
-    for row in [header, *standings] if judged_by_points(result.rules) else ():
-        row[1:3] = row[2], row[1]
-    sections = [
-        Section(_method(result), header, standings),
-        Section("Places, as shares of hands:", ["agent", *place_names(result.rules)], places),
-    ]
+    for row in (header, *rows):
+        if judged_by_points(result.rules):
+            row[1:3] = row[2], row[1]
+        if result.mode == "duel":  # two ratings only say the same again
+            row.pop()
+    return Section(_method(result), header, rows)
 
-    def matrix(caption: str, figure: str) -> Section:
-        rows = [[name, *[""] * len(names)] for name in names]
-        cell = share_gap if figure == "win_rate_difference" else percent
-        for pair in result.pairings:
-            estimate = getattr(pair, figure), getattr(pair, f"{figure}_ci")
-            rows[pair.agent][1 + pair.other] = cell(*estimate)
-        return Section(caption, ["agent", *names], rows)
 
+def places_section(result: ArenaFigures) -> Section:
+    named = zip(agent_labels(result), result.agents, strict=True)
+    rows = [[name, *map(give_or_take, agent.places, agent.places_ci)] for name, agent in named]
+    return Section("Places, as shares of hands:", ["agent", *place_names(result.rules)], rows)
+
+
+def head_to_head_section(result: ArenaFigures) -> Section:
     if result.mode == "round_robin":
-        sections.append(matrix("Match wins alone against a table of:", "win_rate_alone"))
-    else:
-        sections.append(matrix("Matches ended with a higher score than:", "ahead"))
-    sections.append(
-        matrix("Paired lead in match wins, in percentage points, over:", "win_rate_difference")
-    )
-    if counts := [(name, a.illegal_moves or 0, a.decisions) for name, a in named if a.decisions]:
-        rows = [[name, f"{n:,}", f"{of:,}", f"{n / of:.2%}"] for name, n, of in counts]
-        header = ["agent", "illegal", "decisions", "share"]
-        sections.append(Section("Illegal moves, each replaced by a legal one:", header, rows))
-    return sections
+        return _matrix(result, "Match wins alone against a table of:", "win_rate_alone", percent)
+    return _matrix(result, "Matches ended with a higher score than:", "ahead", percent)
+
+
+def gaps_section(result: ArenaFigures) -> Section:
+    caption = "The match wins of the first table less those of another, in percentage points"
+    caption += ". This is over all their line-ups, and not head to head" * (result.mode != "table")
+    return _matrix(result, f"{caption}:", "win_rate_difference", share_gap)
+
+
+def _matrix(
+    result: ArenaFigures, caption: str, figure: str, cell: Callable[[float, Interval], str]
+) -> Section:
+    names = heads = agent_labels(result)
+    if max(map(len, names)) > SHORT_NAME:
+        heads = [f"{number}." for number in range(1, len(names) + 1)]
+        names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)]
+    rows = [[name, *[""] * len(names)] for name in names]
+    for pair in result.pairings:
+        rows[pair.agent][1 + pair.other] = cell(
+            getattr(pair, figure), getattr(pair, f"{figure}_ci")
+        )
+    return Section(caption, ["agent", *heads], rows)
+
+
+def illegal_moves_sections(result: ArenaFigures) -> list[Section]:
+    named = zip(agent_labels(result), result.agents, strict=True)
+    counts = [(name, a.illegal_moves or 0, a.decisions) for name, a in named if a.decisions]
+    rows = [[name, f"{n:,}", f"{of:,}", f"{n / of:.2%}"] for name, n, of in counts]
+    header = ["agent", "illegal", "decisions", "share"]
+    return [Section("Illegal moves, each replaced by a legal one:", header, rows)] * bool(rows)
+
+
+def _par(rules: Rules) -> str:
+    if judged_by_points(rules):
+        return f"{sum(points_by_place(rules)) / rules.players:g} points a hand"
+    return f"{1 / rules.players:.1%}"
 
 
 def _method(result: ArenaFigures) -> str:
@@ -110,13 +154,50 @@ def _method(result: ArenaFigures) -> str:
     if result.duplicate:
         played = f"{result.matches:,} duplicate matches{each}"
         played += f", worth {result.plain_matches:,} plain ones"
-    par = f"{1 / players:.1%}"
     if judged_by_points(result.rules):
-        par = f"{sum(points_by_place(result.rules)) / players:g} points a hand"
         played += f"; each has {result.rules.max_hands} hands, which titles tie together"
+    source = f"seed {result.seed}"
+    if result.seed is None:
+        source, seating = "from records", "As they sat" if result.mode == "table" else seating
     return (
-        f"{seating} ({rules_label(result.rules)}; seed {result.seed}).\n{played}.\n"
-        f"Figures are for one seat, with 95% intervals. Par is {par}."
+        f"{seating} ({rules_label(result.rules)}; {source}).\n{played}.\n"
+        f"Figures are for one seat, with 95% intervals. Par is {_par(result.rules)}."
+    )
+
+
+def comparison_sections(result: ComparisonFigures) -> list[Section]:
+    wins, methods = result.score == "win_rate", result.methods
+    cell = percent if wins else points
+    caption = (
+        f"{'Matches won' if wins else 'Points a hand'} alone against {result.rules.players - 1} "
+        f"{result.against} ({rules_label(result.rules)}; seed {result.seed}).\n"
+        f"{result.matches:,} {'duplicate' if result.duplicate else 'plain'} matches for each run, "
+        f"all on the same deals.\nThe 95% intervals are over runs and deals. Par is "
+        f"{_par(result.rules)}."
+    )
+    rows = [
+        [m.name, str(len(m.runs)), cell(m.mean, m.mean_ci), cell(m.iqm, m.iqm_ci)] for m in methods
+    ]
+    sections = [Section(caption, ["method", "runs", "mean", "interquartile mean"], rows)]
+    rows = [
+        [
+            f"{methods[gap.method].name} over {methods[gap.other].name}",
+            share_gap(gap.value, gap.ci) if wins else points(gap.value, gap.ci, "+"),
+            "{:.2f} ({:.2f} to {:.2f})".format(gap.improvement, *gap.improvement_ci),
+            "yes" if gap.ci[0] > 0 or gap.ci[1] < 0 else "no",
+        ]
+        for gap in result.differences
+    ]
+    caption = f"Differences of the means, in {'percentage points' if wins else 'points a hand'}:"
+    header = ["methods", "difference", "probability of improvement", "clear of zero"]
+    return sections + [Section(caption, header, rows)] * bool(rows)
+
+
+def runs_section(result: ComparisonFigures) -> Section:
+    cell = percent if result.score == "win_rate" else points
+    rows = [[r.name, m.name, cell(r.score, r.score_ci)] for m in result.methods for r in m.runs]
+    return Section(
+        "Each run, with its interval over deals alone:", ["run", "method", "score"], rows
     )
 
 
@@ -127,8 +208,12 @@ def benchmark_sections(result: BenchmarkFigures) -> list[Section]:
         f"three of each opponent.\n{result.matches:,} {dealt} each, with 95% intervals. "
         "Par is 25.0%."
     )
-    row = [result.agent, *(percent(score.win_rate, score.win_rate_ci) for score in result.scores)]
-    return [Section(caption, ["agent", *(score.opponent for score in result.scores)], [row])]
+    *scores, headline = (percent(score.win_rate, score.win_rate_ci) for score in result.scores)
+    header = ["agent", *(score.opponent for score in result.scores[:-1])]
+    return [
+        Section(caption, header, [[result.agent, *scores]]),
+        Section(f"The benchmark's score, which is their mean: {headline}", [], []),
+    ]
 
 
 def trial_sections(result: TrialFigures) -> list[Section]:

@@ -11,6 +11,7 @@ import cloudpickle
 import joblib
 
 from president_env.agents.blame import FAILURES, cause
+from president_env.agents.pools import members_of
 from president_env.agents.registry import Entrant
 from president_env.arena.matches import Block, Tally, play_block
 from president_env.arena.records import Record
@@ -52,9 +53,10 @@ def play_parcels(block: Block, *packed: bytes) -> Played:
     entrants = tuple(agents.get(number, agents[max(agents)]) for number in range(max(agents) + 1))
     records: list[Record] = []
     try:
-        before = list(map(_memory, agents.values()))
+        members = [member for entry in agents.values() for member in members_of(entry)]
+        before = list(map(_memory, members))
         tally = play_block(dataclasses.replace(block, agents=entrants), None, records.append)
-        for agent, memory in zip(agents.values(), before, strict=True):
+        for agent, memory in zip(members, before, strict=True):
             if _memory(agent) != memory:
                 why = "keeps state from call to call, which no `seed` method of its own resets"
                 return Played(None, [], StaysHere(f"{agent.name} {why}"))

@@ -25,6 +25,7 @@ for command in (
     learning.train,
     learning.exploit,
     measuring.arena,
+    measuring.compare,
     measuring.benchmark,
     measuring.tips,
     playing.serve,

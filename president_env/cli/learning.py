@@ -96,8 +96,11 @@ def exploit(
     own_weights: Annotated[
         bool, Option("--own-weights", help="Start from the agent's own weights.")
     ] = False,
-    matches: Annotated[int, Option(help="For measuring the best response.")] = 4000,
-    out: Annotated[Path | None, Option(help="Keep the best response in this folder.")] = None,
+    matches: Annotated[int, Option(help="For measuring the trained response.")] = 4000,
+    search_matches: Annotated[
+        int | None, Option(help="For measuring the search; 0 for none.  [default: 1,500 hands]")
+    ] = None,
+    out: Annotated[Path | None, Option(help="Keep the trained response in this folder.")] = None,
     rules: options.Preset = None,
     changes: options.Changes = None,
     seed: options.Seed = 0,
@@ -107,9 +110,9 @@ def exploit(
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train a best response to an agent: a lower bound on how beatable it is."""
+    """Train and search for a best response to an agent: a lower bound on how beatable it is."""
     if exact:
-        if minutes or steps or own_weights or out:
+        if minutes or steps or own_weights or out or search_matches:
             raise PresidentError("--exact trains nothing: leave out the options of training.")
         found = pe.exploitability(agent, table_rules(rules or "small", changes))
         print(found.to_json() if as_json else found)
@@ -122,6 +125,7 @@ def exploit(
             steps=steps,
             own_weights=own_weights,
             matches=matches,
+            search_matches=search_matches,
             out=out or scratch,
             seed=seed,
             device=device,
@@ -132,7 +136,10 @@ def exploit(
         print(result.to_json())
         return
     print(result)
+    trained = f"{training['steps']:,} steps of training in {training['seconds'] / 60:.1f} minutes"
+    searched = result.agents[0].name.endswith("(search)")
+    way = f"By search, which did better than {trained}" if searched else f"After {trained}"
     print(
-        f"\nAfter {training['steps']:,} steps in {training['seconds'] / 60:.1f} minutes, "
-        f"one seat wins {result.agents[0].win_rate:.1%} against {agent}. This is a lower bound."
+        f"\n{way}, one seat wins {result.agents[0].win_rate:.1%} against {agent}. "
+        "This is a lower bound."
     )

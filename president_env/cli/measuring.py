@@ -1,19 +1,27 @@
-"""`president arena`, `benchmark` and `tips`."""
+"""`president arena`, `compare`, `benchmark` and `tips`."""
 
+import glob
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import president_env as pe
+from president_env.agents.registry import split_list
 from president_env.cli import options
 from president_env.cli.options import table_rules
-from president_env.errors import require
-from president_env.files import write_text
+from president_env.errors import PresidentError, brief, require
+from president_env.files import FileKind, write_text
+
+if TYPE_CHECKING:
+    from president_env.arena.results import ArenaResult, Comparison
 
 
 def arena(
-    agents: Annotated[list[str], Argument(help=f"Two or more of: {options.AGENT}.")],
+    agents: Annotated[
+        list[str], Argument(help=f"Two or more of: {options.AGENT}. Or a pool: {options.POOL}.")
+    ],
     matches: Annotated[int | None, Option(help="For each line-up.  [default: 2000]")] = None,
     precision: Annotated[
         float | None, Option(help="Instead, play until win rates are within this, such as 0.01.")
@@ -22,20 +30,15 @@ def arena(
     seating: Annotated[
         str, Option(help="With --table: average over all orders, or keep the given one.")
     ] = "all",
-    duplicate: Annotated[
-        bool | None,
-        Option(
-            "--duplicate/--plain",
-            help="Replay each set of deals in every rotation.  [default: unless your code plays]",
-        ),
-    ] = None,
+    duplicate: options.Duplicate = None,
     rules: options.Preset = None,
     changes: options.Changes = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
     csv: Annotated[Path | None, Option(help="Write a row for each agent to this file.")] = None,
-    report: Annotated[Path | None, Option(help="Write one HTML page with charts.")] = None,
+    report: options.Report = None,
     record: Annotated[Path | None, Option(help="Add the matches to this JSON Lines file.")] = None,
+    journal: options.Journal = None,
     on_illegal: Annotated[
         str, Option(help="raise, or substitute a legal move and count how often.")
     ] = "raise",
@@ -45,13 +48,9 @@ def arena(
 ) -> None:
     """Seat one agent against a table of another; with more, a round robin."""
     from president_env.arena.records import RECORDS
-    from president_env.arena.report import REPORT
     from president_env.arena.results import CSV
 
-    options.check_outputs((csv, CSV), (report, REPORT), (record, RECORDS))
-    if report:
-        require("matplotlib", "plot")
-        require("jinja2", "plot")
+    _check_outputs(report, journal, (csv, CSV), (record, RECORDS))
     result = pe.run_arena(
         agents,
         table_rules(rules, changes),
@@ -62,12 +61,88 @@ def arena(
         precision=precision,
         duplicate=duplicate,
         record=record,
+        journal=journal,
         on_illegal=on_illegal,
         jobs=jobs,
         ray=ray,
         backend=backend,
         progress=True,
     )
+    _publish(result, as_json, csv, report)
+
+
+def compare(
+    methods: Annotated[
+        list[str],
+        Argument(
+            metavar="NAME=RUNS...", help="A method's runs, as in ppo=a,b,c or 'ppo=runs/ppo-*'."
+        ),
+    ],
+    against: Annotated[
+        str, Option(metavar="AGENT", help=f"The field: an agent, {options.POOL}.")
+    ] = "population",
+    matches: Annotated[int, Option(help="For each run.")] = 2000,
+    duplicate: options.Duplicate = None,
+    rules: options.Preset = None,
+    changes: options.Changes = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+    csv: Annotated[Path | None, Option(help="Write a row for each run to this file.")] = None,
+    report: options.Report = None,
+    journal: options.Journal = None,
+    jobs: options.Jobs = 1,
+    ray: options.Ray = None,
+    backend: options.Backend = "auto",
+) -> None:
+    """Compare methods, each by several runs, with intervals over runs and deals."""
+    from president_env.arena.results import COMPARISON_CSV
+
+    _check_outputs(report, journal, (csv, COMPARISON_CSV))
+    result = pe.compare(
+        _runs_by_method(methods),
+        against,
+        table_rules(rules, changes),
+        matches,
+        seed,
+        duplicate=duplicate,
+        journal=journal,
+        jobs=jobs,
+        ray=ray,
+        backend=backend,
+        progress=True,
+    )
+    _publish(result, as_json, csv, report)
+
+
+def _runs_by_method(typed: list[str]) -> dict[str, list[str]]:
+    """A name may repeat, as a shell makes it for ppo=runs/ppo-{1,2,3}."""
+    methods: dict[str, list[str]] = {}
+    for item in typed:
+        name, equals, runs = (part.strip() for part in item.partition("="))
+        if not (name and equals) or "[" in name:
+            raise PresidentError(f"Write a method as name=run,run, not {brief(item)}.")
+        for run in map(os.path.expanduser, split_list(runs) or [""]):
+            if not (found := sorted(glob.glob(run)) if "*" in run or not run else [run]):
+                raise PresidentError(f"No run of {brief(name)} matches {brief(run)}.")
+            methods.setdefault(name, []).extend(found)
+    return methods
+
+
+def _check_outputs(
+    report: Path | None, journal: Path | None, *others: tuple[Path | None, FileKind]
+) -> None:
+    from president_env.arena.journal import JOURNAL
+    from president_env.arena.report import REPORT
+
+    options.check_outputs(*others, (report, REPORT), (journal, JOURNAL))
+    if report:
+        require("matplotlib", "plot")
+        require("jinja2", "plot")
+
+
+def _publish(
+    result: "ArenaResult | Comparison", as_json: bool, csv: Path | None, report: Path | None
+) -> None:
     try:  # files first, since printing may meet a closed pipe
         if csv:
             write_text(csv, result.to_csv())
@@ -80,16 +155,17 @@ def arena(
 def benchmark(
     agent: options.Agent,
     version: Annotated[
-        int | None, Option(help="1 plays duplicate deals, even where your code could recall them.")
+        int | None, Option(help="1 has no held-out field, and plays duplicate deals.  [default: 2]")
     ] = None,
     as_json: options.Json = False,
+    journal: options.Journal = None,
     jobs: options.Jobs = 1,
     ray: options.Ray = None,
     backend: options.Backend = "auto",
 ) -> None:
-    """Play the fixed benchmark, for one row that papers can compare."""
+    """Play the fixed benchmark, for one figure that papers can compare."""
     result = pe.run_benchmark(
-        agent, version=version, jobs=jobs, ray=ray, backend=backend, progress=True
+        agent, version=version, journal=journal, jobs=jobs, ray=ray, backend=backend, progress=True
     )
     print(result.to_json() if as_json else result)
 

@@ -11,14 +11,19 @@ from president_env.files import FileKind, check_output
 from president_env.options import Rules, RulesLike, make_rules
 
 AGENT = (
-    "random, greedy, tips, search, champion, generalist, expert, a run's folder, module:Class or "
-    "file.py:Class"
+    "random, greedy, tips, search, champion, generalist, expert, another of the population, a "
+    "run's folder, module:Class or file.py:Class"
 )
+POOL = "population, population[training], population[held_out] or pool[tips,champion=3]"
 
 Agent = Annotated[str, Argument(help=f"One of: {AGENT}.")]
 Opponents = Annotated[
     list[str] | None,
-    Option("--opponents", metavar="AGENT", help="Once for all other seats, or once for each."),
+    Option(
+        "--opponents",
+        metavar="AGENT",
+        help=f"Once for all other seats, or once for each. Or a pool: {POOL}.",
+    ),
 ]
 Preset = Annotated[
     str | None,
@@ -37,6 +42,17 @@ AnySeed = Annotated[int | None, Option("--seed", help="Fixes the deals. By defau
 Backend = Annotated[str, Option(help="auto, numpy or numba. The result is the same.")]
 Jobs = Annotated[int, Option(help="Processes. The result is the same.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Ray cluster.")]
+Journal = Annotated[
+    Path | None, Option(help="Keep every decision in this file, to go on from it after a stop.")
+]
+Duplicate = Annotated[
+    bool | None,
+    Option(
+        "--duplicate/--plain",
+        help="Replay each set of deals in every rotation.  [default: unless your code plays]",
+    ),
+]
+Report = Annotated[Path | None, Option(help="Write one HTML page with charts.")]
 Json = Annotated[bool, Option("--json", help="Print only a JSON object.")]
 
 

@@ -162,11 +162,15 @@ class Asker:
             return method(*self.looks(games, version))
         players, engines = self.engine.to_act(games), [self.engine]
         context = self.context(games, players, ~self._asked[games, players], version, engines)
-        self._asked[games, players] = True
+        self.note_asked(games)
         try:
             return method(*self.looks(games, version), context=context)
         finally:
             engines.clear()
+
+    def note_asked(self, games: np.ndarray) -> None:
+        """Whoever acts in these games has now had its first decision."""
+        self._asked[games, self.engine.to_act(games)] = True
 
     def context(
         self,

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from president_env.agents.blame import reseed
+from president_env.agents.pools import Opponents, Pool, read_opponents
 from president_env.agents.seating import Seating, illegal
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import encoding_of
@@ -21,7 +22,6 @@ from president_env.engine.engine import Engine
 from president_env.engine.match import Match
 from president_env.engine.positions import read_position
 from president_env.envs.common import NotStartedError, Substitute
-from president_env.envs.pools import Opponents, Pool, read_opponents
 from president_env.errors import IllegalMoveError, PresidentError, whole_number
 from president_env.options import RulesLike, make_rules
 from president_env.pickling import Picklable

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
+from president_env.agents.pools import Opponents
 from president_env.engine.checks import as_games
 from president_env.envs.common import RENDER_FPS, check_render_mode, observation_box, render
 from president_env.envs.learner_seats import LearnerSeats
 from president_env.envs.learner_view import ManyLearners
-from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError, require
 from president_env.options import OPTIONS, RulesLike
 from president_env.pickling import Picklable

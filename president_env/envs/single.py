@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from president_env.agents.pools import Opponents
 from president_env.engine.checks import as_action
 from president_env.envs.common import (
     RENDER_FPS,
@@ -17,7 +18,6 @@ from president_env.envs.common import (
 from president_env.envs.learner_seats import LearnerSeats
 from president_env.envs.learner_view import LearnerView
 from president_env.envs.names import Name
-from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError
 from president_env.options import RulesLike
 from president_env.pickling import Picklable

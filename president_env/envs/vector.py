@@ -7,6 +7,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from president_env.agents.pools import Opponents
 from president_env.envs.common import (
     RENDER_FPS,
     RENDER_MODES,
@@ -18,7 +19,6 @@ from president_env.envs.common import (
 from president_env.envs.learner_seats import LearnerSeats
 from president_env.envs.learner_view import ManyLearners
 from president_env.envs.names import Names
-from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError, whole_number
 from president_env.options import RulesLike
 from president_env.pickling import Picklable

@@ -7,6 +7,7 @@ import numpy as np
 
 from president_env.agents.base import BuiltIn
 from president_env.agents.network import NeuralAgent
+from president_env.agents.pools import Pool
 from president_env.agents.search.expert import ExpertAgent
 from president_env.engine.engine import Engine
 from president_env.engine.match import Match
@@ -78,4 +79,5 @@ NAMES: dict[str, Stored] = {
     "agents.search.playouts": {"Playouts": SimpleNamespace},
     "agents.search.quick_network": {"QuickNetwork": SimpleNamespace},
     "agents.search.trust": {"Trust": SimpleNamespace},
+    "envs.pools": {"Pool": Pool},
 }

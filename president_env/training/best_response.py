@@ -1,20 +1,26 @@
 """A best response to an agent: how much one seat can win against a table of its frozen copies."""
 
+import math
 import tempfile
 from typing import Any
 
-from president_env.agents.registry import AgentLike, entrant
+from president_env.agents.noisy import NoisyAgent
+from president_env.agents.registry import AgentLike, Entrant, entrant
+from president_env.agents.search.agent import SearchAgent
+from president_env.agents.search.expert import ExpertAgent
 from president_env.arena.contest import run_arena
 from president_env.arena.results import ArenaResult
-from president_env.arena.schedule import sets_for
+from president_env.arena.schedule import MAX_MATCHES, sets_for
+from president_env.errors import whole_number
 from president_env.files import PathLike
-from president_env.options import RulesLike, make_rules, split_rule_options
+from president_env.options import Rules, RulesLike, judged_by_points, make_rules, split_rule_options
 from president_env.training.folder import RunFolder
 from president_env.training.plan import Request
 from president_env.training.run import Callback, Run
 
 # Bolder than other fine-tuning, since it is meant to leave the policy that it starts from.
 OWN_WEIGHTS = {"rate": 6e-4, "warm_up": 0.0}
+SEARCH_BUDGET, SEARCH_HANDS = 10_000, 1500  # at the classic table, about ten minutes on one core
 
 
 def exploit(
@@ -25,6 +31,7 @@ def exploit(
     steps: int | None = None,
     own_weights: bool = False,
     matches: int = 4000,
+    search_matches: int | None = None,
     out: PathLike | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -32,19 +39,24 @@ def exploit(
     callback: Callback | None = None,
     **settings: Any,
 ) -> ArenaResult:
-    """Train a best response to an agent, and measure it on other deals.
+    """Look for a best response to an agent in two ways, and give the better one's result.
 
-    The result's first agent is the response. What it wins is a lower bound on how beatable the
-    agent is. The arguments not listed here are those of `train`.
+    One is trained against the agent. The other searches, with the agent as its model of the table.
+    The result's first agent is the response whose interval starts higher. What it wins is a lower
+    bound on how beatable the agent is. The arguments not listed here are those of `train`.
 
     Args:
         own_weights: start from a copy of the agent.
-        matches: for measuring the response.
-        out: keep the response's run in this folder.
+        matches: for measuring the trained response.
+        search_matches: for measuring the search, or 0 for none. By default about 1,500 hands'
+            worth, and at most `matches`. An agent that searches itself is not searched against.
+        out: keep the trained response's run in this folder.
     """
     options, settings = split_rule_options(settings)
     rules = make_rules(rules, **options)
     sets_for(matches, rules.players)  # refuse a bad number before the training
+    if search_matches is not None:
+        whole_number("search_matches", search_matches, 0, MAX_MATCHES)
     start, settings = (agent, OWN_WEIGHTS | settings) if own_weights else (None, settings)
     request = Request(
         rules=rules,
@@ -60,4 +72,32 @@ def exploit(
         run = Run(RunFolder(out or scratch, resume=False), request)
         response = entrant(run.go(device, progress, callback), rules)
     agents = [response._replace(name="best response"), agent]
-    return run_arena(agents, rules, matches, seed, progress=progress)
+    results = [trained := run_arena(agents, rules, matches, seed, progress=progress)]
+    if search_matches is None:
+        search_matches = min(matches, math.ceil(SEARCH_HANDS / _hands_in_a_match(trained)))
+    if search_matches and (search := _search_against(agent, rules)):
+        other_deals = (trained.seed or 0) ^ 1
+        results.append(
+            run_arena([search, agent], rules, search_matches, other_deals, progress=progress)
+        )
+    figure = "points_per_hand_ci" if judged_by_points(rules) else "win_rate_ci"
+    return max(results, key=lambda result: getattr(result.agents[0], figure)[0])
+
+
+def _hands_in_a_match(result: ArenaResult) -> float:
+    return sum(result.sets["hands"]) / sum(result.sets["seats"]) if result.sets else 1
+
+
+def _search_against(agent: AgentLike, rules: Rules) -> Entrant | None:
+    """`expert` with the agent as its policy, or `search` where the agent has no probabilities."""
+    model = entrant(agent, rules)
+    built = model.given or model.build(0)
+    if isinstance(
+        built.agent if isinstance(built, NoisyAgent) else built, SearchAgent | ExpertAgent
+    ):
+        return None  # each of its moves in a rollout would be a search
+    if hasattr(built, "probabilities"):
+        search = entrant("expert", rules, policy=model, budget=SEARCH_BUDGET)
+    else:
+        search = entrant("search", rules, playout=model)
+    return search._replace(name="best response (search)")

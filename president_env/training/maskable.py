@@ -16,8 +16,8 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from torch import Tensor, nn
 
+from president_env.agents.pools import Opponents
 from president_env.encoding.lists import lists_of
-from president_env.envs.pools import Opponents
 from president_env.envs.sb3 import PresidentVecEnv
 from president_env.networks.checkpoint import Checkpoint
 from president_env.networks.columns import choose_columns, cut_columns

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from president_env.agents.pools import Opponents
 from president_env.agents.registry import BUILT_IN, AgentLike, name_of, one_or_more
 from president_env.encoding.versions import encoding_of
-from president_env.envs.pools import Opponents
 from president_env.errors import PresidentError, brief, whole_number
 from president_env.networks.checkpoint import Checkpoint
 from president_env.options import Rules, judged_by_points, rules_label, spell
@@ -96,7 +96,8 @@ def _name(agent: Any) -> Any:
         return {_name(member): float(weight) for member, weight in agent.items()}
     name = name_of(agent)
     # Stored as it is, a folder's name would mean the built-in agent on resuming.
-    return f"./{name}" if isinstance(agent, os.PathLike) and name.lower() in BUILT_IN else name
+    hidden = isinstance(agent, os.PathLike) and name.lower() in (*BUILT_IN, "population")
+    return f"./{name}" if hidden else name
 
 
 def _has_object(opponent: object) -> bool:

@@ -9,9 +9,9 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from president_env.agents.network import NeuralAgent
+from president_env.agents.pools import Opponents, read_opponents
 from president_env.agents.registry import AgentLike, entrant, name_of
 from president_env.engine.asking import Agent
-from president_env.envs.pools import Opponents, read_opponents
 from president_env.errors import PresidentError, brief, require
 from president_env.files import PathLike
 from president_env.networks.checkpoint import Checkpoint, save_checkpoint

@@ -11,7 +11,7 @@ from president_env.agents.seating import Seating, illegal
 from president_env.arena.matches import tally_matches
 from president_env.arena.records import Record
 from president_env.arena.results import ArenaResult
-from president_env.arena.standings import Standings
+from president_env.arena.standings import LineUp, Standings
 from president_env.engine.game import Game
 from president_env.engine.match import new_match
 from president_env.errors import PresidentError
@@ -191,7 +191,7 @@ class Referee:
         matches, players = np.arange(len(scores)), tuple(range(wire.PLAYERS))
         hands = [(matches, of_hand) for of_hand in places.swapaxes(0, 1)]
         tally = tally_matches(hands, scores, illegal_moves, np.tile(players, (len(matches), 1)))
-        standings = Standings(self.rules, "table", [players], [tally], in_set=1)
+        standings = Standings(self.rules, "table", [LineUp.in_every_set(players, tally, 1)])
         return standings.result(
             self.names, self.seed, duplicate=False, substitute=True, shuffled=True
         )

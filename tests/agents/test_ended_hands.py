@@ -110,7 +110,17 @@ def test_at_a_persons_table():
 def test_as_the_opponent_of_a_best_response(tmp_path):
     pytest.importorskip("torch")
     listener, rules = Listener(), make_rules("small", forbidden_finish=False)
-    pe.exploit(listener, rules, steps=200, matches=2, tables=4, batch=64, widths=[8], out=tmp_path)
+    pe.exploit(
+        listener,
+        rules,
+        steps=200,
+        matches=2,
+        search_matches=0,
+        tables=4,
+        batch=64,
+        widths=[8],
+        out=tmp_path,
+    )
     assert len(listener.over) > 50
     listener.check(rules, len(listener.over))
 

@@ -48,7 +48,7 @@ def test_a_saved_sb3_model_is_seated_only_on_request(tmp_path):
         ("tipz", None, "Did you mean 'tips'"),
         ("tips[keep_set=off]", None, "Did you mean 'keep_sets'"),
         ("tips[keep_sets=maybe]", None, "on or off"),
-        ("greedy[x=1]", None, "takes no options"),
+        ("greedy[x=1]", None, "Choose from: temperature, epsilon"),
         ("search[worlds=0]", None, "worlds must be"),
         ("runs/nowhere", None, "no checkpoint"),
         ("nowhere.py:Agent", None, "No such file"),

@@ -74,7 +74,7 @@ def test_no_users_code_meets_a_deal_twice(run, monkeypatch):
     numbers, real = [], matches.play_block
 
     def note(block, *rest):
-        if any(block.agents[n].given for n in block.lineup):
+        if any(player.given for player, _ in block.players()):
             numbers.extend(block.game_numbers())
         return real(block, *rest)
 
@@ -112,4 +112,4 @@ def test_duplicate_play_and_version_1_can_be_asked_for(monkeypatch, tmp_path):
     assert "duplicate" in president("benchmark", BY_NAME, "--version=1").out
     pe.run_benchmark(agent := Collector(), version=1)
     assert len(set(agent.hands)) == 8 < len(agent.hands)
-    assert "version must be" in president("benchmark", "tips", "--version=2").err
+    assert "version must be" in president("benchmark", "tips", "--version=3").err

@@ -8,7 +8,7 @@ import pytest
 import president_env as pe
 from president_env.agents.registry import entrant
 from president_env.arena import matches, statistics
-from president_env.arena.standings import Standings
+from president_env.arena.standings import LineUp, Standings
 
 T_2, T_3 = 4.302653, 3.182446  # Student's 97.5% points, by degrees of freedom
 # Mean 3/8. The squared deviations add up to 9/16, and to 5/8 with one more set that is 1/4 away.
@@ -49,7 +49,8 @@ def round_robin():
         wins = 2 * np.column_stack([first, 1 - first])
         ahead, places = wins[..., None] * (1 - np.eye(2)), np.stack([wins, wins[:, ::-1]], axis=2)
         tallies.append(matches.Tally(wins, wins, places, ahead, None, np.zeros((4, 2, 2), int)))
-    return Standings(pe.Rules(players=2, points=(1,)), "round_robin", lineups, tallies)
+    played = [LineUp.in_every_set(*one, 2) for one in zip(lineups, tallies, strict=True)]
+    return Standings(pe.Rules(players=2, points=(1,)), "round_robin", played)
 
 
 def test_a_pairing_is_told_from_its_first_agents_side():

@@ -186,3 +186,21 @@ def test_one_hand_between_two_is_learnt_by_mirror_descent_and_samples(tmp_path):
         run = pe.train(tmp_path / rules, rules, self_play=True, steps=1, tables=8, widths=[8])
         assert pe.make_agent(run).sample is samples
         assert pe.make_agent(pe.train(run, resume=True, steps=1)).sample is samples
+
+
+def test_exploit_reports_the_search_where_that_finds_more(tmp_path):
+    rules, tiny = (
+        pe.Rules(ranks=6, max_hands=1),
+        {"steps": 1, "tables": 4, "batch": 64, "widths": [8]},
+    )
+    # It prefers its highest cards, which is poor play.
+    poor = pe.save_agent(tmp_path / "poor", [(np.zeros((53, 270)), np.r_[0:52, 0] / 20)], rules)
+    for agent in (poor, "greedy"):
+        best, trained = (
+            pe.exploit(agent, rules, matches=80, search_matches=n, **tiny).agents[0]
+            for n in (None, 0)
+        )
+        assert (best.name, trained.name) == ("best response (search)", "best response")
+        assert best.win_rate_ci[0] > trained.win_rate_ci[0]
+    found = pe.exploit("search[worlds=1,epsilon=0.5]", rules, matches=8, **tiny)
+    assert found.agents[0].name == "best response"

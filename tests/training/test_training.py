@@ -194,7 +194,14 @@ def test_kills_at_random_moments_and_ctrl_c_leave_a_run_that_resumes(trainer, st
 
 def test_a_best_response_can_start_from_the_agents_own_weights(tmp_path):
     ran = president(
-        "exploit", "champion", "--own-weights", "--steps=1", "--matches=8", "--out", tmp_path
+        "exploit",
+        "champion",
+        "--own-weights",
+        "--steps=1",
+        "--matches=8",
+        "--search-matches=0",
+        "--out",
+        tmp_path,
     )
     assert "lower bound" in ran.out
     looks = some_looks("classic")

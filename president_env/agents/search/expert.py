@@ -1,5 +1,6 @@
 """`expert`: a policy's own move, unless a determinized search clearly favours another."""
 
+import copy
 import functools
 from collections.abc import Iterator
 from typing import Any
@@ -35,6 +36,7 @@ from president_env.inference.posterior import Posterior
 from president_env.inference.uniform import hands_shown, least_scores, match_standing, sample_worlds
 from president_env.inference.weighted import WeightedWorlds
 from president_env.options import Rules, judged_by_points, points_by_place, suited_options
+from president_env.pickling import is_ours
 
 BUDGET = 30_000
 ROUNDS = 4  # of the race among the moves
@@ -98,13 +100,19 @@ class ExpertAgent(BuiltIn):
         self.evidence = {}
         reseed(self.policy, seed + 1)
 
+    def save_memory(self) -> list[Any]:
+        return [(key, *evidence) for key, evidence in self.evidence.items()]
+
+    def load_memory(self, saved: list[Any]) -> None:
+        self.evidence = {key: Evidence(np.array(a), np.array(b), n) for key, a, b, n in saved}
+
     @functools.cached_property
     def _search(self) -> DeterminizedSearch:
         shipped = isinstance(self.policy, NeuralAgent) and is_shipped(self.policy.checkpoint)
         by_points = self._points if plays_for_points(self.rules) else None
-        leaf_value = (
-            self.leaf_value or by_points or MatchChances(self.rules, self.policy, self.backend)
-        )
+        # A copy, so that no move depends on when this is first needed.
+        player = reseed(copy.deepcopy(self.policy), 0) if is_ours(self.policy) else self.policy
+        leaf_value = self.leaf_value or by_points or MatchChances(self.rules, player, self.backend)
         policy = quickest(self.policy) if shipped else self.policy
         return DeterminizedSearch(
             policy, leaf_value, SPREAD_OF_POINTS if by_points else SPREAD_OF_CHANCES

@@ -60,6 +60,12 @@ class TextAgent(Picklable):
                 self.counts[name] += sum(tally[name] for tally in tallies.values())
         return actions
 
+    def save_memory(self) -> dict[str, int]:
+        return self.counts
+
+    def load_memory(self, saved: dict[str, int]) -> None:
+        self.counts = saved
+
     def _decide(
         self, prompt: str, legal: np.ndarray, notation: Encoding, tally: collections.Counter[str]
     ) -> int | None:
