@@ -1,5 +1,6 @@
 """The names of cards, and reading them as people type them. Card `4 * rank + suit` is that bit."""
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -23,6 +24,10 @@ def card_name(card: int) -> str:
     return RANK_NAMES[card >> 2] + (COLOURS if card >> 2 == JOKER else SUITS)[card & 3]
 
 
+_CARDS: dict[str, tuple[int, int | None]] = {card_name(card): divmod(card, 4) for card in range(54)}
+_CARDS |= {name: (rank, None) for rank, name in enumerate(RANK_NAMES)}
+
+
 def card_names(cards: int) -> list[str]:
     """The cards of a word, lowest first."""
     return [card_name(card) for card in range(54) if cards >> card & 1]
@@ -36,12 +41,12 @@ def suit_signs(suits: int) -> str:
 def tidy(text: str) -> str:
     """Cards as people type them ("10♥, 7 c, ace of spades") in our notation ("TH7CAS")."""
     text = re.sub(r"\b(?:(b)lack|(r)ed)\s*joker\b", r"x\1\2", text.lower().replace("🃏", " x "))
-    text = re.sub("[a-z]{2,}", _read_word, text)
+    text = re.sub("[a-z]{2,}", lambda word: _read_word(word[0]), text)
     return re.sub(r"[\s,]+", "", text).upper().translate(_TYPED).replace("10", "T")
 
 
-def _read_word(found: re.Match[str]) -> str:
-    word = found[0]
+@functools.lru_cache(maxsize=256)
+def _read_word(word: str) -> str:
     if word in _WORDS:
         return _WORDS[word]
     if word[:-1] in _WORDS or word == "sixes":
@@ -60,13 +65,12 @@ def split_cards(cards: object) -> list[tuple[int, int | None]]:
     else:
         raise PresidentError(f"Expected cards such as ['3C', 'TD'], not {brief(cards)}.")
     for name in names:
-        if not re.fullmatch(f"[{RANKS}][{SUITS}]?|X[{COLOURS}]?", name):
+        if name not in _CARDS:
             raise PresidentError(
                 f"{brief(name)} is not a card. Write a rank ({' '.join(RANKS)}), "
                 f"then a suit ({' '.join(SUITS)}), as in TD. A joker is X."
             )
-    suits = {suit: number for named in (SUITS, COLOURS) for number, suit in enumerate(named)}
-    return [(RANK_NAMES.index(name[0]), suits.get(name[1:])) for name in names]
+    return [_CARDS[name] for name in names]
 
 
 def parse_cards(cards: object, taken: int = 0) -> int:

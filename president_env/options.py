@@ -148,8 +148,8 @@ class Rules(Picklable):
             object.__setattr__(self, option, clean_value(option, getattr(self, option)))
         if self.max_hands is None and len(set(points_by_place(self))) == 1:
             raise PresidentError(
-                f"With points={self.points} every place scores alike and the match cannot end. "
-                "Make the points differ, or set max_hands."
+                f"With points={spell(self.points)} every place scores alike and the match cannot "
+                "end. Make the points differ, or set max_hands."
             )
         _check_deck(self)
         _check_suits_and_seats(self)
@@ -318,8 +318,9 @@ def _clean_card(value: object) -> str:
 
 
 def _as_number(value: Any) -> Any:
-    typed = isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,9}\s*", value)
-    return int(value) if typed else value
+    digits = r"\s*([0-9]{1,9}|[0-9]{1,3}([,\s_][0-9]{3}){1,2})\s*"  # as in 10,000
+    typed = isinstance(value, str) and re.fullmatch(digits, value)
+    return int(re.sub(r"\D", "", value)) if typed else value
 
 
 def _clean_list(option: str, value: Any) -> tuple[int, ...]:

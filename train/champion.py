@@ -7,6 +7,8 @@ import dataclasses
 import sys
 from pathlib import Path
 
+import numpy as np
+
 import president_env as pe
 from president_env.agents.shipped import WEIGHTS
 from president_env.networks.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
@@ -44,12 +46,40 @@ POLICY = {"rate": 3e-3, "entropy": 0.09, "appraise": False}
 SETTLING = {"rate": 5e-4, "entropy": 0.015, "warm_up": 0.05}
 # Values and beliefs would slow the long stage by a third. They are learnt with the policy fixed.
 BELIEFS = {"rate": 6e-3, "entropy": 0.01, "warm_up": 1, "batch": 1024}
+DEEPER = {
+    "widths": (256, 160, 160),
+    "tables": 8192,
+    "batch": 8192,
+    "rate": 1.6e-3,
+    "entropy": 0.05,
+    "final_entropy": 0.012,
+    "warm_up": 0.02,
+    "appraise": False,
+}
 # Each stage's minutes and settings. A stage starts from the last one's policy, with a new critic.
 RECIPES = {
     "classic": [(66, CLASSIC | CAREFUL), (53.5, CLASSIC | CARELESS)],
     "drinking": [(6, {})],
-    "daihinmin": [(55, DAIHINMIN | POLICY), (7, DAIHINMIN | SETTLING), (6, DAIHINMIN | BELIEFS)],
+    "daihinmin": [
+        (55, DAIHINMIN | POLICY),
+        (7, DAIHINMIN | SETTLING),
+        (6, DAIHINMIN | BELIEFS),
+        (30, DAIHINMIN | DEEPER),
+    ],
 }
+
+
+def with_layers(run: Path, count: int) -> Path:
+    """The run; or its policy with one more hidden layer, which changes nothing until it learns."""
+    policy = dataclasses.replace(load_checkpoint(run), trainer_state={}, training={})
+    *hidden, last = policy.layers
+    if len(hidden) >= count:
+        return run
+    width = len(hidden[-1][1])
+    same = np.eye(width, dtype=np.float32), np.zeros(width, np.float32)
+    deeper = run.with_name("deeper.safetensors")
+    save_checkpoint(deeper, dataclasses.replace(policy, layers=[*hidden, same, last]))
+    return deeper
 
 
 def train(rules: str, runs: Path) -> Checkpoint:
@@ -57,7 +87,8 @@ def train(rules: str, runs: Path) -> Checkpoint:
     for seed, (minutes, settings) in enumerate(RECIPES[rules]):
         out = runs / f"champion-{rules}-{seed + 1}"
         how = {"self_play": True, "minutes": minutes, "seed": seed, "progress": True}
-        run = pe.train(out, rules, start_from=run, **how, **settings)
+        start = run and with_layers(run, len(settings["widths"]))
+        run = pe.train(out, rules, start_from=start, **how, **settings)
     return dataclasses.replace(load_checkpoint(run), trainer_state={})
 
 

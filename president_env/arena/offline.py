@@ -1,11 +1,12 @@
 """Records as arrays, for imitation and offline reinforcement learning."""
 
+import collections
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
-from president_env.arena.records import Record, checked_actions, start_of
+from president_env.arena.records import Record
+from president_env.arena.replaying import Replay, in_batches
 from president_env.errors import PresidentError, on_off
 from president_env.rules.setup import RewardLike
 
@@ -36,44 +37,62 @@ def records_to_arrays(
     """
     forced, transitions = on_off("forced", forced), on_off("transitions", transitions)
     extras = [name for name, on in (("hidden", hidden), ("history", history)) if on_off(name, on)]
-    parts, rows = list[dict[str, np.ndarray]](), 0
-    for number, record in enumerate(records):
-        part = _arrays_of(record, forced, extras, reward=reward, sip_cost=sip_cost, version=version)
-        part["matches"] = np.full(len(part["actions"]), number)
-        part["next"][part["next"] >= 0] += rows
-        parts.append(part)
-        rows += len(part["actions"])
-        if any(part[name].shape[1:] != parts[0][name].shape[1:] for name in part):
-            raise PresidentError(f"Record {number + 1} has other spaces than the first one.")
+    parts, matches, rows = list[dict[str, np.ndarray]](), 0, 0
+    for batch in in_batches(records, lambda record: record):
+        try:
+            replay = Replay(batch, reward, sip_cost, history="history" in extras, version=version)
+            found = _decisions(replay, forced, extras)
+        except PresidentError:
+            for record in batch:  # one at a time, to find the fault
+                collections.deque(record.replay(), 0)
+            raise
+        for record, paid, part in zip(batch, replay.rewards, found, strict=True):
+            hand_ends = np.cumsum(list(map(len, record.moves)))
+            part |= _transitions(part["players"], part.pop("turns"), hand_ends, paid)
+            part["matches"] = np.full(len(part["actions"]), matches)
+            part["next"][part["next"] >= 0] += rows
+            parts.append(part)
+            matches, rows = matches + 1, rows + len(part["actions"])
+            if any(part[name].shape[1:] != parts[0][name].shape[1:] for name in part):
+                raise PresidentError(f"Record {matches} has other spaces than the first one.")
     if not parts:
         raise PresidentError("There are no records.")
     names = *DECISIONS, *extras, *TRANSITIONS * transitions
     return {name: np.concatenate([part[name] for part in parts]) for name in names}
 
 
-def _arrays_of(
-    record: Record, forced: bool, extras: list[str], **settings: Any
-) -> dict[str, np.ndarray]:
-    match = start_of(record, **settings)
-    turns, paid = [], []  # the rewards of each hand, after so many turns
-    for action in checked_actions(record, match):
-        more = (getattr(match.engine, name)()[0] for name in extras)
-        turns.append((*match.look(match.player), action, match.player, *more))
-        if rewards := match.play(action):
-            paid.append((len(turns), rewards))
-    names = *DECISIONS[:-1], *extras
-    columns = dict(zip(names, map(np.array, zip(*turns, strict=True)), strict=True))
-    kept = (forced | (columns["masks"].sum(axis=1) > 1)).nonzero()[0]
-    arrays = {name: column[kept] for name, column in columns.items()}
+def _decisions(replay: Replay, forced: bool, extras: list[str]) -> list[dict[str, np.ndarray]]:
+    """Each record's rows. "turns" has how many moves of its match came before each."""
+    engine, steps = replay.engine, []
+    turns = np.zeros(engine.num_games, np.int64)
+    for games, actions in replay.turns():
+        masks = engine.action_mask(games)
+        kept = forced | (np.count_nonzero(masks, axis=1) > 1)
+        some = games[kept]
+        looks = engine.observe(None, some), masks[kept], actions[kept], engine.to_act(some)
+        more = (getattr(engine, name)(None, some) for name in extras)
+        steps.append((some, turns[some], *looks, *more))
+        turns[games] += 1
+    games, *columns = map(np.concatenate, zip(*steps, strict=True))
+    ends = np.bincount(games, minlength=len(turns)).cumsum()[:-1]
+    names = "turns", *DECISIONS[:-1], *extras
+    return [
+        {name: column[rows] for name, column in zip(names, columns, strict=True)}
+        for rows in np.split(games.argsort(kind="stable"), ends)
+    ]
 
-    arrays["rewards"], arrays["next"] = np.zeros(len(kept), np.float32), np.full(len(kept), -1)
-    arrays["hand_ends"] = np.zeros(len(kept), bool)
-    for player in np.unique(arrays["players"]):
-        own = (arrays["players"] == player).nonzero()[0]
-        arrays["next"][own[:-1]] = own[1:]
-        for turn, rewards in paid:
-            # A hand that ended before the player had any choice pays with their first one.
-            row = own[max(kept[own].searchsorted(turn) - 1, 0)]
-            arrays["rewards"][row] += rewards[player]
-            arrays["hand_ends"][row] = True
-    return arrays | {"match_ends": arrays["next"] < 0}
+
+def _transitions(
+    players: np.ndarray, turns: np.ndarray, hand_ends: np.ndarray, paid: list[np.ndarray]
+) -> dict[str, np.ndarray]:
+    """What followed each row of a match, whose hands paid so much after so many moves."""
+    rewards, following = np.zeros(len(turns), np.float32), np.full(len(turns), -1)
+    ended = np.zeros(len(turns), bool)
+    for player in np.unique(players):
+        own = (players == player).nonzero()[0]
+        following[own[:-1]] = own[1:]
+        # A hand that ended before the player had any choice pays with their first one.
+        rows = own[np.maximum(turns[own].searchsorted(hand_ends) - 1, 0)]
+        np.add.at(rewards, rows, [hand[player] for hand in paid])
+        ended[rows] = True
+    return dict(zip(TRANSITIONS, (rewards, ended, following < 0, following), strict=True))

@@ -1,14 +1,17 @@
 """Game records: one match to a line of JSON, in the game's notation."""
 
 import codecs
+import collections
 import contextlib
 import dataclasses
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
+from president_env.arena.replaying import Replay, in_batches
 from president_env.card_text import card_names
 from president_env.encoding.versions import encoding_of
 from president_env.engine.game import Game, match_of
@@ -90,8 +93,8 @@ class Record(Picklable):
         return line
 
 
-def start_of(record: Record, **settings: Any) -> Match:
-    return new_match(record.rules, 0, record.start | {"deals": record.deals}, **settings)
+def start_of(record: Record) -> Match:
+    return new_match(record.rules, 0, record.start | {"deals": record.deals})
 
 
 def checked_actions(record: Record, match: Match) -> Iterator[int]:
@@ -129,9 +132,22 @@ def record_choices(match: Match, chosen: Iterable[int], players: Sequence[str]) 
 
 
 def read_records(path: PathLike, check: bool = True) -> Iterator[Record]:
-    """A file's records, one at a time. With `check`, each is replayed first."""
-    for number, line in _lines(path):
-        yield _read_line(path, number, line, check)
+    """A file's records, one at a time. With `check`, they are replayed first, in batches."""
+    numbered = ((number, _read_line(path, number, line)) for number, line in _lines(path))
+    for batch in in_batches(numbered, itemgetter(1)) if check else ([one] for one in numbered):
+        sound = not check or _replays([record for _, record in batch])
+        for number, record in batch:
+            if not sound:  # one at a time, to find the fault
+                _check_line(path, number, record)
+            yield record
+
+
+def _replays(records: list[Record]) -> bool:
+    try:
+        collections.deque(Replay(records).turns(), 0)
+    except PresidentError:
+        return False
+    return True
 
 
 def read_record(path: PathLike, match: int) -> Record:
@@ -139,7 +155,8 @@ def read_record(path: PathLike, match: int) -> Record:
     count = 0
     for count, (number, line) in enumerate(_lines(path), 1):
         if count == match:
-            return _read_line(path, number, line, check=True)
+            _check_line(path, number, record := _read_line(path, number, line))
+            return record
     raise PresidentError(f"There is no match {match} in {path}: it holds {count}.")
 
 
@@ -159,14 +176,22 @@ def _lines(path: PathLike) -> Iterator[tuple[int, bytes]]:
         raise PresidentError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _read_line(path: PathLike, number: int, line: bytes, check: bool) -> Record:
+@contextlib.contextmanager
+def _at_line(path: PathLike, number: int) -> Iterator[None]:
     try:
-        record = _parse(line)
-        if check:
-            sum(1 for _ in record.replay())
+        yield
     except PresidentError as error:
         raise PresidentError(f"{path}, line {number}: {error}") from None
-    return record
+
+
+def _read_line(path: PathLike, number: int, line: bytes) -> Record:
+    with _at_line(path, number):
+        return _parse(line)
+
+
+def _check_line(path: PathLike, number: int, record: Record) -> None:
+    with _at_line(path, number):
+        collections.deque(record.replay(), 0)
 
 
 def _parse(line: bytes) -> Record:

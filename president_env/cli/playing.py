@@ -124,11 +124,11 @@ def replay(
     if review:
         if player is None or html or gif or agent:
             raise PresidentError("--review needs --player, and takes only --match and --hand more.")
-        coach = coaching.make_coach(record.rules)
+        coach = coaching.Coach(record.rules)
         for number, choices in recorded_choices(record, player).items():
             if hand in (None, number):
                 print(
-                    coaching.review_text(number, coaching.review(coach, choices)),
+                    coaching.review_text(number, coach.review(choices)),
                     end="\n\n",
                     flush=True,
                 )
@@ -191,9 +191,11 @@ def rules(
     changes: options.Changes = None,
 ) -> None:
     """Explain a table's rules in plain sentences."""
-    from president_env.encoding.explain import explain
+    from president_env.encoding.explain import for_players
 
     if name is not None and preset is not None:
         raise PresidentError("Name the rules once.")
     table = table_rules(preset if name is None else name, changes)
-    print(f"President: {rules_label(table)}", *(f"- {line}" for line in explain(table)), sep="\n")
+    print(
+        f"President: {rules_label(table)}", *(f"- {line}" for line in for_players(table)), sep="\n"
+    )

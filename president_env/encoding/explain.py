@@ -14,6 +14,10 @@ from president_env.options import (
 from president_env.rules.play_rules import PLAY_RULES
 from president_env.rules.titles import is_drinking, title_names
 
+_RULES_THAT_ARE_OFF = {
+    SENTENCES[option, getattr(Rules, option)] for option in PLAY_RULES if option != "pass_locks"
+}
+
 
 def _the_deck(rules: Rules) -> list[str]:
     dealt = f"get {rules.hand_size} each of" if rules.hand_size else "share"
@@ -41,7 +45,14 @@ def _suited_details(rules: Rules) -> list[str]:
     return [sentence for sentence, holds in details.items() if holds]
 
 
+def for_players(rules: Rules) -> list[str]:
+    """The aim, and the rules that are in force."""
+    aim = "The aim is to get rid of all your cards. The sooner you are out, the better your place."
+    return [aim, *(sentence for sentence in explain(rules) if sentence not in _RULES_THAT_ARE_OFF)]
+
+
 def explain(rules: Rules) -> list[str]:
+    """All the rules, also the usual house rules that this table does not have."""
     titles, (most, fewer) = title_names(rules), tributes(rules)
     card, must_lead = pretty([rules.opening_card]), "" if rules.lead_pass else ", and cannot pass"
     lines = [

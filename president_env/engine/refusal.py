@@ -3,8 +3,8 @@
 import dataclasses
 
 from president_env.backends.base import Backend
-from president_env.card_text import RANKS, suit_signs
-from president_env.encoding.notation import move_name, set_name
+from president_env.card_text import RANK_NAMES, counted, pretty, suit_signs
+from president_env.encoding.notation import move_name
 from president_env.options import PRESETS, Rules, higher_suit_wins
 from president_env.rules.cards import JOKER, JOKERS, rank_counts
 from president_env.rules.legal import order_reversed
@@ -15,7 +15,7 @@ from president_env.rules.state import DECREE, EMPTY, GIVE, OPEN, OVER
 
 def opening_rule(rules: Rules) -> str:
     if rules.opening == "card":
-        return f"the opening play must contain the {rules.opening_card} (U8)"
+        return f"the opening play must contain the {pretty([rules.opening_card])} (U8)"
     return "the opening set must contain the 3♣ (C3)"
 
 
@@ -104,24 +104,27 @@ def _suited_reason(backend: Backend, rules: Rules, g: int, move: Move) -> str | 
             return f"every rank must be {way} than all that it covers (U3)"
         return f"a sequence must be {way} than the one that it covers (U3)"
     if max(top.size, move.size) > 4:
-        return f"a set needs as many cards as the {top.size} that it covers (C5)"
+        return _needs_cards(top.size, False)
     return None
+
+
+def _needs_cards(count: int, or_more: bool) -> str:
+    least, rule = ("at least ", "D3") if or_more else ("", "C5")
+    return f"a set needs {least}as many cards as the {counted(count, 'card')} on the table ({rule})"
 
 
 def _does_not_beat(backend: Backend, rules: Rules, g: int, played: int, top: int) -> str:
     if played & 3 != top & 3:
-        if backend.s.game.play_rules[g] & BIGGER_SETS:
-            return f"a set needs at least as many cards as the {set_name(top)} it covers (D3)"
-        return f"a set needs as many cards as the {set_name(top)} it covers (C5)"
+        return _needs_cards((top & 3) + 1, backend.s.game.play_rules[g] & BIGGER_SETS != 0)
     if played == top and higher_suit_wins(rules):
         return "a set of equal rank needs a higher suit (D4)"
     equal = "" if rules.equal_rank == "never" else " or equal to"
     if top >> 2 == JOKER:
         return "no rank is above the jokers (H6)"
-    turned = backend.s.game.jack_back[g]
+    turned, rank = backend.s.game.jack_back[g], pretty(RANK_NAMES[top >> 2])
     if order_reversed(backend.s, backend.t, g):
         cause, rule = ("after jacks", "H9") if turned else ("in a revolution", "H3")
-        return f"{cause} the rank must be lower than{equal} {RANKS[top >> 2]} ({rule})"
+        return f"{cause} the rank must be lower than{equal} {rank} ({rule})"
     if turned:
-        return f"after jacks the rank must again be higher than{equal} {RANKS[top >> 2]} (H9)"
-    return f"the rank must be higher than{equal} {RANKS[top >> 2]} (C5)"
+        return f"after jacks the rank must again be higher than{equal} {rank} (H9)"
+    return f"the rank must be higher than{equal} {rank} (C5)"

@@ -5,7 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from president_env.agents.registry import entrant
+from president_env.agents.shipped import best_network
+from president_env.card_text import pretty
 from president_env.encoding.words import OPTION_WORDS, SENTENCES, VALUE_WORDS, option_name
+from president_env.errors import PresidentError
 from president_env.options import CHOICES, OPTIONS, RANGES, Rules, spell
 
 OPPONENTS = {
@@ -24,6 +28,16 @@ _PRESETS = {
     "small": "One hand of three cards for two: a puzzle more than a game.",
     "house": "The rules that this table was opened with.",
 }
+_GROUPS = {
+    "The match": "players points target max_hands reseat shuffle_seats",
+    "The deck": "jokers wild_jokers ranks hand_size",
+    "The deal and the exchange": (
+        "opening opening_card later_lead deal_from exchange blind_tribute decrees"
+    ),
+    "Playing a trick": "equal_rank match_skips bigger_sets pass_locks own_play lead_pass",
+    "Special cards": "twos social_fours quads eights_clear jack_back forbidden_finish",
+    "Suits": "sequences suit_lock spade_three jokers_beyond",
+}
 _LISTED = {
     name: range(RANGES[name][0], RANGES[name][1] + 1) for name in ("players", "jokers", "ranks")
 }
@@ -36,14 +50,31 @@ def describe_lobby(
         "agents": list(agents),
         "presets": {name: _spelt(preset) for name, preset in presets.items()},
         "preset": next(name for name, preset in presets.items() if preset == rules),
-        "choices": {option: list(map(spell, values)) for option, values in CHOICES.items()},
         "decrees": {f"decree {o}={spell(v)}": text for (o, v), text in SENTENCES.items()},
         "about_agents": [
             OPPONENTS.get(name, "Named when this table was opened.") for name in agents
         ],
         "about_presets": {name: _PRESETS[name] for name in presets},
-        "options": {option: _described(option) for option in OPTIONS},
+        "groups": {
+            group: {option: _described(option) for option in options.split()}
+            for group, options in _GROUPS.items()
+        },
     }
+
+
+def fitting_opponents(agents: Sequence[str], rules: Rules) -> dict[str, Any]:
+    """The numbers of the agents that can sit at this table, and of the one to suggest."""
+    fitting = [number for number, name in enumerate(agents) if _fits(name, rules)]
+    best = [n for n in fitting if agents[n] not in OPPONENTS or agents[n] == best_network(rules)]
+    return {"fitting": fitting, "suggested": next(iter(best or fitting), None)}
+
+
+def _fits(name: str, rules: Rules) -> bool:
+    try:
+        policy = entrant(name, rules, "numpy").policy
+        return not policy or bool(policy.for_rules(rules))
+    except PresidentError:
+        return False
 
 
 def _spelt(rules: Rules) -> dict[str, str]:
@@ -73,5 +104,11 @@ def in_players_words(message: str) -> str:
         value = f": {VALUE_WORDS.get(found[2], found[2])}" if found[2] else ""
         return f"“{option_name(found[1])}{value}”"
 
+    def cards(found: re.Match[str]) -> str:
+        return pretty(found[1].split())
+
+    message = re.sub(r"'((?:(?:[2-9TJQKA][DCHS]|X[BR]) ?)+)'", cards, message)
     message = re.sub(r" \([CDHU]\d+(, [CDHU]\d+)*\)", "", message)
-    return re.sub(r"\b([a-z]+_[a-z_]+|[a-z]+(?==))(?:=(\w+))?", words, message)
+    # An option whose name is also a word is known by where it stands.
+    plain = r"[a-z]+(?==)|^[a-z]+|(?<=Each of )[a-z]+|(?<=lower )exchange"
+    return re.sub(rf"\b([a-z]+_[a-z_]+|{plain})(?:=(\w+(?:,\w+)*))?", words, message)

@@ -12,6 +12,7 @@ from president_env.arena.records import Record, checked_actions, start_of
 from president_env.engine.game import Game
 from president_env.errors import PresidentError, require
 from president_env.files import FileKind, PathLike, replacing
+from president_env.play.names import short_names
 from president_env.play.review import Choice, choice_at
 from president_env.play.seat import ranked_moves
 from president_env.render.frames import Frame, frame_of, frames_after
@@ -26,7 +27,7 @@ GIF = FileKind("a GIF", rb"GIF8")
 
 def preferences_line(name: str, moves: Sequence[tuple[str, float]]) -> str:
     liked = [
-        f"{move_words(move)} {probability:.0%}"
+        f"{move_words(move)} ({probability:.0%})"
         for move, probability in moves[:5]
         if probability >= 0.005
     ]
@@ -38,14 +39,15 @@ def _turns(record: Record, seer: int | None) -> Iterator[tuple[Narrator, list[Fr
     if sum(map(len, record.moves)) > MAX_MOVES:
         raise PresidentError(f"A replay shows at most {MAX_MOVES:,} moves.")
     match = start_of(record)
-    narrator = Narrator(Game(match))
-    frames = [frame_of(narrator, seer, [f"{name} {p}" for p, name in enumerate(record.players)])]
+    narrator = Narrator(Game(match), discreet=True)
+    names = [f"{name} {p}" for p, name in enumerate(short_names(record.players))]
+    frames = [frame_of(narrator, seer, names)]
     for action, move in zip(
         checked_actions(record, match), itertools.chain(*record.moves), strict=True
     ):
-        yield narrator, frames, action
         with contextlib.suppress(PresidentError):  # suits decide nothing, so wrong ones do no harm
             narrator.choose_suits(action, move)
+        yield narrator, frames, action
         match.play(action)
         narrator.follow()
         frames = frames_after(frames[-1], narrator)
@@ -70,7 +72,7 @@ def recorded_choices(record: Record, player: int) -> dict[int, list[Choice]]:
     made: dict[int, list[Choice]] = {hand + 1: [] for hand in range(len(record.moves))}
     for narrator, frames, action in _turns(record, player):
         if action is not None and narrator.game.player == player:
-            made[frames[-1]["hand"]] += choice_at(narrator.match, frames[-1], action)
+            made[frames[-1]["hand"]] += choice_at(narrator, frames[-1], action)
     return made
 
 

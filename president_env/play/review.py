@@ -1,26 +1,34 @@
-"""Coaching: a player's most costly choices in a hand, judged by `expert` from what they saw."""
+"""Coaching: a player's most costly choices in a hand, judged by `expert` from what they saw.
+
+A move is judged by the chance of winning the match and by the place in this hand. The chance alone
+tells nothing to a player who is far behind.
+"""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypedDict, cast
+from typing import Any, NamedTuple, TypedDict, cast
 
 import numpy as np
 
 from president_env.agents.registry import make_agent
-from president_env.agents.search.expert import ExpertAgent, plays_for_points
+from president_env.agents.search.expert import ExpertAgent
+from president_env.card_text import RANK_NAMES, card_names
 from president_env.encoding.notation import move_name
 from president_env.encoding.versions import full_encoding
-from president_env.engine.match import Match
-from president_env.options import Rules
+from president_env.options import Rules, judged_by_points
 from president_env.render.frames import Frame
-from president_env.render.narration import move_words
+from president_env.render.narration import Narrator, move_words
 from president_env.render.text import describe_frame
+from president_env.rules.moves import Move
 
-SHOWN = 3
-CLEAR = 2.0  # standard errors, below which a difference is noise
+SUSPECTS, SHOWN = 6, 3
+BUDGET = 20_000
+A_PLACE = 0.1  # what one counts for, beside the chance of the match
+CLEAR, LEAST_GAIN = 2.0, 0.011  # a gain must be above so many standard errors, and above this
 
 
 class Choice(NamedTuple):
     frame: Frame
+    cards: list[str]  # of the move, as they were shown
     observation: np.ndarray  # in the full encoding, like the mask
     mask: np.ndarray
     action: int
@@ -29,73 +37,119 @@ class Choice(NamedTuple):
 
 
 class Finding(TypedDict):
-    """A move that the coach would not have made. The browser gets it as JSON."""
+    """A move for which the coach has measured a better one. The browser gets it as JSON."""
 
     scene: Frame
-    played: str
-    better: str
-    cost: float  # in the coach's `values`, like its standard `error`
-    error: float
-    clear: bool  # the cost is beyond noise
+    played: list[str]  # the cards of each, from the scene's hand
+    better: list[str]
     text: str
 
 
-def choice_at(match: Match, frame: Frame, action: int) -> list[Choice]:
+def choice_at(narrator: Narrator, frame: Frame, action: int) -> list[Choice]:
     """The move that is about to be made, unless it is forced."""
+    match = narrator.match
     engine, version = match.engine, full_encoding(match.rules).version
     if (mask := engine.action_mask(version=version)[0]).sum() == 1:
         return []
     seating, limit = engine.seating()[0], engine.rules.max_hands
     scores = engine.scores()[0, np.roll(seating, -seating.tolist().index(match.player))]
     hands_left = limit - match.hands_finished if limit else 0
-    return [Choice(frame, engine.observe(version=version)[0], mask, action, scores, hands_left)]
-
-
-def make_coach(rules: Rules) -> ExpertAgent:
-    return cast(ExpertAgent, make_agent("expert", rules, 0, version=full_encoding(rules).version))
-
-
-def review(coach: ExpertAgent, choices: Sequence[Choice]) -> list[Finding]:
-    """The choices that lost the most by the coach's `values`, costliest first."""
-    if not choices:
-        return []
-    _, *columns = zip(*choices, strict=True)
-    seen, masks, made, scores, hands_left = map(np.array, columns)
-    values = coach.estimates(seen, masks, made, None, scores, hands_left).values
-    best = np.nanargmax(values, axis=1)
-    costs = np.nanmax(values, axis=1) - values[np.arange(len(made)), made]
-    rows = np.argsort(-costs)[: min(SHOWN, np.count_nonzero(costs > 0))]
-    # The best of many noisy values looks better than it is, so those are measured again.
-    pairs, lines = np.zeros_like(masks[rows]), np.arange(len(rows))
-    pairs[lines, best[rows]] = pairs[lines, made[rows]] = 1
-    values, errors = coach.estimates(
-        seen[rows], pairs, made[rows], None, scores[rows], hands_left[rows]
+    cards, observation = (
+        narrator.faces.of(match.cards_of(action)),
+        engine.observe(version=version)[0],
     )
-    costs, errors = values[lines, best[rows]] - values[lines, made[rows]], errors[lines, best[rows]]
-    found = zip(rows, costs, errors, strict=True)
-    findings = [_finding(coach.rules, choices[row], best[row], *figures) for row, *figures in found]
-    return sorted(findings, key=lambda finding: (not finding["clear"], -finding["cost"]))
+    return [Choice(frame, cards, observation, mask, action, scores, hands_left)]
 
 
-def _finding(rules: Rules, choice: Choice, better: int, cost: float, error: float) -> Finding:
-    encoding, giving = full_encoding(rules), choice.frame["phase"] == "give"
-    played, instead = (move_name(encoding, int(a), giving) for a in (choice.action, better))
-    clear, margin = bool(cost > max(CLEAR * error, 0.001)), 100 * CLEAR * error
-    moves = f"The move was {move_words(played)}, and expert prefers {move_words(instead)}."
-    verdict = "The difference is within noise."
-    if clear and plays_for_points(rules):
-        verdict = f"That cost about {cost:.2f} (±{CLEAR * error:.2f}) points."
-    elif clear:
-        verdict = f"That cost about {100 * cost:.1f} (±{margin:.1f}) in 100 matches."
-    return {
-        "scene": choice.frame,
-        "played": played,
-        "better": instead,
-        "cost": float(cost),
-        "error": float(error),
-        "clear": clear,
-        "text": f"{moves} {verdict}",
-    }
+class Coach:
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self.encoding = rules, full_encoding(rules)
+        measures: list[dict[str, Any]] = [
+            {"leaf_value": lambda places, *_: -A_PLACE * places[:, 0]}
+        ]
+        if not (judged_by_points(rules) or rules.max_hands == 1):  # where the hand is all
+            measures.append({})
+        version = self.encoding.version
+        self.judges = [
+            cast(ExpertAgent, make_agent("expert", rules, 0, version=version, budget=BUDGET, **by))
+            for by in measures
+        ]
+
+    def review(self, choices: Sequence[Choice]) -> list[Finding]:
+        """The choices that clearly lost the most, costliest first."""
+        if not choices:
+            return []
+        made, rows = np.array([choice.action for choice in choices]), np.arange(len(choices))
+        worth = self._measure(choices, np.array([choice.mask for choice in choices]))[0].sum(axis=0)
+        best, costs = np.nanargmax(worth, axis=1), np.nanmax(worth, axis=1) - worth[rows, made]
+        if not len(rows := np.argsort(-costs)[: min(SUSPECTS, np.count_nonzero(costs > 0))]):
+            return []
+
+        # The best of many noisy values looks better than it is, so those are measured again.
+        suspects, lines = [choices[row] for row in rows.tolist()], np.arange(len(rows))
+        pairs, best, made = np.zeros(worth[rows].shape, np.int8), best[rows], made[rows]
+        pairs[lines, best] = pairs[lines, made] = 1
+        values, errors = self._measure(suspects, pairs)
+        was, would_be = values[:, lines, made], values[:, lines, best]
+        gains, margins = would_be - was, np.maximum(CLEAR * errors[:, lines, best], LEAST_GAIN)
+        clear = gains > margins
+        sound = clear.any(axis=0) & (gains > -margins).all(axis=0) & (gains.sum(axis=0) > 0)
+        return [
+            self._finding(suspects[n], best[n], np.where(clear, [was, would_be], np.nan)[..., n].T)
+            for n in np.argsort(-gains.sum(axis=0))
+            if sound[n]
+        ][:SHOWN]
+
+    def _measure(self, choices: Sequence[Choice], masks: np.ndarray) -> np.ndarray:
+        """The values of these moves and their errors, shape (2, judges, N, A)."""
+        _, _, seen, _, made, scores, hands_left = zip(*choices, strict=True)
+        asked = np.array(seen), masks, np.array(made), None, np.array(scores), np.array(hands_left)
+        return np.stack([judge.estimates(*asked) for judge in self.judges], axis=1)
+
+    def _finding(self, choice: Choice, better: int, values: np.ndarray) -> Finding:
+        """`values` (judges, 2) are of the move and of the better one, or NaN if they are alike."""
+        frame = choice.frame
+        done, _ = self._verb_forms(choice.action, frame)
+        _, to_do = self._verb_forms(better, frame)
+        sentences = [f"You {done}. It was better to {to_do}."]
+        if np.isfinite(values[0]).all():
+            was, would_be = 1 - values[0] / A_PLACE
+            sentences.append(
+                f"On average you would then finish this hand in place {would_be:.1f}, "
+                f"instead of {was:.1f}."
+            )
+        if len(values) > 1 and np.isfinite(values[1]).all():
+            was, would_be = values[1]
+            sentences.append(
+                f"Your chance of winning the match would be {would_be:.0%}, instead of {was:.0%}."
+            )
+        hand = frame["players"][frame["turn"] or 0]["hand"] or []
+        instead = _cards_for(self.encoding.moves[better], [*choice.cards, *hand])
+        return {
+            "scene": frame,
+            "played": choice.cards,
+            "better": instead,
+            "text": " ".join(sentences),
+        }
+
+    def _verb_forms(self, action: int, frame: Frame) -> tuple[str, str]:
+        """A move as in "You played 7 7", and as in "to play 7 7"."""
+        words = move_words(move_name(self.encoding, int(action)))
+        if words == "pass":
+            return "passed", "pass"
+        verbs = {"give": ("gave", "give"), "decree": ("chose", "choose")}
+        done, to_do = verbs.get(frame["phase"], ("played", "play"))
+        article = "the " * (self.encoding.moves[action].size == 1)
+        return f"{done} {article}{words}", f"{to_do} {article}{words}"
+
+
+def _cards_for(move: Move, hand: list[str]) -> list[str]:
+    """The cards that make a move. Where it names no suits, the first of the hand that fit."""
+    if move.suits:
+        return card_names(move.cards)
+    alike = [card for card in dict.fromkeys(hand) if card[0] == RANK_NAMES[move.rank]]
+    jokers = [card for card in dict.fromkeys(hand) if card[0] == "X"]
+    return alike[: move.size - move.jokers] + jokers[: move.jokers]
 
 
 def review_text(hand: int, findings: Sequence[Finding]) -> str:

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -11,16 +11,26 @@ from president_env.agents.registry import Entrant, entrant
 from president_env.agents.seating import Seating
 from president_env.agents.shipped import best_network
 from president_env.arena.records import Record
-from president_env.engine.game import Game
-from president_env.engine.match import new_match
+from president_env.engine.game import Game, match_of
+from president_env.engine.match import Match, new_match
 from president_env.errors import IllegalMoveError, PresidentError
 from president_env.options import Rules
+from president_env.play.names import short_names
 from president_env.play.review import Choice, choice_at
 from president_env.render.frames import Frame, Told, frame_of, frames_after, told
-from president_env.render.narration import Narrator
+from president_env.render.narration import Narrator, move_words
 
 THE_GAME = np.zeros(1, np.int64)
 PERSON = 0
+
+
+class Offer(TypedDict):
+    """A legal move of the person's."""
+
+    move: str
+    words: str
+    cards: list[str]  # that would make it
+    effect: str  # among moves of the same cards, it differs where the choice matters
 
 
 def best_agent(rules: Rules) -> Entrant:
@@ -52,12 +62,14 @@ class Seat:
         seeds = np.random.SeedSequence(seed).generate_state(rules.players).tolist()
         self.match, self.moves = new_match(rules, seed), 0
         self.game, self.adviser = Game(self.match), best_agent(rules)
-        self.narrator = Narrator(self.game)
+        self.narrator = Narrator(self.game, discreet=True)
         by_player = zip([self.adviser, *self.opponents], seeds, strict=True)
         self._seating = Seating(self.match.engine, [(a.build(s), a.name) for a, s in by_player])
-        names = ["You", *(f"{_short(a.name)} {p}" for p, a in enumerate(self.opponents, 1))]
+        shown = short_names([agent.name for agent in self.opponents])
+        names = ["You", *(f"{name} {p}" for p, name in enumerate(shown, 1))]
         self.frame = frame_of(self.narrator, PERSON, names)
         self.made: dict[int, list[Choice]] = {}  # by hand, for its review
+        self.endings: list[Frame] = []  # of each finished hand, with its result
         self._picked: dict[int, str] = {}  # by the move's number: with the suits that they chose
 
     def play(self, move: str) -> list[Frame]:
@@ -73,7 +85,7 @@ class Seat:
         if picked := self.narrator.choose_suits(action, move):
             self._picked[self.moves] = "give " * (game.phase == "give") + "".join(picked)
         self.made.setdefault(self.frame["hand"], []).extend(
-            choice_at(self.match, self.frame, action)
+            choice_at(self.narrator, self.frame, action)
         )
         return self._move(action)
 
@@ -107,6 +119,7 @@ class Seat:
         self.moves += 1
         frames = frames_after(self.frame, self.narrator)
         self.frame = frames[-1]
+        self.endings += [frame for frame in frames if "result" in frame]
         return frames
 
     def log(self) -> list[Told]:
@@ -114,13 +127,30 @@ class Seat:
         names = [player["name"] for player in self.frame["players"]]
         return told(self.narrator.hand, names, PERSON, self.frame["drinking"])
 
-    def choices(self) -> list[dict[str, Any]]:
-        """The person's legal moves, each with cards that would make it."""
+    def choices(self) -> list[Offer]:
+        """The person's legal moves."""
         game = self.game
         moves = {} if self.match.over or game.player != PERSON else game.legal_moves()
         return [
-            {"move": move, "cards": self.match.cards_of(action)} for move, action in moves.items()
+            {
+                "move": move,
+                "words": move_words(move),
+                "cards": self.narrator.faces.of(self.match.cards_of(action)),
+                "effect": self._effect(action),
+            }
+            for move, action in moves.items()
         ]
+
+    def _effect(self, action: int) -> str:
+        """What a declared joker leaves for the next player, as far as it matters to the person."""
+        move = self.match.encoding.moves[action]
+        if not move.wild or move.size == self.frame["players"][PERSON]["cards"]:
+            return ""
+        after = Game(Match(self.match.engine[0]))
+        match_of(after).play(action)
+        if after.to_beat() is None:
+            return f"cleared, reversed: {match_of(after).reversed}"
+        return f"{move.kind} from {move.rank}, suits {move.suits * self.game.rules.suit_lock}"
 
     def hint(self) -> list[tuple[str, float]]:
         if not self.choices():
@@ -132,7 +162,3 @@ class Seat:
         numbers = itertools.count()
         moves = [[self._picked.get(next(numbers), move) for move in hand] for hand in record.moves]
         return dataclasses.replace(record, moves=moves)
-
-
-def _short(name: str) -> str:
-    return name.rstrip("/\\").replace("\\", "/").split("[")[0].split("/")[-1].split(":")[-1][:16]

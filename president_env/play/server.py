@@ -12,13 +12,14 @@ from typing import Any
 import flask
 from werkzeug.exceptions import HTTPException
 
-from president_env.encoding.explain import explain
+from president_env.card_text import card_names
+from president_env.encoding.explain import for_players
 from president_env.errors import PresidentError, one_of, reason
-from president_env.options import PRESETS, Rules, make_rules
+from president_env.options import PRESETS, Rules, make_rules, opening_cards
 from president_env.play.addresses import answers_to
-from president_env.play.lobby import describe_lobby, in_players_words
+from president_env.play.lobby import describe_lobby, fitting_opponents, in_players_words
 from president_env.play.replay import preferences_line
-from president_env.play.review import make_coach, review
+from president_env.play.review import Coach
 from president_env.play.seat import Seat, opponent
 from president_env.render.frames import Frame
 from president_env.rules.shuffle import check_seed
@@ -116,13 +117,17 @@ def make_app(
     def lobby() -> Any:
         return describe_lobby(agents, presets, rules)
 
+    def chosen_rules() -> Rules:
+        preset = presets[one_of("preset", _field("preset", str), presets)]
+        return make_rules(preset, **_field("options", dict))
+
+    @app.post("/api/opponents")
+    def opponents_that_fit() -> Any:
+        return fitting_opponents(agents, chosen_rules())
+
     @app.post("/api/tables")
     def open_table() -> Any:
-        preset = presets[one_of("preset", _field("preset", str), presets)]
-        table_rules, chosen = (
-            make_rules(preset, **_field("options", dict)),
-            _field("opponents", list),
-        )
+        table_rules, chosen = chosen_rules(), _field("opponents", list)
         if len(chosen) > 7 or any(type(n) is not int or not 0 <= n < len(agents) for n in chosen):
             raise PresidentError("Choose each opponent by its number in the lobby's list.")
         opponents = [opponent(agents[number], table_rules) for number in chosen]
@@ -159,13 +164,18 @@ def make_app(
             text = preferences_line(seat.adviser.name, moves)
             return {"agent": seat.adviser.name, "moves": moves, "text": text}
 
+    @app.get("/api/tables/<table>/hands")
+    def finished_hands(table: str) -> Any:
+        with tables.seat(table) as seat:
+            return {"scenes": seat.endings}
+
     @app.get("/api/tables/<table>/reviews/<int:hand>")
     def review_hand(table: str, hand: int) -> Any:
         with tables.seat(table) as seat:
             if not 1 <= hand <= seat.match.hands_finished:
                 raise PresidentError("Only a finished hand has a review.")
             choices = seat.made.get(hand, [])
-        return {"findings": review(make_coach(seat.game.rules), choices)}
+        return {"findings": Coach(seat.game.rules).review(choices)}
 
     @app.get("/api/tables/<table>/record")
     def record(table: str) -> Any:
@@ -198,7 +208,8 @@ def _state(seat: Seat, frames: list[Frame]) -> dict[str, Any]:
         "scenes": frames,
         "choices": seat.choices(),
         "exact_suits": seat.match.encoding.suits,
+        "opening_card": card_names(opening_cards(game.rules)[0]),
         "step": seat.moves,
         "waiting": seat.waiting,
-        "rules": explain(dataclasses.replace(game.rules, **game.play_rules())),
+        "rules": for_players(dataclasses.replace(game.rules, **game.play_rules())),
     }

@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 from president_env.card_text import SUITS, card_names, suit_signs
 from president_env.encoding.notation import declared_name
 from president_env.encoding.words import setting_words
-from president_env.options import rules_label, spell
+from president_env.options import judged_by_points, rules_label, spell
 from president_env.render.narration import Event, Narrator, declared_words, tell, visible_cards
 from president_env.rules.titles import is_drinking, title_names
 
@@ -51,6 +51,7 @@ class Frame(TypedDict):
     drinking: bool
     titles: list[str]
     target: int
+    hands: int | None  # how many the match has, where its target does not matter
     hand: int  # from 1
     phase: str
     turn: int | None
@@ -103,6 +104,7 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
         "drinking": drinking,
         "titles": words,
         "target": rules.target,
+        "hands": rules.max_hands if judged_by_points(rules) or rules.max_hands == 1 else None,
         "hand": match.hands_finished + (not over),
         "phase": game.phase,
         "turn": None if over else game.player,

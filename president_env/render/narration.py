@@ -5,19 +5,21 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from president_env.card_text import SUITS, card_names, parse_cards, pretty, split_cards
+from president_env.card_text import SUITS, card_names, parse_cards, pretty, split_cards, suit_signs
 from president_env.encoding.notation import declared_name
 from president_env.encoding.words import SENTENCES, setting_words
 from president_env.engine.game import Game, match_of
 from president_env.engine.refusal import opening_rule
 from president_env.errors import IllegalMoveError
+from president_env.options import must_open_with_card
+from president_env.render.suits import Faces
 from president_env.rules import events
-from president_env.rules.cards import DECK, JOKERS
+from president_env.rules.cards import EIGHT
 from president_env.rules.events import cards_moved, unpack_event, unpack_move
+from president_env.rules.moves import Move
 from president_env.rules.play_rules import SETTINGS
 from president_env.rules.titles import title_names
 
-_DECK = card_names(DECK | JOKERS)
 _KINDS = {
     events.PLAYED: "play",
     events.SOCIAL: "social",
@@ -46,21 +48,29 @@ class Event(NamedTuple):
     cards: Sequence[str] = ()
     other: int | None = None  # who received the cards; only the two may see them
     blind: bool = False  # not even the receiver may
-    note: str = ""  # a decree in words, a joker's declaration, or the title of a hand's winner
+    note: str = ""  # a decree in words, a joker's declaration, locked suits, or a winner's title
     pile: Sequence["Event"] = ()  # the plays of the trick that it ends
     order: Sequence[int] = ()  # at a hand's end, the players by place
     gains: Sequence[int] = ()  # and the points by player
 
 
 class Narrator:
-    """Follows a game. Call `follow` after each move."""
+    """Follows a game. Call `follow` after each move.
 
-    def __init__(self, game: Game) -> None:
+    Args:
+        discreet: draw lots for the suits that are shown: see `suits.py`. The match must have been
+            followed from its start.
+    """
+
+    def __init__(self, game: Game, discreet: bool = False) -> None:
         self.game, self.match = game, match_of(game)
+        self._discreet = discreet and not self.match.encoding.suits
+        self._deals = iter(self.match.deals)  # which grows as the match goes on
         self.events: list[Event] = []  # from the latest move on
         self.hand: list[Event] = []  # from the latest deal on
         self.pile: list[Event] = []  # the plays of this trick
-        self._faces: dict[str, str] = {}
+        self._on_top = Move("pass")  # the last of them
+        self.faces = Faces()
         # The hand and the event that come next. The latest move may be in the hand before this.
         self._next = max(len(self.match.events()) - 2, 0), 0
         self.follow()
@@ -82,13 +92,19 @@ class Narrator:
             declared = declared_name(self.match.encoding.moves[unpack_move(detail)[0]])
             event = event._replace(cards=self._cards(parts), note=declared_words(declared))
             self.pile.append(event)
+            self._on_top = self.match.encoding.moves[unpack_move(detail)[0]]
         elif kind in (events.TRIBUTE, events.GAVE):
-            event = event._replace(cards=self._cards(parts), other=unpack_move(detail)[1])
+            receiver = unpack_move(detail)[1]
+            event = event._replace(cards=self._cards(parts, receiver), other=receiver)
             event = event._replace(blind=kind == events.TRIBUTE and self.game.rules.blind_tribute)
         elif kind == events.DECREED:
             decree = self.match.encoding.moves[detail].decree
             event = event._replace(note=SENTENCES[SETTINGS[decree - 1]] if decree else "")
+        elif kind == events.LOCKED:
+            event = event._replace(note=suit_signs(self._on_top.suits))
         elif kind == events.CLEARED:
+            if self.game.rules.eights_clear and self.pile and self._covers_the_eight():
+                self._add(Event("cut", player))
             event, self.pile = event._replace(pile=self.pile), []
         elif kind == events.PLACED:
             order = [player for player, _ in parts]
@@ -96,20 +112,24 @@ class Narrator:
             event = event._replace(note=title_names(self.game.rules)[0])
             event, self.pile = event._replace(order=order, gains=gains, pile=self.pile), []
         elif kind == events.DEALT:
-            self.hand, self._faces = [], {}
+            self.hand, self.faces = [], Faces(next(self._deals) if self._discreet else ())
+        self._add(event)
+
+    def _add(self, event: Event) -> None:
         self.events.append(event)
         self.hand.append(event)
 
-    def _cards(self, parts: list[tuple[int, int]]) -> list[str]:
-        moves = self.match.encoding.moves
-        return self._shown(card_names(sum(cards_moved(moves, detail) for _, detail in parts)))
+    def _covers_the_eight(self) -> bool:
+        return 0 <= EIGHT - self._on_top.rank < self._on_top.length
+
+    def _cards(self, parts: list[tuple[int, int]], receiver: int | None = None) -> list[str]:
+        """The cards that leave a player's hand, as they are shown."""
+        cards = sum(cards_moved(self.match.encoding.moves, detail) for _, detail in parts)
+        opening = len(self.hand) == 1 and must_open_with_card(self.game.rules)  # C3
+        return self.faces.leave(cards, parts[0][0], receiver, "3C" * opening)
 
     def hands(self) -> list[list[str]]:
-        return [self._shown(hand) for hand in self.game.hands()]
-
-    def _shown(self, cards: Sequence[str]) -> list[str]:
-        shown = {self._faces.get(card, card) for card in cards}
-        return [card for card in _DECK if card in shown]
+        return list(map(self.faces.of, self.game.hands()))
 
     def choose_suits(self, action: int, move: str) -> list[str]:
         """If a legal move names all its suits, show those cards as the ones played. Returns them.
@@ -120,15 +140,11 @@ class Narrator:
         if not taken or self.match.encoding.suits or any(s is None for _, s in split_cards(typed)):
             return []
         wanted = card_names(parse_cards(typed))
-        real = {self._faces.get(card, card): card for card in self.game.hands()[self.game.player]}
-        if not set(wanted) <= set(real):
+        if not set(wanted) <= set(self.hands()[self.game.player]):
             raise IllegalMoveError("Not allowed: those cards are not in your hand.")
         if self.game.phase == "open" and "3C" not in wanted:
             raise IllegalMoveError(f"Not allowed: {opening_rule(self.game.rules)}.")
-        spare = [shown for shown in self._shown(taken) if shown not in wanted]
-        chosen = [shown for shown in wanted if real[shown] not in taken]
-        for one, other in zip(spare, chosen, strict=True):
-            self._faces |= {real[one]: other, real[other]: one}
+        self.faces.choose(taken, wanted)
         return wanted
 
 
@@ -188,7 +204,8 @@ def tell(event: Event, names: Sequence[str], seer: int | None) -> str:
         "skipped": f"{name} {are} skipped.",
         "revolution": "Revolution: the rank order turns round.",
         "jack_back": "Jacks: the rank order turns round for this trick.",
-        "lock": "The trick is locked to these suits.",
+        "lock": f"The trick is locked to {event.note}.",
+        "cut": "The 8 cuts the trick short.",
         "stalemate": "Twenty passes in a row: the places left are drawn by lot.",
         "foul": f"{name} {are} out on a forbidden card, and take{s} the worst place left.",
         "out": f"{name} {are} out.",

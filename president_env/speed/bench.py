@@ -11,7 +11,7 @@ from president_env.backends.choice import numba_works
 from president_env.engine.settings import usable_cores
 from president_env.errors import PresidentError, require
 from president_env.files import FileKind, PathLike, replacing
-from president_env.options import make_rules, rules_label
+from president_env.options import Rules, make_rules, rules_label
 from president_env.progress import progress_bar
 from president_env.speed import ours, peers
 from president_env.speed.timing import GAMES, Contender, pinned, race, rate, timed
@@ -20,7 +20,6 @@ LEDUC, CONNECT_FOUR = "Pgx Leduc hold'em", "PettingZoo Connect Four"
 DUMMY, ONE_THREAD = "one seat, DummyVecEnv", "Engine, numba, 65,536 games"
 CHART = FileKind("a chart by matplotlib", rb".*(Matplotlib version|Matplotlib v|matplotlib.org)")
 NETWORK = "one seat, against a network"
-TIPS_MATCHES = "tips against tips (whole matches)"
 _large = partial(ours.engine, "numba", games=65_536, turns=150)
 _daihinmin = partial(ours.engine, rules="daihinmin", turns=240)  # two hands and more
 
@@ -40,6 +39,11 @@ OURS: dict[str, Row] = {
         "numpy",
         "Engine, numpy",
     ),
+    "Engine, numba, jokers, 8s and revolutions": (
+        partial(ours.engine, "numba", Rules(jokers=2, eights_clear=True, quads="revolution")),
+        "numba",
+        "Engine, numba",
+    ),
     "Engine, numba, daihinmin, lists": (partial(_daihinmin, "numba", lists=True), "numba", LEDUC),
     "Engine, numba, daihinmin, masks": (partial(_daihinmin, "numba"), "numba", LEDUC),
     "Engine, numpy, daihinmin, lists": (partial(_daihinmin, "numpy", lists=True), "numpy", LEDUC),
@@ -51,7 +55,8 @@ OURS: dict[str, Row] = {
     DUMMY: (partial(ours.one_seat, False), "sb3_contrib", None),
     NETWORK: (partial(ours.against_networks, 1), "sb3_contrib", None),
     "one seat, against a pool of 16": (partial(ours.against_networks, 16), "sb3_contrib", NETWORK),
-    TIPS_MATCHES: (ours.tips_matches, "numpy", None),
+    "tips against tips (whole matches)": (ours.tips_matches, "numpy", None),
+    "records to arrays (whole matches)": (ours.records, "numpy", None),
     "ceiling: only copying the bytes": (ours.copying, "numpy", None),
 }
 PEERS: dict[str, Row] = {
@@ -91,7 +96,7 @@ def compare(with_peers: bool, rounds: int, chart: PathLike | None, progress: boo
     rates = race(contenders, rounds, progress)
     if chart is not None:
         _draw(
-            chart, {name: float(np.median(r)) for name, r in rates.items() if name != TIPS_MATCHES}
+            chart, {name: float(np.median(r)) for name, r in rates.items() if "matches" not in name}
         )
 
     table = []

@@ -1,20 +1,25 @@
 """This package's contenders."""
 
+import tempfile
 import tracemalloc
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from president_env.agents.registry import entrant, make_agent
 from president_env.agents.scripted.uniform import random_actions
+from president_env.arena.contest import run_arena
 from president_env.arena.matches import Block, play_block
+from president_env.arena.offline import records_to_arrays
+from president_env.arena.records import read_records
 from president_env.encoding.lists import random_listed
 from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine
 from president_env.envs.aec import PresidentAEC
 from president_env.envs.single import PresidentEnv
 from president_env.errors import require
-from president_env.options import PRESETS
+from president_env.options import PRESETS, RulesLike
 from president_env.speed.timing import GAMES, Contender, aec_loop, jax_loop
 
 TURNS = 800  # longer than most classic matches, so deals, exchanges and restarts all count
@@ -24,7 +29,7 @@ CLASSIC = encoding_of(PRESETS["classic"])
 
 def engine(
     backend: str,
-    rules: str = "classic",
+    rules: RulesLike = "classic",
     games: int = GAMES,
     turns: int = TURNS,
     cores: int = 1,
@@ -121,6 +126,17 @@ def tips_matches() -> Contender:
 
     replay()
     return Contender(CLASSIC.size, sum(block.matches for block in blocks), replay)
+
+
+def records() -> Contender:
+    """Whole matches read from a file of records, checked, and turned into arrays."""
+    folder, count = tempfile.TemporaryDirectory(), 256
+    run_arena(["tips", "greedy"], matches=count, record=Path(folder.name, "records"))
+
+    def replay() -> None:
+        records_to_arrays(read_records(Path(folder.name, "records")))
+
+    return Contender(CLASSIC.size, count, replay)
 
 
 def copying() -> Contender:

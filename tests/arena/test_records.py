@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
-from president_env.arena import records
+from president_env.arena import records, replaying
 from president_env.engine.positions import MAX_DEALS
 from president_env.options import MAX_SCORE
 from tests.helpers import SAMPLES, play, table
@@ -83,3 +83,49 @@ def test_the_longest_match_that_the_rules_allow_can_be_read_back(tmp_path):
     long = dataclasses.replace(short, moves=short.moves * copies, deals=short.deals * copies)
     pe.write_records(tmp_path / "long", [long, short])
     assert list(pe.read_records(tmp_path / "long", check=False)) == [long, short]
+
+
+def test_a_batch_of_records_replays_as_each_does_alone(tmp_path, monkeypatch):
+    """They differ in their start, their length and their rules, and the last batch is short."""
+    monkeypatch.setattr(replaying, "FEW_MOVES", 300)
+    monkeypatch.setattr(replaying, "MATCHES_IN_A_BATCH", 7)
+    pe.run_arena(["tips", "random"], "drinking", 12, target=4, record=tmp_path / "r")
+    pe.run_arena(["random", "tips"], "daihinmin", 10, max_hands=4, record=tmp_path / "suited")
+    env = table(
+        "3 9", "4", "5 K", titles=[2, 0, 1], scores=[10, 3, 0], max_hands=1, exchange=(0, 0)
+    )
+    positioned = [pe.Record.from_game(play(env, "9, pass, pass, 3, 4"))] * 2
+    for batch in (positioned, *(list(pe.read_records(tmp_path / n)) for n in ("r", "suited"))):
+        found = pe.records_to_arrays(batch, forced=True, transitions=True)
+        alone = [(game.player, action) for record in batch for game, action in record.replay()]
+        assert list(zip(found["players"], found["actions"], strict=True)) == alone
+        paid = np.zeros((len(batch), batch[0].rules.players))
+        np.add.at(paid, (found["matches"], found["players"]), found["rewards"])
+        before = batch[0].start.get("scores", 0)
+        assert (paid + before).tolist() == [record.result["scores"] for record in batch]
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda r: r.moves[0].insert(0, "pass"), "hand 1, move 1"),
+        (lambda r: r.moves[0].__setitem__(0, "give " + r.moves[0][0]), "no card is owed"),
+        (lambda r: r.moves[1].insert(0, r.moves[0].pop()), "hand 1 stop before its end"),
+        (lambda r: r.moves[0].append(r.moves[1].pop(0)), "already over"),
+        (
+            lambda r: (r.moves.pop(), r.deals.pop(), r.result["order"].pop()),
+            "before the match's end",
+        ),
+        (lambda r: r.result["order"][0].reverse(), "another result"),
+    ],
+)
+def test_a_fault_within_a_batch_is_named_after_the_records_before_it(damage, cause, tmp_path):
+    pe.run_arena(["tips", "greedy"], matches=8, max_hands=2, record=tmp_path / "r")
+    records, read = list(pe.read_records(tmp_path / "r")), []
+    damage(records[5])
+    pe.write_records(tmp_path / "damaged", records)
+    with pytest.raises(pe.PresidentError, match=f"line 6: .*{cause}"):
+        read.extend(pe.read_records(tmp_path / "damaged"))
+    assert read == records[:5]
+    with pytest.raises(pe.PresidentError, match=cause):
+        pe.records_to_arrays(records)

@@ -14,13 +14,22 @@ import pytest
 import president_env as pe
 from president_env.play.replay import record_frames
 from tests.helpers import ROOT, SAMPLES, president, slow
+from tests.play.browsing import (
+    ON_CI,
+    PLAYABLE,
+    SCREENS,
+    click_card,
+    hand,
+    own_moves,
+    play_by_clicks,
+    set_option,
+    settled,
+    sit_down,
+)
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
-ON_CI = bool(os.environ.get("CI"))  # where a missing browser fails
 playwright = pytest.importorskip("playwright.sync_api")
-PLAYABLE, SLOW = "#hand .card:not(.dimmed)", f"{ROOT}/tests/witness.py:Slow"
-SCREENS = [(1366, 625), (390, 664), (375, 553), (360, 640), (844, 390)]
+SLOW = f"{ROOT}/tests/witness.py:Slow"
 SMALL_DECK = {"ranks": "5", "max_hands": "2"}
 
 
@@ -32,80 +41,6 @@ def url():
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
         finally:
             server.terminate()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (CHROMIUM or ON_CI):
-        pytest.skip("no Chromium: `make browser` installs it")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def page(browser):
-    context, faults = browser.new_context(viewport={"width": 1100, "height": 760}), []
-    context.on("weberror", lambda error: faults.append(error.error))
-    context.set_default_timeout(20_000)
-    ours = ("http://127.0.0.1", "blob:", "file:")
-    context.on("request", lambda request: request.url.startswith(ours) or faults.append(request))
-    yield context.new_page()
-    context.close()
-    assert not faults
-
-
-def settled(page):
-    page.wait_for_selector("body[data-state]:not([data-state=waiting])")
-    return page.get_attribute("body", "data-state")
-
-
-def sit_down(page, url, preset="classic", opponents="greedy", **options):
-    page.goto(url)
-    page.select_option("#preset", preset)
-    page.evaluate("$('pace').value = 0; $('pace').onchange()")
-    page.select_option("#everyone", label=opponents)
-    page.click("text=House rules")
-    for option, value in options.items():
-        field = page.locator(f"[name={option}]")
-        (field.select_option if field.evaluate("e => !!e.options") else field.fill)(value)
-    page.click("#deal")
-    settled(page)
-
-
-def hand(page):
-    return page.locator("#hand .card").evaluate_all("cards => cards.map(c => c.dataset.card)")
-
-
-def own_moves(page):
-    return page.locator("#log-list li", has_text=re.compile("^You (play|pass|give|decree)")).count()
-
-
-def click_card(locator, **how):
-    locator.click(position={"x": 8, "y": 20}, **how)  # the rest may be under its neighbour
-
-
-def leave(page, state, button):
-    page.click(button)
-    page.wait_for_selector(f"body:not([data-state={state}])")
-
-
-def play_by_clicks(page, until="the match"):
-    """The last card that goes, or else a pass. Returns all that the page said."""
-    said = []
-    while True:
-        state = settled(page)
-        said.append(page.inner_text("body"))
-        if re.search(
-            until, " ".join(page.locator("#in-force, #prompt, dialog[open]").all_inner_texts())
-        ):
-            return "\n".join(said)
-        if state != "ready":
-            leave(page, state, "#go-on" if state == "result" else "#seen")
-        elif page.is_visible("#decree"):
-            page.click("#decree-list >> text=sits out")
-        else:
-            click_card(page.locator(PLAYABLE).last)
-            page.click("#play")
 
 
 def download(page, link):
@@ -123,7 +58,7 @@ def test_a_match_its_exchange_its_review_and_a_replay_with_the_same_suits(page, 
 
     page.click("#show-review")
     playwright.expect(page.locator("#review-list")).to_contain_text(
-        re.compile("expert (prefers|found)"), timeout=120_000
+        re.compile("It was better|found no move"), timeout=120_000
     )
     page.click("#close-review")
     record = download(page, "#download")
@@ -158,13 +93,15 @@ def test_the_main_flow_in_firefox(url, tmp_path):
             return firefox.find_element("css selector", selector)
 
         firefox.navigate(url)
-        find("dialog[open] details + details summary").click()
-        for option in (
+        find("dialog[open] #everyone [value='4']").click()
+        for part in (
+            "details:has(#options) > summary",
+            "#options details:has([name=max_hands]) summary",
+            "#options details:has([name=ranks]) summary",
             "[name=ranks] [value='5']",
             "[name=jokers] [value='2']",
-            "#everyone [value='4']",
         ):
-            find(option).click()
+            find(part).click()
         find("[name=max_hands]").clear()
         find("[name=max_hands]").send_keys("2")
         firefox.execute_script("document.getElementById('pace').value = 0")
@@ -197,10 +134,9 @@ def test_a_drinking_match_speaks_a_players_words(page, url):
     assert all(words in said for words in ("Sips", "Your decree"))
     assert page.locator(".hat").count() == 1
     page.click("#new")
-    page.fill("[name=hand_size]", "9")
-    page.select_option("[name=opening]", "three_of_clubs")
+    set_option(page, "hand_size", "9")
+    set_option(page, "opening", "three_of_clubs")
     page.click("#deal")
-    page.click("#abandon")
     playwright.expect(page.locator("#lobby-error")).to_contain_text("First lead: by a draw")
     assert not re.findall(r"\w+[_=]\w+", said + page.inner_text("#lobby").replace(SLOW, ""))
     assert all(page.locator("#lobby label small").all_text_contents())

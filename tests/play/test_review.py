@@ -2,22 +2,48 @@ import base64
 import dataclasses
 import re
 
+import numpy as np
+import pytest
+
 import president_env as pe
+from president_env.play.replay import recorded_choices
+from president_env.play.review import Coach
 from tests.helpers import play, president, table
 
 
-def recorded(tmp_path, others, moves):
-    env = table("3 2", *others, scores=[9, 9, 9, 9])
+def recorded(tmp_path, others, moves, scores=(9, 9, 9, 9)):
+    env = table("3 2", *others, scores=list(scores))
     pe.write_records(tmp_path / "r", [pe.Record.from_game(play(env, moves))], overwrite=True)
     return president("replay", tmp_path / "r", "--review", "--player", 0).out
 
 
 def test_a_blunder_is_shown_as_the_player_saw_it_with_its_cost(tmp_path):
     said = recorded(tmp_path, ("Q", "K", "A"), "3, Q, K, A")
-    assert "The move was 3, and expert prefers 2. That cost about 100.0" in said
+    assert "You played the 3. It was better to play the 2. " in said
+    assert re.search(r"finish this hand in place 1.0, instead of [23]\.\d\.", said)
+    assert "winning the match would be 100%, instead of 0%." in said
     assert "3♦ 2♦" in said
     assert "Q" not in said
     assert said == recorded(tmp_path, ("K", "A", "Q"), "3, K, A, pass, pass, Q")
+
+
+def test_a_player_who_cannot_win_the_match_still_learns_about_the_hand(tmp_path):
+    said = recorded(tmp_path, ("Q", "K", "A"), "3, Q, K, A", scores=[0, 10, 10, 10])
+    assert ("place 1.0, instead of " in said, "the match" in said) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("place", "match", "advised"),
+    [(0.1, 0.0, True), (-0.05, 0.0, False), (0.02, 0.02, False), (0.2, -0.1, False)],
+)
+def test_only_a_move_that_measures_better_again_is_advised(place, match, advised, monkeypatch):
+    record = pe.Record.from_game(play(table("3 2", "Q", "K", "A", scores=[9] * 4), "3, Q, K, A"))
+    coach, found = Coach(record.rules), np.full((2, 2, 2, 1, 53), np.nan)  # two measurements
+    found[:, 0, :, 0, 0], found[0, 0, :, 0, 48], found[1, 0, :, 0, 48] = 0, 0.3, (place, match)
+    found[:, 1] = 0.015
+    measurements = iter(found)
+    monkeypatch.setattr(coach, "_measure", lambda *_: next(measurements))
+    assert bool(coach.review(recorded_choices(record, 0)[1])) == advised
 
 
 def test_good_play_has_no_findings_and_a_review_needs_a_player(tmp_path):
@@ -46,4 +72,7 @@ def test_names_appear_as_typed_and_can_be_told_apart(tmp_path):
 def test_a_review_knows_scores_that_no_observation_shows(tmp_path):
     env = table("Q", "3 2", "K", "A", scores=[0, 999, 999, 500], target=1000, leader=1)
     pe.write_records(tmp_path / "r", [pe.Record.from_game(play(env, "3, K, A, pass, pass, Q"))])
-    assert "cost about 100.0" in president("replay", tmp_path / "r", "--review", "--player", 1).out
+    assert (
+        "would be 100%, instead of 0%"
+        in president("replay", tmp_path / "r", "--review", "--player", 1).out
+    )

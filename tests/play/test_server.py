@@ -1,3 +1,4 @@
+import collections
 import json
 import mimetypes
 import re
@@ -6,11 +7,14 @@ import sys
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 
 import president_env as pe
-from president_env.options import PRESETS
+from president_env.options import OPTIONS, PRESETS
 from president_env.play.addresses import clean_host, url_of
+from president_env.play.names import short_names
+from president_env.play.seat import Seat, opponent
 from tests.helpers import ROOT
 
 pytest.importorskip("flask")
@@ -153,3 +157,53 @@ def test_the_server_answers_with_two_connections_open_for_each_of_its_tables():
                 browser.close()
         finally:
             process.terminate()
+
+
+def test_the_lobby_has_each_option_once(client):
+    groups = client.get("/api/lobby").json["groups"].values()
+    assert sorted(option for group in groups for option in group) == sorted(OPTIONS)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"target": "many"}, "“Play to” must be a whole number"),
+        ({"points": "0"}, "With “Points: 0” every place"),
+        ({"points": "1,1,1,1"}, "With “Points: 1,1,1,1” every place"),
+        ({"points": "2,x"}, "Each of “Points” must"),
+        ({"exchange": "1"}, "“Exchange” takes"),
+        ({"ranks": "2", "exchange": "3,1"}, "or lower “Exchange”."),
+    ],
+)
+def test_a_refused_option_is_named_as_the_lobby_names_it(client, options, words):
+    assert words in client.post("/api/opponents", json=NEW | {"options": options}).json["error"]
+
+
+def test_the_suits_that_are_shown_tell_nothing_of_what_is_left():
+    """Whether more of the rank are held, by the suit of an opponent's lone card or tribute."""
+    more = collections.defaultdict(list)
+    for seed in range(25):
+        seat = Seat(rules := pe.Rules(max_hands=3), [opponent("random", rules)], seed)
+        while not seat.match.over:
+            _ = seat.next_move() if seat.waiting else seat.play(seat.choices()[0]["move"])
+            for event in seat.narrator.events[: 1 if seat.frame["phase"] == "play" else 0]:
+                if event.kind == "play" and event.player and len(event.cards) == 1:
+                    (card,), held = event.cards, seat.narrator.hands()[event.player]
+                    more[card[1]].append(any(other[0] == card[0] for other in held))
+    assert np.ptp([np.mean(more[suit]) for suit in "DCHS"]) < 0.13
+
+
+@pytest.mark.parametrize(
+    ("names", "shown"),
+    [
+        (["tips", "tips", "agents/example.py:Cautious"], ["tips", "tips", "Cautious"]),
+        ([f"runs/selfplay-2026-12-29-seed{n}" for n in (1, 2)], ["…seed1", "…seed2"]),
+        (
+            [f"runs/seed{n}/checkpoint.safetensors" for n in (1, 2)],
+            ["…seed1/checkp…", "…seed2/checkp…"],
+        ),
+        (["tips[keep_sets=off]", "tips[return_junk=off]"], ["…eep_sets=off]", "…urn_junk=off]"]),
+    ],
+)
+def test_long_names_keep_what_tells_them_apart(names, shown):
+    assert short_names(names) == shown

@@ -5,9 +5,10 @@ const rankOf = (cards) => cards.find((card) => !isJoker(card))?.[0] ?? "X";
 const jokersIn = (cards) => cards.filter(isJoker).length;
 
 class Hand {
-  // `send` takes the cards to play; the server refuses an illegal set and says why.
-  constructor(send) {
-    Object.assign(this, { send, choices: [], raised: [], focused: null });
+  // `send` takes moves; the server refuses an illegal one and says why.
+  // `declare` takes the choices that some cards could be, and asks which is meant.
+  constructor(send, declare) {
+    Object.assign(this, { send, declare, choices: [], raised: [], hinted: [], focused: null });
     $("hand").addEventListener("pointerdown", (event) => this.drag(event));
     $("hand").addEventListener("keydown", (event) => this.key(event));
     $("hand").addEventListener("click", (event) => {
@@ -19,9 +20,15 @@ class Hand {
 
   get buttons() { return [...$("hand").querySelectorAll(".card")]; }
 
-  // `size` is that of the set to beat, for asking why a dimmed card does not go.
-  offer(choices, exactSuits = false, size = 1) {
-    Object.assign(this, { choices, exactSuits, size, raised: [] });
+  // `size` is that of the play to beat, for asking why a dimmed card does not go.
+  // `owes` is how many cards are to be given back.
+  offer(choices, { exactSuits = false, size = 1, owes = 0 } = {}) {
+    Object.assign(this, { choices, exactSuits, size, owes, raised: [], hinted: [] });
+    this.paint();
+  }
+
+  hint(cards) {
+    this.hinted = cards;
     this.paint();
   }
 
@@ -41,37 +48,54 @@ class Hand {
     return [...new Set([...cards, ...more])].slice(0, Math.max(size, cards.length));
   }
 
+  // The smallest legal play that holds these cards, such as a sequence from its two ends.
+  completed(cards) {
+    if (this.owes || !cards.length) return cards;
+    const fitting = this.fitting(cards);
+    if (this.exactSuits) return fitting[0] ?? this.filled(cards, this.size);
+    const set = fitting.find((fit) => rankOf(fit) === rankOf(cards) && jokersIn(fit) === jokersIn(cards));
+    return this.filled(cards, set?.length ?? this.size);
+  }
+
   withRaised(card) {
-    if (this.exactSuits && this.fitting([...this.raised, card]).length) return [...new Set([...this.raised, card])];
-    const goes = (other) => other !== card && (other[0] === card[0] || isJoker(other) || isJoker(card));
-    return [...this.raised.filter(goes), card];
+    const others = this.raised.filter((other) => other !== card);
+    if (this.owes) return [...others, card].slice(-this.owes);
+    if (this.exactSuits) return this.fitting([...others, card]).length ? [...others, card] : [card];
+    return [...others.filter((other) => other[0] === card[0] || isJoker(other) || isJoker(card)), card];
   }
 
   toggle(card) {
     if (!this.choices.length) return;
     this.focused = card;
-    if (!this.fitting([card]).length) return this.send(this.filled([card], this.size));
+    if (!this.fitting([card]).length) return this.send(this.filled([card], this.size).join(" "));
     this.raised = this.raised.includes(card) ? this.raised.filter((other) => other !== card) : this.withRaised(card);
     this.paint();
   }
 
-  // Play the smallest legal set that holds these cards. A joker is never added unasked.
   commit(cards) {
-    const set = this.fitting(cards).find((fit) => (this.exactSuits || rankOf(fit) === rankOf(cards)) && jokersIn(fit) === jokersIn(cards));
-    // Of several things that a joker could stand for in these cards, the last listed is declared.
-    const named = this.exactSuits && this.choices.findLast((choice) => String(choice.cards) === String(set));
-    if (named && jokersIn(set)) return this.send([named.move]);
-    this.send(set && this.exactSuits ? set : this.filled(cards, set?.length ?? this.size));
+    if (this.owes) return this.send(...cards);
+    const play = this.completed(cards);
+    // A joker is never spent unseen: first the cards go up, and it rises with them.
+    if (jokersIn(play) > jokersIn(cards) && cards !== this.raised) {
+      this.raised = cards;
+      return this.paint();
+    }
+    const readings = this.exactSuits ? this.choices.filter((choice) => String(choice.cards) === String(play)) : [];
+    const distinct = [...new Map(readings.map((choice) => [choice.effect, choice])).values()];
+    if (distinct.length > 1) this.declare(distinct);
+    else this.send(distinct[0]?.move ?? play.join(" "));
   }
 
   paint() {
-    const buttons = this.buttons;
+    const buttons = this.buttons, play = this.completed(this.raised);
     const stop = buttons.find((button) => button.dataset.card === this.focused)
       ?? buttons.find((button) => this.fitting([button.dataset.card]).length) ?? buttons[0];
     for (const button of buttons) {
       const card = button.dataset.card;
       const dimmed = this.choices.some((choice) => choice.cards.length) && !this.fitting([card]).length;
       button.classList.toggle("raised", this.raised.includes(card));
+      button.classList.toggle("implied", play.includes(card) && !this.raised.includes(card));
+      button.classList.toggle("hinted", this.hinted.includes(card));
       button.classList.toggle("dimmed", dimmed);
       button.ariaPressed = this.raised.includes(card);
       button.ariaLabel = cardLabel(card) + (dimmed ? ", cannot be played" : "");
@@ -101,7 +125,8 @@ class Hand {
     if (!button || !this.choices.length) return;
     const cards = this.withRaised(button.dataset.card);
     const moving = this.buttons.filter((other) => cards.includes(other.dataset.card));
-    const overTable = (event) => event.clientY < $("felt").getBoundingClientRect().bottom;
+    const felt = $("felt").getBoundingClientRect();
+    const overTable = ({ clientX: x, clientY: y }) => felt.left < x && x < felt.right && felt.top < y && y < felt.bottom;
     button.setPointerCapture(down.pointerId);
     button.onpointermove = (event) => {
       const [x, y] = [event.clientX - down.clientX, event.clientY - down.clientY];

@@ -1,6 +1,11 @@
 // Choosing the rules and the opponents, and finding the tab's match again after a reload.
 "use strict";
 
+const form = $("lobby-form");
+let wanted = { everyone: null, seats: [] }; // the opponents that were chosen, whether they fit or not
+let fit = { fitting: [], suggested: null };
+let checking = null; // the latest question of who fits
+
 // A field with its name, and a line about it. Each of `values` is a value, its words and its line.
 function labelled(name, value, values, about = "") {
   const field = values.length ? make("select", "", ...values.map(([own, words]) => new Option(words, own))) : make("input", "");
@@ -12,36 +17,71 @@ function labelled(name, value, values, about = "") {
   return { field, label: make("label", "", name, field, line) };
 }
 
-const agentValues = () => lobby.agents.map((name, number) => [number, name, lobby.about_agents[number]]);
+function chosenRules() {
+  const { preset, ...options } = Object.fromEntries(new FormData(form));
+  return { preset, options };
+}
 
-function fillBasics() {
-  const preset = labelled("Rules", lobby.preset, Object.entries(lobby.about_presets).map(([name, about]) => [name, name, about]));
-  const everyone = labelled("Opponents", 0, agentValues());
-  Object.assign(preset.field, { id: "preset", onchange: fillOptions });
-  Object.assign(everyone.field, { id: "everyone", onchange: fillOpponents });
-  $("basics").replaceChildren(preset.label, everyone.label);
-  fillOptions();
+function fillPresets() {
+  const labels = Object.entries(lobby.about_presets).map(([name, about]) => {
+    const field = Object.assign(make("input", ""), { type: "radio", name: "preset", value: name, checked: name === lobby.preset });
+    field.onchange = fillOptions;
+    return make("label", "", field, make("b", "", name), make("small", "", about));
+  });
+  $("presets").replaceChildren(...labels);
 }
 
 function fillOptions() {
-  const labels = Object.entries(lobby.options).map(([option, { name, about, values }]) => {
-    const { field, label } = labelled(name, lobby.presets[$("preset").value][option], values, about);
-    field.name = option;
-    return label;
+  const preset = lobby.presets[chosenRules().preset];
+  const groups = Object.entries(lobby.groups).map(([title, options]) => {
+    const labels = Object.entries(options).map(([option, { name, about, values }]) => {
+      const { field, label } = labelled(name, preset[option], values, about);
+      Object.assign(field, { name: option, onchange: checkRules });
+      return label;
+    });
+    return make("details", "", make("summary", "", title), ...labels);
   });
-  $("options").replaceChildren(...labels);
-  $("lobby-form").elements.players.onchange = fillOpponents;
-  fillOpponents();
+  $("options").replaceChildren(...groups);
+  return checkRules();
 }
 
-function fillOpponents() {
-  const seats = Array.from({ length: $("lobby-form").elements.players.value - 1 }, (_, at) =>
-    labelled(`Seat ${at + 1}`, $("everyone").value, agentValues()).label);
+// The server says who can play these rules, or why nobody can.
+function checkRules() {
+  const asked = api("opponents", chosenRules()).then((answer) => {
+    if (asked !== checking) return;
+    const changed = JSON.stringify(answer) !== JSON.stringify(fit);
+    fit = answer;
+    if (changed || $("opponents").children.length !== form.elements.players.value - 1) fillOpponents();
+    $("lobby-error").textContent = "";
+  }, (error) => asked === checking && ($("lobby-error").textContent = error.message));
+  return (checking = asked);
+}
+
+function opponentField(name, choice, choose) {
+  const values = fit.fitting.map((number) => [number, lobby.agents[number], lobby.about_agents[number]]);
+  const made = labelled(name, [choice, wanted.everyone, fit.suggested].find((number) => fit.fitting.includes(number)), values);
+  made.field.onchange = () => choose(Number(made.field.value));
+  return made;
+}
+
+function fillSeats() {
+  const seats = Array.from({ length: form.elements.players.value - 1 }, (_, at) =>
+    opponentField(`Seat ${at + 1}`, wanted.seats[at], (number) => (wanted.seats[at] = number)).label);
   $("opponents").replaceChildren(...seats);
 }
 
-function openLobby() {
-  $("lobby-error").textContent = "";
+function fillOpponents() {
+  const { field, label } = opponentField("Opponents", wanted.everyone, (number) => {
+    wanted = { everyone: number, seats: [] };
+    fillSeats();
+  });
+  field.id = "everyone";
+  $("field").replaceChildren(label);
+  fillSeats();
+}
+
+function openLobby(message = "") {
+  $("lobby-error").textContent = message;
   $("cancel").hidden = !table;
   $("lobby").showModal();
 }
@@ -63,26 +103,25 @@ function sitDown(id, opened) {
   follow(opened);
 }
 
-$("new").onclick = openLobby;
+$("new").onclick = () => lobby && openLobby();
 $("cancel").onclick = () => $("lobby").close();
+$("lobby").onclose = () => table || $("lobby").showModal(); // behind the first one there is nothing
 
-$("lobby-form").onsubmit = async (event) => {
+form.onsubmit = async (event) => {
   event.preventDefault();
   if ($("deal").ariaDisabled === "true") return;
   enable("deal", false);
   try {
+    await checkRules();
+    if ($("lobby-error").textContent) return;
     if (!(await mayLeave())) return $("lobby").close();
-    const opened = await api("tables", {
-      preset: $("preset").value,
-      options: Object.fromEntries(new FormData(event.target)),
-      opponents: [...$("opponents").querySelectorAll("select")].map((field) => Number(field.value)),
-    });
-    if (table) api(`tables/${table}`, undefined, "DELETE");
+    const opponents = [...$("opponents").querySelectorAll("select")].map((field) => Number(field.value));
+    const opened = await api("tables", { ...chosenRules(), opponents });
+    if (table) api(`tables/${table}`, undefined, "DELETE").catch(() => {}); // if not, it times out
     noteAction();
     sitDown(opened.table, opened);
   } catch (error) {
     $("lobby-error").textContent = error.message;
-    $("lobby-error").scrollIntoView();
   } finally {
     enable("deal", true);
   }
@@ -99,12 +138,13 @@ function isTaken(id) {
 }
 
 (async () => {
-  lobby = await api("lobby");
-  fillBasics();
+  lobby = await persistently("lobby");
+  fillPresets();
+  await fillOptions();
   offerRecord();
   const id = sessionStorage.getItem("table");
-  const resumed = id && !(await isTaken(id)) && await api(`tables/${id}`).catch(() => null);
-  if (resumed) return sitDown(id, resumed);
+  const found = id && !(await isTaken(id)) && await persistently(`tables/${id}`).catch((refusal) => refusal);
+  if (found?.scenes) return sitDown(id, found);
   sessionStorage.removeItem("table");
-  openLobby();
+  openLobby(found?.message);
 })().catch((error) => say(error.message, "refused"));

@@ -1,21 +1,11 @@
 // A match: sending moves, and showing what follows at a pace that can be followed.
 "use strict";
 
-const hand = new Hand((cards) => send(cards.join(" ")));
+const hand = new Hand(send, offerDeclarations);
 let table = null;
 let state = null;
 let lobby = null;
 let exchanged = []; // our part in the exchange, until we have seen it
-
-async function api(path, body, method = body ? "POST" : "GET") {
-  const options = { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Error("The server does not answer. Is `president serve` still running?");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
-  return answer;
-}
 
 // A screen reader gets each sentence in turn, with the cards in words.
 function speak(text) {
@@ -36,20 +26,26 @@ function setReady(ready) {
   document.body.dataset.state = ready ? "ready" : "waiting";
   enable("hint", ready);
   enable("pass", ready && state.choices.some((choice) => choice.move === "pass"));
+  $("pass").classList.remove("hinted");
   if (!ready) hand.offer([]);
 }
 
 // If the page is behind the server, it shows where the match really is.
-const request = (path, body) => api(`tables/${table}/${path}`, { ...body, step: state.step })
-  .catch((error) => (error.status === 409 ? api(`tables/${table}`) : Promise.reject(error)));
+const request = (path, step, body) => persistently(`tables/${table}/${path}`, { ...body, step })
+  .catch((error) => (error.status === 409 ? persistently(`tables/${table}`) : Promise.reject(error)));
 
-async function send(move) {
+// Several moves are the cards of one gift.
+async function send(...moves) {
   if (!isReady()) return;
   const at = table;
   noteAction();
   setReady(false);
   try {
-    const next = await request("moves", { move });
+    let next = { step: state.step, scenes: [] };
+    for (const move of moves) {
+      const answer = await request("moves", next.step, { move });
+      next = { ...answer, scenes: [...next.scenes, ...answer.scenes] };
+    }
     if (at === table) follow(next);
   } catch (error) {
     if (at === table) await offerMove(error.message);
@@ -90,27 +86,26 @@ async function show({ scenes, waiting, log }, at) {
     if (at !== table) return;
     draw(frame, log ?? frame.events);
     const next = scenes[number + 1];
-    if (frame.result && next.phase !== "over") await pause(1).then(() => at === table && finishHand(frame, next));
-    else if (frame.phase === "over") return finishMatch(scenes[number - 1] ?? frame, frame);
+    if (frame.result && next.phase !== "over") await pause(1).then(() => at === table && showResult(frame, next));
+    else if (frame.phase === "over") return finishMatch(frame);
     else if (next) await pause(1);
     else if (exchanged.length && (frame.phase !== "give" || !waiting)) await showExchange(exchanged.splice(0));
   }
 }
 
 async function nextMove() {
-  const frame = state.scenes.at(-1), at = table, answer = request("next");
+  const frame = state.scenes.at(-1), at = table, answer = request("next", state.step);
   const beat = pause(frame.events[0]?.kind === "pass" ? 0.7 : 1);
   const thinking = setTimeout(() => at === table && say(`${frame.players[frame.turn].name} is thinking`, "thinking"), 300 + Number($("pace").value));
   const [next] = await Promise.all([answer.finally(() => clearTimeout(thinking)), beat]);
   return next;
 }
 
-const finishHand = (frame, next, at = table) => showResult(frame, next, () => api(`tables/${at}/reviews/${frame.hand}`));
-
-async function finishMatch(frame, last) {
-  sessionStorage.setItem("record", JSON.stringify(await api(`tables/${table}/record`)) + "\n");
+async function finishMatch(last) {
+  const [record, { scenes }] = await Promise.all(["record", "hands"].map((path) => persistently(`tables/${table}/${path}`)));
+  sessionStorage.setItem("record", JSON.stringify(record) + "\n");
   offerRecord();
-  await finishHand(frame, last);
+  await showResult(scenes.at(-1), last);
   await settled();
   openLobby();
 }
@@ -127,28 +122,34 @@ async function offerMove(refusal) {
   await settled();
   if (offered !== state) return;
   setReady(true);
-  hand.offer(state.choices, state.exact_suits, top?.cards.length);
+  const owes = frame.phase === "give" ? frame.players[frame.seer].owes : 0;
+  hand.offer(state.choices, { exactSuits: state.exact_suits, size: top?.cards.length, owes });
   $("play").textContent = { give: "Give", decree: "Decree" }[frame.phase] ?? "Play";
   if (refusal) return say(refusal, "refused");
   say({
-    open: "You open, with the 3♣.",
-    give: `Choose ${counted(frame.players[frame.seer].owes, "card")} to give back.`,
+    open: `You open, with the ${state.opening_card.map(cardText)}.`,
+    give: `Choose ${counted(owes, "card")} to give back.`,
     decree: "You may change one rule.",
-    play: top ? "Your turn: play or pass." : "Your lead.",
+    play: !top ? "Your lead." : top.player === frame.seer ? "Beat your own play, or pass to end the trick." : "Your turn: play or pass.",
   }[frame.phase]);
   speak(`${top ? `To beat: ${top.cards.map(cardLabel).join(", ")}. ` : ""}You hold ${frame.players[frame.seer].hand.map(cardLabel).join(", ")}.`);
   if (document.activeElement === document.body || document.activeElement.matches("#controls *, dialog:not([open]) *")) hand.focus();
   if (frame.phase !== "decree") return;
   enable("play", true);
-  offerDecrees(frame, state.choices, send);
+  offerDecrees(frame, state.choices);
 }
 
-onPress("pass", () => send("pass"));
+$("pass").onclick = () => send("pass"); // where that is not allowed, the server says why
 onPress("play", () => (state.scenes.at(-1).phase === "decree" ? $("decree").showModal() : hand.commit(hand.raised)));
 onPress("hint", async () => {
   const asked = position;
-  const told = await api(`tables/${table}/hint`).then(({ text }) => [text], (error) => [error.message, "refused"]);
-  if (asked === position) say(...told);
+  const hint = await api(`tables/${table}/hint`).catch((error) => error);
+  if (asked !== position) return;
+  if (!hint.moves) return say(hint.message, "refused");
+  say(hint.text);
+  const { move, cards } = state.choices.find((choice) => choice.move === hint.moves[0][0]);
+  hand.hint(cards);
+  $("pass").classList.toggle("hinted", move === "pass");
 });
 
 $("show-rules").onclick = () => {

@@ -4,12 +4,15 @@
 const SUITS = { D: ["♦", "diamonds"], C: ["♣", "clubs"], H: ["♥", "hearts"], S: ["♠", "spades"] };
 const RANK_WORDS = { T: "10", J: "jack", Q: "queen", K: "king", A: "ace" };
 
+const BANNERS = { revolution: "Revolution", lock: "Locked", cut: "8 cuts", jack_back: "Jack-back", foul: "Forbidden finish" };
+
 const $ = (id) => document.getElementById(id);
 const counted = (count, word) => `${count} ${word}${count === 1 ? "" : "s"}`;
 const isJoker = (card) => card[0] === "X";
 const cardLabel = (card) => isJoker(card)
   ? `${card[1] === "R" ? "red" : "black"} joker`
   : `${RANK_WORDS[card[0]] ?? card[0]} of ${SUITS[card[1]][1]}`;
+const cardText = (card) => card[0].replace("T", "10") + SUITS[card[1]][0];
 const toBeat = (frame) => frame.pile.findLast((play) => !play.social);
 
 // Strings become text nodes, so no name is ever read as markup.
@@ -39,9 +42,10 @@ function seatElement(frame, number, near) {
   const state = player.finished ? "out" : player.skipped ? "skipped" : player.passed ? "passed" : null;
   const hat = player.hat && Object.assign(make("span", "hat"), { role: "img", ariaLabel: "wears the hat" });
   const refills = player.refills ? ` · ${counted(player.refills, "refill")}` : "";
+  const [, name, seatNumber] = player.name.match(/^(.*?)( \d)?$/s); // the number is never cut off
   const plate = make(
     "div", "plate",
-    make("b", "", hat, player.name),
+    make("b", "", hat, make("span", "", name), make("span", "number", seatNumber)),
     state ? make("span", `badge ${state}`, player.finished ?? state) : make("i", "", player.title),
     make("div", "", `${counted(player.cards, "card")} · ${counted(player.score, "pt")}`),
     frame.drinking && make("div", "sips", counted(player.sips, "sip") + refills),
@@ -77,7 +81,8 @@ function drawPile(frame) {
     element.style.setProperty("--tilt", `${((at * 7 + 3) % 5 - 2) * (at < top ? 5 : 1)}deg`);
     return element;
   });
-  $("pile").replaceChildren(...plays);
+  const happened = frame.events.map((event) => BANNERS[event.kind]).filter(Boolean);
+  $("pile").replaceChildren(...plays, ...(happened.length ? [make("div", "banner", happened.join(" · "))] : []));
 }
 
 function orderInForce(frame) {
@@ -90,7 +95,7 @@ function orderInForce(frame) {
 function drawFrame(frame, cardTag = "div") {
   drawSeats(frame);
   drawPile(frame);
-  $("heading").textContent = `Hand ${frame.hand} · to ${counted(frame.target, "point")}`;
+  $("heading").textContent = `Hand ${frame.hand} ${frame.hands ? `of ${frame.hands}` : `· to ${counted(frame.target, "point")}`}`;
   $("in-force").replaceChildren(...[...orderInForce(frame), ...frame.in_force].map((text) => make("span", "", text)));
   $("news").textContent = frame.events.map((event) => event.text).join(" ");
   $("hand").replaceChildren(...fanned(frame.players[frame.seer ?? 0].hand, cardTag));
