@@ -164,6 +164,11 @@ def points_by_place(rules: Rules) -> tuple[int, ...]:
     return (rules.points + (0,) * MAX_PLAYERS)[: rules.players]
 
 
+def hands_decide(rules: Rules) -> bool:
+    """Whether the number of hands ends a match, since nobody can reach the target before."""
+    return rules.max_hands is not None and (rules.max_hands - 1) * max(rules.points) < rules.target
+
+
 def judged_by_points(rules: Rules) -> bool:
     """Whether a match is many hands that no target cuts short, so that points a hand tell most."""
     hands = rules.max_hands or 0

@@ -70,7 +70,7 @@ def _rows_figure(names: list[str], row_height: float = 0.35) -> "Figure":
 
 
 def _wrapped(name: str) -> str:
-    return "\n".join(chop_cells(name, 28))
+    return "\n".join(chop_cells(name, 36))
 
 
 def _names(result: ArenaFigures) -> list[str]:

@@ -5,7 +5,7 @@ from president_env.encoding.words import SENTENCES
 from president_env.options import (
     Rules,
     deck_size,
-    judged_by_points,
+    hands_decide,
     later_options,
     points_by_place,
     suits_visible,
@@ -102,7 +102,7 @@ def explain(rules: Rules) -> list[str]:
         )
     limit = f", or after hand {rules.max_hands} in any case" if rules.max_hands else ""
     end = f"The match ends when one player is alone in front with {rules.target} or more{limit}."
-    if judged_by_points(rules) or rules.max_hands == 1:
+    if hands_decide(rules):
         end = (
             f"The match is {counted(rules.max_hands or 0, 'hand')}, and the highest total wins it."
         )

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -25,12 +26,18 @@ PAGE = FileKind("a replay page", rb"<!doctype html>.{0,200}<title>President repl
 GIF = FileKind("a GIF", rb"GIF8")
 
 
+def by_cards(moves: Sequence[tuple[str, float]]) -> list[tuple[str, float]]:
+    """Ranked moves, with all the declarations of a joker counted for the likeliest of them."""
+    merged: dict[str, tuple[str, float]] = {}
+    for move, probability in moves:
+        cards = re.sub("X=.*", "X", move)
+        likeliest, total = merged.get(cards, (move, 0))
+        merged[cards] = likeliest, total + probability
+    return sorted(merged.values(), key=lambda move: -move[1])
+
+
 def preferences_line(name: str, moves: Sequence[tuple[str, float]]) -> str:
-    liked = [
-        f"{move_words(move)} ({probability:.0%})"
-        for move, probability in moves[:5]
-        if probability >= 0.005
-    ]
+    liked = (f"{move_words(move)} ({p:.0%})" for move, p in by_cards(moves)[:4] if p >= 0.005)
     return f"{name} would play: {', '.join(liked)}"
 
 

@@ -18,7 +18,7 @@ from president_env.errors import PresidentError, one_of, reason
 from president_env.options import PRESETS, Rules, make_rules, opening_cards
 from president_env.play.addresses import answers_to
 from president_env.play.lobby import describe_lobby, fitting_opponents, in_players_words
-from president_env.play.replay import preferences_line
+from president_env.play.replay import by_cards, preferences_line
 from president_env.play.review import Coach
 from president_env.play.seat import Seat, opponent
 from president_env.render.frames import Frame
@@ -162,7 +162,7 @@ def make_app(
         with tables.seat(table) as seat:
             moves = seat.hint()
             text = preferences_line(seat.adviser.name, moves)
-            return {"agent": seat.adviser.name, "moves": moves, "text": text}
+            return {"agent": seat.adviser.name, "moves": by_cards(moves), "text": text}
 
     @app.get("/api/tables/<table>/hands")
     def finished_hands(table: str) -> Any:

@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 from president_env.card_text import SUITS, card_names, suit_signs
 from president_env.encoding.notation import declared_name
 from president_env.encoding.words import setting_words
-from president_env.options import judged_by_points, rules_label, spell
+from president_env.options import hands_decide, rules_label, spell
 from president_env.render.narration import Event, Narrator, declared_words, tell, visible_cards
 from president_env.rules.titles import is_drinking, title_names
 
@@ -104,7 +104,7 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
         "drinking": drinking,
         "titles": words,
         "target": rules.target,
-        "hands": rules.max_hands if judged_by_points(rules) or rules.max_hands == 1 else None,
+        "hands": rules.max_hands if hands_decide(rules) else None,
         "hand": match.hands_finished + (not over),
         "phase": game.phase,
         "turn": None if over else game.player,

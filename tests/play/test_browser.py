@@ -279,7 +279,7 @@ def test_a_replay_page_steps_both_ways_and_keeps_names_as_text(page, tmp_path):
     president("replay", tmp_path / "r", "--html", tmp_path / "r.html", "--agent", "champion")
     page.goto((tmp_path / "r.html").as_uri())
     assert "champion would play" in page.inner_text("#prompt")
-    assert page.inner_text("#seat-1 b") == "</script><u> 1"
+    assert page.text_content("#seat-1 b") == "</script><u> 1"
     page.click("#next")
     assert page.locator("#pile .card").count() > 0
     page.keyboard.press("ArrowLeft")

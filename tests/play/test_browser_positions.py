@@ -206,7 +206,7 @@ def test_a_phone_shows_the_whole_news(page, dealt):
     assert page.evaluate("$('news').scrollWidth <= $('news').clientWidth")
 
 
-SMALL_PRINT = """() => [...document.querySelectorAll(".seat :is(.corner, .number)")].filter(part => {
+COVERED = """() => [...document.querySelectorAll(".seat :is(.corner, .number)")].filter(part => {
   const { left, top, width, height } = part.getBoundingClientRect();
   return !part.contains(document.elementFromPoint(left + 0.8 * width, top + height / 2));
 }).length"""
@@ -222,6 +222,17 @@ def test_a_replay_shows_open_hands_names_and_a_slider_on_every_screen(page, tmp_
     page.goto((tmp_path / "r.html").as_uri())
     for width, height in SCREENS:
         page.set_viewport_size({"width": width, "height": height})
-        assert (page.evaluate(SMALL_PRINT), page.evaluate("layoutFaults()")) == (0, []), width
+        assert (page.evaluate(COVERED), page.evaluate("layoutFaults()")) == (0, []), width
         assert page.locator("#step").bounding_box()["width"] >= 90
         assert page.text_content("#seat-1 b") == "…seed1 1"
+
+
+@pytest.mark.parametrize("width", [360, 1000])
+def test_long_names_leave_the_figures_of_an_arenas_report_in_view(page, tmp_path, width):
+    result = pe.run_arena(["tips", "greedy", "random"], matches=8, max_hands=1)
+    agents = [dataclasses.replace(a, name=f"runs/{'selfplay' * 9}-{a.name}") for a in result.agents]
+    (tmp_path / "r.html").write_text(dataclasses.replace(result, agents=agents).to_html())
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto((tmp_path / "r.html").as_uri())
+    edges = page.locator("td").evaluate_all("all => all.map(c => c.getBoundingClientRect().right)")
+    assert max(edges) <= width

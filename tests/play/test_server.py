@@ -14,6 +14,7 @@ import president_env as pe
 from president_env.options import OPTIONS, PRESETS
 from president_env.play.addresses import clean_host, url_of
 from president_env.play.names import short_names
+from president_env.play.replay import by_cards
 from president_env.play.seat import Seat, opponent
 from tests.helpers import ROOT
 
@@ -207,3 +208,8 @@ def test_the_suits_that_are_shown_tell_nothing_of_what_is_left():
 )
 def test_long_names_keep_what_tells_them_apart(names, shown):
     assert short_names(names) == shown
+
+
+def test_a_hint_counts_the_declarations_of_a_joker_together():
+    moves = [("5H", 0.3), ("KDX=KC", 0.25), ("KD", 0.25), ("KDX=KH", 0.2)]
+    assert by_cards(moves) == [("KDX=KC", 0.45), ("5H", 0.3), ("KD", 0.25)]
