@@ -20,7 +20,7 @@ from president_env.training.run import Callback, Run
 
 # Bolder than other fine-tuning, since it is meant to leave the policy that it starts from.
 OWN_WEIGHTS = {"rate": 6e-4, "warm_up": 0.0}
-SEARCH_BUDGET, SEARCH_HANDS = 10_000, 1500  # at the classic table, about ten minutes on one core
+SEARCH_BUDGET, SEARCH_HANDS = 10_000, 1500  # at the classic table, about seven minutes on one core
 
 
 def exploit(
