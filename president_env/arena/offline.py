@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from president_env.arena.records import Record
-from president_env.arena.replaying import Replay, in_batches
+from president_env.engine.replaying import Replay, in_batches
 from president_env.errors import PresidentError, on_off
 from president_env.rules.setup import RewardLike
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
-from president_env.arena.replaying import Replay, in_batches
 from president_env.card_text import card_names
 from president_env.encoding.versions import encoding_of
 from president_env.engine.game import Game, match_of
 from president_env.engine.match import Match, new_match
+from president_env.engine.replaying import Replay, in_batches
 from president_env.errors import PresidentError, brief
 from president_env.files import FileKind, PathLike, appending, check_output, has_content, replacing
 from president_env.options import Rules, rules_from_json, rules_to_json

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
-from president_env.arena import records, replaying
+from president_env.arena import records
+from president_env.engine import replaying
 from president_env.engine.positions import MAX_DEALS
 from president_env.options import MAX_SCORE
 from tests.helpers import SAMPLES, play, table

@@ -180,6 +180,7 @@ def test_a_refused_option_is_named_as_the_lobby_names_it(client, options, words)
     assert words in client.post("/api/opponents", json=NEW | {"options": options}).json["error"]
 
 
+@pytest.mark.slow
 def test_the_suits_that_are_shown_tell_nothing_of_what_is_left():
     """Whether more of the rank are held, by the suit of an opponent's lone card or tribute."""
     more = collections.defaultdict(list)

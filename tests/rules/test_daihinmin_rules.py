@@ -208,7 +208,7 @@ def test_u8_the_holder_of_the_opening_card_leads():
     hands = "4H 9S", "5D 6D 7D 6H KS"
     env = daihinmin(*hands, leader=None, opening="card", opening_card="6♦")
     assert set(env.game.legal_moves()) == {"6D", "6D6H", "5D6D7D"}
-    assert "must contain the 6D" in refused(env, "pass")
+    assert "must contain the 6♦" in refused(env, "pass")
     assert "KS" in plays(daihinmin(*hands, leader=None, opening_card="6D"))
     assert daihinmin("4D 9S", "4C KS", leader=None).game.player == 1  # nobody has the 3♦
 

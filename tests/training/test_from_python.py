@@ -188,6 +188,7 @@ def test_one_hand_between_two_is_learnt_by_mirror_descent_and_samples(tmp_path):
         assert pe.make_agent(pe.train(run, resume=True, steps=1)).sample is samples
 
 
+@pytest.mark.slow
 def test_exploit_reports_the_search_where_that_finds_more(tmp_path):
     rules, tiny = (
         pe.Rules(ranks=6, max_hands=1),

@@ -6,7 +6,7 @@ record says where that is. So each match takes those few steps alone, with its o
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,19 +16,32 @@ from president_env.encoding.notation import parse_move
 from president_env.engine.engine import Engine, backend_of
 from president_env.engine.positions import read_position
 from president_env.errors import PresidentError
+from president_env.options import Rules
 from president_env.rules.setup import RewardLike, make_payoff, make_setup
 from president_env.rules.state import GIVE
-
-if TYPE_CHECKING:
-    from president_env.arena.records import Record
 
 MOVES_IN_A_BATCH, MATCHES_IN_A_BATCH = 200_000, 2048
 FEW_MOVES = 5000  # which numpy replays before numba could load
 Item = TypeVar("Item")
 
 
+class Recorded(Protocol):
+    """What a replay reads of a game record."""
+
+    @property
+    def rules(self) -> Rules: ...
+    @property
+    def start(self) -> dict[str, Any]: ...
+    @property
+    def deals(self) -> list[list[str]]: ...
+    @property
+    def moves(self) -> list[list[str]]: ...
+    @property
+    def result(self) -> dict[str, Any]: ...
+
+
 def in_batches(
-    items: Iterable[Item], record_of: Callable[[Item], "Record"]
+    items: Iterable[Item], record_of: Callable[[Item], Recorded]
 ) -> Iterator[list[Item]]:
     """Runs of records under the same rules. Those before an error come out before it is raised."""
     batch, moves = list[Item](), 0
@@ -63,7 +76,7 @@ class Replay:
 
     def __init__(
         self,
-        records: Sequence["Record"],
+        records: Sequence[Recorded],
         reward: RewardLike = "points",
         sip_cost: float = 0.0,
         **settings: Any,
