@@ -2,6 +2,8 @@
 
 import math
 import tempfile
+import time
+import warnings
 from typing import Any
 
 from president_env.agents.noisy import NoisyAgent
@@ -20,7 +22,10 @@ from president_env.training.run import Callback, Run
 
 # Bolder than other fine-tuning, since it is meant to leave the policy that it starts from.
 OWN_WEIGHTS = {"rate": 6e-4, "warm_up": 0.0}
-SEARCH_BUDGET, SEARCH_HANDS = 10_000, 1500  # at the classic table, about seven minutes on one core
+SEARCH_BUDGET, SEARCH_WORLDS = 10_000, 64
+SEARCH_HANDS = 1500  # against the champion, about seven minutes on one core
+# A user's code may be slow, and a hand with search asks it as often as a thousand without.
+SEARCH_SECONDS, SEARCH_COST = 600, 1000
 
 
 def exploit(
@@ -49,7 +54,8 @@ def exploit(
         own_weights: start from a copy of the agent.
         matches: for measuring the trained response.
         search_matches: for measuring the search, or 0 for none. By default about 1,500 hands'
-            worth, and at most `matches`. An agent that searches itself is not searched against.
+            worth, at most `matches`, and against a user's code what fits in about ten minutes.
+            An agent that searches itself is not searched against.
         out: keep the trained response's run in this folder.
     """
     options, settings = split_rule_options(settings)
@@ -72,9 +78,10 @@ def exploit(
         run = Run(RunFolder(out or scratch, resume=False), request)
         response = entrant(run.go(device, progress, callback), rules)
     agents = [response._replace(name="best response"), agent]
+    started = time.perf_counter()
     results = [trained := run_arena(agents, rules, matches, seed, progress=progress)]
     if search_matches is None:
-        search_matches = min(matches, math.ceil(SEARCH_HANDS / _hands_in_a_match(trained)))
+        search_matches = _affordable(trained, time.perf_counter() - started)
     if search_matches and (search := _search_against(agent, rules)):
         other_deals = (trained.seed or 0) ^ 1
         results.append(
@@ -84,8 +91,21 @@ def exploit(
     return max(results, key=lambda result: getattr(result.agents[0], figure)[0])
 
 
-def _hands_in_a_match(result: ArenaResult) -> float:
-    return sum(result.sets["hands"]) / sum(result.sets["seats"]) if result.sets else 1
+def _affordable(trained: ArenaResult, seconds: float) -> int:
+    """The matches for the search, from those of the trained response and the time they took."""
+    hands = sum(trained.sets["hands"]) / sum(trained.sets["seats"]) if trained.sets else 1
+    matches = min(trained.matches, math.ceil(SEARCH_HANDS / hands))
+    if trained.duplicate:  # no user's code plays
+        return matches
+    matches = min(matches, int(SEARCH_SECONDS * trained.matches / (SEARCH_COST * seconds)))
+    if matches < 2 * trained.rules.players:
+        warnings.warn(
+            "This agent is too slow to search with in ten minutes. To do so anyway, give "
+            "search_matches.",
+            stacklevel=3,
+        )
+        return 0
+    return matches
 
 
 def _search_against(agent: AgentLike, rules: Rules) -> Entrant | None:
@@ -99,5 +119,5 @@ def _search_against(agent: AgentLike, rules: Rules) -> Entrant | None:
     if hasattr(built, "probabilities"):
         search = entrant("expert", rules, policy=model, budget=SEARCH_BUDGET)
     else:
-        search = entrant("search", rules, playout=model)
+        search = entrant("search", rules, playout=model, worlds=SEARCH_WORLDS)
     return search._replace(name="best response (search)")

@@ -46,7 +46,7 @@ def test_as_a_trainers_opponent(tmp_path):
     tiny = {"widths": (8,), "tables": 4, "steps": 300, "max_hands": 1}
     opponent, frozen = Witness(), Witness()
     pe.train(tmp_path, opponents=opponent, **tiny)
-    pe.exploit(frozen, matches=8, **tiny)
+    pe.exploit(frozen, matches=8, search_matches=0, **tiny)
     assert min(len(opponent.seen), len(frozen.seen)) > 24
 
 

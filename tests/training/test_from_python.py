@@ -4,7 +4,7 @@ import pytest
 import president_env as pe
 from president_env.networks import checkpoint
 from president_env.networks.checkpoint import load_checkpoint
-from tests.helpers import SAMPLES, president, some_looks
+from tests.helpers import ROOT, SAMPLES, president, some_looks
 
 torch = pytest.importorskip("torch")
 TINY = {"widths": (16,), "tables": 16, "batch": 128}
@@ -204,4 +204,13 @@ def test_exploit_reports_the_search_where_that_finds_more(tmp_path):
         assert (best.name, trained.name) == ("best response (search)", "best response")
         assert best.win_rate_ci[0] > trained.win_rate_ci[0]
     found = pe.exploit("search[worlds=1,epsilon=0.5]", rules, matches=8, **tiny)
+    assert found.agents[0].name == "best response"
+
+
+def test_exploit_does_not_search_with_code_that_is_too_slow(monkeypatch):
+    monkeypatch.setattr("president_env.training.best_response.SEARCH_SECONDS", 0)
+    with pytest.warns(UserWarning, match="too slow to search"):
+        found = pe.exploit(
+            f"{ROOT}/agents/example.py:Cautious", "small", steps=1, matches=8, **TINY
+        )
     assert found.agents[0].name == "best response"
