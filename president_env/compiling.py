@@ -15,6 +15,7 @@ KERNEL_MODULES = (
     "backends.kernels",
     "agents.scripted.kernel",
     "networks.kernels",
+    "networks.sparse",
     "networks.quantized",
 )
 LONGEST_RUN = 600  # seconds in the background. What it has saved by then is kept for the next.

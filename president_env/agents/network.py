@@ -3,6 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,16 +15,21 @@ from president_env.encoding.versions import encoding_of, version_0_columns
 from president_env.engine.other_tables import check_table
 from president_env.errors import PresidentError, on_off
 from president_env.networks.checkpoint import BELIEF, Checkpoint
-from president_env.networks.featurizers import Featurizer, featurize
+from president_env.networks.featurizers import Features, Featurizer, compiled_for, featurize
 from president_env.networks.forward import for_playing, forward
 from president_env.networks.general import ranks_by_strength
 from president_env.options import Rules, rules_label, same_hands
+
+# Two ways of adding up in float32 differ by a third of this at the very most. See `_clear_choices`.
+CLEAR_LEAD = 1e-4
+WIDEST = 2**14  # compiled code numbers a layer's units in 16 bits
 
 
 class NeuralAgent(BuiltIn):
     """Plays its likeliest move or, with `sample`, draws one. By default the checkpoint says."""
 
     ARGUMENTS = ("checkpoint", "rules", "sample", "version")
+    _sparse: Any = None  # its `SparseNetwork`, once it has played in compiled code
 
     def __init__(
         self,
@@ -95,6 +101,20 @@ class NeuralAgent(BuiltIn):
         inputs = featurize(self._featurizer, observations, no_moves).inputs
         return forward(self.checkpoint.value_layers, inputs)
 
+    def _sparse_network(self) -> Any:
+        """Its layers for compiled code, or None if they do not suit it."""
+        layers = self.checkpoint.layers
+        if self._sparse is None or self._sparse.layers is not layers:
+            from president_env.networks.sparse import SparseNetwork
+
+            widths = [self._featurizer.inputs, *(len(bias) for _, bias in layers)]
+            fits = [weight.shape for weight, _ in layers] == list(
+                zip(widths[1:], widths, strict=False)
+            )
+            fits &= widths[-1] == self._featurizer.outputs and max(widths) <= WIDEST
+            self._sparse = SparseNetwork(layers) if fits else None
+        return self._sparse
+
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The batch in the network's own version."""
         seen, legal = check_batch(encoding_of(self.rules, self.version), observations, masks)
@@ -130,11 +150,46 @@ def act_together(
     features, parts, start = featurize(featurizer_of(shares[0][0]), observations, legal), [], 0
     for agent, count in shares:
         parts.append((agent, slice(start, start := start + count)))
-    outputs = [forward(agent.checkpoint.layers, features.inputs[rows]) for agent, rows in parts]
-    joined = outputs[0] if len(parts) == 1 else np.concatenate(outputs)
-    logits = features.logits(joined, legal)
+    noise = None
     for agent, rows in parts:
         if agent.sample:
-            logits[rows] += agent.rng.gumbel(size=logits[rows].shape)
+            noise = np.zeros(legal.shape) if noise is None else noise
+            noise[rows] = agent.rng.gumbel(size=noise[rows].shape)
+    if len(legal) and features.counts.all() and compiled_for(len(legal)):
+        by_move = 0.0 if noise is None else noise[features.cells(legal)]
+        if (actions := _clear_choices(parts, features, by_move)) is not None:
+            return actions
+    outputs = [forward(agent.checkpoint.layers, features.inputs[rows]) for agent, rows in parts]
+    logits = features.logits(np.concatenate(outputs), legal)
+    if noise is not None:
+        logits += noise
     best = logits.argmax(axis=1)
     return legal[np.arange(len(legal)), best].astype(np.int64) if are_lists(legal) else best
+
+
+def _clear_choices(
+    parts: Sequence[tuple[NeuralAgent, slice]], features: Features, noise: np.ndarray | float
+) -> np.ndarray | None:
+    """The actions (N,) by compiled code, which skips zeros, or None if rounding could decide one.
+
+    So a network makes the same moves with numba and without it.
+    """
+    inputs, counts, slots, actions = features
+    ends, scores = counts.cumsum(), []
+    starts, first = ends - counts, 0
+    for agent, rows in parts:
+        if (network := agent._sparse_network()) is None:
+            return None
+        moves = slice(first, first := ends.item(rows.stop - 1))
+        scores.append(network.logits(inputs[rows], counts[rows], slots[moves]))
+    logits = np.concatenate(scores) + noise
+    best = np.flatnonzero(
+        logits > (np.maximum.reduceat(logits, starts) - CLEAR_LEAD).repeat(counts)
+    )
+    if len(best) > len(counts):  # moves that share their outputs tie exactly, and the first wins
+        winners = best[best.searchsorted(starts)]
+        rival = winners[ends.searchsorted(best, "right")]
+        if (slots[best] != slots[rival]).any() or (logits[best] != logits[rival]).any():
+            return None
+        best = winners
+    return actions[best].astype(np.int64) if len(best) == len(counts) else None

@@ -79,11 +79,17 @@ class Seating(Asker, Picklable):
     def ask(self, games: np.ndarray, who: np.ndarray | int = 0) -> np.ndarray:
         """The agents' moves, which may be illegal."""
         if isinstance(who, int) or len(self.agents) == 1:
-            return self._ask_one(games, self.agents[who if isinstance(who, int) else who.item(0)])
+            seated = self.agents[who if isinstance(who, int) else who.item(0)]
+            if shares_inputs(seated.agent):
+                return self._ask_networks([(seated.agent, len(games))], games)
+            return self._ask_one(games, seated)
         actions, networks = np.empty(len(games), np.int64), dict[Any, list[Any]]()
-        for number, seated in self.agents.items():
-            if not len(rows := (who == number).nonzero()[0]):
+        order = who.argsort(kind="stable")
+        ends = who[order].searchsorted(list(self.agents), "right").tolist()
+        for seated, start, end in zip(self.agents.values(), [0, *ends], ends, strict=False):
+            if start == end:
                 continue
+            rows = order[start:end]
             if inputs := shares_inputs(seated.agent):
                 networks.setdefault(inputs, []).append((seated.agent, rows))
             else:
@@ -91,9 +97,13 @@ class Seating(Asker, Picklable):
         for alike in networks.values():
             rows = np.concatenate([rows for _, rows in alike])
             shares = [(agent, len(rows)) for agent, rows in alike]
-            looks = quick_looks(self.engine, games[rows], shares[0][0].checkpoint.version)
-            actions[rows] = act_together(shares, *looks)
+            actions[rows] = self._ask_networks(shares, games[rows])
         return actions
+
+    def _ask_networks(self, shares: list[tuple[Any, int]], games: np.ndarray) -> np.ndarray:
+        """Our own networks take the engine's arrays unchecked, and all in one batch."""
+        looks = quick_looks(self.engine, games, shares[0][0].checkpoint.version)
+        return act_together(shares, *looks)
 
     @property
     def scripted(self) -> bool:

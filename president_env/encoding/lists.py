@@ -15,7 +15,7 @@ class Pairs(NamedTuple):
 
     @classmethod
     def of_masks(cls, masks: np.ndarray) -> "Pairs":
-        found = np.flatnonzero(masks != 0)
+        found = (masks != 0).ravel().nonzero()[0]
         rows = found // masks.shape[1]
         return cls(rows, found - rows * masks.shape[1])
 

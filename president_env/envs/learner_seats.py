@@ -160,10 +160,12 @@ class LearnerSeats(Picklable):
                 stepped = self.seating.play(games, self.seated.take(games, 0))
                 games = self._settle(games, *stepped)
             return
-        while len(
-            games := games[(self.engine.to_act(games) != self.learner[games]) & ~self.over[games]]
-        ):
-            self._settle(games, *self.seating.advance(games, self.seated.take(games, 0)))
+        while True:
+            who = self.seated[games, self.engine.to_act(games)]
+            if not len(rows := ((who != LEARNER) & ~self.over[games]).nonzero()[0]):
+                return
+            games, who = games[rows], who[rows]
+            self._settle(games, *self.seating.step(games, self.seating.ask(games, who), who))
 
     def _settle(self, games: np.ndarray, rewards: np.ndarray, done: np.ndarray) -> np.ndarray:
         """Note what a step of the engine ended. Returns the games that it has dealt anew."""

@@ -63,10 +63,13 @@ class Features(NamedTuple):
 
         Where those have no legal move, the logit is -inf.
         """
-        logits, rows = np.full(legal.shape, -np.inf, np.float32), self.rows()
-        columns = self.places() if are_lists(legal) else self.actions
+        logits, (rows, columns) = np.full(legal.shape, -np.inf, np.float32), self.cells(legal)
         logits[rows, columns] = outputs[rows[:, None], self.slots].sum(axis=1)
         return logits
+
+    def cells(self, legal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The row (M,) and the column (M,) of each move in the masks or the lists."""
+        return self.rows(), self.places() if are_lists(legal) else self.actions
 
 
 class Featurizer(Picklable):
@@ -139,6 +142,11 @@ def set_masks(featurizer: Featurizer, masks: np.ndarray, xp: ModuleType = np) ->
     return masks_of_sets(masks, xp) if named_suits else masks
 
 
+def compiled_for(rows: int) -> bool:
+    """Whether such a batch goes to machine code. A hint is given before numba could load."""
+    return (rows > 32 or "numba" in sys.modules) and runs_on_numba("auto")
+
+
 def featurize(featurizer: Featurizer, observations: np.ndarray, legal: np.ndarray) -> Features:
     """The features of a checked batch, from its masks or its lists. They go to compiled code."""
     encoding, description = featurizer.encoding, featurizer.description
@@ -156,8 +164,7 @@ def featurize(featurizer: Featurizer, observations: np.ndarray, legal: np.ndarra
     slots = np.empty((len(rows), description.SLOTS), np.int16)
     at, suits, players = starts(encoding), encoding.suits, encoding.players
     codes, sets = description.move_codes(encoding).take(actions), set_masks(featurizer, legal)
-    # A hint or a piece of advice is given before numba could load.
-    if (len(observations) > 32 or "numba" in sys.modules) and runs_on_numba("auto"):
+    if compiled_for(len(observations)):
         from president_env.networks.kernels import KERNELS
 
         KERNELS[description](

@@ -22,8 +22,14 @@ def forward(layers: Layers, inputs: np.ndarray, xp: ModuleType = np) -> np.ndarr
 
 
 def for_playing(layers: Layers) -> Layers:
-    """The same layers as float32, laid out in memory as numpy multiplies them fastest."""
-    return [
-        (np.asfortranarray(weight, np.float32), np.asarray(bias, np.float32))
-        for weight, bias in layers
-    ]
+    """The same layers as float32, laid out in memory as numpy multiplies them fastest.
+
+    They are read-only, because compiled code plays from a copy that would not see a change.
+    """
+    return tuple((_read_only(weight), _read_only(bias)) for weight, bias in layers)
+
+
+def _read_only(numbers: np.ndarray) -> np.ndarray:
+    view = np.asfortranarray(numbers, np.float32).view()
+    view.flags.writeable = False
+    return view

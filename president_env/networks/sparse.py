@@ -1,0 +1,231 @@
+"""A network's forward pass that leaves out its zeros. Imports numba.
+
+Three quarters of a trained policy's inputs and hidden units are zero, so only the others' weights
+are added up. That pays in a batch of any size.
+"""
+
+from typing import Any, Literal
+
+import numpy as np
+from llvmlite import ir
+from llvmlite.ir import IRBuilder as Builder
+from llvmlite.ir import Value
+from numba import types
+from numba.core import cgutils
+from numba.core.base import BaseContext as Context
+from numba.core.types import Type
+from numba.core.typing import Signature
+from numba.extending import intrinsic
+
+from president_env.backends.intrinsics import BIT_PLACES, Lowering, Values, in_all_lanes
+from president_env.backends.jit import (
+    FloatRows,
+    Floats,
+    Int8Rows,
+    Int8s,
+    Int16Rows,
+    Int64Rows,
+    Int64s,
+    Kernel,
+)
+from president_env.networks.forward import Layers
+from president_env.rules.ops import portable
+
+LANES = 32  # every width is padded to a multiple of it
+STRIP = 256  # bytes of sums that stay in the registers
+BLOCK = 48  # positions that go through a strip together, while its weights are in the nearest cache
+HUGE_PAGE = 2**21
+_I16, _I32, _I64 = (ir.IntType(bits) for bits in (16, 32, 64))
+
+
+class SparseNetwork:
+    """Its logits are those of `forward`, but for the rounding of float32."""
+
+    def __init__(self, layers: Layers) -> None:
+        self.layers = layers
+        self._weights, self._shapes = packed(layers, np.float32)
+        self._room = int(self._shapes.max()) + LANES
+        self._centre(np.zeros(layers[0][0].shape[1], bool))
+
+    def _centre(self, usual: np.ndarray) -> None:
+        """Take the inputs that are usually 1 into the first bias, so that they become zeros."""
+        weight, bias = self.layers[0]
+        self._first = usual.view(np.int8), (bias + weight @ usual).astype(np.float32)
+        self._due = 2048  # positions until it looks again
+
+    def logits(self, inputs: np.ndarray, counts: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        """The logit (M,) of each legal move, from features that fit the layers."""
+        self._due -= len(inputs)
+        if self._due < 0 and len(inputs) >= BLOCK:
+            self._centre((inputs[: 2 * BLOCK] == 1).mean(axis=0) > 0.5)
+        logits, room = np.empty(len(slots), np.float32), (min(BLOCK, len(inputs)), self._room)
+        work = np.empty(room, np.float32), np.empty(room, np.float32), np.empty(room, np.int16)
+        network = self._weights, self._shapes, *self._first
+        _score(*network, BIT_PLACES, *work, inputs, counts, slots, logits)
+        return logits
+
+
+def packed(layers: Layers, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+    """All the weights end to end, and each layer's padded inputs and outputs (layers, 2).
+
+    A layer is its bias, and then strips of its columns, each with a row for every input.
+    """
+    parts, shapes, wide = [], [], STRIP // np.dtype(dtype).itemsize
+    for weight, bias in layers:
+        rows = np.pad(weight.T, [(0, -size % LANES) for size in weight.T.shape])
+        parts.append(np.pad(bias, (0, -len(bias) % LANES)))
+        parts += [rows[:, first : first + wide].ravel() for first in range(0, rows.shape[1], wide)]
+        shapes.append(rows.shape)
+    numbers = np.concatenate(parts)
+    # On Linux numpy asks for huge pages from 4 MB on, which are much quicker to read at random.
+    spare = np.empty(numbers.size * (size := np.dtype(dtype).itemsize) + 2 * HUGE_PAGE, np.uint8)
+    weights = spare[-spare.ctypes.data % HUGE_PAGE :][: numbers.size * size].view(dtype)
+    weights[:] = numbers
+    return weights, np.array(shapes)
+
+
+def _address(context: Context, builder: Builder, kind: Type, array: Value, index: Value) -> Value:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
+def _lanes(builder: Builder, address: Value, count: int) -> Value:
+    return builder.bitcast(address, ir.VectorType(address.type.pointee, count).as_pointer())
+
+
+@intrinsic
+def list_nonzero(_: object, x: Type, width: Type, bits: Type, listed: Type) -> Lowering:
+    """Writes their places, eight at a time and with no branch to mispredict. Returns how many."""
+
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        def at(nth: int, index: Value) -> Value:
+            return _address(context, builder, signature.args[nth], args[nth], index)
+
+        compare = builder.fcmp_unordered if x.dtype == types.float32 else builder.icmp_signed
+        count = cgutils.alloca_once_value(builder, _I64(0))
+        with cgutils.for_range_slice(builder, _I64(0), args[1], _I64(8)) as (start, _):
+            eight = builder.load(_lanes(builder, at(0, start), 8), align=2)
+            found = builder.bitcast(compare("!=", eight, eight.type(None)), ir.IntType(8))
+            row, done = builder.mul(builder.zext(found, _I64), _I64(9)), builder.load(count)
+            places = builder.load(_lanes(builder, at(2, row), 8), align=2)
+            places = builder.add(places, in_all_lanes(builder, builder.trunc(start, _I16), 8))
+            builder.store(places, _lanes(builder, at(3, done), 8), align=2)
+            more = builder.load(at(2, builder.add(row, _I64(8))))
+            builder.store(builder.add(done, builder.zext(more, _I64)), count)
+        return builder.load(count)
+
+    return types.int64(x, types.int64, bits, listed), generate
+
+
+def _adder(lanes: int, product: str) -> Any:
+    """Adds `x[k] * weights[start + k * stride:]` to `sums[first:]`, for each listed k."""
+
+    def add_product(builder: Builder, total: Value, row: Value, factor: Value) -> Value:
+        if product == "float":
+            fused = ["contract"]
+            return builder.fadd(total, builder.fmul(row, factor, flags=fused), flags=fused)
+        if product == "low":
+            return builder.add(total, builder.mul(row, factor))
+        wide = ir.VectorType(_I32, lanes)
+        whole = builder.mul(builder.sext(row, wide), builder.sext(factor, wide))
+        return builder.add(total, builder.trunc(builder.lshr(whole, wide([16] * lanes)), row.type))
+
+    @intrinsic
+    def add(_: object, arrays: Type, numbers: Type) -> Lowering:
+        def generate(context: Context, builder: Builder, __: Signature, args: Values) -> None:
+            x, weights, listed, sums = range(4)
+            start, stride, first, count = cgutils.unpack_tuple(builder, args[1])
+
+            def at(nth: int, index: Value) -> Value:
+                array = builder.extract_value(args[0], nth)
+                return _address(context, builder, arrays[nth], array, index)
+
+            target = _lanes(builder, at(sums, first), lanes)
+            total = cgutils.alloca_once_value(builder, builder.load(target, align=2))
+            with cgutils.for_range(builder, count) as loop:
+                k = builder.zext(builder.load(at(listed, loop.index)), _I64)
+                row = at(weights, builder.add(start, builder.mul(k, stride)))
+                row = builder.load(_lanes(builder, row, lanes), align=2)
+                factor = in_all_lanes(builder, builder.load(at(x, k)), lanes)
+                builder.store(add_product(builder, builder.load(total), row, factor), total)
+            builder.store(builder.load(total), target, align=2)
+
+        return types.void(arrays, types.UniTuple(types.int64, 4)), generate
+
+    return add
+
+
+def strip_adder(product: Literal["float", "low", "high"]) -> Any:
+    """A portable function that adds the listed inputs' weights to one strip of a layer's sums.
+
+    It takes the arrays (x, weights, listed, sums), where the layer starts, its height and width,
+    the strip's first column, and how many are listed. `product` is of float32, or the low or high
+    16 bits of a product of int16.
+    """
+    wide = STRIP // (4 if product == "float" else 2)
+    add_wide, add_narrow = _adder(wide, product), _adder(LANES, product)
+
+    @portable
+    def add_strip(
+        arrays: tuple[np.ndarray, ...], start: int, height: int, width: int, first: int, count: int
+    ) -> None:
+        start += width + first * height
+        if first + wide <= width:
+            add_wide(arrays, (start, wide, first, count))
+        else:
+            for done in range(0, width - first, LANES):
+                add_narrow(arrays, (start + done, width - first, first + done, count))
+
+    return add_strip
+
+
+_add_strip = strip_adder("float")
+
+
+@Kernel
+def _score(
+    weights: Floats,
+    shapes: Int64Rows,
+    usual: Int8s,
+    first_bias: Floats,
+    bits: Int16Rows,
+    units: FloatRows,
+    sums: FloatRows,
+    listed: Int16Rows,
+    inputs: Int8Rows,
+    counts: Int64s,
+    slots: Int16Rows,
+    logits: Floats,
+) -> None:
+    """`units`, `sums` and `listed` are room for a block. A list's last entry is its length."""
+    move, last = 0, listed.shape[1] - 1
+    for done in range(0, len(inputs), BLOCK):
+        rows, start = min(BLOCK, len(inputs) - done), 0
+        for layer in range(len(shapes)):
+            height, width = shapes[layer, 0], shapes[layer, 1]
+            bias = weights[start : start + width] if layer else first_bias
+            for i in range(rows):
+                row, x, total = inputs[done + i], units[i], sums[i]
+                if layer:
+                    for k in range(height):
+                        x[k] = max(total[k], np.float32(0))
+                else:
+                    for k in range(height - LANES, height):
+                        x[k] = 0
+                    for k in range(len(row)):
+                        x[k] = np.float32(row[k]) - np.float32(usual[k])
+                    for k in range(width - LANES, width):
+                        total[k] = 0
+                for k in range(len(bias)):
+                    total[k] = bias[k]
+                listed[i, last] = list_nonzero(x, height, bits, listed[i])
+            for first in range(0, width, STRIP // 4):
+                for i in range(rows):
+                    arrays = units[i], weights, listed[i], sums[i]
+                    _add_strip(arrays, start, height, width, first, np.int64(listed[i, last]))
+            start += (height + 1) * width
+        for i in range(rows):
+            for _ in range(counts[done + i]):
+                logit = np.float32(0)
+                for slot in slots[move]:
+                    logit += sums[i, slot]
+                logits[move], move = logit, move + 1
