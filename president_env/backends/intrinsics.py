@@ -122,11 +122,13 @@ def _copy_seat(_: object, target: Type, source: Type) -> Lowering:
 
 
 @intrinsic
-def _stack_words(_: object) -> Lowering:
-    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
-        return cgutils.alloca_once(builder, _I64, size=64)
+def _stack_words(_: object, kind: Type) -> Lowering:
+    """Room for 64 numbers of a numpy type."""
 
-    return types.CPointer(types.uint64)(), generate
+    def generate(context: Context, builder: Builder, __: Signature, args: Values) -> Value:
+        return cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=64)
+
+    return types.CPointer(kind.dtype)(kind), generate
 
 
 @intrinsic
@@ -147,8 +149,8 @@ def _count_below(_: object, words: Type, limit: Type, among: Type) -> Lowering:
     """
 
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
-        vector = ir.VectorType(_I64, 64)
-        lanes = builder.load(builder.bitcast(args[0], vector.as_pointer()), align=8)
+        vector = ir.VectorType(args[1].type, 64)
+        lanes = builder.load(builder.bitcast(args[0], vector.as_pointer()), align=2)
         below = builder.icmp_unsigned("<", lanes, in_all_lanes(builder, args[1], 64))
         return builder.ctpop(builder.and_(builder.bitcast(below, _I64), args[2]))
 
@@ -459,19 +461,28 @@ def _only_legal(s: State, t: Setup, g: int) -> int:
 @replaces(shuffle.deal_piles)
 def _deal_piles(s: State, t: Setup, g: int, number: int, size: int) -> Any:
     key = mix(np.uint64(s.game.key[g]), np.uint64(s.game.match[g] << 24 ^ number))
-    hashes, deck = _stack_words(), _stack_words()
-    for card in range(64):
+    hashes, tops, deck = _stack_words(np.uint64), _stack_words(np.uint16), _stack_words(np.int64)
+    for card in range(54):
         hashes[card] = card_hash(key, np.uint64(card))
+        tops[card] = hashes[card] >> np.uint64(48)
+    for card in range(54, 64):
+        hashes[card] = tops[card] = 0
     # Counting the smaller hashes has no branch to mispredict, and beats sorting.
+    filled = 0
     for card in range(54):
         if t.deck >> card & 1:
-            deck[_count_below(hashes, hashes[card], t.deck)] = card
+            place = _count_below(tops, tops[card], t.deck)
+            deck[place], filled = card, filled | 1 << place
+    if _population(filled) < _population(t.deck):  # in one deal of fifty, two hashes begin alike
+        for card in range(54):
+            if t.deck >> card & 1:
+                deck[_count_below(hashes, hashes[card], t.deck)] = card
     for player in range(t.players):
         pile = 0
         for position in range(player * size, (player + 1) * size):
-            pile |= 1 << np.int64(deck[position])  # type: ignore[assignment]
+            pile |= 1 << deck[position]
         s.player.dealt[g * t.players + player] = pile
     odd = 0
     for turn in range(t.odd_cards):
-        odd |= np.int64(deck[t.players * size + turn]) << 6 * turn  # type: ignore[assignment]
+        odd |= deck[t.players * size + turn] << 6 * turn
     return odd

@@ -37,7 +37,7 @@ from president_env.encoding.versions import encoding_of, starts, write_mask, wri
 from president_env.options import PRESETS
 from president_env.rules.legal import acting_chair, find_legal, is_legal
 from president_env.rules.ops import portable
-from president_env.rules.setup import preset_play
+from president_env.rules.setup import PLAIN, preset_play
 from president_env.rules.state import GAME, GOES_ON, OVER, PLAYER, SEAT, SETUP, Deals, Setup, State
 from president_env.rules.turn import begin, forced_move, take_turn
 
@@ -49,6 +49,8 @@ _classic_at = values_of(_AT.dtype, **vars(attributes(_AT)))
 _classic_setup = values_of(SETUP, **preset_play("classic"))
 _daihinmin_at = values_of(_AT.dtype, **vars(attributes(starts(encoding_of(PRESETS["daihinmin"])))))
 _daihinmin_setup = values_of(SETUP, **preset_play("daihinmin"))
+_plain_setup = values_of(SETUP, **PLAIN)
+_plain_at = values_of(_AT.dtype, **vars(attributes(starts(encoding_of(_CLASSIC, 1)))))
 _setup_with_suits = values_of(SETUP, suits=True)
 _setup_without_suits = values_of(
     SETUP, suits=False, sequences=False, suit_lock=False, holder_card=0
@@ -85,6 +87,8 @@ def first_illegal(state: Records, setup: SetupRecord, games: Int64s, actions: In
         return _first_illegal(unpack(state), _classic_setup(setup[0]), games, actions)
     if setup[0].daihinmin:
         return _first_illegal(unpack(state), _daihinmin_setup(setup[0]), games, actions)
+    if setup[0].plain:
+        return _first_illegal(unpack(state), _plain_setup(setup[0]), games, actions)
     return _first_illegal(unpack(state), _setup(setup[0]), games, actions)
 
 
@@ -115,6 +119,8 @@ def step(
         _step_all(s, _classic_setup(setup[0]), deals, restart, False, rows)
     elif t.daihinmin and not skip_forced:
         _step_all(s, _daihinmin_setup(setup[0]), deals, restart, False, rows)
+    elif t.plain:
+        _step_all(s, _plain_setup(setup[0]), deals, restart, skip_forced, rows)
     else:
         _step_all(s, t, deals, restart, skip_forced, rows)
 
@@ -125,9 +131,8 @@ def _step_all(
 ) -> None:
     games, actions, rewards, ended = rows
     for i, g in enumerate(games):
-        action, coming = actions[i], games[min(i + _AHEAD, len(games) - 1)]
-        for seat in range(t.players):
-            prefetch(s.seat, coming * t.players + seat)
+        action = actions[i]
+        _fetch_seats(s, t, games[min(i + _AHEAD, len(games) - 1)])
         if skip_forced and action < 0:
             action = forced_move(s, t, g)
         else:
@@ -136,6 +141,12 @@ def _step_all(
             take_turn(s, t, deals, g, action, restart)
             action = forced_move(s, t, g) if skip_forced else -1
         _report(s, t, g, rewards, ended, i)
+
+
+@portable
+def _fetch_seats(s: State, t: Setup, g: int) -> None:
+    for seat in range(t.players):
+        prefetch(s.seat, g * t.players + seat)
 
 
 @portable
@@ -239,6 +250,8 @@ def observe(
         _observe_all(s, _classic_setup(setup[0]), _classic_at(at[0]), games, who, out)
     elif setup[0].daihinmin:
         _observe_all(s, _daihinmin_setup(setup[0]), _daihinmin_at(at[0]), games, who, out)
+    elif setup[0].plain and at[0].version == 1:
+        _observe_all(s, _plain_setup(setup[0]), _plain_at(at[0]), games, who, out)
     else:
         _observe_all(s, _setup(setup[0]), _at(at[0]), games, who, out)
 
@@ -249,6 +262,7 @@ def _observe_all(
 ) -> None:
     for i in range(len(games)):
         g = games[i]
+        _fetch_seats(s, t, games[min(i + _AHEAD // 4, len(games) - 1)])
         seat = s.player.seat[g * t.players + who[i]] if len(who) else s.game.turn[g]
         write_observation(s, t, at, g, seat, out, i)
 
@@ -259,6 +273,10 @@ def masks(
 ) -> None:
     if setup[0].suits:
         _mask_all(unpack(state), _setup_with_suits(setup[0]), _at(at[0]), games, out)
+    elif setup[0].classic and at[0].version == 0:
+        _mask_all(unpack(state), _classic_setup(setup[0]), _classic_at(at[0]), games, out)
+    elif setup[0].plain and at[0].version == 1:
+        _mask_all(unpack(state), _plain_setup(setup[0]), _plain_at(at[0]), games, out)
     else:
         _mask_all(unpack(state), _setup_without_suits(setup[0]), _at(at[0]), games, out)
 
@@ -266,6 +284,8 @@ def masks(
 @portable
 def _mask_all(s: State, t: Setup, at: Starts, games: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(games)):
+        if t.jokers:  # their moves are worked out from the hand
+            prefetch(s.seat, acting_chair(s, t, games[min(i + _AHEAD, len(games) - 1)]))
         write_mask(s, t, at, games[i], out, i)
 
 

@@ -30,6 +30,7 @@ from president_env.rules.ops import (
     first_row,
     portable,
     put_bits,
+    put_nibbles,
     put_number,
     put_seats,
     where,
@@ -167,23 +168,14 @@ def _put_rules(t: Setup, at: Starts, zeros: Ints, out: Rows, row: Games) -> None
 @portable
 def write_mask_1(s: State, t: Setup, g: Games, out: Rows, row: Games) -> None:
     """The mask of a table without suits. Version 0's actions keep their numbers."""
-    write_mask_0(s, t, g, out, row)
     one = two = s.game.legal[g] * 0
-    if not t.decrees:
-        put_bits(out, row, t.pass_action + 1, one, DECREE_ACTIONS)
     if t.jokers:
         one, two = legal_with_jokers(s, t, g, 1), legal_with_jokers(s, t, g, 2)
-    put_bits(out, row, FIRST_JOKER, (one | two) >> 4 * JOKER, 2)
-    for block, (size, jokers) in enumerate(WILD):
-        sets = one if jokers == 1 else two
-        put_bits(out, row, FIRST_WILD + 13 * block, _side_by_side(sets >> size - 1), 13)
-
-
-@portable
-def _side_by_side(sets: Ints) -> Ints:
-    """The lowest bit of each rank, as 13 bits."""
-    bits = sets & SINGLES
-    bits = (bits | bits >> 3) & 0x03030303030303
-    bits = (bits | bits >> 6) & 0x000F000F000F000F
-    bits = (bits | bits >> 12) & 0x000000FF000000FF
-    return (bits | bits >> 24) & 0xFFFF
+    # From right to left, since each block of 13 ranks is written after three spare zeros.
+    for block in range(len(WILD) - 1, -1, -1):
+        size, jokers = WILD[block]
+        ranks = (one if jokers == 1 else two) >> size - 1 & SINGLES
+        put_nibbles(out, row, FIRST_WILD + 13 * block - 3, ranks << 12)
+    alone = (one | two) >> 4 * JOKER  # X and XX, after zeros for the decrees
+    put_bits(out, row, FIRST_JOKER - DECREE_ACTIONS, alone << DECREE_ACTIONS, 17)
+    write_mask_0(s, t, g, out, row)

@@ -36,6 +36,7 @@ from president_env.rules.ops import (
     lookup,
     lowest_bit,
     portable,
+    some,
     where,
 )
 from president_env.rules.play_rules import (
@@ -202,7 +203,7 @@ def is_legal(s: State, t: Setup, g: Games, action: Ints) -> Bools:
         decree = action - t.pass_action - 1
         decreeing = (decree >= 0) & (decree < DECREES)
         legal = where(decreeing, legal_decrees(s, g) >> (decree & 63), legal)
-    if t.jokers and not t.suits:
+    if t.jokers and not t.suits and some(action >= FIRST_JOKER):
         sets = legal_with_jokers(s, t, g, lookup(JOKERS_IN, action))
         legal = where(action >= FIRST_JOKER, sets >> lookup(PLAIN_SET_OF, action), legal)
     return legal & 1 == 1

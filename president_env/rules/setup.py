@@ -56,6 +56,10 @@ class Position(Picklable):
 # The fields in which a table may differ from a preset, and still run on that preset's machine code.
 _FREE = "scum_leads target max_hands play_rules win_reward sip_cost first_titled first_leader"
 _SPECIALISED = "classic", "daihinmin"  # the presets that have such code
+# So have the plain tables: those of four without suits, history, or the contest's ways of passing.
+PLAIN = {"players": 4} | dict.fromkeys(
+    ("suits", "sequences", "suit_lock", "spade_three", "own_play", "lead_pass", "log_size"), 0
+)
 
 
 class Payoff(NamedTuple):
@@ -92,6 +96,7 @@ def make_setup(
     setup = _filled(rules, payoff, position or Position(), log)
     for preset in _SPECIALISED:
         setup[preset] = all(setup[name] == value for name, value in preset_play(preset).items())
+    setup["plain"] = all(setup[name] == value for name, value in PLAIN.items())
     return setup
 
 
@@ -102,7 +107,9 @@ def preset_play(preset: str) -> dict[str, int]:
     setup = _filled(rules, make_payoff(rules, "points", 0), Position(), False)[0]
     numbers = (name for name in field_names(SETUP) if not SETUP[name].shape)
     return {
-        name: setup[name].item() for name in numbers if name not in (*_FREE.split(), *_SPECIALISED)
+        name: setup[name].item()
+        for name in numbers
+        if name not in (*_FREE.split(), *_SPECIALISED, "plain")
     }
 
 

@@ -162,6 +162,7 @@ class Setup(Protocol):
     log_size: int  # 0 if no events are recorded
     classic: bool  # it agrees with that `preset_play`, and can take the quickest compiled code
     daihinmin: bool  # likewise
+    plain: bool  # likewise with `PLAIN`
 
 
 def _record(fields: type) -> np.dtype:
