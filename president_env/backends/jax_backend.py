@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from president_env.backends.base import Backend, attributes
-from president_env.backends.jax_state import Layout, Traced, Words
+from president_env.backends.jax_state import Columns, Layout, Traced, Words
 from president_env.backends.tracing import NEVER, Factor, Rows, Table, Written, traced
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import starts, write_mask, write_observation
@@ -57,11 +57,12 @@ class JaxBackend:
         self.layout = Layout(self.t.players, self.t.log_size, encoding.suits)
         self.deals, self.restart, self.skip_forced = FixedDeals(deals), restart, skip_forced
 
-    def open(self, words: Words) -> tuple[Traced, Rows]:
+    def open(self, batch: Words | Columns) -> tuple[Traced, Rows]:
         """The state, and all its games."""
-        return self.layout.unpack(words), Rows(jnp.ones(len(words[0]), bool))
+        batch = batch if isinstance(batch, Columns) else self.layout.to_columns(batch)
+        return self.layout.unpack(batch), Rows(jnp.ones(len(batch.log), bool))
 
-    def begin(self, keys: jax.Array) -> Words:
+    def begin(self, keys: jax.Array) -> Columns:
         s, g = self.open(tuple(jnp.zeros((len(keys), n), jnp.uint32) for n in self.layout.widths))
         s.game.key[g] = keys
         traced(begin)(s, self.t, self.deals, g)
@@ -90,7 +91,7 @@ class JaxBackend:
         cards = jnp.arange(52 + 2 * self.encoding.jokers)
         return (jnp.stack(hands, axis=1)[..., None] >> cards & 1).astype(jnp.int8)
 
-    def step(self, words: Words, actions: jax.Array) -> tuple[Words, jax.Array]:
+    def step(self, words: Words, actions: jax.Array) -> tuple[Columns, jax.Array]:
         """The next state, and which actions (N,) were legal. Only those games have moved."""
         (s, g), actions = self.open(words), actions.astype(jnp.int64)
         inside = (actions >= 0) & (actions < self.t.actions)
@@ -106,9 +107,9 @@ class JaxBackend:
         s, g = self.open(words)
         return (s.game.ended[g] == MATCH_ENDED) & self.restart
 
-    def _take_turn(self, s: Traced, g: Rows, actions: jax.Array, restart: bool) -> Words:
-        def end(words: Words, _: jax.Array) -> tuple[Words, jax.Array]:
-            s, g = self.open(words)
+    def _take_turn(self, s: Traced, g: Rows, actions: jax.Array, restart: bool) -> Columns:
+        def end(batch: Columns, _: jax.Array) -> tuple[Columns, jax.Array]:
+            s, g = self.open(batch)
             traced(end_hand)(s, self.t, self.deals, g, restart)
             traced(find_legal)(s, self.t, g)
             return self.layout.pack(s), g * 0 - 1
@@ -116,55 +117,59 @@ class JaxBackend:
         traced(take_turn)(s, self.t, self.deals, g, actions, restart)
         return _until_done(end, self.layout.pack(s), jnp.where(s.game.ending, 0, -1), ENDING_PARTS)
 
-    def _play_on(self, words: Words, actions: jax.Array, restart: bool) -> Words:
+    def _play_on(self, batch: Columns, actions: jax.Array, restart: bool) -> Columns:
         """Make the moves that are not -1, and then the forced ones."""
 
-        def move(words: Words, actions: jax.Array) -> tuple[Words, jax.Array]:
-            s, _ = self.open(words)
-            words = self._take_turn(s, Rows(actions >= 0), actions.clip(0), restart)
-            s, g = self.open(words)
-            return words, traced(forced_move)(s, self.t, g)
+        def move(batch: Columns, actions: jax.Array) -> tuple[Columns, jax.Array]:
+            s, _ = self.open(batch)
+            batch = self._take_turn(s, Rows(actions >= 0), actions.clip(0), restart)
+            s, g = self.open(batch)
+            return batch, traced(forced_move)(s, self.t, g)
 
-        return _until_done(move, words, actions, FORCED_PARTS)
+        return _until_done(move, batch, actions, FORCED_PARTS)
 
-    def observe(self, words: Words, players: jax.Array | None = None) -> jax.Array:
-        (s, g), out = self.open(words), Written(len(words[0]))
+    def observe(self, batch: Words | Columns, players: jax.Array | None = None) -> jax.Array:
+        s, g = self.open(batch)
+        out = Written(len(g.mask))
         seat = s.game.turn[g] if players is None else s.player.seat[g + players]
         traced(write_observation)(s, self.t, self.at, g, seat, out, 0)
         return out.rows(self.encoding.size)
 
-    def report(self, words: Words) -> dict[str, jax.Array]:
-        """What a step gives out, by Pgx's names."""
-        (s, g), out = self.open(words), Written(len(words[0]))
+    def report(self, batch: Columns) -> dict[str, Any]:
+        """What a step gives out, by the names of the environment's `State`."""
+        (s, g), out = self.open(batch), Written(len(batch.log))
         traced(write_mask)(s, self.t, self.at, g, out, 0)
         over, ended = s.game.phase[g] == OVER, s.game.ended[g]
         rewards = jnp.stack([s.player.reward[g + p] for p in range(self.t.players)], axis=1)
         return {
-            "observation": self.observe(words),
+            "observation": self.observe(batch),
             # As in Pgx, so that a softmax over the legal actions of a finished match is finite.
             "legal_action_mask": (out.rows(self.encoding.actions) != 0) | over[:, None],
             "current_player": s.game.actor[g].astype(jnp.int32),
             "rewards": jnp.where((ended != GOES_ON)[:, None], rewards, 0).astype(jnp.float32),
             "terminated": over | (ended == MATCH_ENDED),
             "hand_ended": ended != GOES_ON,
+            "words": self.layout.to_rows(batch),
         }
 
 
 def _until_done(
-    work: Callable[[Words, jax.Array], tuple[Words, jax.Array]],
-    words: Words,
+    work: Callable[[Columns, jax.Array], tuple[Columns, jax.Array]],
+    batch: Columns,
     tasks: jax.Array,
     parts: int,
-) -> Words:
+) -> Columns:
     """Gather games whose task is not -1, a part of the batch at a time. `work` gives their next."""
-    size = -(-len(words[0]) // parts)
+    size = -(-len(tasks) // parts)
 
-    def some_more(carried: tuple[Words, jax.Array]) -> tuple[Words, jax.Array]:
-        words, tasks = carried
-        (games,) = jnp.nonzero(tasks >= 0, size=size, fill_value=len(words[0]))
-        some = tuple(block.take(games, axis=0, mode="clip") for block in words)
-        done = work(some, tasks.take(games, fill_value=-1))
-        return jax.tree.map(lambda old, new: old.at[games].set(new, mode="drop"), carried, done)
+    def some_more(carried: tuple[Columns, jax.Array]) -> tuple[Columns, jax.Array]:
+        (words, log), tasks = carried
+        (games,) = jnp.nonzero(tasks >= 0, size=size, fill_value=len(tasks))
+        some = Columns(words.at[:, games].get(mode="clip"), log.at[games].get(mode="clip"))
+        done, next_tasks = work(some, tasks.take(games, fill_value=-1))
+        words = words.at[:, games].set(done.words, mode="drop")
+        log = log.at[games].set(done.log, mode="drop")
+        return Columns(words, log), tasks.at[games].set(next_tasks, mode="drop")
 
-    carried = words, tasks.astype(jnp.int64)
+    carried = batch, tasks.astype(jnp.int64)
     return jax.lax.while_loop(lambda carried: (carried[1] >= 0).any(), some_more, carried)[0]

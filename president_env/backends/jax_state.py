@@ -19,6 +19,13 @@ Words: TypeAlias = tuple[jax.Array, ...]
 Traced: TypeAlias = Any  # a `State` whose fields are each a `Field`, and whose log is a `Log`
 
 
+class Columns(NamedTuple):
+    """The same games as the rules work on them, with each word of all the games side by side."""
+
+    words: jax.Array  # (words, N)
+    log: jax.Array  # (N, log_size)
+
+
 class Place(NamedTuple):
     """Where one value lies in a game's row. A field by rank has four bits for each rank."""
 
@@ -70,7 +77,8 @@ class Field:
         value = self._value(0)
         for row in range(1, len(self.places)):
             value = jnp.where(index.offset == row, self._value(row), value)
-        return value
+        # Or XLA would pick the row again inside everything that depends on it.
+        return stored(value[None])[0]
 
     def __setitem__(self, index: Rows | tuple[Rows, Any], value: Ints) -> None:
         if isinstance(index, tuple):
@@ -127,14 +135,21 @@ class Layout:
             ]
         self.widths = (BLOCK,) * -(-at // (32 * BLOCK)) + (log_size,) * self.has_log
 
-    def unpack(self, words: Words) -> Traced:
+    def to_columns(self, words: Words) -> Columns:
         *blocks, log = words if self.has_log else (*words, words[0][:, :0])
-        columns = [column for block in blocks for column in stored(block.T)]
+        return Columns(stored(jnp.vstack([stored(block.T) for block in blocks])), log)
+
+    def to_rows(self, columns: Columns) -> Words:
+        blocks = tuple(block.T for block in jnp.split(columns.words, len(columns.words) // BLOCK))
+        return (*blocks, columns.log) if self.has_log else blocks
+
+    def unpack(self, batch: Columns) -> Traced:
+        columns = list(batch.words)
         parts: dict[str, dict[str, Field]] = {}
         for (part, name), places in self.places.items():
             parts.setdefault(part, {})[name] = Field(columns, places)
         spaces = {part: SimpleNamespace(**fields) for part, fields in parts.items()}
-        return State(**spaces, log=Log(log))  # type: ignore[arg-type]
+        return State(**spaces, log=Log(batch.log))  # type: ignore[arg-type]
 
     def blocks_of(self, fields: dict[str, np.ndarray]) -> list[np.ndarray]:
         """The blocks (N, BLOCK) for fields such as "seat.hand" (N, rows). A missing field is 0."""
@@ -147,13 +162,10 @@ class Layout:
                 place.write(columns, column)
         return np.split(np.stack(columns, axis=1), blocks, axis=1)
 
-    def pack(self, s: Traced) -> Words:
+    def pack(self, s: Traced) -> Columns:
         columns = list(s.game.key.words)
         for part, name in self.places:
             field = getattr(getattr(s, part), name)
             for row in sorted(field.changed):
                 field.places[row].write(columns, field.values[row])
-        blocks = (
-            stored(jnp.stack(columns[at : at + BLOCK])).T for at in range(0, len(columns), BLOCK)
-        )
-        return (*blocks, s.log.words) if self.has_log else tuple(blocks)
+        return Columns(stored(jnp.stack(columns)), s.log.words)

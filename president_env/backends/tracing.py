@@ -156,7 +156,10 @@ def _deal_piles(s: Any, t: Setup, g: Rows, number: Ints, size: int) -> Any:
     hashes = shuffle.card_hash(
         shuffle.mix(key.astype(jnp.uint64), counter.astype(jnp.uint64)), jnp.asarray(cards)
     )
-    positions = (hashes[:, None] < hashes[None]).sum(axis=0, dtype=jnp.int64)
+    # Card by card, because XLA would put all the pairs in memory before it sums along an axis.
+    hashes = stored(hashes)
+    lower = [(other < hashes).astype(jnp.int64) for other in hashes]
+    positions = stored(sum(lower[1:], lower[0]))
     cards = cards.astype(np.int64)
     for player in range(t.players):
         theirs = (player * size <= positions) & (positions < (player + 1) * size)

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from president_env.backends.jax_backend import JaxBackend
-from president_env.backends.jax_state import Words
+from president_env.backends.jax_state import Columns, Words
 from president_env.backends.tracing import per_game
 from president_env.encoding.history import event_columns, is_told
 from president_env.encoding.versions import encoding_of
@@ -172,11 +172,14 @@ class Env:
         return self._begin(key_of_game(_whole(seeds), _whole(games)))
 
     def _begin(self, keys: jax.Array) -> State:
-        return self._resume_all(self._backend.begin(keys.astype(jnp.int64)))
+        return self._first_state(self._backend.begin(keys.astype(jnp.int64)))
 
     def _resume_all(self, words: Words) -> State:
-        told, no = self._backend.report(words), jnp.zeros(len(words[0]), bool)
-        return State(**told, truncated=no, illegal_action=no, words=words)
+        return self._first_state(self._backend.layout.to_columns(words))
+
+    def _first_state(self, batch: Columns) -> State:
+        no = jnp.zeros(len(batch.log), bool)
+        return State(**self._backend.report(batch), truncated=no, illegal_action=no)
 
     def _step_all(
         self, words: Words, actions: jax.Array, terminated: jax.Array, truncated: jax.Array
@@ -184,12 +187,12 @@ class Env:
         # With autoreset, the `terminated` that a step gave out belongs to the match before.
         terminated = terminated.astype(bool) & ~self._backend.has_restarted(words)
         stopped = terminated | (truncated := truncated.astype(bool))
-        words, legal = self._backend.step(words, jnp.where(stopped, -1, actions.astype(jnp.int64)))
-        told = self._backend.report(words)
+        batch, legal = self._backend.step(words, jnp.where(stopped, -1, actions.astype(jnp.int64)))
+        told = self._backend.report(batch)
         told["terminated"] |= terminated
         told["legal_action_mask"] |= terminated[:, None]
         illegal = ~legal & ~told["terminated"] & ~truncated
-        return State(**told, truncated=truncated, illegal_action=illegal, words=words)
+        return State(**told, truncated=truncated, illegal_action=illegal)
 
     def _histories(self, words: Words, players: jax.Array) -> jax.Array:
         (s, g), encoding = self._backend.open(words), self._backend.encoding

@@ -79,7 +79,7 @@ def packed(layers: Layers, dtype: type) -> tuple[np.ndarray, np.ndarray]:
     numbers = np.concatenate(parts)
     # On Linux numpy asks for huge pages from 4 MB on, which are much quicker to read at random.
     spare = np.empty(numbers.size * (size := np.dtype(dtype).itemsize) + 2 * HUGE_PAGE, np.uint8)
-    weights = spare[-spare.ctypes.data % HUGE_PAGE :][: numbers.size * size].view(dtype)
+    weights: np.ndarray = spare[-spare.ctypes.data % HUGE_PAGE :][: numbers.size * size].view(dtype)
     weights[:] = numbers
     return weights, np.array(shapes)
 

@@ -19,6 +19,7 @@ from president_env.speed.timing import GAMES, Contender, pinned, race, rate, tim
 LEDUC, CONNECT_FOUR = "Pgx Leduc hold'em", "PettingZoo Connect Four"
 DUMMY, ONE_THREAD = "one seat, DummyVecEnv", "Engine, numba, 65,536 games"
 CHART = FileKind("a chart by matplotlib", rb".*(Matplotlib version|Matplotlib v|matplotlib.org)")
+LEDUC_SCANNED = f"{LEDUC}, moves drawn in scan"
 NETWORK = "one seat, against a network"
 _large = partial(ours.engine, "numba", games=65_536, turns=150)
 _daihinmin = partial(ours.engine, rules="daihinmin", turns=240)  # two hands and more
@@ -29,6 +30,7 @@ OURS: dict[str, Row] = {
     "Engine, numba": (partial(ours.engine, "numba"), "numba", LEDUC),
     "Engine, numpy": (partial(ours.engine, "numpy"), "numpy", LEDUC),
     "JAX": (ours.jax_engine, "jax", LEDUC),
+    "JAX, moves drawn in scan": (partial(ours.jax_engine, scan=True), "jax", LEDUC_SCANNED),
     "Engine, numba, drinking": (
         partial(ours.engine, "numba", "drinking"),
         "numba",
@@ -61,6 +63,7 @@ OURS: dict[str, Row] = {
 }
 PEERS: dict[str, Row] = {
     LEDUC: (partial(peers.pgx_game, "leduc_holdem"), "pgx", None),
+    LEDUC_SCANNED: (partial(peers.pgx_game, "leduc_holdem", scan=True), "pgx", None),
     "Pgx Kuhn poker": (partial(peers.pgx_game, "kuhn_poker"), "pgx", None),
     "Pgx Connect Four": (partial(peers.pgx_game, "connect_four"), "pgx", None),
     "OpenSpiel Dou Dizhu": (peers.open_spiel_dou_dizhu, "pyspiel", None),
@@ -182,7 +185,7 @@ def _rounded(steps: float) -> str:
 
 
 def _draw(path: PathLike, rates: dict[str, float]) -> None:
-    figure = require("matplotlib.figure", "plot").Figure((8, 5.5), layout="constrained")
+    figure = require("matplotlib.figure", "plot").Figure((8, 6.5), layout="constrained")
     axes, names = figure.subplots(), sorted(rates, key=rates.__getitem__)
     colours = [
         "#9a9a9a" if n in PEERS else "#f2c14e" if "ceiling" in n else "#1d6b47" for n in names

@@ -53,7 +53,7 @@ def engine(
     )
 
 
-def jax_engine(games: int = GAMES, turns: int = 400) -> Contender:
+def jax_engine(games: int = GAMES, turns: int = 400, scan: bool = False) -> Contender:
     """The JAX environment, which restarts its matches within the step."""
     import jax
 
@@ -61,7 +61,7 @@ def jax_engine(games: int = GAMES, turns: int = 400) -> Contender:
 
     env = make(autoreset=True)
     first = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), games))
-    return jax_loop(lambda state, action, _: env.step(state, action), first, turns)
+    return jax_loop(lambda state, action, _: env.step(state, action), first, turns, scan)
 
 
 def bytes_a_game(backend: str, games: int) -> float:

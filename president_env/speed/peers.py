@@ -11,12 +11,12 @@ from president_env.speed.timing import GAMES, Contender, aec_loop, jax_loop
 INSTALL = "pip install pgx open-spiel rlcard pygame-ce"
 
 
-def pgx_game(name: str, games: int = GAMES, turns: int = 200) -> Contender:
+def pgx_game(name: str, games: int = GAMES, turns: int = 200, scan: bool = False) -> Contender:
     """A game of Pgx, under its own `auto_reset`."""
     jax, pgx = map(importlib.import_module, ("jax", "pgx"))
     env, auto_reset = pgx.make(name), importlib.import_module("pgx.experimental").auto_reset
     first = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.PRNGKey(0), games))
-    return jax_loop(auto_reset(env.step, env.init), first, turns)
+    return jax_loop(auto_reset(env.step, env.init), first, turns, scan)
 
 
 def pettingzoo_connect_four() -> Contender:

@@ -61,27 +61,45 @@ def race(contenders: Mapping[str, Contender], rounds: int, progress: bool) -> di
     return rates
 
 
-def jax_loop(step_one: Callable[..., Any], first: Any, turns: int) -> Contender:
-    """A JAX environment under `jit` and `vmap`, with one call for each step."""
+def jax_loop(step_one: Callable[..., Any], first: Any, turns: int, scan: bool = False) -> Contender:
+    """A JAX environment under `jit` and `vmap`, with one call for each step.
+
+    With `scan`, all the steps are one call, which also draws the moves, on the clock.
+    """
     import jax
 
-    @jax.jit
-    def choose(key: Any, masks: Any) -> Any:
-        return jax.random.categorical(key, jax.numpy.log(masks))
+    games, actions = first.legal_action_mask.shape
+    triangle = np.tri(actions, dtype=np.float32).T
 
-    step, games = jax.jit(jax.vmap(step_one)), len(first.rewards)
+    def choose(key: Any, masks: Any) -> Any:
+        # As products, since on a CPU `categorical` or `cumsum` would cost as much as the step.
+        totals = masks.astype(np.float32) @ triangle
+        before = totals <= jax.random.uniform(key, (games, 1)) * totals[:, -1:]
+        return (before.astype(np.float32) @ triangle[0]).astype(np.int32)
+
+    def turn(state: Any, key: Any) -> tuple[Any, tuple[Any, Any]]:
+        moves = choose(key, state.legal_action_mask), jax.random.split(key, games)
+        return step(state, *moves), moves
+
+    step, keys = jax.jit(jax.vmap(step_one)), jax.random.split(jax.random.PRNGKey(1), turns)
+    size, steps = first.observation[0].nbytes, games * turns
+    if scan:
+        play = jax.jit(lambda state: jax.lax.scan(lambda *x: (turn(*x)[0], None), state, keys))
+        jax.block_until_ready(play(first))
+        return Contender(size, steps, lambda: jax.block_until_ready(play(first)))
+
     state, recorded = first, []
-    for keys in jax.random.split(jax.random.PRNGKey(1), (turns, games)):
-        recorded.append((choose(keys[0], state.legal_action_mask), keys))
-        state = step(state, *recorded[-1])
+    for key in keys:
+        state, moves = turn(state, key)
+        recorded.append(moves)
 
     def replay() -> None:
         state = first
-        for actions, keys in recorded:
-            state = step(state, actions, keys)
+        for moves in recorded:
+            state = step(state, *moves)
         jax.block_until_ready(state)
 
-    return Contender(first.observation[0].nbytes, games * turns, replay)
+    return Contender(size, steps, replay)
 
 
 def aec_loop(env: Any, steps: int) -> Contender:
