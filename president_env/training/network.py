@@ -25,9 +25,10 @@ class ValueAndBeliefs(nn.Sequential):
     def losses(self, inputs: Tensor, held: np.ndarray, returns: Tensor) -> Tensor:
         with torch.autocast(inputs.device.type, torch.bfloat16, has_bfloat16(inputs.device)):
             outputs = self(inputs.float()).float()
-        logs = outputs[:, 1:].view(-1, *BELIEF).log_softmax(dim=3)
-        counts = torch.from_numpy(held).to(inputs.device).long().view(*logs.shape[:3], 1)
-        return (outputs[:, 0] - returns).square() - logs.gather(3, counts).sum(dim=(1, 2, 3))
+        # Transposed, because on a CPU a softmax along so short a last axis is three times slower.
+        logs = outputs[:, 1:].view(len(inputs), -1, BELIEF[-1]).mT.log_softmax(dim=1)
+        counts = torch.from_numpy(held).to(inputs.device).long()[:, None]
+        return (outputs[:, 0] - returns).square() - logs.gather(1, counts).sum(dim=(1, 2))
 
 
 class Network(nn.Module):
