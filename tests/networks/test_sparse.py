@@ -51,13 +51,16 @@ def test_a_network_makes_the_same_moves_with_numba_and_without(name, rules, samp
     assert np.array_equal(compiled, moves_of(agent, rules))
 
 
-def test_a_choice_that_rounding_could_decide_is_left_to_the_dense_pass(monkeypatch):
+@pytest.mark.parametrize("scale", [3e-8, 0])
+def test_a_choice_that_rounding_could_decide_is_left_to_the_dense_pass(scale, monkeypatch):
     agent = pe.make_agent("champion")
     *hidden, (weight, bias) = agent.checkpoint.layers
-    flat = for_playing([*hidden, (weight * 3e-8, bias * 0 + 1)])
-    agent.checkpoint = dataclasses.replace(agent.checkpoint, layers=flat)
+    flat = for_playing([*hidden, (weight * scale, bias * 0 + 1)])
+    agent.checkpoint, dense_passes = dataclasses.replace(agent.checkpoint, layers=flat), []
+    monkeypatch.setattr(network, "forward", lambda *a: dense_passes.append(1) or forward(*a))
     monkeypatch.setattr(network, "compiled_for", lambda rows: True)
     compiled = moves_of(agent, "classic")
+    assert len(dense_passes) > 20
     monkeypatch.setattr(network, "compiled_for", lambda rows: False)
     assert np.array_equal(compiled, moves_of(agent, "classic"))
 

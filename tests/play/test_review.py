@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import president_env as pe
+from president_env.options import PRESETS
 from president_env.play.replay import recorded_choices
 from president_env.play.review import Coach
 from tests.helpers import play, president, table
@@ -44,6 +45,14 @@ def test_only_a_move_that_measures_better_again_is_advised(place, match, advised
     measurements = iter(found)
     monkeypatch.setattr(coach, "_measure", lambda *_: next(measurements))
     assert bool(coach.review(recorded_choices(record, 0)[1])) == advised
+
+
+def test_the_coach_knows_how_many_hands_are_left_and_when_the_hand_is_all(tmp_path):
+    pe.run_arena(["tips", "greedy"], pe.Rules(max_hands=3), matches=8, record=tmp_path / "r")
+    hands = recorded_choices(next(iter(pe.read_records(tmp_path / "r"))), 0)
+    assert [{choice.hands_left for choice in hand} for hand in hands.values()] == [{3}, {2}, {1}]
+    tables = pe.Rules(), PRESETS["daihinmin"], pe.Rules(max_hands=1)
+    assert [len(Coach(rules).judges) for rules in tables] == [2, 1, 1]
 
 
 def test_good_play_has_no_findings_and_a_review_needs_a_player(tmp_path):
