@@ -20,8 +20,6 @@ from president_env.networks.forward import for_playing, forward
 from president_env.networks.general import ranks_by_strength
 from president_env.options import Rules, rules_label, same_hands
 
-# Two ways of adding up in float32 differ by a third of this at the very most. See `_clear_choices`.
-CLEAR_LEAD = 1e-4
 WIDEST = 2**14  # compiled code numbers a layer's units in 16 bits
 
 
@@ -112,6 +110,7 @@ class NeuralAgent(BuiltIn):
                 zip(widths[1:], widths, strict=False)
             )
             fits &= widths[-1] == self._featurizer.outputs and max(widths) <= WIDEST
+            fits &= len(layers) > 1
             self._sparse = SparseNetwork(layers) if fits else None
         return self._sparse
 
@@ -156,7 +155,7 @@ def act_together(
             noise = np.zeros(legal.shape) if noise is None else noise
             noise[rows] = agent.rng.gumbel(size=noise[rows].shape)
     if len(legal) and features.counts.all() and compiled_for(len(legal)):
-        by_move = 0.0 if noise is None else noise[features.cells(legal)]
+        by_move = None if noise is None else noise[features.cells(legal)]
         if (actions := _clear_choices(parts, features, by_move)) is not None:
             return actions
     outputs = [forward(agent.checkpoint.layers, features.inputs[rows]) for agent, rows in parts]
@@ -168,28 +167,19 @@ def act_together(
 
 
 def _clear_choices(
-    parts: Sequence[tuple[NeuralAgent, slice]], features: Features, noise: np.ndarray | float
+    parts: Sequence[tuple[NeuralAgent, slice]], features: Features, noise: np.ndarray | None
 ) -> np.ndarray | None:
     """The actions (N,) by compiled code, which skips zeros, or None if rounding could decide one.
 
     So a network makes the same moves with numba and without it.
     """
     inputs, counts, slots, actions = features
-    ends, scores = counts.cumsum(), []
-    starts, first = ends - counts, 0
+    ends, scores, first = counts.cumsum(), [], 0
     for agent, rows in parts:
         if (network := agent._sparse_network()) is None:
             return None
         moves = slice(first, first := ends.item(rows.stop - 1))
         scores.append(network.logits(inputs[rows], counts[rows], slots[moves]))
-    logits = np.concatenate(scores) + noise
-    best = np.flatnonzero(
-        logits > (np.maximum.reduceat(logits, starts) - CLEAR_LEAD).repeat(counts)
-    )
-    if len(best) > len(counts):  # moves that share their outputs tie exactly, and the first wins
-        winners = best[best.searchsorted(starts)]
-        rival = winners[ends.searchsorted(best, "right")]
-        if (slots[best] != slots[rival]).any() or (logits[best] != logits[rival]).any():
-            return None
-        best = winners
-    return actions[best].astype(np.int64) if len(best) == len(counts) else None
+    logits = np.concatenate(scores, dtype=np.float64)
+    best = network.clear_winners(logits if noise is None else logits + noise, counts, slots)
+    return None if best is None else actions.take(best)

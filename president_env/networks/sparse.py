@@ -1,10 +1,11 @@
 """A network's forward pass that leaves out its zeros. Imports numba.
 
 Three quarters of a trained policy's inputs and hidden units are zero, so only the others' weights
-are added up. That pays in a batch of any size.
+are added up. That pays in a batch of any size. Of the outputs, it works out only those that a
+legal move needs.
 """
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from llvmlite import ir
@@ -27,6 +28,7 @@ from president_env.backends.jit import (
     Int64Rows,
     Int64s,
     Kernel,
+    array_of,
 )
 from president_env.networks.forward import Layers
 from president_env.rules.ops import portable
@@ -35,15 +37,19 @@ LANES = 32  # every width is padded to a multiple of it
 STRIP = 256  # bytes of sums that stay in the registers
 BLOCK = 48  # positions that go through a strip together, while its weights are in the nearest cache
 HUGE_PAGE = 2**21
+CLEAR_LEAD = 1e-4  # two ways of adding up in float32 differ by a third of this at the very most
 _I16, _I32, _I64 = (ir.IntType(bits) for bits in (16, 32, 64))
 
 
 class SparseNetwork:
-    """Its logits are those of `forward`, but for the rounding of float32."""
+    """Its logits are those of `forward`, but for the rounding of float32. It has hidden layers."""
 
     def __init__(self, layers: Layers) -> None:
         self.layers = layers
-        self._weights, self._shapes = packed(layers, np.float32)
+        self._weights, self._shapes = packed(layers[:-1], np.float32)
+        weight, bias = layers[-1]
+        padded = np.pad(weight, [(0, 0), (0, -weight.shape[1] % LANES)])
+        self._last = np.array(padded, np.float32, order="C"), np.array(bias, np.float32)
         self._room = int(self._shapes.max()) + LANES
         self._centre(np.zeros(layers[0][0].shape[1], bool))
 
@@ -60,9 +66,20 @@ class SparseNetwork:
             self._centre((inputs[: 2 * BLOCK] == 1).mean(axis=0) > 0.5)
         logits, room = np.empty(len(slots), np.float32), (min(BLOCK, len(inputs)), self._room)
         work = np.empty(room, np.float32), np.empty(room, np.float32), np.empty(room, np.int16)
-        network = self._weights, self._shapes, *self._first
+        network = self._weights, self._shapes, *self._first, *self._last
         _score(*network, BIT_PLACES, *work, inputs, counts, slots, logits)
         return logits
+
+    @staticmethod
+    def clear_winners(
+        logits: np.ndarray, counts: np.ndarray, slots: np.ndarray
+    ) -> np.ndarray | None:
+        """Each position's best move (N,), or None if rounding could decide one.
+
+        `logits` are float64, and each position has a move.
+        """
+        best = np.empty(len(counts), np.int64)
+        return best if _find_winners(logits, counts, slots, best) else None
 
 
 def packed(layers: Layers, dtype: type) -> tuple[np.ndarray, np.ndarray]:
@@ -114,6 +131,27 @@ def list_nonzero(_: object, x: Type, width: Type, bits: Type, listed: Type) -> L
         return builder.load(count)
 
     return types.int64(x, types.int64, bits, listed), generate
+
+
+@intrinsic
+def _dot(_: object, a: Type, b: Type, width: Type) -> Lowering:
+    """The dot product of their first `width` entries, a multiple of LANES, summed in any order."""
+
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        def load(nth: int, index: Value) -> Value:
+            address = _address(context, builder, signature.args[nth], args[nth], index)
+            return builder.load(_lanes(builder, address, LANES), align=4)
+
+        vector = ir.VectorType(single := ir.FloatType(), LANES)
+        total = cgutils.alloca_once_value(builder, vector(None))
+        with cgutils.for_range_slice(builder, _I64(0), args[2], _I64(LANES)) as (start, _):
+            product = builder.fmul(load(0, start), load(1, start), flags=["contract"])
+            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+        kind, name = ir.FunctionType(single, [single, vector]), f"vector.reduce.fadd.v{LANES}f32"
+        add_up = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+        return builder.call(add_up, [single(0), builder.load(total)], fastmath=["reassoc"])
+
+    return types.float32(a, b, types.int64), generate
 
 
 def _adder(lanes: int, product: str) -> Any:
@@ -187,6 +225,8 @@ def _score(
     shapes: Int64Rows,
     usual: Int8s,
     first_bias: Floats,
+    last_weight: FloatRows,
+    last_bias: Floats,
     bits: Int16Rows,
     units: FloatRows,
     sums: FloatRows,
@@ -224,8 +264,37 @@ def _score(
                     _add_strip(arrays, start, height, width, first, np.int64(listed[i, last]))
             start += (height + 1) * width
         for i in range(rows):
+            x, total = units[i], sums[i]
+            for k in range(width):
+                x[k] = max(total[k], np.float32(0))
             for _ in range(counts[done + i]):
                 logit = np.float32(0)
                 for slot in slots[move]:
-                    logit += sums[i, slot]
+                    logit += last_bias[slot] + _dot(last_weight[slot], x, width)
                 logits[move], move = logit, move + 1
+
+
+@Kernel
+def _find_winners(
+    logits: Annotated[np.ndarray, array_of(np.float64)],
+    counts: Int64s,
+    slots: Int16Rows,
+    best: Int64s,
+) -> bool:
+    end = 0
+    for i, count in enumerate(counts):
+        start, end = end, end + count
+        top = start
+        for move in range(start, end):
+            top = move if logits[move] > logits[top] else top
+        best[i] = top
+        for move in range(start, end):
+            if logits[top] - logits[move] >= CLEAR_LEAD:
+                continue
+            # Moves that share their outputs tie exactly either way, and the first wins.
+            twins = logits[top] - logits[move] == 0
+            for k in range(slots.shape[1]):
+                twins &= slots[move, k] == slots[top, k]
+            if not twins:
+                return False
+    return True
