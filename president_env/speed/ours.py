@@ -114,6 +114,27 @@ def one_seat(native: bool, opponents: Any = "tips", turns: int = 200) -> Contend
     return Contender(CLASSIC.size, SEATS * len(recorded), replay, rewind)
 
 
+def self_play(rounds: int = 2) -> Contender:
+    """Decisions of `president train --self-play`, each played and learnt from."""
+    from president_env.training.config import STEPS_IN_ROUND, SelfPlayConfig
+    from president_env.training.network import choose_device, flushing_denormals
+    from president_env.training.self_play import SelfPlay
+
+    torch, config = require("torch", "train"), SelfPlayConfig(tables=2 * SEATS)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # the trainer keeps the number that it finds
+    trainer = SelfPlay(PRESETS["classic"], config, 0, choose_device("cpu"), None, None)
+
+    def replay() -> None:
+        with flushing_denormals():
+            for _ in range(rounds):
+                trainer.learn(0)
+        torch.set_num_threads(threads)
+
+    replay()
+    return Contender(CLASSIC.size, rounds * STEPS_IN_ROUND * config.tables, replay)
+
+
 def tips_matches() -> Contender:
     """Whole matches as the arena plays them. Here choosing the moves is what is timed."""
     rules = PRESETS["classic"]
