@@ -113,11 +113,10 @@ def fitted(agent: Agent, rules: Rules) -> Agent:
 
 def quick_looks(engine: Any, games: np.ndarray, version: int) -> tuple[np.ndarray, np.ndarray]:
     """The observations (N, D) of whoever acts, and their masks; or in version 2, their lists."""
-    other = None if version == engine.version else version  # the engine's own needs no looking up
-    seen = engine.observe(None, games, version=other)
-    if version == 2:
-        return seen, engine.legal_actions(games)
-    return seen, engine.action_mask(games, version=other)
+    legal = (
+        engine.legal_actions(games) if version == 2 else engine.action_mask(games, version=version)
+    )
+    return engine.observe(None, games, version=version), legal
 
 
 def _on_lists(method: Callable[..., Any]) -> Callable[..., Any] | None:

@@ -510,7 +510,10 @@ class Engine(Picklable):
             return mix(~s.key[games].view(np.uint64), s.match[games].view(np.uint64))
 
     def _encoding(self, version: int | None) -> Encoding:
-        return self._backend.encoding if version is None else encoding_of(self.rules, version)
+        own = self._backend.encoding
+        if version is None or (type(version) is int and version == own.version):
+            return own  # looking it up would hash all the rules
+        return encoding_of(self.rules, version)
 
     def _games(self, games: GamesLike, distinct: bool = False) -> np.ndarray:
         if games is None:
