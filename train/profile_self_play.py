@@ -1,6 +1,6 @@
 """Where self-play's time goes, and how soon it beats `tips`, as docs/speed.md has them.
 
-taskset -c 0 python train/profile_self_play.py daihinmin --minutes 5 --keep 0.25
+taskset -c 0 python train/profile_self_play.py daihinmin
 """
 
 import cProfile
@@ -15,7 +15,7 @@ import typer
 import president_env as pe
 
 
-def main(rules: str, minutes: float = 3, keep: float = 1) -> None:
+def main(rules: str, minutes: float = 3) -> None:
     """Train on one thread, since the profiler sees no other."""
     torch.set_num_threads(1)
     pe.precompile()
@@ -26,7 +26,6 @@ def main(rules: str, minutes: float = 3, keep: float = 1) -> None:
             rules=rules,
             self_play=True,
             minutes=minutes,
-            keep=keep,
             callback=lambda row, _: curve.append(row),
         )
     calls = pstats.Stats(profile).stats  # type: ignore[attr-defined]

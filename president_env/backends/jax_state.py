@@ -20,7 +20,7 @@ Traced: TypeAlias = Any  # a `State` whose fields are each a `Field`, and whose 
 
 
 class Columns(NamedTuple):
-    """The same games as the rules work on them, with each word of all the games side by side."""
+    """A batch of N games transposed, so that the rules read one word of all games as a row."""
 
     words: jax.Array  # (words, N)
     log: jax.Array  # (N, log_size)

@@ -42,7 +42,10 @@ _I16, _I32, _I64 = (ir.IntType(bits) for bits in (16, 32, 64))
 
 
 class SparseNetwork:
-    """Its logits are those of `forward`, but for the rounding of float32. It has hidden layers."""
+    """A policy network with at least one hidden layer, packed for compiled code.
+
+    Its logits are those of `forward`, but for the rounding of float32.
+    """
 
     def __init__(self, layers: Layers) -> None:
         self.layers = layers
@@ -74,9 +77,10 @@ class SparseNetwork:
     def clear_winners(
         logits: np.ndarray, counts: np.ndarray, slots: np.ndarray
     ) -> np.ndarray | None:
-        """Each position's best move (N,), or None if rounding could decide one.
+        """Return each position's best move (N,), or None if rounding could decide one.
 
-        `logits` are float64, and each position has a move.
+        The M legal moves lie end to end, with `logits` (M,) as float64 and `slots` (M, k). Position
+        i has `counts[i]` of them, and at least one. The result indexes those M moves.
         """
         best = np.empty(len(counts), np.int64)
         return best if _find_winners(logits, counts, slots, best) else None

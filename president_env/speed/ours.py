@@ -114,14 +114,14 @@ def one_seat(native: bool, opponents: Any = "tips", turns: int = 200) -> Contend
     return Contender(CLASSIC.size, SEATS * len(recorded), replay, rewind)
 
 
-def self_play(rounds: int = 2) -> Contender:
+def self_play() -> Contender:
     """Decisions of `president train --self-play`, each played and learnt from."""
     from president_env.training.config import STEPS_IN_ROUND, SelfPlayConfig
     from president_env.training.network import choose_device, flushing_denormals
     from president_env.training.self_play import SelfPlay
 
     torch, config = require("torch", "train"), SelfPlayConfig(tables=2 * SEATS)
-    threads = torch.get_num_threads()
+    threads, rounds = torch.get_num_threads(), 2
     torch.set_num_threads(1)  # the trainer keeps the number that it finds
     trainer = SelfPlay(PRESETS["classic"], config, 0, choose_device("cpu"), None, None)
 

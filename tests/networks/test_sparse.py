@@ -65,6 +65,17 @@ def test_a_choice_that_rounding_could_decide_is_left_to_the_dense_pass(scale, mo
     assert np.array_equal(compiled, moves_of(agent, "classic"))
 
 
+def test_a_network_without_hidden_layers_plays_by_the_dense_pass(monkeypatch):
+    agent = pe.make_agent("champion")
+    (first, _), *_, (last, bias) = agent.checkpoint.layers
+    weight = np.random.default_rng(0).normal(size=(len(last), first.shape[1]))
+    agent.checkpoint = dataclasses.replace(agent.checkpoint, layers=for_playing([(weight, bias)]))
+    monkeypatch.setattr(network, "compiled_for", lambda rows: True)
+    compiled = moves_of(agent, "classic", 5)
+    monkeypatch.setattr(network, "compiled_for", lambda rows: False)
+    assert np.array_equal(compiled, moves_of(agent, "classic", 5))
+
+
 def test_compiled_code_never_plays_stale_weights_or_layers_that_do_not_fit(monkeypatch):
     monkeypatch.setattr(network, "compiled_for", lambda rows: True)
     agent = pe.make_agent("champion")
