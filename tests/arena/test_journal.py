@@ -14,6 +14,7 @@ import pytest
 import president_env as pe
 from president_env.arena import benchmark
 from president_env.arena.journal import JournalledSeating
+from president_env.arena.schedule import Schedule
 from tests.helpers import ROOT, SAMPLES, president
 
 QUICK = pe.Rules(max_hands=3)
@@ -247,3 +248,8 @@ def test_a_stored_journal_of_format_1_goes_on(tmp_path):
     resumed = pe.run_arena([rest := Paid(), "random"], *call, journal=tmp_path / "j")
     assert resumed == pe.run_arena([whole := Paid(), "random"], *call)
     assert 0 < rest.made <= whole.made - 40
+
+
+def test_a_journal_cannot_go_with_ray(tmp_path):
+    with pytest.raises(pe.PresidentError, match="cannot go with ray"):
+        Schedule(ray="local", journal=tmp_path / "journal")
