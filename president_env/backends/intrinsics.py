@@ -24,6 +24,7 @@ from numba.extending import intrinsic
 
 from president_env.backends.base import LANES
 from president_env.backends.inlining import inline
+from president_env.encoding.v0 import put_sets
 from president_env.rules import listing, ops, shuffle
 from president_env.rules.cards import DECK, card_count
 from president_env.rules.legal import is_legal
@@ -47,7 +48,9 @@ BIT_PLACES = np.array(
 
 def replaces(function: Callable[..., Any]) -> Callable[[Callable[..., Any]], None]:
     """Compile the decorated function wherever portable code calls `function`."""
-    return functools.partial(inline, function, sized=function in (ops.put_bits, ops.get_bits))
+    return functools.partial(
+        inline, function, sized=function in (ops.put_bits, ops.get_bits, put_sets)
+    )
 
 
 def _vector_at(builder: Builder, address: Value, width: int, offset: int = 0) -> Value:
@@ -61,19 +64,36 @@ def _pieces(width: int) -> tuple[int, set[int]]:
     return size, {*range(0, width - size, size), width - size}
 
 
-@intrinsic(prefer_literal=True)
-def _store_bits(_: object, address: Type, word: Type, width: Type) -> Lowering:
-    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
-        size, starts = _pieces(width.literal_value)
-        for start in sorted(starts):
-            piece = builder.trunc(builder.lshr(args[1], _I64(start)), ir.IntType(size))
-            bits = builder.bitcast(piece, ir.VectorType(ir.IntType(1), size))
-            target = _vector_at(builder, args[0], size, start)
-            builder.store(builder.zext(bits, ir.VectorType(_I8, size)), target, align=1)
+def _word_writer(tests: Callable[[int], tuple[int, int]]) -> Any:
+    """An intrinsic that writes a 0 or a 1 for each of the low `width` bits of a word.
 
-    if isinstance(width, types.IntegerLiteral):
-        return types.void(address, types.int64, width), generate
-    return None
+    `tests(k)` gives a mask and a limit for bit k of a byte: it is 1 if the masked byte is higher.
+    """
+
+    @intrinsic(prefer_literal=True)
+    def write(_: object, address: Type, word: Type, width: Type) -> Lowering:
+        def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
+            size, starts = _pieces(width.literal_value)
+            vector = ir.VectorType(_I8, size)
+            copies = builder.bitcast(in_all_lanes(builder, args[1], 4), ir.VectorType(_I8, 32))
+            for start in sorted(starts):
+                bits = range(start, start + size)
+                # Each half takes from a copy of its own, since few processors can cross halves.
+                order = ir.VectorType(_I32, size)([k // 8 + (k - start) // 16 * 16 for k in bits])
+                masks, limits = zip(*(tests(k % 8) for k in bits), strict=True)
+                kept = builder.and_(builder.shuffle_vector(copies, copies, order), vector(masks))
+                ones = builder.zext(builder.icmp_unsigned(">", kept, vector(limits)), vector)
+                builder.store(ones, _vector_at(builder, args[0], size, start), align=1)
+
+        if isinstance(width, types.IntegerLiteral):
+            return types.void(address, types.int64, width), generate
+        return None
+
+    return write
+
+
+_store_bits = _word_writer(lambda k: (1 << k, 0))
+_store_sets = _word_writer(lambda k: (7 << k // 4 * 4, k % 4 << k // 4 * 4))
 
 
 @intrinsic(prefer_literal=True)
@@ -141,20 +161,33 @@ def stack_moves(_: object) -> Lowering:
     return types.CPointer(types.int16)(), generate
 
 
-@intrinsic
-def _count_below(_: object, words: Type, limit: Type, among: Type) -> Lowering:
-    """How many words are smaller than `limit`, of those that the bits of `among` mark.
+def _all_64(builder: Builder, address: Value) -> Value:
+    return builder.bitcast(address, ir.VectorType(address.type.pointee, 64).as_pointer())
 
-    As a loop it doubles the cost of a deal, and takes a tenth off the steps a second.
-    """
+
+@intrinsic
+def _count_lower(_: object, counts: Type, numbers: Type, other: Type) -> Lowering:
+    """Adds 1 to each of 64 counts where `other` is lower than the number in that place."""
+
+    def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
+        before, numbers = (builder.load(_all_64(builder, arg), align=2) for arg in args[:2])
+        lower = builder.icmp_signed("<", in_all_lanes(builder, args[2], 64), numbers)
+        after = builder.add(before, builder.zext(lower, before.type))
+        builder.store(after, _all_64(builder, args[0]), align=2)
+
+    return types.void(counts, numbers, numbers.dtype), generate
+
+
+@intrinsic
+def _below(_: object, numbers: Type, limit: Type) -> Lowering:
+    """A word with a bit for each of 64 numbers that is below `limit`."""
 
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
-        vector = ir.VectorType(args[1].type, 64)
-        lanes = builder.load(builder.bitcast(args[0], vector.as_pointer()), align=2)
-        below = builder.icmp_unsigned("<", lanes, in_all_lanes(builder, args[1], 64))
-        return builder.ctpop(builder.and_(builder.bitcast(below, _I64), args[2]))
+        numbers = builder.load(_all_64(builder, args[0]), align=2)
+        below = builder.icmp_signed("<", numbers, in_all_lanes(builder, args[1], 64))
+        return builder.bitcast(below, _I64)
 
-    return types.int64(words, limit, types.int64), generate
+    return types.int64(numbers, numbers.dtype), generate
 
 
 @intrinsic
@@ -295,6 +328,11 @@ def _put_bits(out: np.ndarray, row: int, at: int, word: int, width: int) -> None
     _store_bits(_address(out, row, at, width), word, width)
 
 
+@replaces(put_sets)
+def _put_sets(out: np.ndarray, row: int, at: int, counts: int, width: int) -> None:
+    _store_sets(_address(out, row, at, width), counts, width)
+
+
 @replaces(ops.put_nibbles)
 def _put_nibbles(out: np.ndarray, row: int, at: int, word: int) -> None:
     _store_nibbles(_address(out, row, at, 16), word)
@@ -309,9 +347,10 @@ def _put_number(out: np.ndarray, row: int, at: int, number: int) -> None:
 def _put_seats(
     out: np.ndarray, row: int, at: int, seats: np.ndarray, table: int, first: int, n: int
 ) -> None:
-    for turn in range(n):
-        seat = (first + turn) & 3 if n == 4 else first + turn - n * (first + turn >= n)
-        target = _address(out, row, at + turn * PUBLIC_BYTES, PUBLIC_BYTES)
+    for seat in range(n):
+        turn = (seat - first) * PUBLIC_BYTES
+        turn = turn & 4 * PUBLIC_BYTES - 1 if n == 4 else turn + n * PUBLIC_BYTES * (turn < 0)
+        target = _address(out, row, at + turn, PUBLIC_BYTES)
         _copy_seat(target, _address(seats, table + seat, 0, PUBLIC_BYTES))
 
 
@@ -461,28 +500,41 @@ def _only_legal(s: State, t: Setup, g: int) -> int:
 @replaces(shuffle.deal_piles)
 def _deal_piles(s: State, t: Setup, g: int, number: int, size: int) -> Any:
     key = mix(np.uint64(s.game.key[g]), np.uint64(s.game.match[g] << 24 ^ number))
-    hashes, tops, deck = _stack_words(np.uint64), _stack_words(np.uint16), _stack_words(np.int64)
-    for card in range(54):
-        hashes[card] = card_hash(key, np.uint64(card))
-        tops[card] = hashes[card] >> np.uint64(48)
-    for card in range(54, 64):
-        hashes[card] = tops[card] = 0
-    # Counting the smaller hashes has no branch to mispredict, and beats sorting.
-    filled = 0
+    tops, places = _stack_words(np.int16), _stack_words(np.int16)
+    for card in range(64):
+        tops[card] = places[card] = 0
+    for card in range(52 + t.jokers):
+        tops[card] = np.int64(card_hash(key, np.uint64(card)) >> np.uint64(48)) - 2**15
+    # A card's place is the count of lower hashes. That has no branch, and beats sorting.
     for card in range(54):
         if t.deck >> card & 1:
-            place = _count_below(tops, tops[card], t.deck)
-            deck[place], filled = card, filled | 1 << place
-    if _population(filled) < _population(t.deck):  # in one deal of fifty, two hashes begin alike
-        for card in range(54):
-            if t.deck >> card & 1:
-                deck[_count_below(hashes, hashes[card], t.deck)] = card
+            _count_lower(places, tops, tops[card])
+    if _is_tied(t, places, size):  # in one deal of 400, the hashes' tops cannot tell who gets what
+        _place_exactly(t, key, places)
     for player in range(t.players):
-        pile = 0
-        for position in range(player * size, (player + 1) * size):
-            pile |= 1 << deck[position]
-        s.player.dealt[g * t.players + player] = pile
+        pile = _below(places, (player + 1) * size) ^ _below(places, player * size)
+        s.player.dealt[g * t.players + player] = pile & t.deck
     odd = 0
     for turn in range(t.odd_cards):
-        odd |= deck[t.players * size + turn] << 6 * turn
+        place = t.players * size + turn
+        card = trailing_zeros((_below(places, place + 1) ^ _below(places, place)) & t.deck)
+        odd |= card << 6 * turn
     return odd
+
+
+@ops.portable
+def _is_tied(t: Setup, places: Any, size: int) -> Any:
+    """Whether two cards share the last place of a pile, or that of an odd card."""
+    tied = False
+    for turn in range(1, t.players + t.odd_cards + 1):
+        count = turn * size if turn <= t.players else t.players * (size - 1) + turn
+        tied |= _population(_below(places, count) & t.deck) != count
+    return tied
+
+
+@ops.portable
+def _place_exactly(t: Setup, key: Any, places: Any) -> None:
+    for card in range(54):
+        own, places[card] = card_hash(key, np.uint64(card)), 0
+        for other in range(54):
+            places[card] += t.deck >> other & (card_hash(key, np.uint64(other)) < own)

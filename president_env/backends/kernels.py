@@ -36,7 +36,7 @@ from president_env.encoding.fields import Starts
 from president_env.encoding.versions import encoding_of, starts, write_mask, write_observation
 from president_env.options import PRESETS
 from president_env.rules.legal import acting_chair, find_legal, is_legal
-from president_env.rules.ops import portable
+from president_env.rules.ops import Ints, portable
 from president_env.rules.setup import PLAIN, preset_play
 from president_env.rules.state import GAME, GOES_ON, OVER, PLAYER, SEAT, SETUP, Deals, Setup, State
 from president_env.rules.turn import begin, forced_move, take_turn
@@ -130,17 +130,25 @@ def _step_all(
     s: State, t: Setup, deals: Deals, restart: bool, skip_forced: bool, rows: Any
 ) -> None:
     games, actions, rewards, ended = rows
-    for i, g in enumerate(games):
-        action = actions[i]
-        _fetch_seats(s, t, games[min(i + _AHEAD, len(games) - 1)])
+    for i in range(len(games)):
+        g, action = games[i], actions[i]
+        _fetch_seats(s, t, games[_ahead(games, i, _AHEAD)])
         if skip_forced and action < 0:
             action = forced_move(s, t, g)
         else:
             s.game.ended[g] = GOES_ON
-        while action >= 0:
+        moving = action >= 0 or not skip_forced
+        while moving:
             take_turn(s, t, deals, g, action, restart)
             action = forced_move(s, t, g) if skip_forced else -1
+            moving = action >= 0
         _report(s, t, g, rewards, ended, i)
+
+
+@portable
+def _ahead(games: np.ndarray, i: int, rows: int) -> Ints:
+    """The row that comes so many after row `i`, or else the last."""
+    return np.uint64(min(i + rows, len(games) - 1))
 
 
 @portable
@@ -215,11 +223,11 @@ def playing(choose: Callable[..., Any], settings_type: np.dtype) -> Kernel:
         settings: Annotated[np.ndarray, array_of(settings_type)],
         games: Int64s,
         seats: Int64Rows,
+        rewards: FloatRows,
+        ended: Int8s,
         view: Int8Rows,
         mask: Int8Rows,
         chosen: Int64s,
-        rewards: FloatRows,
-        ended: Int8s,
     ) -> None:
         s, rows = unpack(state), (games, seats, rewards, ended)
         how, scratch = (deals, restart, skip_forced, settings), (view, mask, chosen)
@@ -260,11 +268,20 @@ def observe(
 def _observe_all(
     s: State, t: Setup, at: Starts, games: np.ndarray, who: np.ndarray, out: np.ndarray
 ) -> None:
+    # Each seat is found a game ahead, since nearly all of an observation would wait for it.
+    seat = _observer(s, t, games, who, 0) if len(games) else 0
     for i in range(len(games)):
-        g = games[i]
-        _fetch_seats(s, t, games[min(i + _AHEAD // 4, len(games) - 1)])
-        seat = s.player.seat[g * t.players + who[i]] if len(who) else s.game.turn[g]
-        write_observation(s, t, at, g, seat, out, i)
+        following = _observer(s, t, games, who, _ahead(games, i, 1))
+        _fetch_seats(s, t, games[_ahead(games, i, _AHEAD // 4)])
+        write_observation(s, t, at, games[i], seat, out, i)
+        seat = following
+
+
+@portable
+def _observer(s: State, t: Setup, games: np.ndarray, who: np.ndarray, i: Ints) -> Ints:
+    """The seat whose view goes into row `i`."""
+    g = games[i]
+    return np.int64(s.player.seat[g * t.players + who[i]] if len(who) else s.game.turn[g])
 
 
 @Kernel
@@ -285,7 +302,7 @@ def masks(
 def _mask_all(s: State, t: Setup, at: Starts, games: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(games)):
         if t.jokers:  # their moves are worked out from the hand
-            prefetch(s.seat, acting_chair(s, t, games[min(i + _AHEAD, len(games) - 1)]))
+            prefetch(s.seat, acting_chair(s, t, games[_ahead(games, i, _AHEAD)]))
         write_mask(s, t, at, games[i], out, i)
 
 
@@ -303,7 +320,7 @@ def list_moves(
 def _list_all(s: State, t: Setup, games: np.ndarray, moves: np.ndarray, counts: np.ndarray) -> int:
     found, end, most = stack_moves(), 0, 0
     for i in range(len(games)):
-        prefetch(s.seat, acting_chair(s, t, games[min(i + _AHEAD, len(games) - 1)]))
+        prefetch(s.seat, acting_chair(s, t, games[_ahead(games, i, _AHEAD)]))
         counts[i] = count = list_legal(s, t, games[i], found)
         if end + count + LANES > len(moves):
             return -1

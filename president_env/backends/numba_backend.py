@@ -14,7 +14,7 @@ from president_env.rules.state import GAME, PLAYER, PUBLIC_BYTES, SEAT, State, f
 
 PER_THREAD = 16_384  # fewer games do not repay waking a thread
 AT_ONCE = 62  # games that a script plays side by side, as the bits of a word
-_INT8 = np.dtype(np.int8)
+_INT8, _FLOAT32 = np.dtype(np.int8), np.dtype(np.float32)
 
 
 class NumbaBackend(Backend):
@@ -43,32 +43,32 @@ class NumbaBackend(Backend):
 
     def configure(self, setup: np.ndarray, deals: np.ndarray) -> None:
         super().configure(setup, deals)
-        self.table = (*self.records, self.log.reshape(-1)), setup
+        self.state, self.setup = (*self.records, self.log.reshape(-1)), setup
         self._turn: Callable[..., int] | None = None
 
     def begin(self, games: np.ndarray, skip_forced: bool) -> None:
-        self.kernels.begin_games(*self.table, self.deals, games)
+        self.kernels.begin_games(self.state, self.setup, self.deals, games)
         if skip_forced:
             self.step(games, np.full(len(games), -1, np.int64), False, True)
 
     def refresh(self) -> None:
-        self.kernels.refresh(*self.table)
+        self.kernels.refresh(self.state, self.setup)
 
     def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
-        check = self.kernels.first_illegal
-        if len(games) >= 2 * PER_THREAD:
-            found = self._shared(games, lambda i: check(*self.table, games[i], actions[i]))
-            if max(found) < 0:
-                return -1
-        return check(*self.table, games, actions)
+        check = self.kernels.first_illegal.run
+        shared = self._shared(check, games)
+        if shared is not check and max(shared(self.state, self.setup, games, actions)) < 0:
+            return -1
+        return check(self.state, self.setup, games, actions)
 
     def step(
         self, games: np.ndarray, actions: np.ndarray, restart: bool, skip_forced: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        rewards = np.zeros((len(games), self.encoding.players), np.float32)
-        ended, step = np.zeros(len(games), _INT8), self.kernels.step
-        fixed = *self.table, self.deals, restart, skip_forced
-        self._shared(games, lambda i: step(*fixed, games[i], actions[i], rewards[i], ended[i]))
+        rewards = np.zeros((len(games), self.encoding.players), _FLOAT32)
+        ended, step = np.zeros(len(games), _INT8), self._shared(self.kernels.step.run, games)
+        step(
+            self.state, self.setup, self.deals, restart, skip_forced, games, actions, rewards, ended
+        )
         return rewards, ended
 
     def play(
@@ -80,36 +80,37 @@ class NumbaBackend(Backend):
         skip_forced: bool,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Let scripts play on, as `Engine.play` does. They may differ only in their settings."""
-        rewards = np.zeros((len(games), self.encoding.players), np.float32)
+        rewards = np.zeros((len(games), self.encoding.players), _FLOAT32)
         ended, (choose, settings, rules, version) = np.zeros(len(games), _INT8), scripts[0]
         encoding = encoding_of(rules, version)
         if len(scripts) > 1:
             settings = np.frombuffer(
                 bytearray().join(s.settings.data for s in scripts), settings.dtype
             )
-        play = self.kernels.playing(choose, settings.dtype)
-        fixed = *self.table, self.deals, restart, skip_forced, starts(encoding), settings
+        kernel = self.kernels.playing(choose, settings.dtype)
 
-        def work(i: slice) -> None:
+        def play(*arguments: Any) -> None:
+            """Each thread has its own room for what the scripts see and choose."""
             view, mask = (np.empty((AT_ONCE, n), _INT8) for n in (encoding.size, encoding.actions))
-            chosen = np.empty(AT_ONCE, np.int64)
-            play(*fixed, games[i], seats[i], view, mask, chosen, rewards[i], ended[i])
+            kernel(*arguments, view, mask, np.empty(AT_ONCE, np.int64))
 
-        self._shared(games, work)
+        fixed = self.state, self.setup, self.deals, restart, skip_forced, starts(encoding), settings
+        self._shared(play, games)(*fixed, games, seats, rewards, ended)
         return rewards, ended
 
     def outcome(self, games: np.ndarray, places: np.ndarray, scores: np.ndarray) -> None:
-        self.kernels.outcome(*self.table, games, places, scores)
+        self.kernels.outcome(self.state, self.setup, games, places, scores)
 
     def observe(self, encoding: Encoding, games: np.ndarray, players: np.ndarray) -> np.ndarray:
-        out, observe = np.empty((len(games), encoding.size), _INT8), self.kernels.observe
-        at = starts(encoding)
-        self._shared(games, lambda i: observe(*self.table, at, games[i], players[i], out[i]))
+        out = np.empty((len(games), encoding.size), _INT8)
+        observe = self._shared(self.kernels.observe.run, games)
+        observe(self.state, self.setup, starts(encoding), games, players, out)
         return out
 
     def masks(self, encoding: Encoding, games: np.ndarray) -> np.ndarray:
-        out, at = np.empty((len(games), encoding.actions), _INT8), starts(encoding)
-        self._shared(games, lambda i: self.kernels.masks(*self.table, at, games[i], out[i]))
+        out = np.empty((len(games), encoding.actions), _INT8)
+        masks = self._shared(self.kernels.masks.run, games)
+        masks(self.state, self.setup, starts(encoding), games, out)
         return out
 
     def legal_actions(self, games: np.ndarray) -> np.ndarray:
@@ -118,7 +119,7 @@ class NumbaBackend(Backend):
         counts, room, most = np.empty(len(games), np.int64), 8 * len(games) + 256, -1
         while most < 0:  # the mean is about three moves, so once is nearly always enough
             moves, room = np.empty(room, np.int16), 4 * room
-            most = self.kernels.list_moves(*self.table, games, moves, counts)
+            most = self.kernels.list_moves(self.state, self.setup, games, moves, counts)
         out = np.full(len(games) * (width := max(most, 1)) + LANES, -1, np.int16)
         self.kernels.pad_lists(moves, counts, width, out)
         return out[:-LANES].reshape(len(games), width)
@@ -135,18 +136,16 @@ class NumbaBackend(Backend):
 
     def _first_turn(self, *arguments: Any) -> int:
         """Load the kernel of `single_turn`, so that later turns go straight to it."""
-        fixed, kernel = (*self.table, starts(self.encoding), self.deals), self.kernels.single_turn
+        kernel = self.kernels.single_turn
+        fixed = self.state, self.setup, starts(self.encoding), self.deals
         code = kernel(*fixed, *arguments)
         self._turn = functools.partial(kernel.run, *fixed)
         return code
 
-    def _shared(self, games: np.ndarray, work: Callable[[slice], Any]) -> list[Any]:
-        """Share the rows among threads. Games are independent, so the result is the same."""
+    def _shared(self, kernel: Callable[..., Any], games: np.ndarray) -> Callable[..., Any]:
+        """The kernel itself, or for a large batch a function that shares its rows among threads."""
         if len(games) < 2 * PER_THREAD or self.threads < 2:
-            return [work(_ALL)]
+            return kernel
         from president_env.backends.threads import share
 
-        return share(len(games), min(self.threads, len(games) // PER_THREAD), work)
-
-
-_ALL = slice(None)
+        return functools.partial(share, kernel, games, min(self.threads, len(games) // PER_THREAD))

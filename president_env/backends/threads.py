@@ -5,7 +5,9 @@ import os
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
 
 Result = TypeVar("Result")
 PIECES = 4  # for each thread, so that the others can make up for a late one
@@ -17,10 +19,17 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(4096, "president")
 
 
-def share(rows: int, threads: int, work: Callable[[slice], Result]) -> list[Result]:
-    """What `work` returns for each piece of the rows, in any order."""
-    size = -(-rows // (threads * PIECES))
-    pieces = deque(slice(at, at + size) for at in range(0, rows, size))
+def share(
+    kernel: Callable[..., Result], games: np.ndarray, threads: int, *arguments: Any
+) -> list[Result]:
+    """Call a kernel on pieces of a batch, and return what it gives for each, in any order.
+
+    The arguments from `games` on have a row for each game. Games are independent of each other, so
+    the pieces together do what one call would.
+    """
+    first = next(at for at, argument in enumerate(arguments) if argument is games)
+    size = -(-len(games) // (threads * PIECES))
+    pieces = deque(slice(at, at + size) for at in range(0, len(games), size))
     results = []
 
     def take(next_piece: Callable[[], slice]) -> None:
@@ -29,7 +38,8 @@ def share(rows: int, threads: int, work: Callable[[slice], Result]) -> list[Resu
                 piece = next_piece()
             except IndexError:
                 return
-            results.append(work(piece))
+            rows = (array[piece] for array in arguments[first:])
+            results.append(kernel(*arguments[:first], *rows))
 
     # From both ends, so that two cores mostly meet the games that are still in their own caches.
     ends = (pieces.pop if thread % 2 else pieces.popleft for thread in range(1, threads))

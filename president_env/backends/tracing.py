@@ -14,7 +14,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from president_env.encoding.v0 import put_sets
 from president_env.rules import legal, listing, ops, play_rules, shuffle, turn
+from president_env.rules.cards import sets_from_counts
 from president_env.rules.ops import Bools, Ints
 from president_env.rules.state import PUBLIC, Deals, SeatFields, Setup, State, field_names
 
@@ -200,6 +202,7 @@ _OPERATIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     ops.lookup: _lookup,
     ops.bit_length: lambda word: 64 - jax.lax.clz(jnp.asarray(word, jnp.int64)),
     ops.put_bits: lambda out, row, at, word, width: out.put(at, word, 1, width),
+    put_sets: lambda out, row, at, counts, width: out.put(at, sets_from_counts(counts), 1, width),
     ops.put_nibbles: lambda out, row, at, word: out.put(at, word, 4, 16),
     ops.put_number: lambda out, row, at, number: out.put(at, number, 8, 1),
     ops.put_seats: _put_seats,

@@ -79,6 +79,11 @@ _WIDEST = describe(MAX_PLAYERS, False, False).slices
 _FLAGS = _WIDEST["passed"].stop - _WIDEST["phase"].start
 
 
+def put_sets(out: Rows, row: Games, at: int, counts: Ints, width: int) -> None:
+    """Write the sets that these counts by rank make. numba and JAX have their own versions."""
+    put_bits(out, row, at, sets_from_counts(counts), width)
+
+
 @portable
 def put_face(t: Setup, out: Rows, row: Games, at: int, face: Ints) -> None:
     if t.suits:
@@ -100,7 +105,10 @@ def write_observation_0(
     n, phase, table = t.players, s.game.phase[g], first_row(g, t.players)
     chair = table + seat
     hand = face_of(t, s.seat.hand[chair])
-    put_bits(out, row, at.hand, hand if t.suits else sets_from_counts(hand), 52)
+    if t.suits:
+        put_bits(out, row, at.hand, hand, 52)
+    else:
+        put_sets(out, row, at.hand, hand, 52)
 
     # Four groups of seats, turned together so that `seat` comes first in each.
     owner, last, passed = at.owner - at.turn, at.last - at.turn, at.passed - at.turn

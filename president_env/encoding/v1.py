@@ -10,10 +10,11 @@ from president_env.encoding.v0 import (
     DECREE_ACTIONS,
     hands_left,
     put_face,
+    put_sets,
     seat_fields,
     write_mask_0,
 )
-from president_env.rules.cards import JOKER, SINGLES, sets_from_counts, sets_in
+from president_env.rules.cards import JOKER, SINGLES, sets_in
 from president_env.rules.exchange import known_gifts
 from president_env.rules.legal import (
     allowed_sets,
@@ -96,7 +97,10 @@ def write_observation_1(
     n, phase, table = t.players, s.game.phase[g], first_row(g, t.players)
     chair, zeros = table + seat, phase * 0
     hand = face_of(t, s.seat.hand[chair])
-    put_bits(out, row, at.hand, hand if t.suits else sets_from_counts(hand), 54)
+    if t.suits:
+        put_bits(out, row, at.hand, hand, 54)
+    else:
+        put_sets(out, row, at.hand, hand, 54)
     put_bits(out, row, at.beats, allowed_sets(s, t, g) & sets_in(t.deck), 54)
 
     flags = 1 << phase | s.game.play_rules[g] << at.play_rules - at.phase

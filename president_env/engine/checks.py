@@ -14,6 +14,7 @@ from president_env.pickling import rebuild
 from president_env.rules.state import GAME, PLAYER, SEAT, field_names
 
 GamesLike: TypeAlias = ArrayLike | slice | None  # game numbers, one number, or a mask of the batch
+_INT64 = np.dtype(np.int64)
 
 
 class Lock(type(threading.RLock())):  # type: ignore[misc]
@@ -25,6 +26,8 @@ class Lock(type(threading.RLock())):  # type: ignore[misc]
 
 def as_integers(name: str, given: object) -> np.ndarray:
     """A new int64 array, which nobody can change between its check and its use."""
+    if type(given) is np.ndarray and given.dtype is _INT64:
+        return given.copy()
     try:
         array = np.asarray(given)
     except (ValueError, TypeError):

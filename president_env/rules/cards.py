@@ -36,7 +36,10 @@ def sets_from_counts(counts: Ints) -> Ints:
 
 @portable
 def sets_in(cards: Ints) -> Ints:
-    return sets_from_counts(rank_counts(cards))
+    """Every set that the cards can make: each rank's cards, moved down into its lowest bits."""
+    cards = cards - (cards >> 1 & ~cards & 5 * _ONES)
+    cards = cards - 3 * (cards >> 2 & ~cards & 3 * _ONES)
+    return cards - (cards >> 1 & ~cards & 2 * _ONES)
 
 
 def card_count(cards: Ints) -> Ints:

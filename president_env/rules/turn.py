@@ -35,7 +35,8 @@ def begin(s: State, t: Setup, deals: Deals, g: Games) -> None:
 def take_turn(s: State, t: Setup, deals: Deals, g: Games, action: Ints, restart: bool) -> None:
     """Make a legal move. A step clears `ended` first, and finds it set if a hand has ended."""
     phase = s.game.phase[g]
-    passing, giving, decreeing = action == t.pass_action, phase == GIVE, phase == DECREE
+    passing, giving = action == t.pass_action, phase == GIVE
+    decreeing = (phase == DECREE) & t.decrees
     playing = no(giving | decreeing)
     laying = playing ^ passing
     if some(passing):

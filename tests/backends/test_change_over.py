@@ -1,6 +1,7 @@
 """`auto` changes from numpy to numba at any moment, and nobody can tell."""
 
 import collections
+import functools
 import itertools
 import pickle
 import time
@@ -161,13 +162,17 @@ def test_a_budget_in_minutes_leaves_out_a_wait_for_the_compiler(tmp_path, monkey
 def test_every_kernel_is_called_with_the_types_that_it_declares(monkeypatch):
     calls = collections.Counter()
 
-    def checked(kernel, *arguments):
+    def run(kernel, *arguments):
         if calls[kernel.name] < 20:
             assert tuple(map(numba.typeof, arguments)) == kernel.argument_types, kernel.name
         calls[kernel.name] += 1
-        return kernel.run(*arguments)
+        return vars(kernel)["run"](*arguments)
 
-    monkeypatch.setattr(Kernel, "__call__", checked)
+    def keep(kernel, function):
+        vars(kernel)["run"] = function
+
+    checked = property(lambda kernel: functools.partial(run, kernel), keep)
+    monkeypatch.setattr(Kernel, "run", checked, raising=False)
     for rules in (pe.Rules(max_hands=1, equal_rank="higher_suit"), pe.Rules(max_hands=1)):
         calls.clear()
         pe.run_arena(["expert[budget=1000]", "tips"], rules, 4)
