@@ -3,13 +3,16 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from president_env.backends.threads import share
 
 
 def covered(rows, threads):
-    pieces = share(rows, threads, lambda piece: range(rows)[piece])
+    """The rows that a kernel is given, which it works out from a whole and two split arguments."""
+    ones, games, doubled = np.ones(rows, int), np.arange(rows), 2 * np.arange(rows)
+    pieces = share(lambda n, g, d: d - g + n.sum() - rows, games, threads, ones, games, doubled)
     return sorted(row for piece in pieces for row in piece)
 
 
@@ -35,17 +38,18 @@ def test_an_error_in_a_helper_reaches_the_caller():
         raise MemoryError
 
     with pytest.raises(MemoryError):
-        share(100, 2, work)
+        share(work, games := np.arange(100), 2, games)
     assert covered(100, 2) == list(range(100))
 
 
 def test_a_forked_child_shares_its_work_and_both_exit_cleanly():
     program = """
 import os, sys, threading
+import numpy as np
 from president_env.backends.threads import share
 def together():
     both = threading.Barrier(2, timeout=30)
-    share(2, 2, lambda _: both.wait())
+    share(lambda _: both.wait(), games := np.arange(2), 2, games)
 together()
 child = os.fork()
 together()
