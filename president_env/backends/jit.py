@@ -93,7 +93,7 @@ class Kernel:
             return True
 
     def _compile(self) -> None:
-        from president_env.backends import intrinsics  # noqa: F401 (compiles the operations)
+        from president_env.backends import numba_ops  # noqa: F401 (compiles the operations)
 
         options = {"nogil": not self.keep_gil, "_nrt": False, "error_model": "numpy"}
         with compiler_lock.global_compiler_lock:

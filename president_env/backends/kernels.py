@@ -13,15 +13,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.types import Tuple
 
 from president_env.backends.base import LANES, attributes, turn_and_look, write_outcome
-from president_env.backends.intrinsics import (
-    copy_moves,
-    list_legal,
-    moves_at,
-    plain,
-    prefetch,
-    stack_moves,
-    values_of,
-)
+from president_env.backends.intrinsics import plain, prefetch, stack_moves, values_of
 from president_env.backends.jit import (
     FloatRows,
     Int8Rows,
@@ -32,6 +24,7 @@ from president_env.backends.jit import (
     Kernel,
     array_of,
 )
+from president_env.backends.numba_ops import copy_moves, list_legal, moves_at
 from president_env.encoding.fields import Starts
 from president_env.encoding.versions import encoding_of, starts, write_mask, write_observation
 from president_env.options import PRESETS

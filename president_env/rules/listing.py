@@ -1,7 +1,7 @@
 """Listing the legal moves. This only proposes what a hand can make: `is_legal` has the rules.
 
 A suited table has some 2,600 actions, of which about six are legal. `put_legal` and `only_legal`
-have their numba versions in `intrinsics.py`. JAX judges every action instead.
+have their numba versions in `numba_ops.py`. JAX judges every action instead.
 """
 
 import numpy as np

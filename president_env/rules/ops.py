@@ -2,7 +2,7 @@
 
 A `@portable` function takes `g`, the games to work on. Under numpy `g` is an index array, and each
 value is an array with one entry a game. In plain Python (small batches) and under numba `g` is one
-index, and each value is a scalar. `backends/intrinsics.py` has each operation's numba version.
+index, and each value is a scalar. `backends/numba_ops.py` has each operation's numba version.
 For a whole batch numpy passes a slice, so a value read from the state may be a view of it: do not
 change it in place, or use it after writing that field.
 

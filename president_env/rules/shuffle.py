@@ -1,6 +1,6 @@
 """Shuffling without a generator: a deck is a pure function of (key, match, hand).
 
-Each card gets a hash, and the deck is the cards in the order of their hashes. `intrinsics.py`
+Each card gets a hash, and the deck is the cards in the order of their hashes. `numba_ops.py`
 finds the same order under numba.
 """
 
