@@ -146,40 +146,49 @@ def act_together(
 
     Making the inputs takes hundreds of numpy calls, however few the rows, so a pool does it once.
     """
-    features, parts, start = featurize(featurizer_of(shares[0][0]), observations, legal), [], 0
+    featurizer, parts, start = featurizer_of(shares[0][0]), [], 0
+    features, noise = featurize(featurizer, observations, legal), None
     for agent, count in shares:
-        parts.append((agent, slice(start, start := start + count)))
-    noise = None
-    for agent, rows in parts:
+        parts.append((agent, rows := slice(start, start := start + count)))
         if agent.sample:
             noise = np.zeros(legal.shape) if noise is None else noise
             noise[rows] = agent.rng.gumbel(size=noise[rows].shape)
-    if len(legal) and features.counts.all() and compiled_for(len(legal)):
-        by_move = None if noise is None else noise[features.cells(legal)]
-        if (actions := _clear_choices(parts, features, by_move)) is not None:
-            return actions
-    outputs = [forward(agent.checkpoint.layers, features.inputs[rows]) for agent, rows in parts]
-    logits = features.logits(np.concatenate(outputs), legal)
+    actions = _clear_choices(parts, features, legal, noise)
+    if not np.count_nonzero(unclear := actions < 0):
+        return actions
+
+    outputs = np.zeros((len(legal), featurizer.outputs), np.float32)
+    for agent, rows in parts:
+        if np.count_nonzero(unclear[rows]):  # all its rows, since rounding depends on the batch
+            outputs[rows] = forward(agent.checkpoint.layers, features.inputs[rows])
+    logits = features.logits(outputs, legal)
     if noise is not None:
         logits += noise
     best = logits.argmax(axis=1)
-    return legal[np.arange(len(legal)), best].astype(np.int64) if are_lists(legal) else best
+    best = legal[np.arange(len(legal)), best] if are_lists(legal) else best
+    return np.where(unclear, best, actions)
 
 
 def _clear_choices(
-    parts: Sequence[tuple[NeuralAgent, slice]], features: Features, noise: np.ndarray | None
-) -> np.ndarray | None:
-    """The actions (N,) by compiled code, which skips zeros, or None if rounding could decide one.
+    parts: Sequence[tuple[NeuralAgent, slice]],
+    features: Features,
+    legal: np.ndarray,
+    noise: np.ndarray | None,
+) -> np.ndarray:
+    """The actions (N,) by compiled code, which skips zeros, with -1 for those left to numpy.
 
-    So a network makes the same moves with numba and without it.
+    It leaves any that rounding could decide, so a network plays alike with numba and without it.
     """
-    inputs, counts, slots, actions = features
+    inputs, counts, slots, _ = features
+    if not (len(legal) and counts.all() and compiled_for(len(legal))):
+        return np.full(len(legal), -1)
     ends, scores, first = counts.cumsum(), [], 0
     for agent, rows in parts:
         if (network := agent._sparse_network()) is None:
-            return None
+            return np.full(len(legal), -1)
         moves = slice(first, first := ends.item(rows.stop - 1))
         scores.append(network.logits(inputs[rows], counts[rows], slots[moves]))
     logits = np.concatenate(scores, dtype=np.float64)
-    best = network.clear_winners(logits if noise is None else logits + noise, counts, slots)
-    return None if best is None else actions.take(best)
+    if noise is not None:
+        logits += noise[features.cells(legal)]
+    return network.clear_choices(logits, features)

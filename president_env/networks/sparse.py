@@ -30,6 +30,7 @@ from president_env.backends.jit import (
     Kernel,
     array_of,
 )
+from president_env.networks.featurizers import Features
 from president_env.networks.forward import Layers
 from president_env.rules.ops import portable
 
@@ -74,16 +75,14 @@ class SparseNetwork:
         return logits
 
     @staticmethod
-    def clear_winners(
-        logits: np.ndarray, counts: np.ndarray, slots: np.ndarray
-    ) -> np.ndarray | None:
-        """Return each position's best move (N,), or None if rounding could decide one.
+    def clear_choices(logits: np.ndarray, features: Features) -> np.ndarray:
+        """Return each position's best action (N,), or -1 where rounding could decide it.
 
-        The M legal moves lie end to end, with `logits` (M,) as float64 and `slots` (M, k). Position
-        i has `counts[i]` of them, and at least one. The result indexes those M moves.
+        `logits` (M,) are float64, one for each legal move. Every position has at least one.
         """
-        best = np.empty(len(counts), np.int64)
-        return best if _find_winners(logits, counts, slots, best) else None
+        actions = np.empty(len(features.counts), np.int64)
+        _choose(logits, features.counts, features.slots, features.actions, actions)
+        return actions
 
 
 def packed(layers: Layers, dtype: type) -> tuple[np.ndarray, np.ndarray]:
@@ -279,19 +278,20 @@ def _score(
 
 
 @Kernel
-def _find_winners(
+def _choose(
     logits: Annotated[np.ndarray, array_of(np.float64)],
     counts: Int64s,
     slots: Int16Rows,
-    best: Int64s,
-) -> bool:
+    legal: Int64s,
+    actions: Int64s,
+) -> None:
     end = 0
     for i, count in enumerate(counts):
         start, end = end, end + count
         top = start
         for move in range(start, end):
             top = move if logits[move] > logits[top] else top
-        best[i] = top
+        actions[i] = legal[top]
         for move in range(start, end):
             if logits[top] - logits[move] >= CLEAR_LEAD:
                 continue
@@ -300,5 +300,4 @@ def _find_winners(
             for k in range(slots.shape[1]):
                 twins &= slots[move, k] == slots[top, k]
             if not twins:
-                return False
-    return True
+                actions[i] = -1

@@ -65,6 +65,25 @@ def test_a_choice_that_rounding_could_decide_is_left_to_the_dense_pass(scale, mo
     assert np.array_equal(compiled, moves_of(agent, "classic"))
 
 
+def test_in_a_pool_only_the_network_in_doubt_takes_the_dense_pass(monkeypatch):
+    sure, torn, passes = pe.make_agent("champion"), pe.make_agent("champion"), []
+    *hidden, (weight, bias) = torn.checkpoint.layers
+    flat = for_playing([*hidden, (weight * 3e-8, bias * 0)])
+    torn.checkpoint, engine = (
+        dataclasses.replace(torn.checkpoint, layers=flat),
+        pe.Engine(48, seed=0),
+    )
+    for _ in range(5):
+        engine.step(sure.act(engine.observe(), engine.action_mask()))
+    call = [(sure, 20), (torn, 12), (sure, 16)], engine.observe(), engine.action_mask()
+    monkeypatch.setattr(network, "forward", lambda w, x: passes.append(len(x)) or forward(w, x))
+    monkeypatch.setattr(network, "compiled_for", lambda rows: True)
+    compiled = network.act_together(*call)
+    assert passes == [12]
+    monkeypatch.setattr(network, "compiled_for", lambda rows: False)
+    assert np.array_equal(compiled, network.act_together(*call))
+
+
 def test_a_network_without_hidden_layers_plays_by_the_dense_pass(monkeypatch):
     agent = pe.make_agent("champion")
     (first, _), *_, (last, bias) = agent.checkpoint.layers
@@ -85,5 +104,5 @@ def test_compiled_code_never_plays_stale_weights_or_layers_that_do_not_fit(monke
     agent.checkpoint = dataclasses.replace(agent.checkpoint, layers=[*hidden, (-weight, -bias)])
     assert not np.array_equal(before, moves_of(agent, "classic", 5))
     agent.checkpoint = dataclasses.replace(agent.checkpoint, layers=hidden)
-    with pytest.raises(IndexError):
+    with pytest.raises(ValueError, match="shape"):
         moves_of(agent, "classic", 5)
