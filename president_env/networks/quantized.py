@@ -18,7 +18,7 @@ from president_env.backends.jit import (
 )
 from president_env.networks.featurizers import Features
 from president_env.networks.forward import Layers
-from president_env.networks.sparse import LANES, STRIP, list_nonzero, packed, strip_adder
+from president_env.networks.sparse import INT_STRIP, LANES, list_nonzero, packed, strip_adder
 from president_env.rules.ops import portable
 
 # What stands for 1. A hidden unit times a weight, less its low 16 bits, is at the scale of a sum.
@@ -66,8 +66,8 @@ def _first_layer(
         for k in range(width):
             kept[k] = weights[k]
     count = list_nonzero(x, shapes[0, 0], bits, listed)
-    for first in range(0, width, STRIP // 2):
-        _add_inputs((x, weights, listed, kept), 0, shapes[0, 0], width, first, count)
+    for first in range(0, width, INT_STRIP):
+        _add_inputs((x, weights, listed, kept), (0, shapes[0, 0], width, first, count))
 
 
 @Kernel
@@ -92,8 +92,8 @@ def _score_all(
             count, sums, bias = list_nonzero(units, height, bits, listed), work[4], weights[start:]
             for k in range(width):
                 sums[k] = bias[k] + count // 2  # each product is rounded down
-            for first in range(0, width, STRIP // 2):
-                _add_units((units, weights, listed, sums), start, height, width, first, count)
+            for first in range(0, width, INT_STRIP):
+                _add_units((units, weights, listed, sums), (start, height, width, first, count))
             start += (height + 1) * width
         for _ in range(counts[i]):
             total = 0

@@ -5,6 +5,7 @@ are added up. That pays in a batch of any size. Of the outputs, it works out onl
 legal move needs.
 """
 
+import functools
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from llvmlite import ir
 from llvmlite.ir import IRBuilder as Builder
 from llvmlite.ir import Value
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, registry
 from numba.core.base import BaseContext as Context
 from numba.core.types import Type
 from numba.core.typing import Signature
@@ -32,10 +33,12 @@ from president_env.backends.jit import (
 )
 from president_env.networks.featurizers import Features
 from president_env.networks.forward import Layers
-from president_env.rules.ops import portable
 
 LANES = 32  # every width is padded to a multiple of it
-STRIP = 256  # bytes of sums that stay in the registers
+# A strip is as many of a layer's columns as have room for their sums in the registers. Where many
+# networks take turns, their weights come from main memory, and long pieces come quicker.
+_AVX_512 = "+avx512f" in registry.cpu_target.target_context.codegen().magic_tuple()[-1]
+FLOAT_STRIP, INT_STRIP = (256, 256) if _AVX_512 else (96, 128)
 BLOCK = 48  # positions that go through a strip together, while its weights are in the nearest cache
 HUGE_PAGE = 2**21
 CLEAR_LEAD = 1e-4  # two ways of adding up in float32 differ by a third of this at the very most
@@ -90,7 +93,7 @@ def packed(layers: Layers, dtype: type) -> tuple[np.ndarray, np.ndarray]:
 
     A layer is its bias, and then strips of its columns, each with a row for every input.
     """
-    parts, shapes, wide = [], [], STRIP // np.dtype(dtype).itemsize
+    parts, shapes, wide = [], [], FLOAT_STRIP if dtype is np.float32 else INT_STRIP
     for weight, bias in layers:
         rows = np.pad(weight.T, [(0, -size % LANES) for size in weight.T.shape])
         parts.append(np.pad(bias, (0, -len(bias) % LANES)))
@@ -157,64 +160,62 @@ def _dot(_: object, a: Type, b: Type, width: Type) -> Lowering:
     return types.float32(a, b, types.int64), generate
 
 
-def _adder(lanes: int, product: str) -> Any:
-    """Adds `x[k] * weights[start + k * stride:]` to `sums[first:]`, for each listed k."""
-
-    def add_product(builder: Builder, total: Value, row: Value, factor: Value) -> Value:
-        if product == "float":
-            fused = ["contract"]
-            return builder.fadd(total, builder.fmul(row, factor, flags=fused), flags=fused)
-        if product == "low":
-            return builder.add(total, builder.mul(row, factor))
-        wide = ir.VectorType(_I32, lanes)
-        whole = builder.mul(builder.sext(row, wide), builder.sext(factor, wide))
-        return builder.add(total, builder.trunc(builder.lshr(whole, wide([16] * lanes)), row.type))
-
-    @intrinsic
-    def add(_: object, arrays: Type, numbers: Type) -> Lowering:
-        def generate(context: Context, builder: Builder, __: Signature, args: Values) -> None:
-            x, weights, listed, sums = range(4)
-            start, stride, first, count = cgutils.unpack_tuple(builder, args[1])
-
-            def at(nth: int, index: Value) -> Value:
-                array = builder.extract_value(args[0], nth)
-                return _address(context, builder, arrays[nth], array, index)
-
-            target = _lanes(builder, at(sums, first), lanes)
-            total = cgutils.alloca_once_value(builder, builder.load(target, align=2))
-            with cgutils.for_range(builder, count) as loop:
-                k = builder.zext(builder.load(at(listed, loop.index)), _I64)
-                row = at(weights, builder.add(start, builder.mul(k, stride)))
-                row = builder.load(_lanes(builder, row, lanes), align=2)
-                factor = in_all_lanes(builder, builder.load(at(x, k)), lanes)
-                builder.store(add_product(builder, builder.load(total), row, factor), total)
-            builder.store(builder.load(total), target, align=2)
-
-        return types.void(arrays, types.UniTuple(types.int64, 4)), generate
-
-    return add
+def _add_product(builder: Builder, product: str, total: Value, row: Value, factor: Value) -> Value:
+    if product == "float":
+        fused = ["contract"]
+        return builder.fadd(total, builder.fmul(row, factor, flags=fused), flags=fused)
+    if product == "low":
+        return builder.add(total, builder.mul(row, factor))
+    wide = ir.VectorType(_I32, LANES)
+    whole = builder.mul(builder.sext(row, wide), builder.sext(factor, wide))
+    return builder.add(total, builder.trunc(builder.lshr(whole, wide([16] * LANES)), row.type))
 
 
 def strip_adder(product: Literal["float", "low", "high"]) -> Any:
-    """A portable function that adds the listed inputs' weights to one strip of a layer's sums.
+    """A compiled function that adds the listed inputs' weights to one strip of a layer's sums.
 
-    It takes the arrays (x, weights, listed, sums), where the layer starts, its height and width,
-    the strip's first column, and how many are listed. `product` is of float32, or the low or high
-    16 bits of a product of int16.
+    It takes the arrays (x, weights, listed, sums), and then the numbers: where the layer starts,
+    its height and width, the strip's first column, and how many inputs are listed. `product` is of
+    float32, or the low or high 16 bits of a product of int16.
     """
-    wide = STRIP // (4 if product == "float" else 2)
-    add_wide, add_narrow = _adder(wide, product), _adder(LANES, product)
+    widest = FLOAT_STRIP if product == "float" else INT_STRIP
 
-    @portable
-    def add_strip(
-        arrays: tuple[np.ndarray, ...], start: int, height: int, width: int, first: int, count: int
-    ) -> None:
-        start += width + first * height
-        if first + wide <= width:
-            add_wide(arrays, (start, wide, first, count))
-        else:
-            for done in range(0, width - first, LANES):
-                add_narrow(arrays, (start + done, width - first, first + done, count))
+    @intrinsic
+    def add_strip(_: object, arrays: Type, numbers: Type) -> Lowering:
+        def generate(context: Context, builder: Builder, __: Signature, args: Values) -> None:
+            x, weights, listed, sums = (
+                _address(context, builder, kind, builder.extract_value(args[0], nth), _I64(0))
+                for nth, kind in enumerate(arrays)
+            )
+            start, height, width, first, count = cgutils.unpack_tuple(builder, args[1])
+            strip = builder.gep(weights, [builder.add(start, width)])
+            strip = builder.gep(strip, [builder.mul(first, height)])
+
+            def vectors(address: Value, columns: int) -> list[Value]:
+                starts = (builder.gep(address, [_I64(k)]) for k in range(0, columns, LANES))
+                return [_lanes(builder, at, LANES) for at in starts]
+
+            def add(columns: int) -> None:
+                targets = vectors(builder.gep(sums, [first]), columns)
+                totals = [cgutils.alloca_once_value(builder, load(at)) for at in targets]
+                with cgutils.for_range(builder, count) as loop:
+                    k = builder.zext(load(builder.gep(listed, [loop.index])), _I64)
+                    factor = in_all_lanes(builder, load(builder.gep(x, [k])), LANES)
+                    row = vectors(builder.gep(strip, [builder.mul(k, _I64(columns))]), columns)
+                    for total, at in zip(totals, row, strict=True):
+                        more = _add_product(builder, product, load(total), load(at), factor)
+                        builder.store(more, total)
+                for total, at in zip(totals, targets, strict=True):
+                    builder.store(load(total), at, align=2)
+
+            # Each width has a loop of its own, so that its sums can stay in the registers.
+            load, left = functools.partial(builder.load, align=2), builder.sub(width, first)
+            for columns in range(LANES, widest + 1, LANES):
+                fits = builder.icmp_signed(">=" if columns == widest else "==", left, _I64(columns))
+                with builder.if_then(fits):
+                    add(columns)
+
+        return types.void(arrays, types.UniTuple(types.int64, 5)), generate
 
     return add_strip
 
@@ -261,10 +262,10 @@ def _score(
                 for k in range(len(bias)):
                     total[k] = bias[k]
                 listed[i, last] = list_nonzero(x, height, bits, listed[i])
-            for first in range(0, width, STRIP // 4):
+            for first in range(0, width, FLOAT_STRIP):
                 for i in range(rows):
                     arrays = units[i], weights, listed[i], sums[i]
-                    _add_strip(arrays, start, height, width, first, np.int64(listed[i, last]))
+                    _add_strip(arrays, (start, height, width, first, np.int64(listed[i, last])))
             start += (height + 1) * width
         for i in range(rows):
             x, total = units[i], sums[i]

@@ -12,7 +12,10 @@ from president_env.networks.forward import for_playing, forward
 from president_env.networks.sparse import SparseNetwork
 
 
-@pytest.mark.parametrize("widths", [(1, 1, 1), (33, 7, 40), (64, 96, 65), (200, 130, 31, 257)])
+@pytest.mark.parametrize(
+    "widths",
+    [(1, 1, 1), (33, 7, 40), (64, 96, 65), (200, 130, 31, 257), (9, *range(32, 290, 32), 550, 3)],
+)
 def test_its_logits_are_those_of_the_dense_pass(widths):
     rng = np.random.default_rng(0)
     layers = [(rng.normal(size=(b, a)) / a**0.5, rng.normal(size=b)) for a, b in pairwise(widths)]
