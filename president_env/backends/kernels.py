@@ -194,10 +194,11 @@ def _play_all(
                 if not (0 <= action < t.actions and is_legal(s, t, block[k], action)):
                     raise RuntimeError("A script chose an illegal move.")
                 chosen[k], passes = action, passes | (action == t.pass_action) << k
-            for left in (passes, going ^ passes):
-                while left:
-                    k, left = trailing_zeros(left), left & left - 1
-                    take_turn(s, t, deals, block[k], chosen[k], restart)
+            left = going
+            while left:  # the passes go first, so that the processor guesses the branches right
+                k = trailing_zeros(left & passes or left)
+                left ^= 1 << k
+                take_turn(s, t, deals, block[k], chosen[k], restart)
         for k, g in enumerate(block):
             _report(s, t, g, rewards, ended, start + k)
 
