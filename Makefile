@@ -43,7 +43,7 @@ browser:
 		(apt-get update -qq && apt-get install -y -qq chromium firefox-esr fonts-dejavu-core)
 
 bench: .venv-peers/done
-	.venv-peers/bin/president bench --peers --chart docs/speed.png
+	.venv-peers/bin/president bench --peers --rounds 15 --chart docs/speed.png
 
 notebooks: .venv/dev.done
 	PATH="$(CURDIR)/.venv/bin:$$PATH" jupyter execute --inplace notebooks/*.ipynb
