@@ -110,6 +110,7 @@ def act_with_history(engine, agent=None):
     return agent.act(engine.observe(), engine.action_mask(), context)
 
 
+@pytest.mark.slow
 def test_its_moves_win_hands_that_the_champions_own_lose():
     engine, champion = late_in_a_hand("champion", 1200), pe.make_agent("champion")
 
@@ -134,6 +135,7 @@ def test_its_moves_do_not_depend_on_the_back_end():
     np.testing.assert_equal(*states)
 
 
+@pytest.mark.slow
 def test_it_learns_each_players_style_and_follows_them_from_seat_to_seat():
     rules = pe.Rules(reseat=True, max_hands=6, target=99)
     engine = pe.Engine(2, rules, 0, history=True, autoreset=False)

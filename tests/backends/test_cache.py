@@ -100,6 +100,7 @@ def test_every_file_of_portable_code_is_watched_and_every_kernel_is_compiled_ahe
     assert kernels == {PACKAGE / f"{name.replace('.', '/')}.py" for name in KERNEL_MODULES}
 
 
+@pytest.mark.slow
 def test_workers_that_start_together_compile_once_and_an_edit_compiles_again(copy):
     noting = (
         "from president_env.backends.jit import Kernel; real = Kernel._compile\n"
@@ -122,6 +123,7 @@ def test_a_file_that_was_cut_short_is_compiled_again_in_the_background(copy):
     assert copy.run(READY) == ("True", False)
 
 
+@pytest.mark.slow
 def test_a_short_script_starts_on_numpy_exits_first_and_leaves_the_cache_warm(copy):
     # The compiler goes on only once the scripts are gone.
     gate = "import time\n    while not os.path.exists('go'): time.sleep(0.02)"

@@ -171,6 +171,7 @@ def test_few_positions_keep_their_engines_and_the_others_make_theirs_again(monke
     assert [state.observation_tensor(0) for state in states] == tensors
 
 
+@pytest.mark.slow
 def test_a_game_and_its_agent_travel_to_other_processes(small_blocks):
     game = pe.openspiel_game("small", zero_sum=True)
     for other in (copy.deepcopy(game), pickle.loads(pickle.dumps(game))):

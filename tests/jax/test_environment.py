@@ -209,6 +209,7 @@ def test_an_environment_is_copied_with_its_settings():
         assert other._settings["reward"] == [3, -1]
 
 
+@pytest.mark.slow
 def test_a_state_is_stored_by_pickle_flax_and_orbax(tmp_path):
     serialization, orbax = map(pytest.importorskip, ("flax.serialization", "orbax.checkpoint"))
     state, other = SMALL().init(KEYS[0]), SMALL().init(KEYS[1])
@@ -268,6 +269,7 @@ def test_the_inputs_of_version_2_are_those_of_numpy():
     assert np.array_equal(slots[masks == 1], expected[1][masks == 1])
 
 
+@pytest.mark.slow
 def test_every_match_starts_from_the_position():
     position = {"deals": [["3D 4D 4H", "5D 3H"]], "leader": 1}
     env = pickle.loads(pickle.dumps(pj.make("small", autoreset=True, position=position)))
