@@ -29,17 +29,17 @@ _CARDS |= {name: (rank, None) for rank, name in enumerate(RANK_NAMES)}
 
 
 def card_names(cards: int) -> list[str]:
-    """The cards of a word, lowest first."""
+    """Return the cards of a word, lowest first."""
     return [card_name(card) for card in range(54) if cards >> card & 1]
 
 
 def suit_signs(suits: int) -> str:
-    """The signs of some suits, which are the bits of a number: "♦ ♠"."""
+    """Return the signs of some suits, which are the bits of a number: "♦ ♠"."""
     return " ".join(sign for suit, sign in enumerate(SUIT_SIGNS) if suits >> suit & 1)
 
 
 def tidy(text: str) -> str:
-    """Cards as people type them ("10♥, 7 c, ace of spades") in our notation ("TH7CAS")."""
+    """Put cards as people type them ("10♥, 7 c, ace of spades") in our notation ("TH7CAS")."""
     text = re.sub(r"\b(?:(b)lack|(r)ed)\s*joker\b", r"x\1\2", text.lower().replace("🃏", " x "))
     text = re.sub("[a-z]{2,}", lambda word: _read_word(word[0]), text)
     return re.sub(r"[\s,]+", "", text).upper().translate(_TYPED).replace("10", "T")
@@ -57,7 +57,7 @@ def _read_word(word: str) -> str:
 
 
 def split_cards(cards: object) -> list[tuple[int, int | None]]:
-    """The rank, and the suit where one is given, of each card in a text or a list of names."""
+    """Return the rank, and any suit, of each card in a text or a list of names."""
     if isinstance(cards, str):
         names = re.findall(f"X[{COLOURS}]|.[{SUITS}]?", tidy(cards))
     elif isinstance(cards, Iterable):
@@ -74,7 +74,7 @@ def split_cards(cards: object) -> list[tuple[int, int | None]]:
 
 
 def parse_cards(cards: object, taken: int = 0) -> int:
-    """The word for some named cards, none of which may be among `taken`."""
+    """Return the word for some named cards, none of which may be among `taken`."""
     word = 0
     for rank, suit in sorted(split_cards(cards), key=lambda card: card[1] is None):
         if suit is None and rank == JOKER:
@@ -88,7 +88,7 @@ def parse_cards(cards: object, taken: int = 0) -> int:
 
 
 def pretty(cards: Sequence[str]) -> str:
-    """Cards as they are printed on cards: "10♥ 10♠". A card may be only a rank."""
+    """Write cards as they are printed on cards: "10♥ 10♠". A card may be only a rank."""
     named = " ".join("joker" if card[0] == "X" else card for card in cards)
     return named.replace("T", "10").translate(str.maketrans(SUITS, SUIT_SIGNS))
 

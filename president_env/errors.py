@@ -21,7 +21,7 @@ class IllegalMoveError(PresidentError):
 
 
 class UnknownKeywordError(PresidentError, TypeError):
-    """Python's own error too, in its words: libraries such as TorchRL try keywords and read it."""
+    """A TypeError too, in Python's words, since libraries such as TorchRL try keywords."""
 
     def __str__(self) -> str:
         keyword = "".join(f" (unexpected keyword argument {brief(k)})" for k in self.args[1:])
@@ -29,18 +29,18 @@ class UnknownKeywordError(PresidentError, TypeError):
 
 
 def reason(error: Exception) -> str:
-    """An error's message for people who typed an option, and so passed no keyword."""
+    """Return an error's message for people who typed an option, and so passed no keyword."""
     return str(error.args[0] if isinstance(error, UnknownKeywordError) else error)
 
 
 def brief(value: object) -> str:
-    """A value as a message quotes it: short, however long the input was."""
+    """Quote a value for a message: briefly, however long the input was."""
     text = repr(value)
     return text if len(text) <= 80 else text[:77] + "..."
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> PresidentError:
-    """The error for a name that is not among `known`, with the nearest one."""
+    """Return the error for a name that is not among `known`, with the nearest one."""
     known = list(known)
     nearest = difflib.get_close_matches(str(name)[:80].lower(), known, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
@@ -48,7 +48,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> PresidentError:
 
 
 def one_of(kind: str, name: object, known: Iterable[str]) -> str:
-    """A name as it is spelt in `known`, whatever its case and outer spaces."""
+    """Return a name as it is spelt in `known`, whatever its case and outer spaces."""
     known = list(known)
     cleaned = name.strip().lower().replace("-", "_") if isinstance(name, str) else None
     if cleaned is None or cleaned not in known:
@@ -57,7 +57,7 @@ def one_of(kind: str, name: object, known: Iterable[str]) -> str:
 
 
 def known_keyword(kind: str, name: str, known: Iterable[str]) -> str:
-    """A keyword argument's name as it is spelt in `known`. An unknown one is a TypeError too."""
+    """Return a keyword's name as it is spelt in `known`. An unknown one is a TypeError too."""
     try:
         return one_of(kind, name, known)
     except PresidentError as error:
@@ -65,7 +65,7 @@ def known_keyword(kind: str, name: str, known: Iterable[str]) -> str:
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
-    """The value as an int, if it is a whole number from `low` to `high`."""
+    """Return the value as an int, if it is a whole number from `low` to `high`."""
     whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if not whole or not low <= value <= high:  # type: ignore[operator]
         most = f"{high:,}" if high < 2**62 else f"2**{high.bit_length()} - 1"
@@ -76,7 +76,7 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
 
 
 def real_number(name: str, value: Any, low: float, high: float) -> float:
-    """The value as a float, if it is a number from `low` to `high`, or is one as people type it."""
+    """Return the value as a float, if it is or spells a number from `low` to `high`."""
     with contextlib.suppress(TypeError, ValueError, OverflowError):
         if not isinstance(value, bool) and low <= float(value) <= high:
             return float(value)
@@ -84,7 +84,7 @@ def real_number(name: str, value: Any, low: float, high: float) -> float:
 
 
 def on_off(name: str, value: object) -> bool:
-    """A switch, from a bool or as people type one."""
+    """Read a switch, from a bool or as people type one."""
     switch = (SWITCH | {"1": True, "0": False}).get(str(value).strip().lower())
     if switch is None:
         raise PresidentError(f"{name} must be on or off, not {brief(value)}. Allowed: off, on.")
@@ -92,7 +92,7 @@ def on_off(name: str, value: object) -> bool:
 
 
 def as_list(value: Any) -> Any:
-    """The items of a typed list such as "2,1" or "[2 1]". Anything else stays as it is."""
+    """Return the items of a typed list such as "2,1" or "[2 1]". Anything else stays as it is."""
     return re.findall(r"[^\s,()\[\]]+", value) if isinstance(value, str) else value
 
 

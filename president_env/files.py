@@ -60,13 +60,13 @@ def check_output(path: PathLike, kind: FileKind) -> None:
 
 
 def has_content(path: PathLike) -> bool:
-    """Whether replacing this path would discard any bytes."""
+    """Return whether replacing this path would discard any bytes."""
     return os.path.isfile(path) and not _is_stream(path) and os.path.getsize(path) > 0
 
 
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """A scratch path to write to. It replaces `path` only once it is whole and on the disk.
+    """Yield a scratch path, which replaces `path` only once it is whole and on the disk.
 
     A link stays a link and a file keeps its mode. A pipe or a device is written through.
     """
@@ -95,7 +95,7 @@ def write_text(path: PathLike, text: str) -> None:
 
 @contextlib.contextmanager
 def appending(path: PathLike) -> Iterator[Path]:
-    """A scratch path for lines of text, which join those of `path` atomically at the end.
+    """Yield a scratch path for lines of text, which join `path` atomically at the end.
 
     Processes that add to one file take turns, so none loses the lines of another.
     """
@@ -127,7 +127,7 @@ def _cannot_write(path: PathLike) -> Iterator[None]:
 
 
 def _is_stream(path: PathLike) -> bool:
-    """Whether it must be written in place. Raises if it exists and cannot be written."""
+    """Return whether it must be written in place. Raise if it exists and cannot be written."""
     try:
         found = os.stat(path)
     except FileNotFoundError:
@@ -143,7 +143,7 @@ def _is_stream(path: PathLike) -> bool:
 
 
 def _new_scratch(target: Path, suffix: str = "") -> Path:
-    """An empty file beside the target, which nobody can read who may not read that."""
+    """Make an empty file beside the target, which nobody can read who may not read that."""
     scratch = target.with_name(f".{uuid.uuid4().hex[:8]}.partial{suffix}")
     if not target.parent.is_dir():
         raise OSError("its folder is missing")

@@ -165,28 +165,28 @@ def points_by_place(rules: Rules) -> tuple[int, ...]:
 
 
 def hands_decide(rules: Rules) -> bool:
-    """Whether the number of hands ends a match, since nobody can reach the target before."""
+    """Return whether the number of hands ends a match, since nobody can reach the target before."""
     return rules.max_hands is not None and (rules.max_hands - 1) * max(rules.points) < rules.target
 
 
 def judged_by_points(rules: Rules) -> bool:
-    """Whether a match is many hands that no target cuts short, so that points a hand tell most."""
+    """Return whether a match is many hands that no target cuts short, so that points tell most."""
     hands = rules.max_hands or 0
     return hands >= 10 and hands * max(points_by_place(rules)) < rules.target
 
 
 def tributes(rules: Rules) -> tuple[int, int]:
-    """The cards that the President and the Vice-President really receive (H5)."""
+    """Return the cards that the President and the Vice-President really receive (H5)."""
     return rules.exchange[0], rules.exchange[1] if rules.players > 3 else 0
 
 
 def suits_visible(rules: Rules) -> bool:
-    """U1: whether some rule reads suits, so that moves name their cards and everybody sees them."""
+    """Return whether a rule reads suits, so that moves name their cards for all to see (U1)."""
     return higher_suit_wins(rules) or bool(suited_options(rules))
 
 
 def suited_options(rules: Rules) -> list[str]:
-    """The options that are on, among those that make a table need version 2."""
+    """Return the options that are on, among those that make a table need version 2."""
     reading = {
         "sequences": rules.sequences != "none",
         "suit_lock": rules.suit_lock,
@@ -200,14 +200,14 @@ def suited_options(rules: Rules) -> list[str]:
 
 
 def opening_cards(rules: Rules) -> tuple[int, int]:
-    """U8: the card whose holder leads a first hand, and a later one. Each is a word, or 0."""
+    """Return the words of the cards that lead a first hand and a later one, or 0 for none (U8)."""
     named = parse_cards(rules.opening_card)
     first = {"draw": 0, "three_of_clubs": parse_cards("3C")}.get(rules.opening, named)
     return first, named * (rules.later_lead == "holder")
 
 
 def must_open_with_card(rules: Rules) -> bool:
-    """C3, U8: whether a match's first play must hold the card that chose its leader."""
+    """Return whether a match's first play must hold the card that chose its leader (C3, U8)."""
     return rules.opening in ("three_of_clubs", "card")
 
 
@@ -224,19 +224,19 @@ def smallest_hand(rules: Rules) -> int:
 
 
 def same_hands(one: Rules, other: Rules) -> bool:
-    """Whether two tables differ in nothing but the length of the match."""
+    """Return whether two tables differ in nothing but the length of the match."""
     differing = {option for option in OPTIONS if getattr(one, option) != getattr(other, option)}
     return differing <= {"target", "max_hands"}
 
 
 def later_options(rules: Rules) -> list[str]:
-    """The options that are on, among those that version 0 does not show."""
+    """Return the options that are on, among those that version 0 does not show."""
     later = OPTIONS[len(_FIRST_OPTIONS) :]
     return [option for option in later if getattr(rules, option) != getattr(Rules, option)]
 
 
 def _check_deck(rules: Rules) -> None:
-    """H13: refuse a deck that cannot serve this table."""
+    """Refuse a deck that cannot serve this table (H13)."""
     cards, tribute = smallest_hand(rules), max(tributes(rules))
     if rules.jokers and higher_suit_wins(rules):
         raise PresidentError("Jokers have no suit, so they cannot join higher_suit (H13).")
@@ -257,7 +257,7 @@ def _check_deck(rules: Rules) -> None:
 
 
 def _check_suits_and_seats(rules: Rules) -> None:
-    """U13: refuse the options that do not go together."""
+    """Refuse the options that do not go together (U13)."""
 
     def changed(*options: str) -> list[str]:
         values = ((option, getattr(rules, option)) for option in options)
@@ -281,7 +281,7 @@ def _check_suits_and_seats(rules: Rules) -> None:
 
 
 def spell(value: object) -> str:
-    """An option's value as it is typed in a decree or after `--set`."""
+    """Return an option's value as it is typed in a decree or after `--set`."""
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, tuple):
@@ -290,7 +290,7 @@ def spell(value: object) -> str:
 
 
 def clean_value(option: str, value: Any) -> Any:
-    """The value that an option stores, from a Python value or from text as people type it."""
+    """Return the value that an option stores, from a Python value or from typed text."""
     if CHOICES.get(option) == ON_OFF:
         return on_off(option, value)
     if option in CHOICES:
@@ -390,14 +390,14 @@ PRESETS = {
 
 
 def make_rules(rules: RulesLike = "classic", /, **options: Any) -> Rules:
-    """The rules of a preset, a TOML file or a `Rules`, with any options changed."""
+    """Return the rules of a preset, a TOML file or a `Rules`, with any options changed."""
     if not isinstance(rules, Rules):
         rules = _named_rules(rules)
     return dataclasses.replace(rules, **_by_option(options, OPTIONS)) if options else rules
 
 
 def split_rule_options(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The options of the rules, and all other keywords."""
+    """Split keywords into the options of the rules, and all others."""
     ours = {name: value for name, value in keywords.items() if name in OPTIONS}
     return ours, {name: value for name, value in keywords.items() if name not in OPTIONS}
 
@@ -435,19 +435,19 @@ def _by_option(typed: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, An
 
 
 def rules_to_json(rules: Rules) -> dict[str, Any]:
-    """A later option is left out while it is off, so that no stored file changes for it."""
+    """Return the rules for JSON. A later option that is off is left out, so no file changes."""
     return {option: getattr(rules, option) for option in (*_FIRST_OPTIONS, *later_options(rules))}
 
 
 def rules_from_json(stored: object) -> Rules:
-    """The rules that `rules_to_json` stored. A missing option has its classic value."""
+    """Return the rules that `rules_to_json` stored. A missing option has its classic value."""
     if not isinstance(stored, dict):
         raise PresidentError(f"rules must be an object of options, not {brief(stored)}.")
     return make_rules("classic", **stored)
 
 
 def preset_and_changes(rules: Rules) -> list[str]:
-    """The nearest preset and what differs from it, as in ["classic", "players=5"]."""
+    """Return the nearest preset and what differs from it, as in ["classic", "players=5"]."""
 
     def label(name: str) -> list[str]:
         changed = (o for o in OPTIONS if getattr(rules, o) != getattr(PRESETS[name], o))

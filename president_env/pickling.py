@@ -61,17 +61,17 @@ def _class_of(kind: str | type) -> type:
 
 
 def blank(kind: str | type) -> object:
-    """An object that waits for its state. `kind` is a name in `_HOMES`, or a user's subclass."""
+    """Make an object that waits for its state. `kind` is a name in `_HOMES`, or a subclass."""
     return object.__new__(_class_of(kind))
 
 
 def rebuild(kind: str, *arguments: object) -> object:
-    """An object that is no more than its constructor's arguments, such as a named tuple."""
+    """Make an object that is no more than its constructor's arguments, such as a named tuple."""
     return _class_of(kind)(*arguments)
 
 
 def is_ours(thing: object) -> bool:
-    """Whether the object's class is one of this package, and no user's subclass or wrapper."""
+    """Return whether the object's class is of this package, and no user's subclass or wrapper."""
     return type(thing).__module__.startswith("president_env.")
 
 
@@ -102,7 +102,7 @@ def _migrations() -> ModuleType:
 
 
 def released_names(module: str, *names: str) -> Callable[[str], type]:
-    """A `__getattr__` for a module in which old pickles look for these names."""
+    """Return a `__getattr__` for a module in which old pickles look for these names."""
 
     def find(name: str) -> type:
         if name not in names:

@@ -15,14 +15,14 @@ _waits: list[float] = []  # the seconds that each wait for the compiler took
 
 class _Stderr(Console):
     def on_broken_pipe(self) -> None:
-        """rich would exit. The work is worth more than its progress."""
+        """Go quiet, where rich would exit. The work is worth more than its progress."""
         self.quiet = True
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
 
 @contextlib.contextmanager
 def progress_bar(shown: bool) -> Iterator[Callable[[float, str], None]]:
-    """Yields a function that takes the fraction done and a few words on the work."""
+    """Yield a function that takes the fraction done and a few words on the work."""
     console, last_line = _Stderr(stderr=True), time.monotonic()
     live = console.is_terminal or console.is_jupyter
     words = TextColumn("{task.description}", markup=False)
@@ -59,5 +59,5 @@ def waiting_for_the_compiler() -> Iterator[None]:
 
 
 def work_clock() -> float:
-    """Seconds for a budget in minutes: `time.monotonic`, less the waits for the compiler."""
+    """Return `time.monotonic` less the waits for the compiler, for a budget in minutes."""
     return time.monotonic() - sum(_waits)

@@ -28,7 +28,7 @@ def sigterm_as_ctrl_c() -> contextlib.AbstractContextManager[None]:
 
 @contextlib.contextmanager
 def deferred_stop() -> Iterator[threading.Event]:
-    """Either signal only sets the event, and is raised again at the block's end."""
+    """Yield an event that either signal sets. The signal is raised again at the block's end."""
     stopped, caught = threading.Event(), list[int]()
 
     def note(number: int, _: object) -> None:

@@ -44,7 +44,7 @@ class BuiltIn(Picklable):
         vars(self).update(state)
 
     def for_rules(self, rules: Rules) -> Self:
-        """A copy for another table. It shares this agent's generator and memory."""
+        """Return a copy for another table. It shares this agent's generator and memory."""
         state = self._state()
         state |= {name: fitted(part, rules) for name, part in state.items() if hasattr(part, "act")}
         version = min(versions_for(rules), key=lambda possible: abs(possible - self.version))
@@ -54,7 +54,7 @@ class BuiltIn(Picklable):
 
 
 def check_chosen(actions: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    """A built-in agent only lands on a masked action when there is no other."""
+    """Return the actions (N,), or raise for a masked one, which means that no move was legal."""
     legal = masks.reshape(-1).take(actions + np.arange(0, masks.size, masks.shape[1]))
     if np.count_nonzero(legal) < len(actions):
         raise PresidentError(f"Row {legal.argmin()} has no legal move: it is not that seat's turn.")

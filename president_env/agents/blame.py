@@ -19,7 +19,7 @@ class AgentError(PresidentError):
 
 
 def cause(error: BaseException) -> str:
-    """The error, and the last line that the user wrote on the way to it."""
+    """Return the error, and the last line that the user wrote on the way to it."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if not frame.filename.startswith((_OURS, *_LIBRARIES))]
     lines = [f"\n  {frame.filename}, line {frame.lineno}: {frame.line}" for frame in own[-1:]]

@@ -32,7 +32,7 @@ def infer_worlds(
     candidates: int = 8,
     **settings: Any,
 ) -> tuple[Engine, np.ndarray]:
-    """Worlds as `sample_worlds` gives them, weighted by how well they explain the others' moves.
+    """Sample worlds as `sample_worlds` does, and weight them by the others' moves.
 
     This is importance sampling from the posterior, given that every other seat drew its moves from
     the policy's `probabilities`. It returns the engine, whose games keep their history, and weights

@@ -24,7 +24,10 @@ WIDEST = 2**14  # compiled code numbers a layer's units in 16 bits
 
 
 class NeuralAgent(BuiltIn):
-    """Plays its likeliest move or, with `sample`, draws one. By default the checkpoint says."""
+    """A network that plays its likeliest move or, with `sample`, draws one.
+
+    By default the checkpoint says which.
+    """
 
     ARGUMENTS = ("checkpoint", "rules", "sample", "version")
     _sparse: Any = None  # its `SparseNetwork`, once it has played in compiled code
@@ -65,7 +68,7 @@ class NeuralAgent(BuiltIn):
         return act_together([(self, len(legal))], observations, legal)
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """The softmax of its logits over the legal moves, shape (N, A), whatever `sample` is."""
+        """Return the softmax (N, A) of its logits over the legal moves, whatever `sample` is."""
         observations, masks = self._checked(observations, masks)
         check_chosen(masks.argmax(axis=1), masks)
         features = featurize(self._featurizer, observations, masks)
@@ -74,11 +77,11 @@ class NeuralAgent(BuiltIn):
         return np.pad(_softmax(logits), ((0, 0), (0, missing)))
 
     def value(self, observations: np.ndarray) -> np.ndarray:
-        """The reward that it expects of this hand, shape (N,). Par is 0, and a win about 1."""
+        """Return the reward (N,) that it expects of this hand. Par is 0, and a win about 1."""
         return self._value_and_beliefs(observations)[:, 0]
 
     def beliefs(self, observations: np.ndarray) -> np.ndarray:
-        """The probability that each other seat holds 0 to 4 cards of each rank.
+        """Return the probability that each other seat holds 0 to 4 cards of each rank.
 
         The shape is (N, players - 1, 14, 5), and the jokers are the last rank.
         """
@@ -100,7 +103,7 @@ class NeuralAgent(BuiltIn):
         return forward(self.checkpoint.value_layers, inputs)
 
     def _sparse_network(self) -> Any:
-        """Its layers for compiled code, or None if they do not suit it."""
+        """Return its layers for compiled code, or None if they do not suit it."""
         layers = self.checkpoint.layers
         if self._sparse is None or self._sparse.layers is not layers:
             from president_env.networks.sparse import SparseNetwork
@@ -115,7 +118,7 @@ class NeuralAgent(BuiltIn):
         return self._sparse
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """The batch in the network's own version."""
+        """Check a batch, and return its observations and masks in the network's own version."""
         seen, legal = check_batch(encoding_of(self.rules, self.version), observations, masks)
         if self.version == self._featurizer.version:
             return seen, legal
@@ -129,12 +132,12 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
 
 
 def featurizer_of(agent: NeuralAgent) -> Featurizer:
-    """The agent's featurizer, for the table that it sits at."""
+    """Return the agent's featurizer, for the table that it sits at."""
     return agent._featurizer
 
 
 def shares_inputs(agent: object) -> Hashable:
-    """A key that is equal for networks with the same inputs, and None for any other agent."""
+    """Return a key that is equal for networks with the same inputs, and None for other agents."""
     plain = type(agent) is NeuralAgent and "act" not in vars(agent)
     return agent._featurizer.signature if plain else None  # type: ignore[attr-defined]
 
@@ -142,7 +145,7 @@ def shares_inputs(agent: object) -> Hashable:
 def act_together(
     shares: Sequence[tuple[NeuralAgent, int]], observations: np.ndarray, legal: np.ndarray
 ) -> np.ndarray:
-    """The actions (N,) of networks that each move in the next so many rows of masks or lists.
+    """Return the actions (N,) of networks that each own a run of the rows of masks or lists.
 
     Making the inputs takes hundreds of numpy calls, however few the rows, so a pool does it once.
     """
@@ -175,7 +178,7 @@ def _clear_choices(
     legal: np.ndarray,
     noise: np.ndarray | None,
 ) -> np.ndarray:
-    """The actions (N,) by compiled code, which skips zeros, with -1 for those left to numpy.
+    """Choose actions (N,) by compiled code, which skips zeros. A -1 leaves that row to numpy.
 
     It leaves any that rounding could decide, so a network plays alike with numba and without it.
     """

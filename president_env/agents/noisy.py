@@ -14,7 +14,7 @@ STEP = 3  # without logits, a move loses so much for each legal move that it is 
 
 
 class NoisyAgent(BuiltIn):
-    """Draws from the softmax of an agent's logits over `temperature`, or with `epsilon` at random.
+    """An agent that draws from another's softmax at a `temperature`, or with `epsilon` at random.
 
     At a temperature of 0 it has the agent's likeliest move. With None it plays as the agent does.
     """
@@ -47,7 +47,7 @@ class NoisyAgent(BuiltIn):
     def probabilities(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
     ) -> np.ndarray:
-        """The probabilities (N, A) that it draws its moves with."""
+        """Return the probabilities (N, A) that it draws its moves with."""
         observations, masks = check_batch(
             encoding_of(self.rules, self.version), observations, masks
         )

@@ -35,7 +35,7 @@ class Pool(NamedTuple):
         return rebuild, ("Pool", *self)
 
     def draw(self, lots: np.ndarray) -> np.ndarray:
-        """The agent (N, players - 1) for each other seat, from each match's lot (N,)."""
+        """Return the agent (N, players - 1) for each other seat, from each match's lot (N,)."""
         if len(self.agents) == 1:
             return self.agents
         totals = self.weights.cumsum(axis=1)
@@ -65,7 +65,7 @@ def members_of(entry: Entry) -> tuple[Entrant, ...]:
 
 
 def entry(given: EntryLike, rules: Rules, backend: str) -> Entry:
-    """An agent or a pool. Here a list is a pool too, of equal weights."""
+    """Read an agent or a pool. Here a list is a pool too, of equal weights."""
     if not (weighted := _weighted(given)):
         return entrant(given, rules, backend)  # type: ignore[arg-type]
     agents, weights = zip(*weighted, strict=True)
@@ -76,7 +76,7 @@ def entry(given: EntryLike, rules: Rules, backend: str) -> Entry:
 
 
 def read_opponents(opponents: Any, rules: Rules, backend: str) -> tuple[list[Entrant], np.ndarray]:
-    """The agents, and the weight of each in each of the other seats."""
+    """Read the agents, and the weight of each in each of the other seats."""
     others, listed = rules.players - 1, one_or_more(opponents)
     if len(listed) not in (1, others):
         raise PresidentError(
@@ -94,7 +94,7 @@ def read_opponents(opponents: Any, rules: Rules, backend: str) -> tuple[list[Ent
 
 
 def _weighted(given: object) -> list[tuple[Any, float]]:
-    """The agents of a pool with their weights, and nothing for what is not a pool."""
+    """Return the agents of a pool with their weights, and nothing for what is not a pool."""
     if isinstance(given, Mapping):
         return _checked(list(given.items()))
     if isinstance(given, list | tuple) and not isinstance(given, Entrant):
@@ -108,7 +108,7 @@ def _weighted(given: object) -> list[tuple[Any, float]]:
 
 
 def _typed_member(item: str) -> tuple[str, float]:
-    """An agent and its weight, from "champion=3" or from "champion"."""
+    """Read an agent and its weight, from "champion=3" or from "champion"."""
     name, equals, weight = item.rpartition("=")
     if not equals or "]" in weight:
         return item, 1

@@ -57,7 +57,7 @@ def make_agent(
     version: int | None = None,
     **options: Any,
 ) -> Agent:
-    """An agent for a table with these rules.
+    """Make an agent for a table with these rules.
 
     Args:
         agent: "random", "greedy", "tips", "search", "champion", "generalist", "expert" or a name in
@@ -87,7 +87,7 @@ def _fitted_object(agent: Agent, rules: RulesLike | None, options: dict[str, Any
 
 
 def _runs_users_code(agent: object) -> bool:
-    """Whether an object is anything but one of our agents, as it was made."""
+    """Return whether an object is anything but one of our agents, as it was made."""
     if not (isinstance(agent, BuiltIn) and is_ours(agent)):
         return True
     parts = (part for name, part in vars(agent).items() if not name.startswith("_"))
@@ -160,7 +160,7 @@ def _built_in(
 
 
 def _checkpoint(name: str, typed: bool) -> Checkpoint:
-    """The checkpoint at a path, or an error that says what else a `typed` name may have meant."""
+    """Load the checkpoint at a path, or else say what a `typed` name may have meant."""
     if typed and not os.path.exists(name) and not re.search(r"[/\\.]", name):
         raise unknown("agent", name, [*BUILT_IN, "a run's folder", "module:Class", "file.py:Class"])
     if name.endswith(".py"):
@@ -174,7 +174,7 @@ def _checkpoint(name: str, typed: bool) -> Checkpoint:
 
 
 def name_of(agent: AgentLike) -> str:
-    """What results and infos call an agent."""
+    """Return what results and infos call an agent."""
     if isinstance(agent, str | os.PathLike):
         return os.fspath(agent).strip()
     return str(getattr(agent, "name", type(agent).__name__))
@@ -186,7 +186,7 @@ def one_or_more(agents: Any) -> list[AgentLike]:
 
 
 def split_list(text: str) -> list[str]:
-    """The items between commas. A comma within square brackets belongs to its item."""
+    """Return the items between commas. A comma within square brackets belongs to its item."""
     items, depth = [""], 0
     for letter in text:
         depth += (letter == "[") - (letter == "]")
@@ -198,7 +198,7 @@ def split_list(text: str) -> list[str]:
 
 
 def split_options(text: str) -> tuple[str, dict[str, Any]]:
-    """ "tips[keep_sets=off]" as a name and its options."""
+    """Split "tips[keep_sets=off]" into a name and its options."""
     text = text.strip()
     found = re.fullmatch(r"([^\[]+)\[(.*)\]", text)
     if not found or os.path.exists(text):
@@ -214,7 +214,7 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
 
 
 def _only(options: dict[str, Any], *known: str) -> dict[str, Any]:
-    """The options, which must be among the known ones. An error also names those of any agent."""
+    """Check that the options are among the known ones. An error also names those of any agent."""
     return {one_of("option", name, known + NOISE): value for name, value in options.items()}
 
 
@@ -233,7 +233,7 @@ def _neural(
 def _searching(
     name: str, kind: str, rules: Rules, backend: str, version: int | None, options: dict[str, Any]
 ) -> Entrant:
-    """`search` or `expert`, each with a policy that is an agent in its own right."""
+    """Make `search` or `expert`, each with a policy that is an agent in its own right."""
     own = ("playout", "worlds") if kind == "search" else ("policy", "budget")
     options = _only(options, *own, "sampler", "leaf_value")
     functions = options.keys() & {"sampler", "leaf_value"}

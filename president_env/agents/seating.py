@@ -77,7 +77,7 @@ class Seating(Asker, Picklable):
         return self._added - 1
 
     def ask(self, games: np.ndarray, who: np.ndarray | int = 0) -> np.ndarray:
-        """The agents' moves, which may be illegal."""
+        """Ask the agents for their moves (N,), which may be illegal."""
         if isinstance(who, int) or len(self.agents) == 1:
             seated = self.agents[who if isinstance(who, int) else who.item(0)]
             if shares_inputs(seated.agent):
@@ -101,7 +101,7 @@ class Seating(Asker, Picklable):
         return actions
 
     def _ask_networks(self, shares: list[tuple[Any, int]], games: np.ndarray) -> np.ndarray:
-        """Our own networks take the engine's arrays unchecked, and all in one batch."""
+        """Ask our networks for moves (N,), in one batch of the engine's arrays, unchecked."""
         looks = quick_looks(self.engine, games, shares[0][0].checkpoint.version)
         return act_together(shares, *looks)
 
@@ -117,7 +117,7 @@ class Seating(Asker, Picklable):
         return self.engine.play([seated.agent for seated in self.agents.values()], seats, games)
 
     def advance(self, games: np.ndarray, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """One step of the engine, and for scripts a long one, in games where an agent is to act."""
+        """Step the games in which an agent is to act. Scripts play on, as in `play`."""
         if self.scripted:
             return self.play(games, seats)
         who = seats[np.arange(len(games)), self.engine.to_act(games)]
@@ -150,7 +150,7 @@ class Seating(Asker, Picklable):
             raise AgentError(f"Agent {seated.name}: {error}\n{self._position(games[0])}") from None
 
     def preferences(self, games: np.ndarray, who: int = 0) -> np.ndarray:
-        """One agent's probabilities (N, A) in the full encoding; without any, 1 for its move."""
+        """Return an agent's probabilities (N, A) in the full encoding, or else 1 for its move."""
         seated, full = self.agents[who], full_encoding(self.engine.rules)
         if not (method := getattr(seated.agent, "probabilities", None)):
             return self._certain(games, who)
@@ -172,7 +172,7 @@ class Seating(Asker, Picklable):
         return probabilities / totals
 
     def policy(self, games: np.ndarray, who: int = 0) -> np.ndarray:
-        """The probabilities (N, A) with which one agent really plays, in the full encoding."""
+        """Return the probabilities (N, A) by which an agent plays, in the full encoding."""
         drawn = draws_its_moves(self.agents[who].agent)
         return self.preferences(games, who) if drawn else self._certain(games, who)
 
@@ -201,7 +201,7 @@ class Seating(Asker, Picklable):
                 raise AgentError(f"Agent {name} played illegally. {error}\n{position}") from None
 
     def _crash_site(self, games: np.ndarray, seated: Seated) -> str:
-        """A position that is to blame. An agent's memory has moved on, so it is not asked again."""
+        """Find a position that is to blame. An agent with memory has moved on, and is not asked."""
         if len(games) == 1:
             return self._position(games[0])
         for row in range(len(games) if self.retries and not seated.remembers else 0):
@@ -218,15 +218,15 @@ class Seating(Asker, Picklable):
 
 
 def draws_its_moves(agent: Agent) -> bool:
-    """Whether it plays by its `probabilities`. With `sample=False` those are only preferences."""
+    """Return whether it plays by its `probabilities`, which with `sample=False` it does not."""
     return hasattr(agent, "probabilities") and getattr(agent, "sample", True) is not False
 
 
 def illegal(legal: np.ndarray, actions: np.ndarray) -> np.ndarray:
-    """Which actions (N,) are not in their lists (N, K)."""
+    """Return which actions (N,) are not in their lists (N, K)."""
     return (actions < 0) | (legal != actions[:, None]).all(axis=1)
 
 
 def substitutes(legal: np.ndarray, pass_action: int) -> np.ndarray:
-    """What stands in for an illegal move: a pass where a list has one, or else its lowest move."""
+    """Return the stand-ins (N,) for illegal moves: a list's pass, or else its lowest move."""
     return np.where((legal == pass_action).any(axis=1), pass_action, legal[:, 0])

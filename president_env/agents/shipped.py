@@ -21,7 +21,7 @@ def shipped(name: str) -> Checkpoint:
 
 
 def is_shipped(checkpoint: Checkpoint) -> bool:
-    """Whether these weights are known to fit 16-bit integers. Only the shipped ones are."""
+    """Return whether these weights are known to fit 16-bit integers. Only the shipped ones are."""
     return any(
         len(ours := shipped(name).layers) == len(checkpoint.layers)
         and all(map(np.array_equal, sum(ours, ()), sum(checkpoint.layers, ())))
@@ -30,7 +30,7 @@ def is_shipped(checkpoint: Checkpoint) -> bool:
 
 
 def best_network(rules: Rules) -> str:
-    """A champion where one fits and can see all the rules in play, and otherwise the generalist."""
+    """Name a champion where one fits and sees all the rules in play, or else the generalist."""
     fits = encoding_of(rules) in (encoding_of(PRESETS[name]) for name in CHAMPIONS)
     return (
         "champion" if suited_options(rules) or fits and not later_options(rules) else "generalist"
@@ -38,7 +38,7 @@ def best_network(rules: Rules) -> str:
 
 
 def network_named(name: str, rules: Rules) -> Checkpoint:
-    """A shipped network. "champion" is the one that was trained on this table's spaces."""
+    """Load a shipped network. "champion" is the one that was trained on this table's spaces."""
     if name in OTHER_NETWORKS:
         return shipped(name)
     if suited_options(rules):

@@ -26,7 +26,7 @@ def names_a_class(name: str) -> bool:
 
 
 class UsersClass:
-    """Builds a user's agent. It carries a file's code, so it also works on another machine."""
+    """A factory for a user's agent. It carries a file's code, so it works on other machines too."""
 
     def __init__(
         self, name: str, rules: Rules, options: dict[str, Any], version: Any = None
@@ -51,7 +51,7 @@ class UsersClass:
         return checked_agent(agent, self.name)
 
     def keywords(self, offered: Iterable[str]) -> list[str]:
-        """The offered keywords that the class's constructor takes."""
+        """Return the offered keywords that the class's constructor takes."""
         wanted = self._trying(lambda: inspect.signature(self._class()).parameters)
         takes_all = any(p.kind is p.VAR_KEYWORD for p in wanted.values())
         return [name for name in offered if takes_all or name in wanted]
@@ -69,7 +69,7 @@ class UsersClass:
 
 
 def run_file(path: str, code: bytes) -> ModuleType:
-    """A file runs once for each content that it has had."""
+    """Run a user's file as a module, once for each content that it has had."""
     name = f"president_agent_{hashlib.sha256(os.fsencode(path) + code).hexdigest()[:16]}"
     if name not in sys.modules:
         if (folder := os.path.dirname(path)) not in sys.path:
@@ -90,7 +90,7 @@ def run_file(path: str, code: bytes) -> ModuleType:
 
 
 class _File:
-    """In a pickle it runs the file, since no other process could import that by name."""
+    """A user's file. Unpickling runs it, since no other process could import it by name."""
 
     def __init__(self, path: str, code: bytes) -> None:
         self.path, self.code = path, code

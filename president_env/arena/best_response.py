@@ -12,18 +12,18 @@ from president_env.rules.shuffle import mix
 
 
 def after_moves(paths: np.ndarray, actions: np.ndarray) -> np.ndarray:
-    """The hash (N,) of each sequence of moves after one more. That of no moves is 0."""
+    """Return the hash (N,) of each sequence of moves after one more. That of no moves is 0."""
     return mix(paths, actions.astype(np.uint64) + np.uint64(1))
 
 
 def information_sets(paths: np.ndarray, seen: Seen) -> np.ndarray:
-    """A hash (N,) of all that a seat knows in a first hand: the moves, its cards and the sizes."""
+    """Hash (N,) all that a seat knows in a first hand: the moves, its cards and the sizes."""
     sizes = seen.seats["cards"] @ 64 ** np.arange(seen.encoding.players)
     return mix(mix(paths, seen.bits("hand").astype(np.uint64)), sizes.astype(np.uint64))
 
 
 class BestResponse(Picklable):
-    """It plays in any seat of the one hand that it was computed for.
+    """An agent that plays in any seat of the one hand that it was computed for.
 
     Args:
         keys: shape (S,), each information set that has a choice.

@@ -18,7 +18,7 @@ AHEAD = 1024  # blocks under way, whose results wait for their turn
 
 
 def play_on_ray(blocks: Sequence[Block], address: str) -> Iterator[Played]:
-    """Outcomes in the blocks' order. A block is a pure function, so a retry repeats it exactly."""
+    """Yield outcomes in the blocks' order. A block is a pure function, so a retry is exact."""
     packed, bare = parcels(blocks)
     with _connected(address.strip()) as ray:
         stored = list(map(ray.put, packed))  # so that weights travel once to each node
@@ -70,7 +70,7 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 def _answering_host(address: str) -> str:
-    """Ray itself retries a wrong address for many minutes."""
+    """Return the host if it answers, since Ray would retry a wrong address for many minutes."""
     try:
         parts = urlsplit(address if "//" in address else f"//{address}")
         if not parts.hostname or not parts.port:

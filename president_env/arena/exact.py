@@ -55,7 +55,7 @@ class Exploitability(Picklable):
     best_response: BestResponse | None = field(default=None, compare=False, repr=False)
 
     def to_json(self) -> str:
-        """One object with these attributes, but for the agent in `best_response`."""
+        """Return one JSON object with these attributes, but for the agent in `best_response`."""
         versions = {"format_version": 1, "environment_version": encoding_of(self.rules).version}
         figures = {name: value for name, value in vars(self).items() if name != "best_response"}
         return json.dumps(versions | figures | {"rules": rules_to_json(self.rules)}, indent=2)
@@ -78,7 +78,7 @@ class Exploitability(Picklable):
 def exploitability(
     agent: AgentLike, rules: RulesLike = "small", *, backend: str = "auto", **options: Any
 ) -> Exploitability:
-    """How much a perfect opponent gains against an agent, in a match's first hand.
+    """Compute how much a perfect opponent gains against an agent, in a match's first hand.
 
     It measures the policy that plays in the arena. The agent is asked once for each information
     set: by its `probabilities`, or by `act` if it has none or its `sample` is False. It may read
@@ -123,7 +123,7 @@ def _too_large(size: str) -> PresidentError:
 
 
 def _estimated_histories(deals: Deals, counts: np.ndarray) -> float:
-    """Knuth's estimate: a random path stands for as many as the product of its choices."""
+    """Return Knuth's estimate, in which a random path stands for the product of its choices."""
     rng = np.random.default_rng(0)
     engine = deals.engine(rng.choice(counts, SAMPLES), "numpy", False)
     games, weights = np.arange(SAMPLES), np.full(SAMPLES, float(len(counts)))
@@ -158,7 +158,7 @@ class _Walk:
         self.best_moves: list[tuple[np.ndarray, np.ndarray]] = []  # information sets, and actions
 
     def below(self, engine: Engine, level: _Level) -> np.ndarray:
-        """What each best response earns (histories, players) from here, times its reach."""
+        """Return what each best response earns (histories, players) from here, times its reach."""
         actor, histories = engine.player, np.arange(engine.num_games)
         known = level.public * (level.hands.max() + 1) + level.hands[histories, actor]
         _, examples, sets = np.unique(known, return_index=True, return_inverse=True)
@@ -198,7 +198,7 @@ class _Walk:
         return np.stack([np.bincount(parents, own, len(histories)) for own in earned.T], axis=1)
 
     def _after(self, engine: Engine, actions: np.ndarray, level: _Level) -> np.ndarray:
-        """The result of `below` for the histories that these actions lead to."""
+        """Return the result of `below` for the histories that these actions lead to."""
         rewards, over = step_without_lots(engine, actions)
         self.values = self.values + level.reach[:, -1] @ rewards
         earned = level.reach[:, :-1] * rewards

@@ -79,12 +79,12 @@ def begin(path: PathLike, first_set: int, fixtures: list[dict[str, object]]) -> 
 
 
 def _runs_of(values: Iterable[object]) -> list[object]:
-    """The values without repeats in a row, so that another line-up is not also another seed."""
+    """Drop the repeats in a row, so that another line-up is not also another seed."""
     return [value for value, _ in itertools.groupby(values)]
 
 
 def fingerprint(thing: object) -> object:
-    """What tells our agents of one name apart: their options and weights.
+    """Return what tells our agents of one name apart: their options and weights.
 
     A user's agent has none, so that a run can go on once a fault in its code is mended.
     """
@@ -130,7 +130,7 @@ class JournalledSeating(Seating):
         return actions
 
     def _calls(self, who: np.ndarray) -> Iterator[np.ndarray]:
-        """The rows of each call. All networks share one, as they do without a journal."""
+        """Yield the rows of each call. All networks share one, as they do without a journal."""
         networks = np.isin(who, [n for n, s in self.agents.items() if shares_inputs(s.agent)])
         if networks.any():
             yield networks.nonzero()[0]
@@ -177,7 +177,7 @@ class JournalledSeating(Seating):
         return _stateful_parts(self.agents[number].agent, "", set())
 
     def _forgets(self, number: int) -> bool:
-        """Whether an agent may have a memory that the journal cannot give back."""
+        """Return whether an agent may have a memory that the journal cannot give back."""
         seated = self.agents[number]
         kept = is_ours(seated.agent) or hasattr(seated.agent, "save_memory")
         return seated.remembers and not kept
@@ -192,7 +192,7 @@ class JournalledSeating(Seating):
 
 
 def _stateful_parts(agent: object, path: str, met: set[int]) -> Iterator[tuple[str, Any]]:
-    """The agent if it can save its memory, its generators, and likewise for agents within it."""
+    """Yield an agent that can save its memory, its generators, and those of agents within it."""
     met.add(id(agent))
     if hasattr(agent, "save_memory"):
         yield path, agent

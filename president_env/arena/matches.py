@@ -48,7 +48,7 @@ class Block:
     journal: str | None = None
 
     def players(self) -> list[tuple[Entrant, int]]:
-        """The agents that may play, pools' members included, each with its seed."""
+        """Return the agents that may play, pools' members included, each with its seed."""
         found: list[tuple[Entrant, int]] = []
         for number in sorted(set(self.lineup)):
             members = members_of(self.agents[number])
@@ -57,7 +57,7 @@ class Block:
         return found
 
     def who(self) -> np.ndarray:
-        """Which of its `players` sits where, shape (matches, players).
+        """Return which of its `players` sits where, shape (matches, players).
 
         A pool's draws depend on the match and the slot alone, so all line-ups meet the same ones.
         """
@@ -73,7 +73,7 @@ class Block:
         return np.take_along_axis(by_slot, self.slots(), axis=1)
 
     def first_key(self) -> int:
-        """The first key of its contexts: the same on any machine, and no other block's."""
+        """Return the first key of its contexts: the same on any machine, and no other block's."""
         run = np.random.SeedSequence([self.seed, self.fixture, self.sets.start, *self.lineup])
         return run.generate_state(1, np.uint64).item() >> 2
 
@@ -91,7 +91,7 @@ class Block:
         return self.duplicate is not False and self.stream is None and not self.fresh_deals
 
     def game_numbers(self) -> np.ndarray:
-        """The number (matches,) by which each match is dealt."""
+        """Return the number (matches,) by which each match is dealt."""
         players = self.rules.players
         matches = np.arange(self.sets.start * players, self.sets.stop * players)
         if self.stream is not None:
@@ -101,7 +101,7 @@ class Block:
         return matches // players if self.is_duplicate else matches
 
     def slots(self) -> np.ndarray:
-        """The slot (matches, players) of the line-up that each player has."""
+        """Return the slot (matches, players) of the line-up that each player has."""
         seats = np.arange(self.rules.players)
         orders = np.tile(seats, (len(self.sets), 1))
         if self.shuffled:
@@ -132,7 +132,7 @@ def play_block(
     on_matches: Callable[[int], object] | None = None,
     on_record: Callable[[Record], object] = lambda _: None,
 ) -> Tally:
-    """If the block is recorded, each finished match goes to `on_record`, also after a stop."""
+    """Play a block. If it is recorded, finished matches go to `on_record`, also after a stop."""
     with connected(block.journal) if block.journal else contextlib.nullcontext() as journal:
         play = _Play(block, journal)
         try:
@@ -209,7 +209,7 @@ class _Play:
                 self.chosen[g].append(action)
 
     def _matches_worth(self, outcome: Outcome, done: np.ndarray) -> int:
-        """Unfinished matches count in part, or a slow agent would show no progress for minutes."""
+        """Count the matches, unfinished ones in part, so that slow agents show progress."""
         best = outcome.scores[~done].max(axis=1)
         rules, hands = self.block.rules, sum(len(games) for games, _ in self.hands)
         by_score = self.finished.sum() + np.minimum(best / rules.target, 0.95).sum()
@@ -233,7 +233,7 @@ def tally_matches(
     illegal_moves: np.ndarray,
     slots: np.ndarray,
 ) -> Tally:
-    """A tally in which each of M matches is a set of its own.
+    """Return a tally in which each of M matches is a set of its own.
 
     Args:
         hands: as they ended, some matches (G,) and the places (G, players) in their hands.

@@ -25,7 +25,9 @@ def records_to_arrays(
     sip_cost: float = 0.0,
     version: int | None = None,
 ) -> dict[str, np.ndarray]:
-    """A row for each decision: "observations", "masks", "actions", "players" and "matches".
+    """Turn records into arrays with a row for each decision.
+
+    They are "observations", "masks", "actions", "players" and "matches".
 
     Args:
         forced: also have rows for turns with one legal move.
@@ -62,7 +64,7 @@ def records_to_arrays(
 
 
 def _decisions(replay: Replay, forced: bool, extras: list[str]) -> list[dict[str, np.ndarray]]:
-    """Each record's rows. "turns" has how many moves of its match came before each."""
+    """Return each record's rows. "turns" has how many moves of its match came before each."""
     engine, steps = replay.engine, []
     turns = np.zeros(engine.num_games, np.int64)
     for games, actions in replay.turns():
@@ -85,7 +87,7 @@ def _decisions(replay: Replay, forced: bool, extras: list[str]) -> list[dict[str
 def _transitions(
     players: np.ndarray, turns: np.ndarray, hand_ends: np.ndarray, paid: list[np.ndarray]
 ) -> dict[str, np.ndarray]:
-    """What followed each row of a match, whose hands paid so much after so many moves."""
+    """Return what followed each row of a match, whose hands paid so much after so many moves."""
     rewards, following = np.zeros(len(turns), np.float32), np.full(len(turns), -1)
     ended = np.zeros(len(turns), bool)
     for player in np.unique(players):

@@ -21,14 +21,14 @@ def _t(degrees: float) -> float:
 
 
 def _noise(scores: np.ndarray) -> float:
-    """The variance of one run's mean that comes from its own luck."""
+    """Return the variance of one run's mean that comes from its own luck."""
     runs, sets = scores.shape
     rest = scores - scores.mean(axis=0) - scores.mean(axis=1, keepdims=True) + scores.mean()
     return float(np.square(rest).sum() / ((runs - 1) * (sets - 1)) / sets)
 
 
 def _shared_luck(by_set: np.ndarray, *methods: np.ndarray) -> float:
-    """The variance that the choice of sets adds to a figure (sets,) of these methods."""
+    """Return the variance that the choice of sets adds to a figure (sets,) of these methods."""
     noise = sum(_noise(scores) / len(scores) for scores in methods)
     return max(float(by_set.var(ddof=1)) / len(by_set) - noise, 0.0)
 
@@ -46,7 +46,7 @@ def mean(scores: np.ndarray) -> Estimate:
 
 
 def interquartile_mean(scores: np.ndarray) -> Estimate:
-    """The mean of the middle half of the runs, with Yuen's error for a trimmed mean."""
+    """Estimate the mean of the middle half of the runs, with Yuen's error for a trimmed mean."""
     runs = np.sort(scores.mean(axis=1))
     cut = int(TRIMMED * len(runs))
     kept, winsorized = len(runs) - 2 * cut, runs.clip(runs[cut], runs[-1 - cut])
@@ -56,7 +56,7 @@ def interquartile_mean(scores: np.ndarray) -> Estimate:
 
 
 def difference(first: np.ndarray, second: np.ndarray) -> Estimate:
-    """Between two methods' means on the same sets, with Welch's interval over the runs."""
+    """Compare two methods' means on the same sets, with Welch's interval over the runs."""
     variances = np.array([stats.sem(scores.mean(axis=1)) ** 2 for scores in (first, second)])
     half = 0.0
     if total := variances.sum():
@@ -67,7 +67,7 @@ def difference(first: np.ndarray, second: np.ndarray) -> Estimate:
 
 
 def improvement(first: np.ndarray, second: np.ndarray) -> Estimate:
-    """The probability that a run of the first method is stronger than a run of the second.
+    """Estimate the probability that a run of the first method beats a run of the second.
 
     The value is the share of pairs of runs in which it is, with ties as halves. The interval is
     the generalized pivotal one for normal strengths: it stays wide when all pairs agree.

@@ -46,7 +46,7 @@ class Record(Picklable):
 
     @classmethod
     def from_game(cls, game: Game, players: Sequence[str] | None = None) -> "Record":
-        """The record of the match that an AEC environment's `game` has finished."""
+        """Return the record of the match that an AEC environment's `game` has finished."""
         match, n = match_of(game), game.rules.players
         if not match.over or match.position is None:
             raise PresidentError("Only a match that was played to its end here has a record.")
@@ -73,7 +73,7 @@ class Record(Picklable):
         )
 
     def replay(self) -> Iterator[tuple[Game, int]]:
-        """Each position with the action taken in it. The one `Game` moves on as the loop does.
+        """Yield each position with its action. The one `Game` moves on as the loop does.
 
         Every move is checked, and at the end the result.
         """
@@ -98,7 +98,7 @@ def start_of(record: Record) -> Match:
 
 
 def checked_actions(record: Record, match: Match) -> Iterator[int]:
-    """The record's actions. The caller plays each in `match` before asking for the next."""
+    """Yield the record's actions. The caller plays each in `match` before asking for the next."""
     game = Game(match)
     for hand, moves in enumerate(record.moves, 1):
         for number, move in enumerate(moves, 1):
@@ -123,7 +123,7 @@ def _result(match: Match) -> dict[str, Any]:
 
 
 def record_choices(match: Match, chosen: Iterable[int], players: Sequence[str]) -> Record:
-    """The record of a new match, from the moves that were not forced."""
+    """Return the record of a new match, from the moves that were not forced."""
     choices = iter(chosen)
     while not match.over:
         legal = (match.look(match.player)[1] != 0).nonzero()[0]
@@ -132,7 +132,7 @@ def record_choices(match: Match, chosen: Iterable[int], players: Sequence[str]) 
 
 
 def read_records(path: PathLike, check: bool = True) -> Iterator[Record]:
-    """A file's records, one at a time. With `check`, they are replayed first, in batches."""
+    """Yield a file's records, one at a time. With `check`, they are replayed first, in batches."""
     numbered = ((number, _read_line(path, number, line)) for number, line in _lines(path))
     for batch in in_batches(numbered, itemgetter(1)) if check else ([one] for one in numbered):
         sound = not check or _replays([record for _, record in batch])
@@ -151,7 +151,7 @@ def _replays(records: list[Record]) -> bool:
 
 
 def read_record(path: PathLike, match: int) -> Record:
-    """One match, from 1, whatever damage the other lines have."""
+    """Read one match, from 1, whatever damage the other lines have."""
     count = 0
     for count, (number, line) in enumerate(_lines(path), 1):
         if count == match:

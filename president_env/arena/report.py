@@ -49,7 +49,7 @@ def comparison_page(result: ComparisonFigures, json: str) -> str:
 def _page(
     result: object, parts: Sequence[tuple[Section, "Callable[[Any], Figure] | None"]], json: str
 ) -> str:
-    """Each part is a table, and the function that draws the chart under it."""
+    """Return the page. Each part is a table, and the function that draws the chart under it."""
     template = require("jinja2", "plot").Template(PAGE.read_text("utf-8"), autoescape=True)
     # Agents' names are text, also with a dollar sign in them.
     style: dict[str, Any] = {
@@ -74,7 +74,7 @@ def _wrapped(name: str) -> str:
 
 
 def _names(result: ArenaFigures) -> list[str]:
-    """The agents' numbered names for a chart, each on as many lines as it takes."""
+    """Return the agents' numbered names for a chart, each on as many lines as it takes."""
     return [f"{n}. {_wrapped(name)}" for n, name in enumerate(text.agent_labels(result), 1)]
 
 

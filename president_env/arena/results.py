@@ -60,7 +60,7 @@ class Result(figures.Figures):
         object.__setattr__(self, "environment_version", needed)
 
     def to_json(self) -> str:
-        """One object, which `read_result` reads back."""
+        """Return one JSON object, which `read_result` reads back."""
         stored: dict[str, Any] = {"kind": self.kind} | dataclasses.asdict(self)
         stored["rules"] = rules_to_json(self.rules)
         for agent in stored.get("agents", ()) if self.format_version == 1 else ():
@@ -86,7 +86,7 @@ class ArenaResult(figures.ArenaFigures, Result):
         return as_text(arena_sections(self))
 
     def to_csv(self) -> str:
-        """One row for each agent. Its last columns are the head-to-head matrices."""
+        """Return CSV with a row for each agent. Its last columns are the head-to-head matrices."""
         rows, labels = [], agent_labels(self)
         pairs = {(pair.agent, pair.other): pair for pair in self.pairings}
         matrices = {"ahead_of": ("ahead", 1 / 2)}
@@ -111,7 +111,7 @@ class ArenaResult(figures.ArenaFigures, Result):
         return _as_csv(rows)
 
     def to_html(self) -> str:
-        """One self-contained page with charts. Needs the `plot` extra."""
+        """Return one self-contained page with charts. This needs the `plot` extra."""
         return arena_page(self, self.to_json())
 
 
@@ -124,7 +124,7 @@ class Comparison(figures.ComparisonFigures, Result):
         return as_text(comparison_sections(self))
 
     def to_csv(self) -> str:
-        """One row for each run."""
+        """Return CSV with a row for each run."""
         about = ("against", "matches", "seed", "duplicate", "package_version", "format_version")
         return _as_csv(
             [
@@ -138,7 +138,7 @@ class Comparison(figures.ComparisonFigures, Result):
         )
 
     def to_html(self) -> str:
-        """One self-contained page that plots the runs and their learning curves."""
+        """Return one self-contained page that plots the runs and their learning curves."""
         return comparison_page(self, self.to_json())
 
 
@@ -188,7 +188,7 @@ def read_result(path: PathLike) -> ArenaResult | BenchmarkResult | Comparison | 
 
 
 def _fields(stored: dict[str, Any]) -> dict[str, Any]:
-    """A stored object's values, with the rows and intervals that JSON has made plain."""
+    """Return a stored object's values, with the rows and intervals that JSON has made plain."""
     fields = dict(stored)
     for name, value in stored.items():
         if name in _ROWS:
@@ -213,6 +213,6 @@ def _with_interval(name: str, value: float, interval: Interval) -> dict[str, flo
 
 
 def _inert(value: object) -> object:
-    """Spreadsheets run a cell that starts like a formula."""
+    """Keep a cell as text, since spreadsheets run one that starts like a formula."""
     risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if risky else value

@@ -21,7 +21,7 @@ MAX_MATCHES = 10_000_000
 
 
 def sets_for(matches: int, players: int, lineups: int = 1) -> int:
-    """Whole sets that hold at least so many matches. An interval needs two."""
+    """Return how many whole sets hold at least so many matches. An interval needs two."""
     return max(2, -(-whole_number("matches", matches, 1, MAX_MATCHES // lineups) // players))
 
 
@@ -40,7 +40,7 @@ class Schedule:
     def play(
         self, fixtures: Sequence[Block], on_record: Callable[[Record], object] = lambda _: None
     ) -> list[Tally]:
-        """The tally of each fixture: a `Block` of any size that starts at a whole block."""
+        """Play and tally each fixture: a `Block` of any size that starts at a whole block."""
         abouts = list(map(_about, fixtures))  # so a bad agent fails before any match is played
         path = None if self.journal is None else begin(self.journal, fixtures[0].sets.start, abouts)
         owners, blocks = [], []
@@ -98,7 +98,7 @@ class Schedule:
 
 
 def _about(fixture: Block) -> dict[str, object]:
-    """All that decides a fixture's matches, as a journal keeps it."""
+    """Return all that decides a fixture's matches, as a journal keeps it."""
     return {
         "rules": rules_to_json(fixture.rules),
         "seed": fixture.seed,

@@ -86,7 +86,7 @@ def _play(engine: Engine, rng: np.random.Generator) -> int:
 
 
 def _invariants(engine: Engine, legal: np.ndarray) -> dict[str, np.ndarray]:
-    """The invariants by name, each as booleans whose first axis is the game."""
+    """Return the invariants by name, each as booleans whose first axis is the game."""
     encoding, n = encoding_of(engine.rules), engine.rules.players
     seen, hands, seating = Seen(encoding, engine.observe()), engine.hands(), engine.seating()
     seats, holders = seen.seats, hands.sum(axis=1, dtype=np.int8)

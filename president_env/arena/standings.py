@@ -58,7 +58,7 @@ class Standings:
         return statistics.share_of(self.wins[agent], self.seats[agent])
 
     def widest_half_interval(self) -> float:
-        """The longest side of any win rate's interval, which is lopsided near 0 or 1."""
+        """Return the longest side of any win rate's interval, which is lopsided near 0 or 1."""
         rates = map(self._win_rate, range(len(self.wins)))
         return max(max(high - rate, rate - low) for rate, (low, high) in rates)
 
@@ -101,7 +101,7 @@ class Standings:
         return statistics.plain_matches(shares, seats.max()) * self.matches / seats.sum()
 
     def _outcomes(self) -> dict[str, list[float]]:
-        """The columns of `ArenaFigures.sets`."""
+        """Return the columns of `ArenaFigures.sets`."""
         parts = []
         for number, (lineup, tally, sets, matches) in enumerate(self.played):
             for agent in dict.fromkeys(lineup):

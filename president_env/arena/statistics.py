@@ -19,7 +19,7 @@ class Estimate(NamedTuple):
     interval: tuple[float, float]
 
     def within(self, least: float, most: float) -> "Estimate":
-        """The estimate of a figure that cannot be outside these bounds."""
+        """Return the estimate of a figure that cannot be outside these bounds."""
         low, high = self.interval
         return Estimate(self.value, (float(max(low, least)), float(min(high, most))))
 
@@ -37,7 +37,7 @@ def _variance_of_mean(values: np.ndarray, step: float) -> float:
 
 
 def plain_matches(shares: np.ndarray, matches_in_set: int) -> float:
-    """How many independent matches would measure this share of wins as precisely."""
+    """Return how many independent matches would measure this share of wins as precisely."""
     p = float(np.mean(shares, dtype=float))
     if not 0 < p < 1 or len(shares) < 2:
         return len(shares)
@@ -45,7 +45,7 @@ def plain_matches(shares: np.ndarray, matches_in_set: int) -> float:
 
 
 def share(shares: np.ndarray, matches_in_set: int) -> Estimate:
-    """Wilson's interval, for the number of plain matches that the sets are worth."""
+    """Estimate a share, with Wilson's interval for the plain matches that the sets are worth."""
     p = float(np.mean(shares, dtype=float))
     if len(shares) < 2:
         return Estimate(p, (0.0, 1.0))
@@ -55,7 +55,7 @@ def share(shares: np.ndarray, matches_in_set: int) -> Estimate:
 
 
 def by_set(amounts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Each set's amount over its count. Where counts differ, the delta method's stand-in for it.
+    """Return each set's amount over its count (sets,), by the delta method where counts differ.
 
     Either way their mean is the total amount over the total count.
     """
@@ -67,12 +67,12 @@ def by_set(amounts: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def share_of(wins: np.ndarray, matches: np.ndarray) -> Estimate:
-    """The `share` of each set's matches. A set without any says nothing."""
+    """Return the `share` of each set's matches. A set without any says nothing."""
     return share(by_set(wins[matches > 0], matches[matches > 0]), int(matches.max()))
 
 
 def difference(first: np.ndarray, second: np.ndarray, matches_in_set: int) -> Estimate:
-    """Student's interval for the paired difference between two shares on the same deals."""
+    """Estimate the paired difference of two shares on the same deals, with Student's interval."""
     gaps = np.asarray(first, float) - second
     half = _quantile(len(gaps)) * math.sqrt(_variance_of_mean(gaps, 1 / matches_in_set))
     gap = float(gaps.mean())
@@ -80,7 +80,7 @@ def difference(first: np.ndarray, second: np.ndarray, matches_in_set: int) -> Es
 
 
 def ratio(amounts: np.ndarray, counts: np.ndarray, high: float) -> Estimate:
-    """Total amount over total count, such as points a hand, by the delta method."""
+    """Estimate total amount over total count, such as points a hand, by the delta method."""
     amounts, counts = np.asarray(amounts, float), np.asarray(counts, float)
     if not counts.any():
         return Estimate(0.0, (0.0, high))
@@ -91,7 +91,7 @@ def ratio(amounts: np.ndarray, counts: np.ndarray, high: float) -> Estimate:
 
 
 def ratings(ahead: np.ndarray) -> list[Estimate]:
-    """Bradley-Terry ratings on Elo's scale, with mean 0 and bootstrap intervals.
+    """Fit Bradley-Terry ratings on Elo's scale, with mean 0 and bootstrap intervals.
 
     `ahead[set, i, j]` counts the times that agent i ended a match ahead of agent j.
     """

@@ -63,13 +63,13 @@ def as_text(sections: list[Section]) -> str:
 
 
 def agent_labels(result: ArenaFigures) -> list[str]:
-    """The names as they were typed, numbered where several are the same."""
+    """Return the names as they were typed, numbered where several are the same."""
     names = [agent.name for agent in result.agents]
     return [f"{name} #{n}" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
 
 
 def arena_sections(result: ArenaFigures) -> list[Section]:
-    """What answers the question that was asked. The report has more."""
+    """Return the tables that answer the question that was asked. The report has more."""
     sections = [standings_section(result)]
     if result.mode == "round_robin":
         sections.append(head_to_head_section(result))

@@ -30,7 +30,7 @@ class Played(NamedTuple):
 
 
 def parcels(blocks: Sequence[Block]) -> tuple[list[bytes], list[tuple[Block, list[int]]]]:
-    """Each agent that plays, pickled once; and each block without agents, with its parcels."""
+    """Pickle each agent that plays once, and return each block with its parcels for agents."""
     numbers, packed, bare = dict[int, int](), list[bytes](), []
     for block in blocks:
         agents = [block.agents[number] for number in sorted(set(block.lineup))]
@@ -66,7 +66,7 @@ def play_parcels(block: Block, *packed: bytes) -> Played:
 
 
 def _memory(agent: Entrant) -> object:
-    """What a user's object would bring to the next block. With `context` it is kept by match."""
+    """Return what a user's object would bring to the next block, unless it takes a `context`."""
     if agent.given is None or names_context(agent.given.act):
         return None
     try:
@@ -88,7 +88,7 @@ def play_in_processes(blocks: Sequence[Block], jobs: int) -> Iterator[Played]:
 
 
 def _play_as_in(folder: str, path: list[str], block: Block, *packed: bytes) -> Played:
-    """joblib keeps its workers, and each stays where the caller was when it started."""
+    """Play a block in the caller's folder. joblib keeps its workers, each where it started."""
     os.chdir(folder)
     sys.path[:] = path
     return play_parcels(block, *packed)

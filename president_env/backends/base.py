@@ -68,7 +68,7 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
-        """The row of the first illegal action, or -1. The actions may be any numbers."""
+        """Return the row of the first illegal action, or -1. The actions may be any numbers."""
 
     @abc.abstractmethod
     def step(
@@ -87,7 +87,7 @@ class Backend(abc.ABC):
     def masks(self, encoding: Encoding, games: np.ndarray) -> np.ndarray: ...
 
     def legal_actions(self, games: np.ndarray) -> np.ndarray:
-        """The legal actions as lists (N, K). A back end may know a quicker way than by masks."""
+        """Return the legal actions as lists (N, K). A back end may have a quicker way."""
         return lists_of(self.masks(self.encoding, games))
 
     @abc.abstractmethod
@@ -96,10 +96,10 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def blocks(self) -> list[np.ndarray]:
-        """The state's own memory, as arrays with an entry for each game."""
+        """Return the state's own memory, as arrays with an entry for each game."""
 
     def fields(self) -> dict[str, np.ndarray]:
-        """The same state by name, as views with a row for each game. All back ends agree on it."""
+        """Return the state by name, as views with a row a game. All back ends agree on it."""
         names = field_names(GAME), ("public", *PRIVATE), field_names(PLAYER)
         found = {}
         for part, fields in zip(("game", "seat", "player"), names, strict=True):
@@ -121,11 +121,11 @@ class Backend(abc.ABC):
             ours[games] = theirs[chosen]
 
     def by_player(self, values: np.ndarray, games: np.ndarray) -> np.ndarray:
-        """A field of the seats or the players, shape (N, players)."""
+        """Return a field of the seats or the players, shape (N, players)."""
         return values.reshape(self.size, self.encoding.players)[games].astype(np.int64)
 
     def events(self, games: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The events of the present hands, end to end: the row of each, and its word."""
+        """Return the events of the present hands, end to end: the row of each, and its word."""
         first, ring = self.log[games, HAND_SLOT].astype(np.int64), self.log.shape[1] - HEADER
         counts = (self.log[games, NEXT_SLOT] - first) % ring
         rows = np.arange(len(games)).repeat(counts)
@@ -140,7 +140,7 @@ def _attributes(kind: np.dtype, data: bytes) -> SimpleNamespace:
 
 
 def attributes(record: np.ndarray) -> Any:
-    """An array of one record as plain Python values, for portable code that is not compiled."""
+    """Return an array of one record as Python values, for portable code that is not compiled."""
     return _attributes(record.dtype, record.tobytes())
 
 

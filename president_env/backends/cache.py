@@ -31,7 +31,7 @@ _MANIFEST = "manifest.txt"  # written last, once the folder holds every kernel
 
 
 def _digest() -> str:
-    """A hash of all that machine code depends on, so that an edit never meets old code."""
+    """Hash all that machine code depends on, so that an edit never meets old code."""
     import llvmlite.binding as llvm
 
     processor = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
@@ -49,7 +49,7 @@ def _digest() -> str:
 
 @functools.cache
 def folder() -> Path | None:
-    """The first folder that is complete, or else the first that can be written, if any."""
+    """Return the first folder that is complete, or else the first that can be written, if any."""
     user_wide = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     chosen = os.environ.get("NUMBA_CACHE_DIR")
     roots = [chosen] if chosen else [_PACKAGE / "__pycache__", Path(user_wide, "president_env")]
@@ -73,7 +73,7 @@ def _listing(path: Path) -> bytes:
 
 
 def is_complete(path: Path | None) -> bool:
-    """Whether the folder holds every kernel, with none deleted or cut short since."""
+    """Return whether the folder holds every kernel, with none deleted or cut short since."""
     try:
         return path is not None and (path / _MANIFEST).read_bytes() == _listing(path)
     except OSError:
@@ -87,7 +87,7 @@ def mark_complete() -> bool:
 
 
 def read(name: str) -> bytes:
-    """A file of the cache, or no bytes if it is missing."""
+    """Read a file of the cache, or no bytes if it is missing."""
     with contextlib.suppress(OSError):
         if path := folder():
             return (path / name).read_bytes()

@@ -37,7 +37,7 @@ def choose_backend(backend: str) -> str:
 
 
 def runs_on_numba(backend: str) -> bool:
-    """Whether a back end from `choose_backend` uses machine code now. Once true, it stays true."""
+    """Return whether a back end from `choose_backend` uses machine code, as it then always will."""
     return backend == "numba" or backend == "auto" and (_auto.ready or _auto.look())
 
 
@@ -48,7 +48,7 @@ def _numba_is_installed() -> bool:
 
 @functools.cache
 def numba_works() -> bool:
-    """Under NUMBA_DISABLE_JIT, numpy runs the same rules as plain Python: all that was asked."""
+    """Return whether numba compiles. Under NUMBA_DISABLE_JIT, numpy runs the rules instead."""
     try:
         return not importlib.import_module("numba").config.DISABLE_JIT
     except ImportError:  # also raised by a numba that is too old for this numpy

@@ -42,13 +42,13 @@ def _vector_at(builder: Builder, address: Value, width: int, offset: int = 0) ->
 
 
 def _pieces(width: int) -> tuple[int, set[int]]:
-    """The size and the starts of whole vectors, which may overlap, that cover so many bytes."""
+    """Return the size and starts of whole vectors, perhaps overlapping, that cover the bytes."""
     size = min(1 << width.bit_length() - 1, 32)
     return size, {*range(0, width - size, size), width - size}
 
 
 def _word_writer(tests: Callable[[int], tuple[int, int]]) -> Any:
-    """An intrinsic that writes a 0 or a 1 for each of the low `width` bits of a word.
+    """Make an intrinsic that writes a 0 or a 1 for each of the low `width` bits of a word.
 
     `tests(k)` gives a mask and a limit for bit k of a byte: it is 1 if the masked byte is higher.
     """
@@ -126,7 +126,7 @@ def copy_seat(_: object, target: Type, source: Type) -> Lowering:
 
 @intrinsic
 def stack_words(_: object, kind: Type) -> Lowering:
-    """Room for 64 numbers of a numpy type."""
+    """Reserve room on the stack for 64 numbers of a numpy type."""
 
     def generate(context: Context, builder: Builder, __: Signature, args: Values) -> Value:
         return cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=64)
@@ -136,7 +136,7 @@ def stack_words(_: object, kind: Type) -> Lowering:
 
 @intrinsic
 def stack_moves(_: object) -> Lowering:
-    """Room for a count, every action and some padding, until the calling function returns."""
+    """Reserve room for a count, every action and some padding, until the caller returns."""
 
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
         return cgutils.alloca_once(builder, ir.IntType(16), size=64 + len(move_table(suits=True)))
@@ -150,7 +150,7 @@ def _all_64(builder: Builder, address: Value) -> Value:
 
 @intrinsic
 def count_lower(_: object, counts: Type, numbers: Type, other: Type) -> Lowering:
-    """Adds 1 to each of 64 counts where `other` is lower than the number in that place."""
+    """Add 1 to each of 64 counts where `other` is lower than the number in that place."""
 
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
         before, numbers = (builder.load(_all_64(builder, arg), align=2) for arg in args[:2])
@@ -163,7 +163,7 @@ def count_lower(_: object, counts: Type, numbers: Type, other: Type) -> Lowering
 
 @intrinsic
 def bits_below(_: object, numbers: Type, limit: Type) -> Lowering:
-    """A word with a bit for each of 64 numbers that is below `limit`."""
+    """Return a word with a bit for each of 64 numbers that is below `limit`."""
 
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
         numbers = builder.load(_all_64(builder, args[0]), align=2)
@@ -175,7 +175,7 @@ def bits_below(_: object, numbers: Type, limit: Type) -> Lowering:
 
 @intrinsic
 def prefetch(_: object, records: Type, row: Type) -> Lowering:
-    """Without it a batch too large for the cache runs at under half the speed."""
+    """Fetch a record into the cache ahead of its use. That doubles the speed of a large batch."""
 
     def generate(context: Context, builder: Builder, __: Signature, args: Values) -> None:
         data = context.make_array(records)(context, builder, args[0]).data
@@ -189,12 +189,12 @@ def prefetch(_: object, records: Type, row: Type) -> Lowering:
 
 @functools.cache
 def _tuple_of(names: tuple[str, ...]) -> type:
-    """One class for equal fields, since numba translates a function again for each class."""
+    """Return one class for equal fields, since numba translates a function for each class."""
     return collections.namedtuple("values", names)
 
 
 def values_of(dtype: np.dtype, **constants: Any) -> Any:
-    """A compiled function from a record to a named tuple, with `constants` for those fields.
+    """Make a compiled function from a record to a named tuple, with these fields as constants.
 
     A record would be read again after each write to the state. With constants LLVM also drops the
     rules that cannot apply, which gives the classic game a third more steps a second.
@@ -221,7 +221,7 @@ def values_of(dtype: np.dtype, **constants: Any) -> Any:
 
 @intrinsic
 def plain(_: object, records: Type) -> Lowering:
-    """The array with a constant stride and no length, so that indexing it is one addition.
+    """Give the array a constant stride and no length, so that indexing it is one addition.
 
     numba otherwise multiplies by the stride, and adds the length to any negative index, which costs
     an eighth of the steps a second.
@@ -239,7 +239,7 @@ def plain(_: object, records: Type) -> Lowering:
 
 @intrinsic
 def pointer(_: object, array: Type, offset: Type) -> Lowering:
-    """Never from an integer: LLVM may then take row 0 for a null pointer, and drop the store."""
+    """Point into an array. From an integer, LLVM may take row 0 for null, and drop the store."""
 
     def generate(context: Context, builder: Builder, __: Signature, args: Values) -> Value:
         data = context.make_array(array)(context, builder, args[0]).data
@@ -265,7 +265,7 @@ def in_all_lanes(builder: Builder, number: Value, count: int) -> Value:
 
 @intrinsic
 def store_places(_: object, moves: Type, at: Type, places: Type, first: Type) -> Lowering:
-    """Writes eight places, each plus `first`, into the moves from `at` on."""
+    """Write eight places, each plus `first`, into the moves from `at` on."""
 
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
         eight = builder.load(_moves_vector(builder, args[2], _I64(0), 8), align=2)
@@ -277,7 +277,7 @@ def store_places(_: object, moves: Type, at: Type, places: Type, first: Type) ->
 
 @intrinsic
 def copy_lanes(_: object, target: Type, source: Type, at: Type, count: Type) -> Lowering:
-    """Copies `LANES` moves from `at` on, with -1 in the place of all but the first `count`."""
+    """Copy `LANES` moves from `at` on, with -1 in the place of all but the first `count`."""
 
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
         moves = builder.load(_moves_vector(builder, args[1], args[2], LANES), align=2)

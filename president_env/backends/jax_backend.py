@@ -58,7 +58,7 @@ class JaxBackend:
         self.deals, self.restart, self.skip_forced = FixedDeals(deals), restart, skip_forced
 
     def open(self, batch: Words | Columns) -> tuple[Traced, Rows]:
-        """The state, and all its games."""
+        """Return the state, and all its games."""
         batch = batch if isinstance(batch, Columns) else self.layout.to_columns(batch)
         return self.layout.unpack(batch), Rows(jnp.ones(len(batch.log), bool))
 
@@ -73,7 +73,7 @@ class JaxBackend:
         return self.layout.pack(s)
 
     def adopt(self, source: Backend) -> Words:
-        """The games of another back end, where they stand. It is not traced."""
+        """Take over the games of another back end, where they stand. This is not traced."""
         fields = source.fields()
         public = np.ascontiguousarray(fields.pop("seat.public")).view(PUBLIC)[..., 0]
         for name in field_names(PUBLIC):
@@ -85,14 +85,14 @@ class JaxBackend:
         return tuple(map(jnp.asarray, (*self.layout.blocks_of(rows), *logs)))
 
     def hidden(self, words: Words, players: jax.Array) -> jax.Array:
-        """The cards (N, players, 52 or 54) by seat, counted from these players (N,)."""
+        """Return the cards (N, players, 52 or 54) by seat, counted from these players (N,)."""
         (s, g), n = self.open(words), self.t.players
         hands = [s.seat.hand[g + (s.player.seat[g + players] + k) % n] for k in range(n)]
         cards = jnp.arange(52 + 2 * self.encoding.jokers)
         return (jnp.stack(hands, axis=1)[..., None] >> cards & 1).astype(jnp.int8)
 
     def step(self, words: Words, actions: jax.Array) -> tuple[Columns, jax.Array]:
-        """The next state, and which actions (N,) were legal. Only those games have moved."""
+        """Return the next state, and which actions (N,) were legal. Only those games have moved."""
         (s, g), actions = self.open(words), actions.astype(jnp.int64)
         inside = (actions >= 0) & (actions < self.t.actions)
         legal = inside & traced(is_legal)(s, self.t, g, actions * inside)
@@ -103,7 +103,7 @@ class JaxBackend:
         return self._take_turn(s, Rows(legal), actions * legal, self.restart), legal
 
     def has_restarted(self, words: Words) -> jax.Array:
-        """Whether the latest step ended a match and began the next, shape (N,)."""
+        """Return whether the latest step ended a match and began the next, shape (N,)."""
         s, g = self.open(words)
         return (s.game.ended[g] == MATCH_ENDED) & self.restart
 
@@ -136,7 +136,7 @@ class JaxBackend:
         return out.rows(self.encoding.size)
 
     def report(self, batch: Columns) -> dict[str, Any]:
-        """What a step gives out, by the names of the environment's `State`."""
+        """Return what a step gives out, by the names of the environment's `State`."""
         (s, g), out = self.open(batch), Written(len(batch.log))
         traced(write_mask)(s, self.t, self.at, g, out, 0)
         over, ended = s.game.phase[g] == OVER, s.game.ended[g]

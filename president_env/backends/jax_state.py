@@ -152,7 +152,7 @@ class Layout:
         return State(**spaces, log=Log(batch.log))  # type: ignore[arg-type]
 
     def blocks_of(self, fields: dict[str, np.ndarray]) -> list[np.ndarray]:
-        """The blocks (N, BLOCK) for fields such as "seat.hand" (N, rows). A missing field is 0."""
+        """Pack fields such as "seat.hand" (N, rows) into blocks (N, BLOCK), with 0 for others."""
         blocks = len(self.widths) - self.has_log
         columns = list(np.zeros((blocks * BLOCK, len(fields["game.key"])), np.uint32))
         for name, places in self.places.items():

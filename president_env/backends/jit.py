@@ -19,7 +19,7 @@ KERNELS: list["Kernel"] = []  # of the modules imported so far
 
 
 def array_of(dtype: Any, dimensions: int = 1) -> Any:
-    """numba's type for a contiguous array, with which a kernel annotates a parameter."""
+    """Return numba's type for a contiguous array, with which a kernel annotates a parameter."""
     return numba.typeof(np.empty((0,) * dimensions, dtype))
 
 

@@ -105,7 +105,7 @@ def step(
     rewards: FloatRows,
     ended: Int8s,
 ) -> None:
-    """An action of -1 makes only the forced moves, at the start of a match."""
+    """Make one move in each game. With `skip_forced`, -1 makes only the forced moves of a start."""
     s, t = unpack(state), _setup(setup[0])
     rows = games, actions, rewards, ended
     if t.classic and not skip_forced:
@@ -140,7 +140,7 @@ def _step_all(
 
 @portable
 def _ahead(games: np.ndarray, i: int, rows: int) -> Ints:
-    """The row that comes so many after row `i`, or else the last."""
+    """Return the row that comes so many after row `i`, or else the last."""
     return np.uint64(min(i + rows, len(games) - 1))
 
 
@@ -205,7 +205,7 @@ def _play_all(
 
 @functools.cache
 def playing(choose: Callable[..., Any], settings_type: np.dtype) -> Kernel:
-    """The kernel in which a script plays on at tables without suits, with no return to Python."""
+    """Return the kernel in which a script plays on at tables without suits, with no Python."""
 
     def play(
         state: Records,
@@ -273,7 +273,7 @@ def _observe_all(
 
 @portable
 def _observer(s: State, t: Setup, games: np.ndarray, who: np.ndarray, i: Ints) -> Ints:
-    """The seat whose view goes into row `i`."""
+    """Return the seat whose view goes into row `i`."""
     g = games[i]
     return np.int64(s.player.seat[g * t.players + who[i]] if len(who) else s.game.turn[g])
 
@@ -342,6 +342,6 @@ def single_turn(
     observation: Int8s,
     mask: Int8s,
 ) -> int:
-    """A whole turn of game 0 in one call, because each call costs more than the turn."""
+    """Play a whole turn of game 0 in one call, because each call costs more than the turn."""
     s, t = unpack(state), _setup(setup[0])
     return turn_and_look(s, t, _at(at[0]), deals, action, observation, mask)

@@ -90,7 +90,7 @@ class NumbaBackend(Backend):
         kernel = self.kernels.playing(choose, settings.dtype)
 
         def play(*arguments: Any) -> None:
-            """Each thread has its own room for what the scripts see and choose."""
+            """Call the kernel, with this thread's own room for what the scripts see and choose."""
             view, mask = (np.empty((AT_ONCE, n), _INT8) for n in (encoding.size, encoding.actions))
             kernel(*arguments, view, mask, np.empty(AT_ONCE, np.int64))
 
@@ -143,7 +143,7 @@ class NumbaBackend(Backend):
         return code
 
     def _shared(self, kernel: Callable[..., Any], games: np.ndarray) -> Callable[..., Any]:
-        """The kernel itself, or for a large batch a function that shares its rows among threads."""
+        """Return the kernel or, for a large batch, a twin that shares its rows among threads."""
         if len(games) < 2 * PER_THREAD or self.threads < 2:
             return kernel
         from president_env.backends.threads import share

@@ -49,7 +49,7 @@ def replaces(function: Callable[..., Any]) -> Callable[[Callable[..., Any]], Non
 
 @ops.portable
 def _address(array: np.ndarray, row: int, at: int, width: int) -> Any:
-    """The address of `width` bytes from byte `at` of a row, which numba would not check."""
+    """Return the address of `width` bytes from byte `at` of a row, which numba would not check."""
     stride = array.strides[0]
     if BOUNDS_CHECKS:
         # One check of the byte offset would make LLVM count a loop's turns with a 128-bit
@@ -171,7 +171,7 @@ def _ranks_in(word: int) -> Any:
 
 @ops.portable
 def moves_at(moves: np.ndarray, start: int, count: int) -> Any:
-    """The address of so many moves, and of the spare room that `copy_moves` takes."""
+    """Return the address of so many moves, and of the spare room that `copy_moves` takes."""
     if BOUNDS_CHECKS and not 0 <= start <= len(moves) - count - LANES:
         raise IndexError("a list of moves is out of bounds")
     return pointer(moves, 2 * start)
@@ -179,7 +179,7 @@ def moves_at(moves: np.ndarray, start: int, count: int) -> Any:
 
 @ops.portable
 def copy_moves(target: Any, source: Any, count: int) -> None:
-    """Lists differ in length, so a loop over their moves would nearly always be mispredicted."""
+    """Copy a list in whole vectors, since a loop over its moves would be mispredicted."""
     copy_lanes(target, source, 0, count)
     for at in range(LANES, count, LANES):
         copy_lanes(target, source, at, count - at)
@@ -265,7 +265,7 @@ def _deal_piles(s: State, t: Setup, g: int, number: int, size: int) -> Any:
 
 @ops.portable
 def _is_tied(t: Setup, places: Any, size: int) -> Any:
-    """Whether two cards share the last place of a pile, or that of an odd card."""
+    """Return whether two cards share the last place of a pile, or that of an odd card."""
     tied = False
     for turn in range(1, t.players + t.odd_cards + 1):
         count = turn * size if turn <= t.players else t.players * (size - 1) + turn

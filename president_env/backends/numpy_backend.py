@@ -31,7 +31,7 @@ CHUNK = 8192  # numpy's temporaries for this many games stay in the cache
 
 
 class _OwnDeals:
-    """Stands for one fixed deal, which the rules read for all games at once."""
+    """A stand-in for one fixed deal, which the rules read for all games at once."""
 
     def __init__(self, hands: np.ndarray) -> None:
         self.hands = hands
@@ -174,7 +174,7 @@ class NumpyBackend(Backend):
         return out
 
     def _parts(self, games: np.ndarray) -> Iterator[tuple[State, Any, Games]]:
-        """The state to run the rules on, with a row and its game, or a slice of rows and theirs."""
+        """Yield a state for the rules, with a row and its game, or a slice and its games."""
         if len(games) <= FEW:
             for row, g in enumerate(games.tolist()):
                 yield self.scalars, row, g

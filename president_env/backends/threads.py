@@ -15,7 +15,7 @@ PIECES = 4  # for each thread, so that the others can make up for a late one
 
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since threads do not survive a fork. It starts them as needed."""
+    """Return this process's pool, since threads do not survive a fork. It starts them as needed."""
     return ThreadPoolExecutor(4096, "president")
 
 

@@ -26,7 +26,7 @@ BLOCK = 16
 
 
 class Rows:
-    """Stands for `g`, and for an index into the arrays by seat: some games, and a row of each."""
+    """A stand-in for `g`, and for an index into arrays by seat: some games, and a row of each."""
 
     def __init__(self, mask: jax.Array, offset: Ints = 0) -> None:
         self.mask, self.offset = mask, offset
@@ -72,7 +72,7 @@ class Factor(float):
 
 
 class Written:
-    """Stands for `out`. For each byte it notes a 32-bit value, a shift and a mask."""
+    """A stand-in for `out`. For each byte it notes a 32-bit value, a shift and a mask."""
 
     def __init__(self, games: int) -> None:
         self.games, self.values = games, list[jax.Array]()
@@ -88,7 +88,7 @@ class Written:
             self.sources[at + nth] = len(self.values) - 1, bits * (nth % each), (1 << bits) - 1
 
     def rows(self, width: int) -> jax.Array:
-        """Bytes are put in words before the batch is turned to the front, in narrow blocks."""
+        """Return the rows (N, width). Bytes go into words before the batch is transposed."""
         if self.whole is not None:
             return self.whole
         sources = [self.sources[at % width] for at in range(-(-width // 4) * 4)]
@@ -103,7 +103,7 @@ class Written:
 
 
 def stored(array: jax.Array) -> jax.Array:
-    """The same, but really put in memory: XLA's fusions through a transposition are not vectorised.
+    """Really put an array in memory, since XLA does not vectorise through a transposition.
 
     On a CPU it ignores its own barrier, so this scatters to nowhere.
     """
@@ -172,7 +172,7 @@ def _deal_piles(s: Any, t: Setup, g: Rows, number: Ints, size: int) -> Any:
 
 
 def _all_legal(s: State, t: Setup, g: Rows) -> jax.Array:
-    """Whether each of the table's actions is legal, shape (N, actions)."""
+    """Return whether each of the table's actions is legal, shape (N, actions)."""
     return traced(legal.is_legal)(s, t, g, jnp.arange(t.actions, dtype=jnp.int64)[:, None]).T
 
 
@@ -188,7 +188,7 @@ def _only_legal(s: State, t: Setup, g: Rows) -> jax.Array:
 
 
 def _note_ending(s: State, t: Setup, deals: Deals, g: Rows, restart: bool) -> None:
-    """A hand's end is rare and most of the work, so the caller runs it on those games alone."""
+    """Only note a hand's end. It is rare and most of the work, so the caller runs it apart."""
     vars(s.game)["ending"] = g.mask
 
 
@@ -236,12 +236,12 @@ class _Names(dict):
 
 @functools.cache
 def traced(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A portable function, calling JAX's operations."""
+    """Return a portable function's twin, which calls JAX's operations."""
     return types.FunctionType(function.__code__, _Names(function.__globals__), function.__name__)
 
 
 def per_game(batched: Callable[..., Any]) -> Callable[..., Any]:
-    """A function of one game from one of a batch. Under `vmap`, the batched one runs as written.
+    """Make a function of one game from one of a batch, which runs as written under `vmap`.
 
     Only its inside has 64-bit values, so the caller's program may stay at 32.
     """

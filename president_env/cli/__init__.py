@@ -57,7 +57,7 @@ def _president(
 
 
 def _report_thread(failure: threading.ExceptHookArgs) -> None:
-    """TensorBoard's writer hands a failed write on to the main thread, which words the error."""
+    """Report a thread's error, unless TensorBoard's writer hands it on to the main thread."""
     if not issubclass(failure.exc_type, OSError):
         threading.__excepthook__(failure)
 

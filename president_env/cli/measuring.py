@@ -115,7 +115,7 @@ def compare(
 
 
 def _runs_by_method(typed: list[str]) -> dict[str, list[str]]:
-    """A name may repeat, as a shell makes it for ppo=runs/ppo-{1,2,3}."""
+    """Group the runs by method. A name may repeat, as a shell makes it for ppo=runs/ppo-{1,2,3}."""
     methods: dict[str, list[str]] = {}
     for item in typed:
         name, equals, runs = (part.strip() for part in item.partition("="))

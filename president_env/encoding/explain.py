@@ -32,7 +32,7 @@ def _the_deck(rules: Rules) -> list[str]:
 
 
 def _suited_details(rules: Rules) -> list[str]:
-    """U2, U4."""
+    """Explain the details of U2 and U4 that apply at this table."""
     sequences = rules.sequences != "none"
     details = {
         "A joker among other cards is declared as one card, and counts as that.": (
@@ -46,13 +46,13 @@ def _suited_details(rules: Rules) -> list[str]:
 
 
 def for_players(rules: Rules) -> list[str]:
-    """The aim, and the rules that are in force."""
+    """Explain the aim, and the rules that are in force."""
     aim = "The aim is to get rid of all your cards. The sooner you are out, the better your place."
     return [aim, *(sentence for sentence in explain(rules) if sentence not in _RULES_THAT_ARE_OFF)]
 
 
 def explain(rules: Rules) -> list[str]:
-    """All the rules, also the usual house rules that this table does not have."""
+    """Explain all the rules, also the usual house rules that this table does not have."""
     titles, (most, fewer) = title_names(rules), tributes(rules)
     card, must_lead = pretty([rules.opening_card]), "" if rules.lead_pass else ", and cannot pass"
     lines = [

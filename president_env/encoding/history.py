@@ -41,7 +41,7 @@ _WITH_ACTION = sum(1 << kind for kind in events.WITH_ACTION)
 
 @functools.cache
 def _by_action(encoding: Encoding) -> np.ndarray:
-    """The columns from "rank" on, shape (A + 1, 5). The last row is for events without a move."""
+    """Return the columns (A + 1, 5) from "rank" on. The last row is for events without a move."""
     rows = [
         # Where moves name no suits the engine picks them, and its picks would tell of the hand.
         (move.rank, move.size, move.suits if encoding.suits else -1, move.jokers, action)
@@ -53,14 +53,14 @@ def _by_action(encoding: Encoding) -> np.ndarray:
 
 
 def is_told(words: Ints) -> Bools:
-    """Which of these events go into a history."""
+    """Return which of these events go into a history."""
     return unpack_event(words)[0] < len(KINDS)
 
 
 def event_columns(
     encoding: Encoding, blind: bool, words: Ints, seats: Ints, rows: Ints, xp: ModuleType = np
 ) -> Ints:
-    """The events with a new last axis of `COLUMNS`. `xp` is numpy or `jax.numpy`.
+    """Return the events with a new last axis of `COLUMNS`. `xp` is numpy or `jax.numpy`.
 
     `rows` is the row that each event belongs to. `seats` (N, players) is where each player sits,
     counted from that row's observer. With `blind`, only its payer sees a tribute (U12).
@@ -78,7 +78,7 @@ def event_columns(
 def write_history(
     encoding: Encoding, blind: bool, rows: np.ndarray, words: np.ndarray, seats: np.ndarray
 ) -> np.ndarray:
-    """The histories (N, T, k), from the events (E,) in their order and the row (E,) of each."""
+    """Return the histories (N, T, k) of the events (E,), in order, and the row (E,) of each."""
     rows, words = rows[told := is_told(words)], words[told]
     counts = np.bincount(rows, minlength=len(seats))
     history = np.full((len(seats), encoding.history_length, len(COLUMNS)), -1, np.int16)

@@ -29,7 +29,7 @@ class Pairs(NamedTuple):
         return cls.of_lists(legal) if are_lists(legal) else cls.of_masks(legal)
 
     def lists(self, size: int) -> np.ndarray:
-        """The lists (size, K) as int16. K is the most moves that any row has, and at least 1."""
+        """Return the lists (size, K) as int16. K is the most moves of any row, and at least 1."""
         counts = np.bincount(self.rows, minlength=size)
         lists = np.full((size, counts.max(initial=1)), -1, np.int16)
         turns = np.arange(len(self.rows)) - (counts.cumsum() - counts)[self.rows]
@@ -42,7 +42,7 @@ class Pairs(NamedTuple):
         return masks
 
     def best(self, scores: np.ndarray, size: int) -> np.ndarray:
-        """Each row's first action (size,) with the highest score (M,), from 0 up; or else 0."""
+        """Return each row's first action (size,) with the top score (M,) from 0 up, or else 0."""
         best, chosen = np.zeros(size, scores.dtype), np.zeros(size, np.int64)
         np.maximum.at(best, self.rows, scores)
         found = np.flatnonzero(scores == best[self.rows])[::-1]
@@ -51,7 +51,7 @@ class Pairs(NamedTuple):
 
 
 def are_lists(legal: np.ndarray) -> bool:
-    """Where our own code passes either form as `legal`, lists are int16 and masks are int8."""
+    """Tell lists, which are int16, from masks, which are int8, where our own code passes either."""
     return legal.dtype == np.int16
 
 
@@ -60,6 +60,6 @@ def lists_of(masks: np.ndarray) -> np.ndarray:
 
 
 def random_listed(lists: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One action (N,) of each list, all equally likely."""
+    """Draw one action (N,) of each list, all equally likely."""
     chosen = (rng.random(len(lists)) * np.count_nonzero(lists >= 0, axis=1)).astype(np.int64)
     return lists[np.arange(len(lists)), chosen].astype(np.int64)

@@ -30,7 +30,7 @@ def set_name(set_: int, jokers: int = 0) -> str:
 
 
 def declared_name(move: Move) -> str:
-    """What a move's joker is declared as, such as "9D", "LS" or "*"; nothing if it has none."""
+    """Return what a move's joker is declared as, such as "9D", "LS" or "*", or else ""."""
     if not (declared := move.declared):
         return "*" if move.wild else ""
     return f"L{RANKS}U"[declared[0] + 1] + SUITS[declared[1]]
@@ -52,10 +52,11 @@ def move_name(encoding: Encoding, action: int, giving: bool = False) -> str:
 
 
 def parse_move(encoding: Encoding, text: str, giving: bool) -> int:
-    """The action for a move as people type it: "77", "7 7", "10", "7X", "p", "give 7♥".
+    """Read the action of a move as people type it: "77", "7 7", "10", "7X", "p", "give 7♥".
 
     Where suits are visible a move names its cards, in any order: "7H 7S", "5H 6H X=7H".
-    ."""
+    .
+    """
     if len(text) > 100:
         raise PresidentError(f"{brief(text)} is too long to be a move.")
     words = text.strip().lower()
@@ -94,7 +95,7 @@ def parse_move(encoding: Encoding, text: str, giving: bool) -> int:
 
 @functools.cache
 def _readings() -> dict[int, dict[str, int]]:
-    """By word of real cards, the action for each thing that its joker can be declared as."""
+    """Map each word of real cards to the action for each declaration of its joker."""
     found: dict[int, dict[str, int]] = {}
     for action, move in enumerate(move_table(suits=True)):
         found.setdefault(move.cards, {})[declared_name(move)] = action

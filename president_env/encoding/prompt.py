@@ -46,7 +46,7 @@ _TASKS = {
 
 @functools.lru_cache(maxsize=64)
 def _introduction(rules: Rules) -> str:
-    """The part that is the same at every turn of a table."""
+    """Return the part that is the same at every turn of a table."""
     suits = suits_visible(rules)
     notation = [
         "T is the ten.",
@@ -81,7 +81,7 @@ def prompt(
     scores: Sequence[int],
     hand: int,
 ) -> str:
-    """The prompt for one row. `players` and `scores` are by seat, and `hand` counts from 1.
+    """Write one row's prompt. `players` and `scores` are by seat, and `hand` counts from 1.
 
     The mask is None unless the observer is to act.
     """

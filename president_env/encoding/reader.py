@@ -41,7 +41,7 @@ class Seen:
         return len(self.observations)
 
     def __getitem__(self, name: str) -> np.ndarray:
-        """A field's entries, as a view."""
+        """Return a field's entries (N, k), as a view."""
         return self.observations[:, self.encoding.slices[name]]
 
     @property
@@ -56,13 +56,13 @@ class Seen:
         return self.observations[:, self.encoding.starts["reversed"]] == 1
 
     def played(self) -> np.ndarray:
-        """The cards (N, players, ranks) that each seat has played, counted as in `counts`."""
+        """Return the cards (N, players, ranks) that each seat has played, as `counts` does."""
         if not self.encoding.jokers:
             return self.seats["played"]
         return np.dstack([self.seats["played"], self["jokers_played"][:, : self.encoding.players]])
 
     def played_faces(self) -> np.ndarray:
-        """The same as faces (N, players). Suits that are not shown are taken to be the highest."""
+        """Return `played` as faces (N, players). Suits that are not shown count as the highest."""
         if self.encoding.version == 2:
             by_seat = self["played_cards"].reshape(len(self), SEATS, CARDS)
             return as_word(by_seat[:, : self.encoding.players])
@@ -74,14 +74,14 @@ class Seen:
         return self[name][:, 0].astype(np.int64)
 
     def which(self, name: str) -> np.ndarray:
-        """The one entry that is set, such as the phase."""
+        """Return the one entry (N,) of a field that is set, such as the phase."""
         return self[name].argmax(axis=1)
 
     def bits(self, name: str) -> np.ndarray:
         return as_word(self[name])
 
     def counts(self, name: str) -> np.ndarray:
-        """A field's cards by rank, shape (N, 13). At a table with jokers, those are a 14th.
+        """Return a field's cards by rank, shape (N, 13). At a table with jokers, those are a 14th.
 
         In memory the batch is the last axis, where numpy is fastest.
         """
@@ -93,39 +93,39 @@ class Seen:
         return counts.T
 
     def face(self, name: str) -> np.ndarray:
-        """A field's cards as faces (N,), which is how the state keeps them."""
+        """Return a field's cards as faces (N,), which is how the state keeps them."""
         if self.encoding.suits:
             return self.bits(name)
         counts = self.counts(name)
         return counts @ _BITS[::4][: counts.shape[1]]
 
     def action_to_beat(self) -> np.ndarray:
-        """The actions (N,) that lie on top, with the pass for an empty table."""
+        """Return the actions (N,) that lie on top, with the pass for an empty table."""
         if self.encoding.version < 2:
             return actions_showing(self.face("to_beat"), self.encoding.suits)
         shapes = 16 * self.which("to_beat_ranks") + self.bits("to_beat_suits")
         return actions_showing(self.face("to_beat"), True, shapes)
 
     def exact(self, name: str) -> np.ndarray:
-        """The numbers (N, k) of a field of version 2 that has two entries for each."""
+        """Return the numbers (N, k) of a field of version 2 that has two entries for each."""
         return BASE * self[name][:, ::2].astype(np.int64) + self[name][:, 1::2]
 
 
 def as_word(flags: np.ndarray) -> np.ndarray:
-    """The last axis as the bits of a word."""
+    """Return the last axis as the bits of a word."""
     return flags @ _BITS[: flags.shape[-1]]
 
 
 @portable
 def read_held_sets(at: Starts, suits: bool, rows: np.ndarray, i: Games) -> Ints:
-    """Every set that the observer's hand can make without jokers."""
+    """Return every set that the observer's hand can make without jokers."""
     hand = get_bits(rows, i, at.hand, 52)
     return sets_in(hand) if suits else hand
 
 
 @portable
 def read_sets(start: int, suits: bool, rows: np.ndarray, i: Games) -> Ints:
-    """Every set that the cards of another field can make."""
+    """Return every set that the cards of another field can make."""
     if suits:
         return sets_from_counts(rank_counts(get_bits(rows, i, start, 52)))
     return sets_from_counts(get_nibbles(rows, i, start))
@@ -133,7 +133,7 @@ def read_sets(start: int, suits: bool, rows: np.ndarray, i: Games) -> Ints:
 
 @portable
 def read_jokers(at: Starts, start: int, suits: bool, rows: np.ndarray, i: Games) -> Ints:
-    """How many there are among the cards of a field, or of the hand."""
+    """Return how many jokers are among the cards of a field, or of the hand."""
     if at.version == 2:
         return get_number(rows, i, start + 4 * JOKER)
     if at.version == 0 or suits:
@@ -145,7 +145,7 @@ def read_jokers(at: Starts, start: int, suits: bool, rows: np.ndarray, i: Games)
 
 @portable
 def read_jack_back(at: Starts, t: Setup, rows: np.ndarray, i: Games) -> Ints:
-    """Version 0 shows only the order in force. Where both can have turned it, this is a guess."""
+    """Return whether jacks reverse the order. Version 0 shows only the order, so it may guess."""
     if at.version > 0:
         return get_number(rows, i, at.jack_back)
     turned = get_number(rows, i, at.reversed)
@@ -158,7 +158,7 @@ def read_jack_back(at: Starts, t: Setup, rows: np.ndarray, i: Games) -> Ints:
 
 @portable
 def read_filled_sets(masks: np.ndarray, i: Games, jokers: int) -> Ints:
-    """The sets that are legal once so many jokers, 1 or 2, are added to them."""
+    """Return the sets that are legal once so many jokers, 1 or 2, are added to them."""
     first, sets = FIRST_WILD + 39 * (jokers - 1), get_number(masks, i, 0) * 0
     for spare in range(4 - jokers):
         bits = get_bits(masks, i, first + 13 * spare, 13)
@@ -177,7 +177,7 @@ def read_card_count(at: Starts, seat: int, rows: np.ndarray, i: Games) -> Ints:
 
 
 def check_observations(encoding: Encoding, given: ArrayLike) -> np.ndarray:
-    """The observations (N, D) as contiguous int8, if they are as the game gives them."""
+    """Check the observations (N, D), and return them as contiguous int8."""
     rows, sample = _checked_rows("observations", given, encoding.size, encoding.version)
     if sample.dtype is _INT8:  # in a few operations, since our own loops come this way
         row, hand = sample.tobytes(), encoding.slices["hand"]
@@ -217,7 +217,7 @@ def check_masks(encoding: Encoding, given: ArrayLike) -> np.ndarray:
 def check_batch(
     encoding: Encoding, observations: ArrayLike, masks: ArrayLike
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The observations (N, D) and masks (N, A) as contiguous int8, if they are as the game's."""
+    """Check the observations (N, D) and masks (N, A), and return them as contiguous int8."""
     seen, legal = check_observations(encoding, observations), check_masks(encoding, masks)
     if len(seen) != len(legal):
         raise PresidentError(f"Got {len(seen)} observations but {len(legal)} masks.")
@@ -227,7 +227,7 @@ def check_batch(
 def _checked_rows(
     name: str, given: ArrayLike, width: int, version: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows as int8, and those to judge as they were given.
+    """Return the rows as int8, and those to judge as they were given.
 
     Whatever spoils a batch also changes its type or spoils every row, so of int8 one row will do.
     """

@@ -47,14 +47,14 @@ class SeatView(Picklable):
 def observation_slices(
     rules: RulesLike = "classic", *, version: int | None = None, **options: Any
 ) -> dict[str, slice]:
-    """Where each named part of an observation lies."""
+    """Return where each named part of an observation lies."""
     return dict(encoding_of(make_rules(rules, **options), version).slices)
 
 
 def read_observation(
     observation: Any, mask: Any = None, rules: RulesLike | None = None, **options: Any
 ) -> SeatView:
-    """One observation, and optionally its mask, as cards and moves. Its size tells its version.
+    """Read one observation, and any mask, as cards and moves. Its size tells its version.
 
     A row of a later version shows its own table. One of version 0 needs `rules`, unless classic.
     """

@@ -23,5 +23,5 @@ WITHOUT_SUITS = column(lambda move: _PLAIN.get(move._replace(suits=0, wild=0), -
 
 
 def masks_of_sets(masks: np.ndarray, xp: ModuleType = np) -> np.ndarray:
-    """The masks (N, A) with actions numbered as at other tables. A set is legal in any suits."""
+    """Renumber the masks (N, A) as at tables without suits. A set is legal in any suits."""
     return xp.hstack([masks[:, _ACTIONS.T].max(axis=1), masks[:, _PASS:]]).copy()

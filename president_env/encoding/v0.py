@@ -59,7 +59,7 @@ def describe(players: int, suits: bool, decrees: bool) -> Encoding:
 
 
 def seat_fields(players: int) -> list[Field]:
-    """The state keeps these bytes just so, as PUBLIC, and they are copied whole."""
+    """Return a seat's fields. The state keeps these bytes just so, and they are copied whole."""
     return [
         Field("played", 13, 4, "by rank: cards played in this hand"),
         Field(
@@ -131,7 +131,7 @@ def write_observation_0(
 
 @portable
 def write_mask_0(s: State, t: Setup, g: Games, out: Rows, row: Games) -> None:
-    """The mask of a table without suits."""
+    """Write the mask of a table without suits."""
     put_bits(out, row, 0, s.game.legal[g], 53)
     if t.decrees:
         put_bits(out, row, t.pass_action + 1, legal_decrees(s, g), DECREE_ACTIONS)

@@ -135,13 +135,13 @@ def write_observation_1(
 
 @portable
 def from_seat(seats: Ints, seat: Ints, players: int) -> Ints:
-    """A word of seats, turned so that `seat` comes first."""
+    """Turn a word of seats so that `seat` comes first."""
     return (seats >> seat | seats << players - seat) & (1 << players) - 1
 
 
 @portable
 def kth_seat(seat: Ints, k: int, players: int) -> Ints:
-    """The seat that comes `k` turns after `seat`."""
+    """Return the seat that comes `k` turns after `seat`."""
     return where(seat + k < players, seat + k, seat + k - players)
 
 
@@ -171,7 +171,7 @@ def _put_rules(t: Setup, at: Starts, zeros: Ints, out: Rows, row: Games) -> None
 
 @portable
 def write_mask_1(s: State, t: Setup, g: Games, out: Rows, row: Games) -> None:
-    """The mask of a table without suits. Version 0's actions keep their numbers."""
+    """Write the mask of a table without suits. Version 0's actions keep their numbers."""
     one = two = s.game.legal[g] * 0
     if t.jokers:
         one, two = legal_with_jokers(s, t, g, 1), legal_with_jokers(s, t, g, 2)

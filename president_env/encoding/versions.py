@@ -20,12 +20,12 @@ _NAMES = tuple(v2.describe(4, False).starts)  # it has the fields of all
 
 
 def versions_for(rules: Rules) -> range:
-    """The versions that can hold a table. The first is its default."""
+    """Return the versions that can hold a table. The first is its default."""
     return range(2 if suited_options(rules) else 1 if rules.jokers else 0, 2 + suits_visible(rules))
 
 
 def encoding_of(rules: Rules, version: int | None = None) -> Encoding:
-    """The encoding of a table. By default it is the first version that can hold the table."""
+    """Return the encoding of a table, by default in the first version that can hold it."""
     if version is not None and (type(version) is not int or version not in ENVIRONMENT_VERSIONS):
         version = whole_number("version", version, 0, max(ENVIRONMENT_VERSIONS))
     return _encoding(rules, version)
@@ -51,24 +51,24 @@ def _encoding(rules: Rules, version: int | None) -> Encoding:
 
 
 def full_encoding(rules: Rules) -> Encoding:
-    """The first encoding that shows all of a table's options and the state of its match."""
+    """Return the first encoding that shows all of a table's options and the state of its match."""
     return encoding_of(rules, max(versions_for(rules)[0], 1))
 
 
 def version_of(agent: object) -> int | None:
-    """The version that an agent reads, or None for the table's. Other values mean nothing here."""
+    """Return the version that an agent reads, or None for the table's. Other values are ignored."""
     version = getattr(agent, "version", None)
     return version if type(version) is int and version in ENVIRONMENT_VERSIONS else None
 
 
 def encoding_for(rules: Rules, shape: tuple[int, ...]) -> Encoding:
-    """The one whose observations have this shape, or else the default. No two sizes are alike."""
+    """Return the one encoding whose observations have this shape, or else the default."""
     possible = [encoding_of(rules, version) for version in versions_for(rules)]
     return next((encoding for encoding in possible if shape == (encoding.size,)), possible[0])
 
 
 def encoding_shown(observation: np.ndarray) -> Encoding | None:
-    """The encoding that one observation of version 1 or 2 tells by itself; otherwise None."""
+    """Return the encoding that an observation of version 1 or 2 tells by itself, or None."""
     for any_table in (
         v1.describe(2, False, False),
         v1.describe(2, True, False),
@@ -87,7 +87,7 @@ def encoding_shown(observation: np.ndarray) -> Encoding | None:
 
 @functools.cache
 def starts(encoding: Encoding) -> np.ndarray:
-    """An encoding as one record, of the same type in every version. Portable code calls it `at`.
+    """Return an encoding as one record of a fixed type, which portable code calls `at`.
 
     It has the `version` and where each field starts, or -1 for one that this version lacks.
     """
@@ -97,7 +97,7 @@ def starts(encoding: Encoding) -> np.ndarray:
 
 @functools.cache
 def version_0_columns(rules: Rules) -> np.ndarray:
-    """The columns of a version 1 observation that are the version 0 observation."""
+    """Return the columns of a version 1 observation that are the version 0 observation."""
     old, new = encoding_of(rules, 0), encoding_of(rules, 1)
     at = new.slices | {"revolution": new.slices["reversed"]}
     return np.concatenate([at[field.name].start + np.arange(field.size) for field in old.fields])

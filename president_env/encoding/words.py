@@ -117,5 +117,5 @@ def option_name(option: str) -> str:
 
 
 def setting_words(option: str, value: object) -> str:
-    """An option and its value in a player's words, as in "Social 4s: on"."""
+    """Return an option and its value in a player's words, as in "Social 4s: on"."""
     return f"{option_name(option)}: {VALUE_WORDS.get(spell(value), spell(value))}"

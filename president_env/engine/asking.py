@@ -23,7 +23,7 @@ class Agent(Protocol):
     """
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """One legal action for each row of `observations` (N, D) and `masks` (N, A)."""
+        """Return one legal action for each row of `observations` (N, D) and `masks` (N, A)."""
 
 
 class Context:
@@ -72,7 +72,7 @@ class Context:
 
 
 def names_context(method: Callable[..., object]) -> bool:
-    """Whether to pass it a context. A built-in agent that needs none saves the history's cost."""
+    """Return whether to pass it a context. A built-in agent without one needs no history."""
     if not getattr(getattr(method, "__self__", None), "wants_context", True):
         return False
     try:
@@ -82,17 +82,17 @@ def names_context(method: Callable[..., object]) -> bool:
 
 
 def needs_history(agent: Agent) -> bool:
-    """Whether an engine must record history for it to sit there."""
+    """Return whether an engine must record history for it to sit there."""
     return names_context(agent.act) or hasattr(agent, "end_hand")
 
 
 def reads_context(agent: Agent) -> bool:
-    """Whether its `act` or its `probabilities` takes a context, and so may read the history."""
+    """Return whether its `act` or `probabilities` takes a context, and so may read the history."""
     return any(names_context(getattr(agent, name, id)) for name in ("act", "probabilities"))
 
 
 def fitted(agent: Agent, rules: Rules) -> Agent:
-    """The agent as it must be to play under these rules. The object that was given is unchanged.
+    """Return the agent as it must be to play under these rules. The given object is unchanged.
 
     A built-in agent that was made for other rules is copied, by its `for_rules`. A user's object
     whose `rules` are another table's is refused, unless only the length of the match differs.
@@ -112,7 +112,7 @@ def fitted(agent: Agent, rules: Rules) -> Agent:
 
 
 def quick_looks(engine: Any, games: np.ndarray, version: int) -> tuple[np.ndarray, np.ndarray]:
-    """The observations (N, D) of whoever acts, and their masks; or in version 2, their lists."""
+    """Return the observations (N, D) of whoever acts, and their masks or, in version 2, lists."""
     legal = (
         engine.legal_actions(games) if version == 2 else engine.action_mask(games, version=version)
     )
@@ -120,7 +120,7 @@ def quick_looks(engine: Any, games: np.ndarray, version: int) -> tuple[np.ndarra
 
 
 def _on_lists(method: Callable[..., Any]) -> Callable[..., Any] | None:
-    """For the `act` of an agent of ours in version 2, its twin that needs no masks."""
+    """Return the twin that needs no masks, for the `act` of an agent of ours in version 2."""
     agent = getattr(method, "__self__", None)
     if is_ours(agent) and getattr(agent, "version", None) == 2 and method.__name__ == "act":
         return getattr(agent, "act_on_lists", None)
@@ -128,7 +128,7 @@ def _on_lists(method: Callable[..., Any]) -> Callable[..., Any] | None:
 
 
 class Asker:
-    """Calls agents on an engine's games, and keeps the keys of their contexts.
+    """The caller of agents on an engine's games. It keeps the keys of their contexts.
 
     `first_key` is where the keys start. By default it is random, so that environments that share
     an agent do not share keys.
@@ -142,20 +142,20 @@ class Asker:
         self.sit_down(np.arange(engine.num_games))
 
     def sit_down(self, games: np.ndarray) -> None:
-        """These games have started new matches."""
+        """Note that these games have started new matches."""
         self._keys[games] = self._next_key + MAX_PLAYERS * np.arange(len(games))
         self._next_key += MAX_PLAYERS * len(games)
         self._asked[games] = False
 
     def looks(self, games: np.ndarray, version: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The observations (N, D) and masks (N, A) of whoever acts in these games."""
+        """Return the observations (N, D) and masks (N, A) of whoever acts in these games."""
         observations = self.engine.observe(None, games, version=version)
         return observations, self.engine.action_mask(games, version=version)
 
     def call(
         self, method: Callable[..., Any], with_context: bool, version: int | None, games: np.ndarray
     ) -> Any:
-        """What an agent's method returns for these games."""
+        """Call an agent's method for these games, and return what it returns."""
         if not with_context:
             if on_lists := _on_lists(method):
                 return on_lists(*quick_looks(self.engine, games, 2))
@@ -169,7 +169,7 @@ class Asker:
             engines.clear()
 
     def note_asked(self, games: np.ndarray) -> None:
-        """Whoever acts in these games has now had its first decision."""
+        """Note that whoever acts in these games has now had its first decision."""
         self._asked[games, self.engine.to_act(games)] = True
 
     def context(
@@ -180,7 +180,7 @@ class Asker:
         version: int | None,
         engines: list[Any],
     ) -> Context:
-        """The context of these seats (N,). It reads `engines[0]`, until the list is emptied."""
+        """Return the context of these seats (N,). It reads `engines[0]` while there is one."""
 
         def engine() -> Any:
             if not engines:
@@ -196,10 +196,10 @@ class Asker:
         )
 
     def keys(self, games: np.ndarray, players: np.ndarray) -> np.ndarray:
-        """The `Context.key` (N,) of these seats."""
+        """Return the `Context.key` (N,) of these seats."""
         return self._keys[games] + players
 
     def ended_hand(self, games: np.ndarray, players: np.ndarray, version: int | None) -> EndedHand:
-        """The hands that have just ended, for these seats (N,), before they `sit_down` again."""
+        """Return the hands just ended, for these seats (N,), before they `sit_down` again."""
         ended = self.engine.ended_hand(players, games, version=version)
         return ended._replace(key=self.keys(games, players))

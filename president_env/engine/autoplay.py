@@ -15,7 +15,7 @@ from president_env.rules.state import HAND_ENDED
 
 
 def scripts_of(agents: Sequence[Agent], rules: Rules) -> list[Script]:
-    """All the agents' scripts, if one kernel can run them at this table. Otherwise none."""
+    """Return all the agents' scripts, if one kernel can run them at this table. Otherwise none."""
     found: list[Script] = []
     for agent in agents:
         # By the class, or a wrapper that hands on its attributes would lose its own `act`.
@@ -64,7 +64,7 @@ class Players(Asker):
         self.notice_restarts(games)
 
     def notice_restarts(self, games: np.ndarray) -> None:
-        """A match may have restarted by itself within any step since the last call."""
+        """Look for matches that have restarted by themselves in any step since the last call."""
         self.sit_down(games[self.engine.lots(games) != self._lots[games]])
 
     def sit_down(self, games: np.ndarray) -> None:
@@ -73,7 +73,7 @@ class Players(Asker):
 
 
 def has_no_past(engine: Any) -> bool:
-    """Whether every game stands before the first event of its match."""
+    """Return whether every game stands before the first event of its match."""
     seen = Seen(encoding_of(engine.rules, engine.version), engine.observe())
     return not (seen.played().any() or seen.seats["title"].any())
 

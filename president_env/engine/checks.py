@@ -18,14 +18,14 @@ _INT64 = np.dtype(np.int64)
 
 
 class Lock(type(threading.RLock())):  # type: ignore[misc]
-    """Makes threads take turns at one object. A copy or a pickle of it gets a new one."""
+    """A lock that makes threads take turns at one object. A copy or a pickle gets a new one."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return rebuild, ("Lock",)
 
 
 def as_integers(name: str, given: object) -> np.ndarray:
-    """A new int64 array, which nobody can change between its check and its use."""
+    """Return a new int64 array, which nobody can change between its check and its use."""
     if type(given) is np.ndarray and given.dtype is _INT64:
         return given.copy()
     try:
@@ -47,7 +47,7 @@ def as_actions(actions: object, count: int) -> np.ndarray:
 
 
 def as_action(action: Any) -> int:
-    """One action, from a Python or numpy integer or an array of no dimensions."""
+    """Read one action, from a Python or numpy integer or an array of no dimensions."""
     try:
         if not isinstance(action, bool | np.bool_):
             return operator.index(action)
@@ -57,7 +57,7 @@ def as_action(action: Any) -> int:
 
 
 def as_games(games: GamesLike, size: int, distinct: bool = False) -> np.ndarray:
-    """Game numbers, from an array or list of them, one number, a slice or a mask of the batch."""
+    """Read game numbers (N,) from an array, a list, one number, a slice or a mask of the batch."""
     if isinstance(games, slice):
         return np.arange(*games.indices(size), dtype=np.int64)
     if isinstance(games, list) and games and isinstance(games[0], bool | np.bool_):
@@ -80,7 +80,7 @@ def as_games(games: GamesLike, size: int, distinct: bool = False) -> np.ndarray:
 
 
 def as_seats(seats: ArrayLike, shape: tuple[int, int], agents: int) -> np.ndarray:
-    """The agent's number, or -1, for each game and player. One row serves for all games."""
+    """Read each player's agent (N, players), or -1. One row serves for all games."""
     seats = as_integers("seats", seats)
     if seats.shape not in (shape, shape[1:]):
         raise PresidentError(f"seats must have shape {shape} or {shape[1:]}, not {seats.shape}.")

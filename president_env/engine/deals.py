@@ -56,18 +56,18 @@ class Deals:
         return Deals, (self.rules,)
 
     def counts_of(self, flags: np.ndarray) -> np.ndarray:
-        """The counts (..., kinds) of cards that are flags, as `Engine.hands` gives them."""
+        """Return the counts (..., kinds) of cards that are flags, as `Engine.hands` gives them."""
         firsts = np.unique(self._kinds, return_index=True)[1]
         return np.add.reduceat(flags, firsts, axis=-1, dtype=np.int8)
 
     def laid(self, action: int) -> np.ndarray:
-        """The counts (kinds,) of a move's cards."""
+        """Return the counts (kinds,) of a move's cards."""
         return self.counts_of(
             card_flags(np.array(self.encoding.moves[action].cards), len(self._deck))
         )
 
     def laid_by_player(self, moves: Sequence[tuple[int, int]]) -> np.ndarray:
-        """The counts (players, kinds) of the cards of these moves, each with its player."""
+        """Return the counts (players, kinds) of the cards of these moves, each with its player."""
         counts = self.blank(1)[0] * 0
         for player, action in moves:
             counts[player] += self.laid(action)
@@ -76,7 +76,7 @@ class Deals:
     def probabilities(
         self, counts: np.ndarray, sizes: np.ndarray, player: int, kind: int
     ) -> np.ndarray:
-        """The chances that a player gets 0 to 4 more of a kind, in deals that have got that far.
+        """Return the chances that a player gets 0 to 4 more of a kind, in deals so far along.
 
         Cards go to one player after another, kind by kind. A deal starts with `pinned`.
         """
@@ -92,7 +92,7 @@ class Deals:
         return counts
 
     def every(self) -> tuple[np.ndarray, np.ndarray]:
-        """All deals, and their chances."""
+        """Return all deals, and their chances."""
         counts, sizes, chances = self.blank(len(self.sizes)), self.sizes, self.size_probabilities
         for player in range(self.rules.players):
             for kind in self.supply.nonzero()[0].tolist():
@@ -104,7 +104,7 @@ class Deals:
         return counts, chances
 
     def count(self, most: int) -> int:
-        """How many deals there are; or, if over `most`, some number that is over it too."""
+        """Count the deals. If they are more than `most`, return some number that is so too."""
         supply = (self.supply - self.pinned).tolist()
         ways = collections.Counter[tuple[int, ...]]()  # by the cards that each pile still lacks
         for sizes in self.sizes.tolist():
@@ -125,7 +125,7 @@ class Deals:
     def completed(
         self, known: np.ndarray, sizes: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        """One deal in which the players hold at least the `known` cards."""
+        """Draw one deal in which the players hold at least the `known` cards."""
         known = np.maximum(known, self.blank(1)[0])
         pool = rng.permutation(np.arange(len(self.supply)).repeat(self.supply - known.sum(axis=0)))
         piles = np.split(pool, (sizes - known.sum(axis=1)).cumsum())[:-1]
@@ -134,7 +134,7 @@ class Deals:
         )
 
     def engine(self, counts: np.ndarray, backend: str, history: bool) -> Engine:
-        """An engine with a game for each deal (N, players, kinds). Its games end with the hand."""
+        """Make an engine with a game for each deal (N, players, kinds), of one hand each."""
         ends = counts.cumsum(axis=1, dtype=np.int8)[..., self._kinds]
         hands = (ends - counts[..., self._kinds] <= self._turns) & (self._turns < ends)
         engine = Engine(len(counts), self.rules, 0, backend, autoreset=False, history=history)
@@ -143,14 +143,14 @@ class Deals:
         return engine
 
     def longest_hand(self) -> int:
-        """No hand has more moves."""
+        """Return a number of moves that no hand exceeds."""
         rules = self.rules
         turns = STALEMATE_PASSES if rules.lead_pass else rules.players + rules.own_play
         return int(self.sizes[0].sum()) * turns
 
 
 def step_without_lots(engine: Engine, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """`Engine.step` for an engine of `Deals`. A stalemate pays what its lots are worth (U10)."""
+    """Step an engine of `Deals`, in which a stalemate pays what its lots are worth (U10)."""
     rewards, over = engine.step(actions)
     if engine.rules.lead_pass and over.any():
         drew, paid = engine.hands(over).any(axis=2), rewards[over]

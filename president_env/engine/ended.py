@@ -46,7 +46,7 @@ class EndedHand(NamedTuple):
 def read_ended(
     backend: Backend, encoding: Encoding, games: np.ndarray, observers: np.ndarray
 ) -> EndedHand:
-    """The latest hand to end in each game. The next may have been dealt, with other seats."""
+    """Return each game's latest finished hand. The next may be dealt, with other seats."""
     n, ring = encoding.players, backend.log.shape[1] - HEADER
     rows, slots = np.arange(len(games))[:, None], np.arange(ring)
     words = backend.log[

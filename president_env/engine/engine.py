@@ -151,7 +151,7 @@ class Engine(Picklable):
 
     @property
     def rules(self) -> Rules:
-        """The rules of all of them."""
+        """The rules of all the tables."""
         return self._settings.rules
 
     @property
@@ -239,7 +239,7 @@ class Engine(Picklable):
         return rewards, ended
 
     def _forget_contexts(self, games: np.ndarray) -> None:
-        """These games were restarted or replaced, so what agents remember of them is void."""
+        """Void what agents remember of these games, which were restarted or replaced."""
         if self._contexts:
             self._contexts.sit_down(games)
 
@@ -332,7 +332,7 @@ class Engine(Picklable):
             self._forget_contexts(games)
 
     def _keys_for(self, seed: Any, games: np.ndarray) -> tuple[Any, np.ndarray]:
-        """The rows that get a seed, and their keys."""
+        """Return the rows that get a seed, and their keys."""
         if not isinstance(seed, list | tuple | range) and np.ndim(seed) != 1:
             return slice(None), game_keys(check_seed(seed), self._numbers[games])
         if len(seed) != len(games):
@@ -355,18 +355,21 @@ class Engine(Picklable):
         *,
         version: int | None = None,
     ) -> np.ndarray:
-        """What `player` sees, shape (N, D): one number, or one a row. By default, whoever acts."""
+        """Return what `player` sees, shape (N, D).
+
+        Name one player, or one for each row. By default it is whoever acts.
+        """
         with self._lock:
             games, encoding = self._games(games), self._encoding(version)
             return self._backend.observe(encoding, games, self._players(player, len(games)))
 
     def action_mask(self, games: GamesLike = None, *, version: int | None = None) -> np.ndarray:
-        """The legal actions of whoever acts, shape (N, A)."""
+        """Return the mask of the legal actions of whoever acts, shape (N, A)."""
         with self._lock:
             return self._backend.masks(self._encoding(version), self._games(games))
 
     def legal_actions(self, games: GamesLike = None) -> np.ndarray:
-        """The legal actions of whoever acts, as int16 of shape (N, K): rising, and padded with -1.
+        """Return the legal actions (N, K) of whoever acts, as int16: rising, and padded with -1.
 
         K is the most that any of these games has. In version 2 this is far quicker than a mask.
         """
@@ -380,7 +383,7 @@ class Engine(Picklable):
         *,
         version: int | None = None,
     ) -> np.ndarray:
-        """The hand so far as `player` saw it, shape (N, T, k), padded with -1.
+        """Return the hand so far as `player` saw it, shape (N, T, k), padded with -1.
 
         A row is an event, in the columns of `HISTORY_COLUMNS`. `player` is as for `observe`.
         """
@@ -395,7 +398,7 @@ class Engine(Picklable):
     def ended_hand(
         self, player: ArrayLike, games: GamesLike = None, *, version: int | None = None
     ) -> EndedHand:
-        """The latest hand to end in each game, whole and as `player` saw it. Needs history."""
+        """Return each game's latest finished hand, as `player` saw it. This needs history."""
         with self._lock:
             games, players = self._observers(player, games, True)
             return read_ended(self._backend, self._encoding(version), games, players)
@@ -403,7 +406,7 @@ class Engine(Picklable):
     def players_by_seat(
         self, player: ArrayLike | None = None, games: GamesLike = None
     ) -> np.ndarray:
-        """Who sits in each seat (N, players), counted from `player` as in an observation."""
+        """Return who sits in each seat (N, players), counted from `player` as in an observation."""
         with self._lock:
             games, players = self._observers(player, games)
             n, s = self.rules.players, self._backend.s
@@ -411,7 +414,7 @@ class Engine(Picklable):
             return s.seat.player[games[:, None] * n + seats].astype(np.int64)
 
     def text(self, player: ArrayLike | None = None, games: GamesLike = None) -> list[str]:
-        """For each game, a prompt that is enough for `player` to play from. Needs history."""
+        """Return each game's prompt, from which `player` can play. This needs history."""
         with self._lock:
             games, players = self._observers(player, games, True)
             version, seated = (
@@ -433,7 +436,7 @@ class Engine(Picklable):
     def _observers(
         self, player: ArrayLike | None, games: GamesLike, of_history: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The games (N,), and whose view of each is wanted (N,)."""
+        """Return the games (N,), and whose view of each is wanted (N,)."""
         if of_history and not self.has_history:
             raise PresidentError("This engine records no history: make it with history=True.")
         games = self._games(games)
@@ -454,32 +457,32 @@ class Engine(Picklable):
 
     @property
     def player(self) -> np.ndarray:
-        """Who acts in each game of the batch."""
+        """Who acts in each game of the batch, shape (N,)."""
         with self._lock:
             return self._backend.s.game.actor.astype(np.int64)
 
     def to_act(self, games: GamesLike = None) -> np.ndarray:
-        """Who acts, shape (N,): `player`, for some games."""
+        """Return who acts, shape (N,). It is `player`, for some games."""
         with self._lock:
             return self._backend.s.game.actor[self._games(games)].astype(np.int64)
 
     def finished(self, games: GamesLike = None) -> np.ndarray:
-        """Which matches are over and wait for `reset`, shape (N,)."""
+        """Return which matches are over and wait for `reset`, shape (N,)."""
         with self._lock:
             return self._backend.s.game.phase[self._games(games)] == OVER
 
     def scores(self, games: GamesLike = None) -> np.ndarray:
-        """The match scores by player, shape (N, players)."""
+        """Return the match scores by player, shape (N, players)."""
         with self._lock:
             return self._backend.by_player(self._backend.s.player.score, self._games(games))
 
     def seating(self, games: GamesLike = None) -> np.ndarray:
-        """The players in turn order, shape (N, players)."""
+        """Return the players in turn order, shape (N, players)."""
         with self._lock:
             return self._backend.by_player(self._backend.s.seat.player, self._games(games))
 
     def hands(self, games: GamesLike = None) -> np.ndarray:
-        """Who holds card `4 * rank + suit`, shape (N, players, 52), or 54 with jokers.
+        """Return who holds card `4 * rank + suit`, shape (N, players, 52), or 54 with jokers.
 
         Privileged: not for agents.
         """
@@ -492,7 +495,7 @@ class Engine(Picklable):
             )
 
     def hidden(self, player: ArrayLike | None = None, games: GamesLike = None) -> np.ndarray:
-        """The same by seat, counted from `player` as in an observation. For a critic.
+        """Return `hands` by seat, counted from `player` as in an observation, for a critic.
 
         Privileged: not for agents.
         """
@@ -501,7 +504,7 @@ class Engine(Picklable):
             return self.hands(games)[np.arange(len(seated))[:, None], seated]
 
     def lots(self, games: GamesLike = None) -> np.ndarray:
-        """A random uint64 for each game's present match, for drawing seats or opponents by lot.
+        """Return a random uint64 (N,) for each game's present match, to draw seats or opponents by.
 
         Like the deals, it depends only on the seed, the game's number and which match it is.
         """
@@ -535,7 +538,7 @@ class Engine(Picklable):
     # Copying and restoring.
 
     def __getitem__(self, games: GamesLike) -> "Engine":
-        """An independent engine with copies of these games and their future. They may repeat."""
+        """Return an independent copy of these games and their future. They may repeat."""
         with self._lock:
             games, copy = as_games(games, self.num_games), type(self).__new__(type(self))
             copy._allocate(self._settings, len(games))
@@ -575,7 +578,7 @@ class Engine(Picklable):
             raise PresidentError("These games have other fixed deals to come than this engine.")
 
     def _state(self) -> Stored:
-        """Its games as plain values and arrays by name, which mean the same to any back end."""
+        """Return its games as plain values and named arrays, the same for any back end."""
         with self._lock:
             settings, outcome = self._settings, self._settle_outcome()
             return {
@@ -615,7 +618,7 @@ class Engine(Picklable):
 
 
 def backend_of(engine: Engine) -> Backend:
-    """The unchecked state, for the rest of this folder: `Game` and sampled worlds.
+    """Return the unchecked state, for the rest of this folder: `Game` and sampled worlds.
 
     Ask again after a step or a reset, in which `auto` may change over.
     """
@@ -629,7 +632,7 @@ def change_over(engine: Engine) -> None:
 
 
 def blank_engine(settings: Settings, size: int, seed: int) -> Engine:
-    """An engine whose games the caller must fill in."""
+    """Make an engine whose games the caller must fill in."""
     engine = Engine.__new__(Engine)
     engine._allocate(settings, size)
     engine._numbers = engine._backend.everyone

@@ -37,19 +37,19 @@ class Game(Picklable):
         return PHASES[self._match.number("phase")]
 
     def legal_moves(self) -> dict[str, int]:
-        """The action of each legal move, by the move's notation."""
+        """Return the action of each legal move, by the move's notation."""
         return legal_moves(self._match.backend, 0)
 
     def action(self, move: str) -> int:
-        """The action of a move as people type it, legal or not."""
+        """Return the action of a move as people type it, legal or not."""
         return parse_move(self._match.encoding, move, self.phase == "give")
 
     def hands(self) -> list[list[str]]:
-        """Everybody's cards, lowest first. Privileged: not for agents."""
+        """Return everybody's cards, lowest first. This is privileged, and not for agents."""
         return [card_names(hand) for hand in self._match.by_player("hand")]
 
     def to_beat(self) -> str | None:
-        """The play to beat, in notation, or None on an empty table."""
+        """Return the play to beat, in notation, or None on an empty table."""
         match = self._match
         if match.number("top") == EMPTY:
             return None
@@ -58,37 +58,37 @@ class Game(Picklable):
         return set_name(match.number("top"))
 
     def locked(self) -> bool:
-        """U6: whether a play must have the suits of the one to beat."""
+        """Return whether a play must have the suits of the one to beat (U6)."""
         return bool(self._match.number("locked"))
 
     def play_rules(self) -> dict[str, Any]:
-        """The value that each play rule has now, after any decrees."""
+        """Return the value that each play rule has now, after any decrees."""
         return play_rules_of(self._match.number("play_rules"))
 
     def seating(self) -> list[int]:
-        """The players in turn order."""
+        """Return the players in turn order."""
         return self._match.engine.seating()[0].tolist()
 
     def titles(self) -> list[int] | None:
-        """Each player's place in the last finished hand, 0 for the President; None before one."""
+        """Return each player's place in the last hand, 0 for the President, or None before one."""
         order = self._match.backend.s.player.order
         return np.argsort(order).tolist() if self._match.number("titled") else None
 
     def scores(self) -> list[int]:
-        """The points so far."""
+        """Return the points so far."""
         return self._match.engine.scores()[0].tolist()
 
     def sips(self) -> list[int]:
-        """D8: the sips taken in this match."""
+        """Return the sips taken in this match (D8)."""
         in_hand = 0 if self._match.over else np.array(self._match.by_player("sips"))
         return (self._match.backend.s.player.sips + in_hand).tolist()
 
     def refills(self) -> list[int]:
-        """D9: how many cups each player has refilled for the President and the Vice-President."""
+        """Return the cups that each player has refilled for the top two titles (D9)."""
         servers = [player for hand in self._match.players_in(REFILLED) for player in hand]
         return [servers.count(player) for player in range(self.rules.players)]
 
 
 def match_of(game: Game) -> Match:
-    """The match behind a game, for what shows and records it. Users cannot move it that way."""
+    """Return the match behind a game, for what shows and records it. Users cannot reach it."""
     return game._match

@@ -23,7 +23,7 @@ from president_env.rules.state import MATCH_ENDED, OVER
 
 
 class Match(Picklable):
-    """The engine must be stepped only from here. `Game` reads a match for users."""
+    """One match on an engine, which must be stepped only from here. `Game` reads it for users."""
 
     def __init__(self, engine: Engine) -> None:
         """Take the game up where it is. Only after `start` is its whole past known."""
@@ -91,7 +91,7 @@ class Match(Picklable):
         return int(self.backend.s.game.hand[0])
 
     def look(self, player: int) -> tuple[np.ndarray, np.ndarray]:
-        """A player's observation and mask, both new arrays."""
+        """Return a player's observation and mask, both new arrays."""
         look = self._next_look
         if player != self.player:
             mask = np.zeros(self.encoding.actions, np.int8)
@@ -103,16 +103,16 @@ class Match(Picklable):
         return self.engine.observe(player)[0], mask
 
     def events(self) -> list[list[int]]:
-        """The words that the rules have recorded, by hand. They hold hidden cards."""
+        """Return the words that the rules have recorded, by hand. They hold hidden cards."""
         return [*self._finished, self._events_until(NEXT_SLOT)]
 
     def players_in(self, kind: int) -> Iterator[list[int]]:
-        """The players of each event of this kind, by hand."""
+        """Yield the players of each event of this kind, by hand."""
         for hand in self.events():
             yield [player for found, player, _ in map(unpack_event, hand) if found == kind]
 
     def moves(self) -> list[list[str]]:
-        """The moves in notation, by hand."""
+        """Return the moves in notation, by hand."""
         return [
             [
                 move_name(self.encoding, unpack_move(detail)[0], kind == events.GAVE)
@@ -131,7 +131,7 @@ class Match(Picklable):
         return broken_rule(self.backend, self.rules, 0, action)
 
     def cards_of(self, action: int) -> list[str]:
-        """The cards that a legal action plays or gives."""
+        """Return the cards that a legal action plays or gives."""
         s = self.backend.s
         if not self.encoding.moves[action].size:
             return []
@@ -143,19 +143,19 @@ class Match(Picklable):
         return bool(order_reversed(self.backend.s, self.backend.t, 0))
 
     def by_player(self, field: str) -> list[int]:
-        """A field of the seats."""
+        """Return a field of the seats."""
         s = self.backend.s
         return getattr(s.seat, field)[s.player.seat].tolist()
 
     def players_with(self, field: str) -> list[int]:
-        """The players whose seats a field of the game marks, such as "passed"."""
+        """Return the players whose seats a field of the game marks, such as "passed"."""
         seats = self.number(field)
         return [
             p for seat, p in enumerate(self.backend.s.seat.player.tolist()) if seats >> seat & 1
         ]
 
     def number(self, field: str) -> int:
-        """A field of the game."""
+        """Return a field of the game."""
         return int(getattr(self.backend.s.game, field)[0])
 
     def _state(self) -> Stored:
@@ -174,7 +174,7 @@ def new_match(
     backend: str = "numpy",
     **settings: Any,
 ) -> Match:
-    """A match for reading and showing. numpy steps one game quickly, with nothing to compile."""
+    """Make a match for reading and showing, on numpy, which has nothing to compile."""
     match = Match(Engine(1, rules, seed, backend, history=True, **settings))
     match.start(seed, options)
     return match

@@ -29,7 +29,7 @@ def refuse_strangers(rules: Rules, what: str, strange: np.ndarray) -> None:
 
 @functools.lru_cache(maxsize=64)
 def _options_shown(rules: Rules, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
-    """The columns that show those options, and what they hold at this table."""
+    """Return the columns that show those options, and what they hold at this table."""
     length = "rule_target", "rule_exact_target", "rule_max_hands"
     shown = (name for name in encoding.slices if name.startswith("rule_") and name not in length)
     columns = np.r_[tuple(encoding.slices[name] for name in shown)]

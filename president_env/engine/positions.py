@@ -21,7 +21,7 @@ MAX_DEALS = 100_000
 
 
 def read_position(options: Mapping[str, Any] | None, rules: Rules, warn: bool = True) -> Position:
-    """Other keys are not ours to judge: wrappers have their own. A near miss gets a warning."""
+    """Read a position from `options`. Wrappers have keys of their own, so only near misses warn."""
     if options is None:
         return Position()
     players = rules.players
@@ -55,7 +55,7 @@ def read_position(options: Mapping[str, Any] | None, rules: Rules, warn: bool = 
 
 
 def _read_orders(name: str, given: object, players: int) -> tuple[tuple[int, ...], ...]:
-    """An order of all the players for each of the first hands. One order is the first hand's."""
+    """Read an order of all players for each of the first hands. One order is the first hand's."""
     orders = () if given is None else _listed(name, given)
     if len(orders) > MAX_DEALS:
         raise PresidentError(f"{name} can be fixed for at most {MAX_DEALS:,} hands.")
@@ -77,7 +77,7 @@ def _read_orders(name: str, given: object, players: int) -> tuple[tuple[int, ...
 def read_hands(
     hands: ArrayLike, games: int, leader: int | None, seating: object, rules: Rules
 ) -> tuple[np.ndarray, Position]:
-    """Flags by game, player and card as words; and the position that they start from."""
+    """Turn flags (N, players, cards) into words, and return the position that they start from."""
     flags, shape = np.asarray(hands), (games, rules.players, 54 if rules.jokers else 52)
     if flags.shape != shape or not ((flags == 0) | (flags == 1)).all():
         raise PresidentError(f"hands must be zeros and ones of shape {shape}, not {flags.shape}.")

@@ -28,7 +28,7 @@ def legal_moves(backend: Backend, g: int) -> dict[str, int]:
 
 
 def refusal(backend: Backend, rules: Rules, g: int, action: int) -> str:
-    """The move, the rule that it breaks, and the legal moves."""
+    """Explain a refusal: the move, the rule that it breaks, and the legal moves."""
     if backend.s.game.phase[g] == OVER:
         return "The match is over (C13): reset to start another."
     legal = ", ".join(f"{name} ({number})" for name, number in legal_moves(backend, g).items())
@@ -88,7 +88,7 @@ def _lacks(hand: int, move: Move) -> bool:
 
 
 def _suited_reason(backend: Backend, rules: Rules, g: int, move: Move) -> str | None:
-    """The reason, where it is one that a table without suits does not have."""
+    """Return the reason, where it is one that a table without suits does not have."""
     top = backend.encoding.moves[backend.s.game.to_beat[g]]
     if top.kind == "sequence" and (move.kind, move.size) != (top.kind, top.size):
         return f"only a sequence of {top.size} cards goes on this one (U3)"

@@ -43,7 +43,7 @@ class Recorded(Protocol):
 def in_batches(
     items: Iterable[Item], record_of: Callable[[Item], Recorded]
 ) -> Iterator[list[Item]]:
-    """Runs of records under the same rules. Those before an error come out before it is raised."""
+    """Yield runs of records with equal rules. Those before an error come out before it does."""
     batch, moves = list[Item](), 0
     try:
         for item in items:
@@ -61,7 +61,7 @@ def in_batches(
 
 @functools.lru_cache(maxsize=10_000)
 def _read_move(encoding: Encoding, move: str) -> int:
-    """Twice its action, plus 1 if it says that it gives a card."""
+    """Return twice the move's action, plus 1 if it says that it gives a card."""
     return 2 * parse_move(encoding, move, True) + move.strip().lower().startswith("give")
 
 
@@ -97,7 +97,7 @@ class Replay:
         self._orders: list[list[list[int]]] = [[] for _ in records]
 
     def turns(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Games (G,) with the actions (G,) that they are about to take, until all have ended."""
+        """Yield games (G,) with the actions (G,) that they take next, until all have ended."""
         engine, records = self.engine, self.records
         read = functools.partial(_read_move, backend_of(engine).encoding)
         for hand in range(max(len(record.moves) for record in records)):

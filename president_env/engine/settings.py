@@ -38,7 +38,7 @@ class Settings:
         return make_setup(self.rules, self.payoff, self.position, self.history), deals
 
     def make_backend(self, size: int) -> Backend:
-        """A back end with so many blank games."""
+        """Make a back end with so many blank games."""
         encoding = encoding_of(self.rules, self.version)
         log_size = self.arrays[0]["log_size"].item()
         check_memory(size, encoding, log_size)

@@ -91,7 +91,7 @@ class PresidentAEC(Picklable, AECEnv):
 
     @property
     def game(self) -> ShownGame:
-        """The match in progress, readable."""
+        """The match in progress, in readable form."""
         self._check_started()
         return self._game
 
@@ -123,7 +123,7 @@ class PresidentAEC(Picklable, AECEnv):
 
     @property
     def infos(self) -> dict[str, dict[str, Any]]:
-        """New after every step, but only built when asked for."""
+        """The infos, which are new after every step, but only built when asked for."""
         if self._infos is None:
             self._infos = {a: {"illegal_action": a in self._offenders} for a in self.agents}
         return self._infos
@@ -133,23 +133,23 @@ class PresidentAEC(Picklable, AECEnv):
         self._infos = infos
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
-        """The agent's "observation" and "action_mask"."""
+        """Return the agent's "observation" and "action_mask"."""
         with self._lock:
             observation, mask = self._match.look(self._number(agent))
         return {"observation": observation, "action_mask": mask}
 
     def history(self, agent: str | None = None) -> np.ndarray:
-        """The hand so far as the agent saw it, shape (T, k). By default, whoever acts."""
+        """Return the hand so far as the agent saw it, shape (T, k). By default, whoever acts."""
         with self._lock:
             return self._match.engine.history(self._number(agent))[0]
 
     def text(self, agent: str | None = None) -> str:
-        """The agent's prompt, as `Engine.text` gives it. By default, whoever acts."""
+        """Return the agent's prompt, as `Engine.text` gives it. By default, whoever acts."""
         with self._lock:
             return self._match.engine.text(self._number(agent))[0]
 
     def hidden(self, agent: str | None = None) -> np.ndarray:
-        """All hands by seat from the agent's, as a row of `Engine.hidden`. Privileged."""
+        """Return a row of `Engine.hidden`: all hands by seat from the agent's. It is privileged."""
         with self._lock:
             return self._match.engine.hidden(self._number(agent))[0]
 
@@ -181,7 +181,7 @@ class PresidentAEC(Picklable, AECEnv):
             yield self.agent_selection
 
     def step(self, action: Any) -> None:
-        """The move of whoever acts; None once the match is over."""
+        """Make the move of whoever acts. Pass None once the match is over."""
         self._lock.acquire()  # `with` would cost a tenth of the step
         try:
             if not self._started or not self.agents:
@@ -224,7 +224,7 @@ class PresidentAEC(Picklable, AECEnv):
         self._infos = None
 
     def state(self) -> np.ndarray:
-        """Every player's observation, end to end by player number: the whole position."""
+        """Return the whole position: every player's observation, end to end by player number."""
         self._check_started()
         with self._lock:
             players = np.arange(self.rules.players)
@@ -234,7 +234,7 @@ class PresidentAEC(Picklable, AECEnv):
         return render(self.game, self.render_mode)
 
     def close(self) -> None:
-        """There is nothing to release."""
+        """Do nothing, since there is nothing to release."""
 
     def _check_started(self) -> None:
         if not self._started:

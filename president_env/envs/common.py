@@ -18,14 +18,14 @@ RENDER_FPS = 2
 
 
 class NotStartedError(PresidentError, AttributeError):
-    """An AttributeError too, so that `hasattr(env, "game")` answers."""
+    """The error before a reset. It is an AttributeError too, so `hasattr(env, "game")` answers."""
 
     def __init__(self, message: str = "Call reset() first.") -> None:
         super().__init__(message)
 
 
 def seed_or_drawn(env: Any, seed: Any) -> Any:
-    """With no seed, a generator that was assigned to `np_random` gives one.
+    """Return the seed or, without one, a draw from a generator that was assigned to `np_random`.
 
     Gymnasium marks such a generator with the seed -1.
     """
@@ -50,7 +50,7 @@ def check_render_mode(render_mode: str | None) -> str | None:
 
 
 def render(game: ShownGame, render_mode: str | None, seer: int | None = None) -> Any:
-    """The game as `seer` may see it; by default with all hands open."""
+    """Show the game as `seer` may see it; by default with all hands open."""
     if render_mode == "rgb_array":
         return np.array(as_picture(game, seer))
     if render_mode == "ansi":
@@ -71,7 +71,7 @@ class Substitute(Picklable):
         self._pass, self._warned = encoding.pass_action, False
 
     def actions(self, legal: np.ndarray, reason: object) -> np.ndarray:
-        """A pass where that is legal, and otherwise the lowest legal move."""
+        """Return for each list (N, K) the pass where that is legal, or else the lowest move."""
         if not self._warned:
             self._warned = True
             warnings.warn(

@@ -91,7 +91,7 @@ class LearnerSeats(Picklable):
         self._dismiss_unused()
 
     def _admit(self, agent: Agent, name: str, given: bool) -> int:
-        """A league counts wins by name, so each object keeps one that is its own."""
+        """Seat an opponent. A league counts wins by name, so each object keeps its own."""
         if given:
             names = {id(s.given or s.agent): s.name for s in self.seating.agents.values()}
             numbered = (f"{name} #{copy}" for copy in itertools.count(2))
@@ -246,12 +246,12 @@ class LearnerSeats(Picklable):
         return masks
 
     def line_ups(self, games: np.ndarray) -> dict[str, np.ndarray]:
-        """An episode's infos: the learner's number (N,), and names and scores (N, players)."""
+        """Return an episode's infos: the learner (N,), and names and scores (N, players)."""
         seats = np.array(self._names(games), object)
         return {"player": self.learner[games], "seats": seats, "scores": self.engine.scores(games)}
 
     def line_up_infos(self, games: np.ndarray) -> list[dict[str, Any]]:
-        """The same, table by table and as plain values."""
+        """Return `line_ups` table by table, as plain values."""
         columns = (
             self.learner[games].tolist(),
             self._names(games),
@@ -266,7 +266,7 @@ class LearnerSeats(Picklable):
         return [[names[number] for number in row] for row in self.seated[games].tolist()]
 
     def game(self, g: int) -> ShownGame:
-        """A readable copy of one table."""
+        """Return a readable copy of one table."""
         self.check_started()
         return ShownGame(Match(self.engine[g]))
 

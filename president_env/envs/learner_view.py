@@ -13,12 +13,12 @@ class LearnerView:
     _seat: LearnerSeats
 
     def context(self) -> Context:
-        """The learner's `Context`. Its history and text need `history=True`."""
+        """Return the learner's `Context`. Its history and text need `history=True`."""
         with self._seat.lock:
             return self._seat.context()
 
     def ended_hands(self) -> list[EndedHand]:
-        """What the latest step or reset would have given to `end_hand`. Needs `history=True`."""
+        """Return what the last step or reset would give `end_hand`. This needs `history=True`."""
         with self._seat.lock:
             return self._seat.ended_hands()
 
@@ -27,20 +27,20 @@ class ManyLearners(LearnerView):
     """The view from many tables."""
 
     def action_masks(self) -> np.ndarray:
-        """The learners' legal actions."""
+        """Return the masks (N, A) of the learners' legal actions."""
         with self._seat.lock:
             return self._seat.masks()
 
     def history(self) -> np.ndarray:
-        """Each hand so far as its learner saw it, shape (N, T, k). Needs `history=True`."""
+        """Return each hand so far (N, T, k), as its learner saw it. This needs `history=True`."""
         with self._seat.lock:
             return self._seat.history()
 
     def text(self) -> list[str]:
-        """Each learner's prompt, as `Engine.text` gives it. Needs `history=True`."""
+        """Return each learner's prompt, as `Engine.text` gives it. This needs `history=True`."""
         return self.context().text
 
     def hidden(self) -> np.ndarray:
-        """All hands by seat from each learner's, as `Engine.hidden` gives them. Privileged."""
+        """Return `Engine.hidden`: all hands by seat from each learner's. It is privileged."""
         with self._seat.lock:
             return self._seat.hidden()

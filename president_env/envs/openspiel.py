@@ -59,7 +59,7 @@ class _Node:
             self._read(self.engine())
 
     def engine(self) -> Engine:
-        """The position of a hand that is dealt. Callers step only copies of it."""
+        """Return the position of a hand that is dealt. Callers step only copies of it."""
         if (engine := self._engine) is None:
             engine = self.deals.engine(self.counts[None], "auto", True)
             for _, action in self.moves:
@@ -150,7 +150,7 @@ class PresidentGame(pyspiel.Game):
         self.root = _Node(self.deals, sizes, self.deals.blank(1)[0])
 
     def __setstate__(self, text: str) -> None:
-        """OpenSpiel pickles a game as its name, and would restore only the C++ part from that."""
+        """Restore the game. From its pickled name, OpenSpiel would restore only the C++ part."""
         params = pyspiel.game_parameters_from_string(text)
         PresidentGame.__init__(self, {key: params[key] for key in params.keys() - {"name"}})
 
@@ -166,7 +166,7 @@ class PresidentGame(pyspiel.Game):
         return Observer(self.deals, self.max_game_length(), iig_obs_type)
 
     def state_with(self, counts: np.ndarray, moves: Any) -> "PresidentState":
-        """The state after this deal and these moves."""
+        """Return the state after this deal and these moves."""
         state = self.new_initial_state()
         while not (node := state.node).dealt:
             if node.sizes is None:
@@ -214,7 +214,7 @@ class PresidentState(pyspiel.State):
         return f"player {receiver} gets {action} x {kind_name(node.deals, kind)}"
 
     def resample_from_infostate(self, player_id: int, probability_sampler: Any) -> "PresidentState":
-        """The same moves, with the cards that this player has not seen dealt anew."""
+        """Return the same moves, with the cards that this player has not seen dealt anew."""
         node, rng = self.node, np.random.default_rng(int(probability_sampler() * 2**53))
         if not node.dealt:
             raise PresidentError("There is nothing to resample before the cards are dealt.")
@@ -232,7 +232,7 @@ pyspiel.register_game(_game_type(False), PresidentGame)
 
 
 def openspiel_game(rules: RulesLike = "classic", *, zero_sum: bool = False, **options: Any) -> Any:
-    """A match's first hand as a `pyspiel.Game`. Player 0 leads, and returns are points.
+    """Return a first hand as a `pyspiel.Game`. Player 0 leads, and returns are points.
 
     With `zero_sum` they are the points less their mean, for algorithms that need a zero-sum game.
     """

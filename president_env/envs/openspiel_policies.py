@@ -38,7 +38,7 @@ class _AgentAsPolicy(Policy):
 
 
 def openspiel_policy(agent: AgentLike, game: Any) -> Any:
-    """One of our agents as an OpenSpiel policy for `game`. It is asked as `exploitability` asks."""
+    """Wrap one of our agents as an OpenSpiel policy for `game`, asked as `exploitability` asks."""
     return _AgentAsPolicy(agent, _ours(game))
 
 
@@ -88,5 +88,5 @@ class _PolicyAsAgent:
 
 
 def openspiel_agent(policy: Any, game: Any) -> Any:
-    """An OpenSpiel policy for `game` as an agent, for its table with `max_hands=1`."""
+    """Wrap an OpenSpiel policy for `game` as an agent, for its table with `max_hands=1`."""
     return _PolicyAsAgent(policy, _ours(game))

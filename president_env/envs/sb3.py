@@ -72,11 +72,11 @@ class PresidentVecEnv(Picklable, ManyLearners, VecEnv):
 
     @property
     def hand_ended(self) -> np.ndarray:
-        """At which tables a hand ended in the last step, for a trainer whose episode is a hand."""
+        """Where the last step ended a hand, shape (N,), for a trainer whose episode is a hand."""
         return self._seat.hand_ended.copy()
 
     def reset(self) -> np.ndarray:
-        """Options hold until `set_options` is called again."""
+        """Start new matches. Options hold until `set_options` is called again."""
         with self._seat.lock:
             self._seat.reset(self._seeds[0], self._options[0])
             self._reset_seeds()
@@ -93,7 +93,7 @@ class PresidentVecEnv(Picklable, ManyLearners, VecEnv):
         super().set_options(options)
 
     def step(self, actions: np.ndarray) -> Any:
-        """A move of each learner. A finished match restarts at once."""
+        """Make a move of each learner. A finished match restarts at once."""
         with self._seat.lock:
             return super().step(actions)
 
@@ -134,7 +134,7 @@ class PresidentVecEnv(Picklable, ManyLearners, VecEnv):
             self._own["opponents"] |= dict.fromkeys(games.tolist(), opponents)
 
     def _tables(self, indices: Any) -> np.ndarray:
-        """The tables that SB3's `indices` name. As in a list, -1 is the last."""
+        """Return the tables that SB3's `indices` name. As in a list, -1 is the last."""
         if indices is None:
             return self._seat.everyone
         rows = np.array(indices if np.isscalar(indices) else list(indices), ndmin=1)
@@ -200,4 +200,4 @@ class PresidentVecEnv(Picklable, ManyLearners, VecEnv):
         return [False] * len(self._tables(indices))
 
     def close(self) -> None:
-        """There is nothing to release."""
+        """Do nothing, since there is nothing to release."""

@@ -73,7 +73,7 @@ class PresidentEnv(Picklable, LearnerView, gymnasium.Env):
             return self._look(False)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        """The learner's move, and all that follows until they have a choice again."""
+        """Make the learner's move, and all that follow until the learner has a choice again."""
         with self._seat.lock:
             if self._over:
                 raise PresidentError("The match is over. Call reset().")
@@ -83,21 +83,21 @@ class PresidentEnv(Picklable, LearnerView, gymnasium.Env):
             return observation, float(rewards[0]), self._over, False, info
 
     def action_masks(self) -> np.ndarray:
-        """The learner's legal actions."""
+        """Return the mask (A,) of the learner's legal actions."""
         with self._seat.lock:
             return self._seat.masks()[0]
 
     def history(self) -> np.ndarray:
-        """The hand so far as the learner saw it, shape (T, k). Needs `history=True`."""
+        """Return the hand so far (T, k), as the learner saw it. This needs `history=True`."""
         with self._seat.lock:
             return self._seat.history()[0]
 
     def text(self) -> str:
-        """The learner's prompt, as `Engine.text` gives it. Needs `history=True`."""
+        """Return the learner's prompt, as `Engine.text` gives it. This needs `history=True`."""
         return self.context().text[0]
 
     def hidden(self) -> np.ndarray:
-        """All hands by seat from the learner's, as a row of `Engine.hidden`. Privileged."""
+        """Return a row of `Engine.hidden`: all hands from the learner's on. It is privileged."""
         with self._seat.lock:
             return self._seat.hidden()[0]
 
@@ -107,7 +107,7 @@ class PresidentEnv(Picklable, LearnerView, gymnasium.Env):
             self._seat.set_opponents(opponents, self._seat.everyone)
 
     def render(self) -> Any:
-        """The table as the learner sees it."""
+        """Show the table as the learner sees it."""
         return render(self.game, self.render_mode, int(self._seat.learner[0]))
 
     def _look(self, illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:

@@ -90,7 +90,7 @@ class PresidentVectorEnv(Picklable, ManyLearners, VectorEnv):
         return mask
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        """A move of each learner. The action of a table that restarts is ignored."""
+        """Make a move of each learner. The action of a table that restarts is ignored."""
         with self._seat.lock:
             seat, restarting = self._seat, self._over
             rewards, illegal = seat.step(actions, (~restarting).nonzero()[0])
@@ -107,7 +107,7 @@ class PresidentVectorEnv(Picklable, ManyLearners, VectorEnv):
             self._seat.set_opponents(opponents, self._seat.everyone)
 
     def render(self) -> tuple[Any, ...]:
-        """Each table as its learner sees it."""
+        """Show each table as its learner sees it."""
         with self._seat.lock:
             learners = enumerate(self._seat.learner.tolist())
             return tuple(render(self._seat.game(g), self.render_mode, seer) for g, seer in learners)

@@ -12,7 +12,7 @@ FITTINGS, PACE = 6, 0.3  # the counts overlap in what they say, so each fitting 
 def believed_worlds(
     dealt: Engine, beliefs: np.ndarray, wanted: np.ndarray, rng: np.random.Generator
 ) -> WeightedWorlds:
-    """Up to `wanted` (N,) distinct worlds for each position, out of those `dealt` for it at random.
+    """Choose up to `wanted` (N,) distinct worlds for each position, of those `dealt` at random.
 
     `beliefs` has shape (N, players - 1, 14, 5), as a belief network gives it.
     """
@@ -32,7 +32,7 @@ def believed_worlds(
 
 
 def _fitted(counts: np.ndarray, copies: np.ndarray, beliefs: np.ndarray) -> np.ndarray:
-    """Iterative proportional fitting: weights (D,) under which the deals match the beliefs."""
+    """Return weights (D,) that fit the deals to the beliefs, by iterative proportional fitting."""
     counts = counts.reshape(len(counts), -1)
     cells = (5 * np.arange(counts.shape[1]) + counts)[:, (counts != counts[0]).any(axis=0)]
     marks = np.zeros((len(counts), beliefs.size), np.float32)

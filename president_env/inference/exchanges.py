@@ -90,11 +90,11 @@ class Exchanges:
         return self._rising(highest_cards(self._rising(cards), count))
 
     def _highest_equal(self, card: np.ndarray) -> np.ndarray:
-        """Where suits are not visible, any card of its rank is as high as a card."""
+        """Return the card or, where suits are not visible, the highest card of its rank."""
         return card if self.faces.suits else card | 3
 
     def allow(self, rows: np.ndarray, held: np.ndarray) -> np.ndarray:
-        """Which deals (D,) fit an exchange that is under way, from their cards (D, players).
+        """Return which deals (D,) fit an exchange under way, from their cards (D, players).
 
         Whoever still owes cards holds as many that are above all that the giver kept.
         """
@@ -108,7 +108,7 @@ class Exchanges:
         return fit
 
     def usual(self, rows: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What each seat gave and got (D, players), in deals of cards (D, players) for these rows.
+        """Return what each seat gave and got (D, players), in deals (D, players) for these rows.
 
         A hidden pair has swapped its highest cards for its lowest.
         """
@@ -122,7 +122,7 @@ class Exchanges:
         return gave, got
 
     def prior_weights(self, opener: np.ndarray) -> np.ndarray:
-        """The prior weight of a seat holding k cards of a kind, given the exchange and the opening.
+        """Return the prior weight of a seat holding k cards of a kind, given exchange and opening.
 
         The shape is (N, players, kinds, 5). A hand's prior is the product over its kinds.
         """
@@ -140,7 +140,7 @@ class Exchanges:
     def guess(
         self, rows: np.ndarray, seats: np.ndarray, hand: np.ndarray
     ) -> tuple[np.ndarray, ...]:
-        """What some seats (P,) gave and got, as far as their own hands (P,) suggest."""
+        """Guess what some seats (P,) gave and got, as far as their own hands (P,) suggest."""
         up, down, takes = (a[rows, seats] for a in (self.up, self.down, self.takes))
         whole = self.faces.cards(hand + self.played[rows, seats])
         best = (bit_length(whole) - 1).clip(0) >> 2
@@ -151,7 +151,7 @@ class Exchanges:
         return self.gave[rows, seats] + gave, self.got[rows, seats] + got
 
     def ways(self, row: int, hands: np.ndarray) -> np.ndarray:
-        """In how many ways (D,) the hidden exchanges can have led to each deal of one position.
+        """Count the ways (D,) in which the hidden exchanges lead to each deal of one position.
 
         Here `hands` (D, players) are counts by rank, whether or not suits are visible.
         """
@@ -170,7 +170,7 @@ class Exchanges:
         return ways
 
     def rough_ways(self, counts: np.ndarray) -> np.ndarray:
-        """Like `ways` (N, D) for cards by rank (N, D, players, ranks), but of the tribute alone.
+        """Count the tribute's `ways` (N, D) alone, for cards by rank (N, D, players, ranks).
 
         It takes nothing from the gifts, so it suits players of whom nothing is known.
         """
@@ -187,7 +187,7 @@ class Exchanges:
         return ways
 
     def draw(self, row: int, hands: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """What each seat gave and got (D, players) in deals of one position, in a random way."""
+        """Draw what each seat gave and got (D, players), in deals of one position."""
         gave, got = (np.tile(known[row], (len(hands), 1)) for known in (self.gave, self.got))
         for seat in self.takes[row].nonzero()[0]:
             other, whole = self.partner[row, seat], self.faces.cards(hands + self.played[row])
@@ -207,7 +207,7 @@ def _swap(gave: np.ndarray, got: np.ndarray, pair: Pair, up: np.ndarray, down: n
 
 
 def _candidates(whole: np.ndarray, taker: int, giver: int) -> tuple[np.ndarray, ...]:
-    """The taker's cards (D,) above the giver's best rank, and each one's cards of that rank.
+    """Return the taker's cards (D,) above the giver's best rank, and each one's of that rank.
 
     Last come the giver's cards that look like gifts, which are mostly the lowest lone cards.
     """

@@ -23,11 +23,11 @@ class Faces(NamedTuple):
         return np.arange(53) if self.suits else 4 * np.arange(14)
 
     def counts(self, faces: np.ndarray) -> np.ndarray:
-        """The number of cards of each kind, along a new last axis."""
+        """Return the number of cards of each kind, along a new last axis."""
         return faces[..., None] >> self.shifts & (1 if self.suits else 15)
 
     def cards(self, faces: np.ndarray) -> np.ndarray:
-        """A word of cards with each face. Where suits are not visible, it has the lowest."""
+        """Return a word of cards with each face. Where suits are not visible, it has the lowest."""
         return faces if self.suits else sets_from_counts(faces)
 
     def of(self, cards: np.ndarray) -> np.ndarray:
@@ -37,12 +37,12 @@ class Faces(NamedTuple):
         return one | other if self.suits else one + other
 
     def dealt(self, hands: np.ndarray) -> np.ndarray:
-        """Words of cards for the faces (N, players), with no card twice in a row."""
+        """Return words of cards for the faces (N, players), with no card twice in a row."""
         return np.diff(self.cards(hands.cumsum(axis=1)), axis=1, prepend=0)
 
 
 def highest_cards(cards: np.ndarray, count: np.ndarray) -> np.ndarray:
-    """The highest `count` cards of each word, up to three."""
+    """Return the highest `count` cards of each word, up to three."""
     rest = cards
     for taken in range(3):
         rest = rest ^ highest_bit(rest) * (count > taken)

@@ -57,7 +57,7 @@ class Follower:
         return [in_rising_order(card, True) for card in single_cards(in_rising_order(cards, True))]
 
     def cards(self, player: int) -> int:
-        """A player's word of cards."""
+        """Return a player's word of cards."""
         s = backend_of(self.engine).s
         return int(s.seat.hand[s.player.seat[player]])
 

@@ -11,7 +11,7 @@ SAVED_RANKS = 2  # aces and 2s are often held back, so a pass says nothing of th
 
 
 def likelihood(seen: Seen, rules: Rules, counts: np.ndarray) -> np.ndarray:
-    """How well each deal (N, D) explains the play, from its cards (N, D, players, ranks)."""
+    """Return how well each deal (N, D) explains the play, from its cards (N, D, players, ranks)."""
     return _of_passes(seen, counts) * Exchanges(seen, rules).rough_ways(counts)
 
 

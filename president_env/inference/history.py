@@ -48,11 +48,11 @@ class History:
         self.played = self.by_seat(self.laid)
 
     def by_seat(self, values: np.ndarray) -> np.ndarray:
-        """The sums (N, players) of `values` (N, T) over each seat's own events."""
+        """Return the sums (N, players) of `values` (N, T) over each seat's own events."""
         return (values[..., None] * self.by).sum(axis=1)
 
     def is_whole(self, rules: Rules) -> np.ndarray:
-        """Whether each row (N,) holds its whole hand. An engine may begin to record late."""
+        """Return whether each row (N,) holds its whole hand. An engine may begin to record late."""
         seen = self.seen
         played = seen.played() @ 16 ** np.arange(13 + seen.encoding.jokers)
         exchanged = (seen.seats["title"][:, 0] > 0) & any(tributes(rules))
@@ -62,7 +62,7 @@ class History:
         return (by_rank == played).all(axis=1) & (paid == exchanged) & ~cut
 
     def passes(self) -> np.ndarray:
-        """How many passes (N,) have followed the last play."""
+        """Return how many passes (N,) have followed the last play."""
         since = (self.laid != 0)[:, ::-1].cumsum(axis=1) == 0
         return (since & (self.kind == events.PASSED)[:, ::-1]).sum(axis=1)
 

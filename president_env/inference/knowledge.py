@@ -23,13 +23,13 @@ _BY_SEAT = ("turn", "owner", "last", "passed")
 
 
 def _first_cards(counts: np.ndarray) -> np.ndarray:
-    """Words with so many cards of each rank, clubs first so that an opener's 3 is the 3♣."""
+    """Return words with so many cards of each rank, clubs first so that an opener has the 3♣."""
     cards = as_word((counts[..., :JOKER, None] > _CLUBS_FIRST).reshape(*counts.shape[:-1], 52))
     return cards | (1 << counts[..., JOKER:].sum(axis=-1, dtype=np.int64)) - 1 << 4 * JOKER
 
 
 def _consistent(seen: Seen, rules: Rules) -> np.ndarray:
-    """What the rules take for granted, and would use as an index. A column for each condition."""
+    """Check what the rules take for granted and use as an index, in a column for each condition."""
     seats, turn, n = seen.seats, seen.which("turn"), seen.encoding.players
     phase, titles, top = seen.which("phase"), np.sort(seats["title"]), seen.action_to_beat()
     acting, holding = seats[np.arange(len(seen)), turn], seats["place"] == 0
@@ -58,7 +58,7 @@ def _consistent(seen: Seen, rules: Rules) -> np.ndarray:
 
 
 def known_opener(seen: Seen, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
-    """Where suits are visible: the seat (N,) that must still hold the opening card, and that card.
+    """Return the seat (N,) that must still hold the opening card, and that card, if suits show.
 
     The card is 0 where no other seat must. With cards face down, it may be one of those (U8).
     """
@@ -121,7 +121,7 @@ class Knowledge:
             raise PresidentError(f"Row {row} is not an observation of a game under these rules.")
 
     def deal(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Each seat's cards (D, players), in one uniform world for each of `rows` (D,)."""
+        """Deal each seat's cards (D, players), in one uniform world for each of `rows` (D,)."""
         held = np.empty((len(rows), self.encoding.players), np.int64)
         pending = np.arange(len(rows))
         for _ in range(MAX_REDEALS):
@@ -151,7 +151,7 @@ class Knowledge:
         return held
 
     def counts(self, cards: np.ndarray) -> np.ndarray:
-        """The counts of words of cards, by rank along a new last axis."""
+        """Return the counts of words of cards, by rank along a new last axis."""
         pairs = rank_counts(cards).astype("<i8")[..., None].view(np.int8)
         counts = np.stack([pairs & 7, pairs >> 4], axis=-1).reshape(*cards.shape, 16)
         return counts[..., : 13 + self.encoding.jokers]

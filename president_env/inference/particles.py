@@ -20,7 +20,7 @@ class OpponentModel(Protocol):
     prune_below: float  # particles under this share of a seat's best are thinned out by lot
 
     def surprise(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
-        """The negative log-likelihood (K, G) of each game's action, in each style.
+        """Return the negative log-likelihood (K, G) of each game's action, in each style.
 
         `guessed` marks the games in which the acting seat's exchange is only a guess.
         """
@@ -42,7 +42,7 @@ class Particles(NamedTuple):
         return self.take(slice(*self.chairs.searchsorted([chair, chair + 1])))
 
     def find(self, cards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows of `cards` that are among one chair's particles, and their places here."""
+        """Return the rows of `cards` that are among one chair's particles, and their places."""
         places = self.cards.searchsorted(cards)
         rows = (np.append(self.cards, -1)[places] == cards).nonzero()[0]
         return rows, places[rows]
@@ -55,7 +55,7 @@ def propose_hands(
     shifts: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Systematic sampling of up to `counts` (R,) distinct hands of `sizes` (R,) cards.
+    """Draw up to `counts` (R,) distinct hands of `sizes` (R,) cards, by systematic sampling.
 
     A hand's weight is the product of `weights[row, kind, cards of that kind]`. All hands are laid
     end to end, each as long as its weight, and those are taken that lie under evenly spaced marks.
@@ -82,7 +82,7 @@ def propose_hands(
 
 
 class ParticleFilter:
-    """Weights hands by the opponent model, at each of their seat's earlier turns."""
+    """A filter that weights hands by the opponent model, at each of their seat's earlier turns."""
 
     def __init__(
         self, past: Past, history: History, exchanges: Exchanges, model: OpponentModel
@@ -100,7 +100,7 @@ class ParticleFilter:
         self.order = np.lexsort([-events, history.kind[rows, events] == PASSED, seats, rows])
 
     def filter(self, hands: Particles, rng: np.random.Generator) -> Particles:
-        """The particles that survive, with their weights times their likelihood."""
+        """Return the particles that survive, with their weights times their likelihood."""
         chairs, firsts = hands.chairs, self.counts.cumsum() - self.counts
         gave, got = self.exchanges.guess(*np.divmod(chairs, self.players), hands.cards)
         guessed = (self.exchanges.up.ravel() > 0)[chairs]

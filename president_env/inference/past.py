@@ -75,7 +75,7 @@ class Past:
     def suppose(
         self, turns: np.ndarray, hand: np.ndarray, gave: np.ndarray, got: np.ndarray
     ) -> Engine:
-        """A game at each of these turns, only to be observed: its other seats do not add up."""
+        """Make a game at each of these turns, only to be observed: other seats do not add up."""
         engine = self._turns[turns]
         chairs = np.arange(len(turns)) * engine.rules.players + self.seat[turns]
         cards = self._history.faces.cards(hand), gave, got
@@ -84,7 +84,7 @@ class Past:
     def now(
         self, positions: np.ndarray, hands: np.ndarray, gave: np.ndarray, got: np.ndarray
     ) -> Engine:
-        """Worlds of these positions (G,) with other hidden cards, which are all (G, players)."""
+        """Make worlds of these positions (G,) with other hidden cards, all (G, players)."""
         cards = self._history.faces.dealt(hands).ravel(), gave.ravel(), got.ravel()
         return self._with_cards(self._worlds[positions], slice(None), cards, positions, None)
 

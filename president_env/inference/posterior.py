@@ -92,7 +92,7 @@ class Posterior:
         self.apart = (others > 0) & ~self.late  # an empty hand still tells of its seat's style
 
     def worlds(self, tried: np.ndarray, wanted: np.ndarray) -> tuple[WeightedWorlds, np.ndarray]:
-        """Up to `wanted` (N,) distinct worlds, from `tried` (N,) hands for each seat.
+        """Draw up to `wanted` (N,) distinct worlds, from `tried` (N,) hands for each seat.
 
         A position may get none. It also returns the posterior (N, players, K) of the styles.
         """
@@ -115,7 +115,7 @@ class Posterior:
         return WeightedWorlds(engine, samples), styles
 
     def _propose(self, tried: np.ndarray) -> Particles:
-        """Particles for the seats that draw apart."""
+        """Propose particles for the seats that draw apart."""
         rows, seats = self.apart.nonzero()
         chairs = rows * self.players + seats
         proposal = (self.by_chance * self.leaning)[chairs]
@@ -136,11 +136,11 @@ class Posterior:
     def _product(
         self, factors: np.ndarray, chairs: np.ndarray | int, cards: np.ndarray
     ) -> np.ndarray:
-        """Each hand's product (P,) over its kinds, of factors that are shaped like the prior."""
+        """Multiply for each hand (P,) its kinds' factors, which are shaped like the prior."""
         return factors[chairs, np.arange(factors.shape[1]), self.faces.counts(cards)].prod(axis=1)
 
     def _fit(self, row: int, particles: Particles, count: int) -> Deals:
-        """The deals that the hands which were drawn apart make together."""
+        """Return the deals that the hands which were drawn apart make together."""
         deals = Deals(
             self.own[row] * np.eye(1, self.players, dtype=int), self.unseen[[row]], np.ones(1)
         )
@@ -155,7 +155,7 @@ class Posterior:
         return deals
 
     def _draw_late(self, row: int, seat: int, deals: Deals, count: int) -> tuple[Deals, Particles]:
-        """About `count` deals in which this seat has drawn too, and its hands in them."""
+        """Return about `count` deals in which this seat has drawn too, and its hands in them."""
         chair, (parents, weights) = row * self.players + seat, self._thin(PARENTS, deals.weights)
         # Each card goes to this seat or to a later one, by the odds that each of them holds it.
         factors = (self.by_chance * self.leaning)[row * self.players :][: self.players] + 1e-12
@@ -177,7 +177,7 @@ class Posterior:
         return deals.with_hands(parents[which], seat, cards, weights), its
 
     def _leave_over(self, row: int, deals: Deals, count: int) -> tuple[Deals, Particles]:
-        """The whole deals, and up to `count` of the hands that they leave to the last seat."""
+        """Return the whole deals, and up to `count` of the hands left to the last seat."""
         (hands, rest, weights), last = deals, self.last[row]
         chair, (cards, which) = row * self.players + last, np.unique(rest, return_inverse=True)
         if last:
@@ -223,7 +223,7 @@ class Posterior:
         return filtered
 
     def _thin(self, count: int, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """At most `count` rows in their order, with new weights that keep every sum unbiased."""
+        """Keep at most `count` rows in order, with new weights that leave every sum unbiased."""
         rows = weights.nonzero()[0]
         if len(rows) <= count:
             return rows, weights[rows]
@@ -234,7 +234,7 @@ class Posterior:
     def _choose(
         self, row: int, deals: Deals, filtered: list[Particles], count: int, styles: np.ndarray
     ) -> Sample:
-        """Some of the deals. What all of them say of the `styles` (players, K) is written there."""
+        """Choose some deals, and write what all of them say into `styles` (players, K)."""
         rows, noise = deals.weights.nonzero()[0], 0.0
         weights = deals.weights[rows] / deals.weights[rows].sum()
         for seat, particles in itertools.product(range(1, self.players), filtered):

@@ -47,7 +47,7 @@ def sample_worlds(
     hands_left: ArrayLike | None = None,
     **options: Any,
 ) -> Engine:
-    """An engine with `worlds` games for each observation; game `i * worlds + w` is from row `i`.
+    """Sample an engine of `worlds` games an observation; game `i * worlds + w` is from row `i`.
 
     The observer is player 0, and the others follow in turn order. Every way of dealing the unseen
     cards that the observer cannot rule out is equally likely. Where moves name no suits, suits
@@ -143,14 +143,14 @@ def _check_rules(seen: Seen, rules: Rules) -> None:
 
 
 def hands_shown(seen: Seen) -> np.ndarray:
-    """The hands left (N,). Only version 2 can show more than 127."""
+    """Return the hands left (N,). Only version 2 can show more than 127."""
     if seen.encoding.version == 2:
         return seen.exact("exact_hands_left")[:, 0]
     return seen.number("hands_left")
 
 
 def least_scores(seen: Seen, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest scores (N, players) that fit the observations, and whether each is the true one.
+    """Return the lowest scores (N, players) that fit the observations, and which are exact.
 
     No entry goes above 127, but version 1 also shows the points that are missing to the target.
     """
@@ -169,7 +169,7 @@ def least_scores(seen: Seen, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
 def match_standing(
     seen: Seen, rules: Rules, scores: ArrayLike | None, hands_left: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The true scores (N, players) and hands left (N,): as given, or as the observations show."""
+    """Return the true scores (N, players) and hands left (N,), as given or as observed."""
     least, certain = least_scores(seen, rules)
     shown, limit = seen.number("hands_left"), rules.max_hands or 0
     if scores is None and certain.all():

@@ -24,7 +24,7 @@ class Sample(NamedTuple):
 def priority_sample(
     weights: np.ndarray, count: int, noise: float, rng: np.random.Generator
 ) -> Sample:
-    """Up to `count` rows without replacement, by Duffield, Lund and Thorup's priority sampling."""
+    """Draw up to `count` distinct rows, by Duffield, Lund and Thorup's priority sampling."""
     priorities = weights / (1 - rng.random(len(weights)))
     order = priorities.argsort()[::-1][: min(count + 1, np.count_nonzero(weights))]
     thresholds = np.append(priorities[order], 0)[1 : count + 1]
@@ -51,7 +51,7 @@ class WeightedWorlds:
     def of(
         cls, engine: Engine, positions: int, weights: ArrayLike | None = None
     ) -> "WeightedWorlds":
-        """The worlds of an engine with equally many for each position, and their weights (N, W)."""
+        """Wrap an engine with equally many worlds for each position, and their weights (N, W)."""
         shape = positions, engine.num_games // positions
         shares = np.ones(shape) if weights is None else np.asarray(weights, float)
         if shares.shape != shape or not (np.isfinite(shares) & (shares >= 0)).all():
@@ -62,7 +62,7 @@ class WeightedWorlds:
         return cls(engine, [Sample(np.arange(shape[1]), row, 0 * row, row @ row) for row in shares])
 
     def first(self, rows: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The padded weights (R, K) and the noise (R,) of these positions' first worlds."""
+        """Return the padded weights (R, K) and the noise (R,) of these positions' first worlds."""
         own = self._weights[rows] * (np.arange(self._weights.shape[1]) < counts[:, None])
         weights = np.maximum(own, self._thresholds[rows, counts - 1, None]) * (own > 0)
         weights = np.divide(weights, total := weights.sum(axis=1, keepdims=True))
@@ -71,7 +71,7 @@ class WeightedWorlds:
     def for_rollouts(
         self, wanted: np.ndarray, by_chance: np.ndarray, rng: np.random.Generator
     ) -> "WeightedWorlds":
-        """Up to `wanted` (N,) of them, and fewer where their own noise would drown the rest.
+        """Keep up to `wanted` (N,) worlds, and fewer where their own noise would drown the rest.
 
         As far as the rollouts are random, from 0 to 1 in `by_chance` (N,), a likely world is worth
         several of them, and so it is repeated.

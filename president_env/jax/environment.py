@@ -54,7 +54,7 @@ class State(Picklable):
     words: Words
 
     def replace(self, **changes: Any) -> "State":
-        """A copy with these fields changed.
+        """Return a copy with these fields changed.
 
         Pgx's `auto_reset` moves a match's last `rewards` and `terminated` into a new state. So
         where both are given, `hand_ended` follows `terminated` unless it is given too.
@@ -102,11 +102,11 @@ class Env:
         return functools.partial(make, **self._settings), (self.rules,)
 
     def init(self, key: jax.Array) -> State:
-        """A new match, with all its deals fixed by this random key."""
+        """Start a new match, with all its deals fixed by this random key."""
         return self._init(jax.random.bits(key, (2,), jnp.uint32))
 
     def init_from_seed(self, seed: Any, game: Any = 0) -> State:
-        """The match that `Engine(n, seed=seed)` deals to this game. Its restarts follow too."""
+        """Start the match that `Engine(n, seed=seed)` deals to this game, and its restarts."""
         if not isinstance(seed, jax.Array):
             seed = seed_word(check_seed(seed))
         if not isinstance(game, jax.Array):
@@ -114,7 +114,7 @@ class Env:
         return self._from_seed(_halves(seed), _halves(game))
 
     def from_engine(self, engine: Engine) -> State:
-        """A batch of states: an engine's games, where they stand and with the deals to come.
+        """Return an engine's games as a batch of states, as they stand and with their deals.
 
         So anything that an engine can reach is a start: a deal of your own, the middle of a hand,
         or sampled worlds. Call it outside `jit`.
@@ -142,17 +142,17 @@ class Env:
         return self._step(self._own(state), action, state.terminated, state.truncated)
 
     def observe(self, state: State, player_id: Any = None) -> jax.Array:
-        """What a player sees; by default, whoever acts."""
+        """Return what a player sees; by default, whoever acts."""
         return self._observe(self._own(state), self._player(state, player_id))
 
     def history(self, state: State, player_id: Any = None) -> jax.Array:
-        """The hand so far, as `Engine.history` gives it. Needs `history=True`."""
+        """Return the hand so far, as `Engine.history` gives it. This needs `history=True`."""
         if not self._backend.t.log_size:
             raise PresidentError("This environment records no history: make it with history=True.")
         return self._history(self._own(state), self._player(state, player_id))
 
     def hidden(self, state: State, player_id: Any = None) -> jax.Array:
-        """All hands by seat from a player's, as a row of `Engine.hidden`. Privileged."""
+        """Return a row of `Engine.hidden`: all hands by seat from a player's. It is privileged."""
         return self._hidden(self._own(state), self._player(state, player_id))
 
     def _own(self, state: State) -> Words:
@@ -213,7 +213,7 @@ class Env:
 
 
 def _halves(number: Any) -> Any:
-    """64 bits as two uint32, which pass through a 32-bit program."""
+    """Split 64 bits into two uint32, which pass through a 32-bit program."""
     if isinstance(number, jax.Array):
         high = number >> 32 if number.dtype.itemsize == 8 else number * 0
         return jnp.stack([number, high]).astype(jnp.uint32)
@@ -236,7 +236,7 @@ def make(
     position: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Env:
-    """An environment. The arguments are those of `Engine`, but a finished match stays finished.
+    """Make an environment. It takes `Engine`'s arguments, but a finished match stays finished.
 
     With `autoreset` it restarts within the step, which costs far less than `init` at every step.
     Every match starts from `position`, which is what `Engine.reset` takes as its options.

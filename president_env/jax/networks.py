@@ -23,7 +23,7 @@ from president_env.options import RulesLike
 def network_inputs(
     maker: Featurizer,
 ) -> Callable[[jax.Array, jax.Array], tuple[jax.Array, jax.Array]]:
-    """What `pe.network_inputs(...)` does, for one observation and mask: its inputs and slots."""
+    """Return `pe.network_inputs(...)` as a function of one observation and mask."""
     featurize = per_game(functools.partial(_featurize, maker))
 
     def checked(observation: jax.Array, mask: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -34,7 +34,7 @@ def network_inputs(
 
 
 def _featurize(featurizer: Featurizer, observations: Any, masks: Any) -> tuple[Any, Any]:
-    """The inputs (N, inputs) and slots (N, A, k) of a traced batch, for illegal actions too."""
+    """Return a traced batch's inputs (N, inputs) and slots (N, A, k), for illegal actions too."""
     encoding, description, games = featurizer.encoding, featurizer.description, len(masks)
     observations, masks = observations.astype(jnp.int8), masks.astype(jnp.int8)
     inputs = cut_columns(featurizer.columns, observations, jnp)
@@ -69,7 +69,7 @@ def _check_shapes(encoding: Encoding, observation: jax.Array, mask: jax.Array) -
 def load_agent(
     agent: AgentLike, rules: RulesLike | None = None, *, version: int | None = None, **options: Any
 ) -> Callable[[jax.Array, jax.Array], jax.Array]:
-    """A champion, the generalist or a checkpoint, as a function of one observation and mask.
+    """Load a champion, the generalist or a checkpoint as a function of an observation and mask.
 
     It returns a logit for each action, and -inf for an illegal one. Unless it samples, the agent
     plays their `argmax`. The arguments are those of `make_agent`.

@@ -17,7 +17,7 @@ RELEASED = first_release.NAMES | second_release.NAMES
 
 
 def upgrade(thing: object, old: Stored) -> Stored:
-    """Today's state for an object that an earlier release pickled."""
+    """Return today's state for an object that an earlier release pickled."""
     if isinstance(thing, PresidentAEC) and "_seed" in old:
         return first_release.upgrade_aec(old)
     return second_release.upgrade(thing, old)
@@ -29,7 +29,7 @@ class _Loader(importlib.abc.Loader):
 
 
 def spec_of(name: str) -> ModuleSpec | None:
-    """How to import a module of an earlier release, or None if there was no such module."""
+    """Return how to import a module of an earlier release, or None if there was no such module."""
     known = name.removeprefix("president_env.") in RELEASED
     return ModuleSpec(name, _Loader(), is_package=True) if known else None
 

@@ -54,7 +54,7 @@ def _engine(tables: Old, seed: int | None = None) -> Engine:
 
 
 def _game(old: Old) -> ShownGame:
-    """A game that kept its moves and no events. It plays them again."""
+    """Rebuild a game that kept its moves and no events, by playing them again."""
     tables, origin = vars(old["_tables"]), old["_origin"]
     if origin is None:
         return ShownGame(Match(_engine(tables)))
@@ -107,7 +107,7 @@ def _neural(old: Old) -> NeuralAgent:
 
 
 def _becoming(convert: Callable[[Old], object]) -> type:
-    """A stand-in for an old class. Given its state, an instance turns into today's object."""
+    """Make a stand-in for an old class. Given its state, an instance becomes today's object."""
 
     def set_state(instance: Any, old: Old) -> None:
         new = convert(old)

@@ -31,7 +31,7 @@ def featurizer(
 
 
 def upgrade(thing: object, old: Stored) -> Stored:
-    """Today's state for an object that was pickled as a dict, which was mostly its attributes."""
+    """Return today's state for an object that was pickled as a dict, mostly of its attributes."""
     if isinstance(thing, BuiltIn | Engine | Checkpoint | Featurizer):
         return _agent(thing, old) if not old.pop("format_version", None) else _versioned(thing, old)
     if isinstance(thing, Match):

@@ -18,7 +18,7 @@ _ADDED = ("to_beat", "locked", "passes", "opener", "laid")
 
 
 def upgrade_fields(fields: dict[str, np.ndarray], suits: bool) -> dict[str, np.ndarray]:
-    """An engine's fields by name."""
+    """Upgrade an engine's fields by name."""
     fields = dict(fields)
     fields["game.to_beat"] = actions_showing(fields.pop("game.top_face"), suits)
     if suits:
@@ -31,7 +31,7 @@ def upgrade_fields(fields: dict[str, np.ndarray], suits: bool) -> dict[str, np.n
 
 
 def upgrade_events(words: np.ndarray, suits: bool) -> np.ndarray:
-    """The same events, of any shape, with today's details."""
+    """Return the same events, of any shape, with today's details."""
     return np.vectorize(functools.partial(_event, suits), [words.dtype])(words)
 
 
@@ -53,7 +53,7 @@ def _event(suits: bool, word: int) -> int:
 
 
 def upgrade_words(words: "Words", players: int, suits: bool) -> "Words":
-    """The blocks of a JAX state, which may have any leading axes."""
+    """Upgrade the blocks of a JAX state, which may have any leading axes."""
     import jax
 
     from president_env.backends.jax_state import Layout

@@ -57,7 +57,7 @@ class Checkpoint(Picklable):
         return self.featurizer.name in ("general", "suited")
 
     def for_rules(self, rules: Rules) -> "Checkpoint":
-        """The same network at another table, which must have its spaces unless it is general."""
+        """Return the network at another table, which must have its spaces unless it is general."""
         fits = self.version in versions_for(rules)
         theirs, ours = self.featurizer.encoding, encoding_of(rules, self.version if fits else None)
         if ours.spaces != theirs.spaces and not (self.general and fits):
@@ -69,7 +69,7 @@ class Checkpoint(Picklable):
         return replace(self, featurizer=self.featurizer.for_rules(rules))
 
     def check(self) -> None:
-        """Raises ValueError with a cause that follows the name of a file."""
+        """Raise ValueError for any fault, with a cause that follows the name of a file."""
         featurizer, columns = self.featurizer, self.featurizer.columns
         if columns.dtype != np.int16 or columns.shape[1:] != (4,):
             raise ValueError("its inputs are not a table of four columns")

@@ -19,7 +19,7 @@ NO_COLUMNS = np.zeros((0, 4), np.int16)
 
 
 def choose_columns(rules: Rules, version: int, history: bool, scores: bool = False) -> np.ndarray:
-    """The inputs for these rules, as rows of (column, bits, low, high).
+    """Return the inputs for these rules, as rows of (column, bits, low, high).
 
     With `history`, they include what each other seat has played and passed on, and with `scores`
     the state of the match.
@@ -59,7 +59,7 @@ def choose_columns(rules: Rules, version: int, history: bool, scores: bool = Fal
 
 
 def cut_columns(columns: np.ndarray, observations: np.ndarray, xp: ModuleType = np) -> np.ndarray:
-    """The inputs (N, columns) of a batch, as int8. `xp` is numpy or `jax.numpy`."""
+    """Return the inputs (N, columns) of a batch, as int8. `xp` is numpy or `jax.numpy`."""
     bits, low, high = np.ascontiguousarray(columns[:, 1:].T, np.int8)
     inputs = observations.take(columns[:, 0], axis=1)
     inputs &= bits

@@ -40,15 +40,15 @@ class Features(NamedTuple):
     actions: np.ndarray  # (M,)
 
     def rows(self) -> np.ndarray:
-        """The position of each move, shape (M,)."""
+        """Return the position of each move, shape (M,)."""
         return np.arange(len(self.counts)).repeat(self.counts)
 
     def starts(self) -> np.ndarray:
-        """The first move of each position, shape (N,)."""
+        """Return the first move of each position, shape (N,)."""
         return self.counts.cumsum() - self.counts
 
     def places(self) -> np.ndarray:
-        """The place of each move in its position's list, shape (M,)."""
+        """Return the place of each move in its position's list, shape (M,)."""
         return np.arange(len(self.actions)) - self.starts().repeat(self.counts)
 
     def take(self, rows: np.ndarray) -> "Features":
@@ -59,7 +59,7 @@ class Features(NamedTuple):
         return Features(self.inputs.take(rows, axis=0), counts, slots, actions)
 
     def logits(self, outputs: np.ndarray, legal: np.ndarray) -> np.ndarray:
-        """The logits from a network's outputs (N, outputs), shaped like the masks or the lists.
+        """Return the logits from a network's outputs (N, outputs), shaped like `legal`.
 
         Where those have no legal move, the logit is -inf.
         """
@@ -68,12 +68,12 @@ class Features(NamedTuple):
         return logits
 
     def cells(self, legal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The row (M,) and the column (M,) of each move in the masks or the lists."""
+        """Return the row (M,) and the column (M,) of each move in the masks or the lists."""
         return self.rows(), self.places() if are_lists(legal) else self.actions
 
 
 class Featurizer(Picklable):
-    """Turns observations into a network's inputs, and says which outputs score each move.
+    """A function from observations to a network's inputs, and to the outputs that score each move.
 
     Attributes:
         name: "columns" only cuts numbers from the observation, and each action has one output.
@@ -102,7 +102,7 @@ class Featurizer(Picklable):
         return Featurizer(self.name, rules, self.version, self.columns)
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """The inputs (N, inputs), and slots (N, A, k) into the outputs.
+        """Return the inputs (N, inputs), and slots (N, A, k) into the outputs.
 
         A legal action's logit is the sum of the outputs at its k slots.
         """
@@ -114,7 +114,7 @@ class Featurizer(Picklable):
     def listed(
         self, observations: ArrayLike, legal_actions: ArrayLike
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The inputs (N, inputs), and slots (M, k) for the M moves of `Engine.legal_actions`.
+        """Return the inputs (N, inputs), and slots (M, k) for the moves of `Engine.legal_actions`.
 
         The moves are in the order of `legal_actions[legal_actions >= 0]`. In version 2 this is
         hundreds of times less work than slots for every action.
@@ -137,18 +137,18 @@ class Featurizer(Picklable):
 
 
 def set_masks(featurizer: Featurizer, masks: np.ndarray, xp: ModuleType = np) -> np.ndarray:
-    """The masks as "strength" takes them, which is without suits. No other featurizer reads any."""
+    """Return the masks without suits, as "strength" takes them. No other featurizer reads any."""
     named_suits = featurizer.encoding.suits and featurizer.name == "strength"
     return masks_of_sets(masks, xp) if named_suits else masks
 
 
 def compiled_for(rows: int) -> bool:
-    """Whether such a batch goes to machine code. A hint is given before numba could load."""
+    """Return whether such a batch goes to machine code. A hint comes before numba could load."""
     return (rows > 32 or "numba" in sys.modules) and runs_on_numba("auto")
 
 
 def featurize(featurizer: Featurizer, observations: np.ndarray, legal: np.ndarray) -> Features:
-    """The features of a checked batch, from its masks or its lists. They go to compiled code."""
+    """Return the features of a checked batch, from its masks or its lists, for compiled code."""
     encoding, description = featurizer.encoding, featurizer.description
     rows, actions = pairs = Pairs.of(legal)
     counts, first = np.bincount(rows, minlength=len(legal)), len(featurizer.columns)
@@ -191,7 +191,7 @@ def featurize(featurizer: Featurizer, observations: np.ndarray, legal: np.ndarra
 
 
 def featurizer_name(by_strength: bool, version: int) -> str:
-    """The featurizer that a stored checkpoint means."""
+    """Return the featurizer that a stored checkpoint means."""
     return ("strength", "general", "suited")[version] if by_strength else "columns"
 
 
@@ -203,7 +203,7 @@ def network_inputs(
     version: int | None = None,
     **options: Any,
 ) -> Featurizer:
-    """The featurizer of our self-play networks, for a network of your own.
+    """Return the featurizer of our self-play networks, for a network of your own.
 
     It describes cards by their strength, which is much easier to learn from than the observation.
 

@@ -10,7 +10,7 @@ Layers: TypeAlias = Sequence[tuple[np.ndarray, np.ndarray]]  # weight (outputs, 
 
 
 def forward(layers: Layers, inputs: np.ndarray, xp: ModuleType = np) -> np.ndarray:
-    """The outputs (..., outputs) of dense layers with ReLU between them.
+    """Return the outputs (..., outputs) of dense layers with ReLU between them.
 
     `xp` is numpy or `jax.numpy`.
     """
@@ -22,7 +22,7 @@ def forward(layers: Layers, inputs: np.ndarray, xp: ModuleType = np) -> np.ndarr
 
 
 def for_playing(layers: Layers) -> Layers:
-    """The same layers as float32, laid out in memory as numpy multiplies them fastest.
+    """Return the layers as float32, laid out in memory as numpy multiplies them fastest.
 
     They are read-only, because compiled code plays from a copy that would not see a change.
     """

@@ -46,7 +46,7 @@ def outputs(encoding: Encoding) -> int:
 
 
 def _marks(*edges: int) -> np.ndarray:
-    """A word for each count up to 255, with a bit for each edge that the count reaches."""
+    """Return a word for each count up to 255, with a bit for each edge that the count reaches."""
     return np.array([(1 << sum(n >= e for e in edges)) - 1 for n in range(256)], np.int64)
 
 
@@ -121,7 +121,7 @@ def read_facts(
 
 @portable
 def _grades(facts: Facts, rank: Ints, spare: Ints) -> tuple[Ints, Ints]:
-    """The grades of a set of `spare + 1` cards, by the ways to lay one above it and below it."""
+    """Grade a set of `spare + 1` cards, by the ways to lay one above it and below it."""
     ways = facts.unseen >> spare & (15 >> spare) * SINGLES
     over = card_count(ways >> 4 * rank + 4) + facts.unseen_jokers * (rank < JOKER)
     return lookup(_GRADE, over), lookup(_GRADE, card_count(ways & (1 << 4 * rank) - 1))
@@ -191,7 +191,7 @@ def _put_hand(facts: Facts, out: Rows, i: Games) -> int:
 
 @portable
 def _put_table(at: Starts, rows: np.ndarray, i: Games, out: Rows, done: int, unseen: Ints) -> int:
-    """The options that are numbers, and who is near the end of their hand."""
+    """Write the options that are numbers, and who is near the end of their hand."""
     shortest, following, preceding, owner, still_in = (
         unseen * 0 + 54,
         unseen * 0,
@@ -267,7 +267,7 @@ def _put_seats(facts: Facts, at: Starts, rows: np.ndarray, i: Games, out: Rows, 
 
 @functools.cache
 def move_codes(encoding: Encoding) -> np.ndarray:
-    """A code (A,) for each action: its set, jokers and best suit, or else its own output."""
+    """Return a code (A,) for each action: its set, jokers and best suit, or else its own output."""
 
     codes = [
         _NO_CARDS + (move.kind == "decree") + move.decree
@@ -280,7 +280,7 @@ def move_codes(encoding: Encoding) -> np.ndarray:
 
 @portable
 def write_slots(facts: Facts, code: Ints, slots: Rows, row: Games) -> None:
-    """The outputs that add up to a move's logit. Moves that are alike share them."""
+    """Write the outputs that add up to a move's logit. Moves that are alike share them."""
     set_, jokers, cards = code & 63, code >> 8 & 3, code & 255 < _NO_CARDS
     true_rank, spare = (set_ >> 2) * cards, set_ & 3
     rank = where(facts.mirrored, 12 - true_rank, true_rank + (facts.shift >> 2))
@@ -316,6 +316,6 @@ def write_slots(facts: Facts, code: Ints, slots: Rows, row: Games) -> None:
 
 
 def ranks_by_strength(mirrored: np.ndarray, ranks: int) -> np.ndarray:
-    """The true rank (N, 14) at each place of the order of strength that is used here."""
+    """Return the true rank (N, 14) at each place of the order of strength that is used here."""
     usual, turned = np.r_[np.roll(np.arange(13), 13 - ranks), JOKER], np.r_[12:-1:-1, JOKER]
     return np.stack([usual, turned]).take(mirrored, axis=0)

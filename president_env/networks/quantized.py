@@ -37,7 +37,7 @@ class QuantizedNetwork:
         self.weights, self.shapes = packed(scaled, np.int16)
 
     def logits(self, features: Features) -> np.ndarray:
-        """The logit (M,) of each legal move. Like rows are quicker in a run."""
+        """Return the logit (M,) of each legal move. Like rows are quicker in a run."""
         inputs, counts, slots, _ = features
         logits = np.empty(len(slots), np.float32)
         work = np.zeros((5, self.shapes.max() + LANES), np.int16)

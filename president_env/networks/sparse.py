@@ -67,7 +67,7 @@ class SparseNetwork:
         self._due = 2048  # positions until it looks again
 
     def logits(self, inputs: np.ndarray, counts: np.ndarray, slots: np.ndarray) -> np.ndarray:
-        """The logit (M,) of each legal move, from features that fit the layers."""
+        """Return the logit (M,) of each legal move, from features that fit the layers."""
         self._due -= len(inputs)
         if self._due < 0 and len(inputs) >= BLOCK:
             self._centre((inputs[: 2 * BLOCK] == 1).mean(axis=0) > 0.5)
@@ -89,7 +89,7 @@ class SparseNetwork:
 
 
 def packed(layers: Layers, dtype: type) -> tuple[np.ndarray, np.ndarray]:
-    """All the weights end to end, and each layer's padded inputs and outputs (layers, 2).
+    """Return the weights end to end, and each layer's padded inputs and outputs (layers, 2).
 
     A layer is its bias, and then strips of its columns, each with a row for every input.
     """
@@ -117,7 +117,7 @@ def _lanes(builder: Builder, address: Value, count: int) -> Value:
 
 @intrinsic
 def list_nonzero(_: object, x: Type, width: Type, bits: Type, listed: Type) -> Lowering:
-    """Writes their places, eight at a time and with no branch to mispredict. Returns how many."""
+    """List the places of nonzero entries, eight at a time with no branch, and return how many."""
 
     def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         def at(nth: int, index: Value) -> Value:
@@ -141,7 +141,7 @@ def list_nonzero(_: object, x: Type, width: Type, bits: Type, listed: Type) -> L
 
 @intrinsic
 def _dot(_: object, a: Type, b: Type, width: Type) -> Lowering:
-    """The dot product of their first `width` entries, a multiple of LANES, summed in any order."""
+    """Return the dot product of `width` entries, a multiple of LANES, summed in any order."""
 
     def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         def load(nth: int, index: Value) -> Value:
@@ -172,7 +172,7 @@ def _add_product(builder: Builder, product: str, total: Value, row: Value, facto
 
 
 def strip_adder(product: Literal["float", "low", "high"]) -> Any:
-    """A compiled function that adds the listed inputs' weights to one strip of a layer's sums.
+    """Make a compiled function that adds the listed inputs' weights to a strip of a layer's sums.
 
     It takes the arrays (x, weights, listed, sums), and then the numbers: where the layer starts,
     its height and width, the strip's first column, and how many inputs are listed. `product` is of
@@ -240,7 +240,11 @@ def _score(
     slots: Int16Rows,
     logits: Floats,
 ) -> None:
-    """`units`, `sums` and `listed` are room for a block. A list's last entry is its length."""
+    """Write the logits (M,).
+
+    `units`, `sums` and `listed` are room for a block of positions. The last entry of a row of
+    `listed` is its length.
+    """
     move, last = 0, listed.shape[1] - 1
     for done in range(0, len(inputs), BLOCK):
         rows, start = min(BLOCK, len(inputs) - done), 0

@@ -41,7 +41,7 @@ _SPLITS = np.array([0, 4, 7, 9])  # by a set's size: where its numbers of cards 
 
 
 def outputs(encoding: Encoding) -> int:
-    """Each action has an output of its own, and the shared ones follow."""
+    """Count the outputs. Each action has one of its own, and the shared ones follow."""
     return encoding.actions + _NO_SET + 1
 
 
@@ -80,7 +80,7 @@ def read_facts(
 
 @portable
 def _grades(facts: Facts, rank: Ints, spare: Ints) -> tuple[Ints, Ints]:
-    """The grades of a set of `spare + 1` cards, by the ways to lay one above it and below it."""
+    """Grade a set of `spare + 1` cards, by the ways to lay one above it and below it."""
     ways = (facts.unseen >> spare & (15 >> spare) * SINGLES) * (facts.longest > spare)
     over, under = card_count(ways >> 4 * rank + 4), card_count(ways & (1 << 4 * rank) - 1)
     return lookup(_GRADE, over), lookup(_GRADE, under)
@@ -122,7 +122,7 @@ def write_inputs(
 
 @functools.cache
 def move_codes(encoding: Encoding) -> np.ndarray:
-    """A code (A,) for each action, a byte each: its set or else 52, its number, and A."""
+    """Return a code (A,) for each action, a byte each: its set or else 52, its number, and A."""
     moves = encoding.moves
     sets = [52 if move.set is None else move.set for move in moves]
     return np.array(sets) | np.arange(len(moves)) << 8 | len(moves) << 16

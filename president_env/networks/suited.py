@@ -94,7 +94,7 @@ class Facts(NamedTuple):
 
 @portable
 def _plays(cards: Ints, runs: Ints, sure: Ints) -> tuple[Ints, Ints]:
-    """How many plays these cards take with `runs` as sequences, and how many can be beaten."""
+    """Count the plays that these cards take with `runs` as sequences, and the beatable ones."""
     sets, sequences = sets_in(cards ^ runs), card_count(runs & ~(runs << 4))
     whole = sets & ~(sets >> 1 & 7 * SINGLES)
     return card_count(whole) + sequences, card_count(whole & ~sure) + sequences
@@ -199,13 +199,13 @@ def write_inputs(
 
 @functools.cache
 def move_codes(encoding: Encoding) -> np.ndarray:
-    """A code (A,) for each action, which here is the action itself."""
+    """Return a code (A,) for each action, which here is the action itself."""
     return np.arange(encoding.actions, dtype=np.int64)
 
 
 @portable
 def _answers(cards: Ints, sets: Ints, suits: Ints, length: Ints, size: Ints, locks: Bools) -> Ints:
-    """A bit, at its lowest rank, for each play of this kind that `cards` and their `sets` make."""
+    """Return a bit, at its lowest rank, for each play of this kind in `cards` and their `sets`."""
     spare = at_most(size, 4) - 1
     in_suits = SINGLES & ~whole_ranks(~cards & suits * SINGLES)
     of_a_rank = where(locks, in_suits, sets >> spare & (15 >> spare) * SINGLES)

@@ -18,7 +18,7 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 def url_of(host: str, port: object) -> str:
-    """A browser cannot open 0.0.0.0, which means all of this machine's addresses."""
+    """Return the URL to open. A browser cannot open 0.0.0.0, which means all local addresses."""
     address = _address(host)
     if address and address.is_unspecified:
         host = "::1" if address.version == 6 else "127.0.0.1"
@@ -26,7 +26,7 @@ def url_of(host: str, port: object) -> str:
 
 
 def answers_to(host: str, header: str) -> bool:
-    """Any other name could be a site that has pointed itself at this machine."""
+    """Return whether a request names this server. Another name could be a site that points here."""
     try:
         name, host = urlsplit(f"//{header}").hostname or "", clean_host(host)
     except ValueError:

@@ -38,7 +38,7 @@ def advise(
     revolution: bool | None = None,
     locked: bool = False,
 ) -> Advice:
-    """An agent's probability for each move, and what was assumed about the position.
+    """Return an agent's probability for each move, and what was assumed about the position.
 
     `cards` are the others' hand sizes in turn order; number `by` of them laid `beat`.
 
@@ -140,7 +140,7 @@ def _deck(rules: Rules) -> list[int]:
 
 
 def _deal_sizes(rules: Rules) -> np.ndarray:
-    """The sizes (players,) of the hands as they are dealt, largest first (D2, H12)."""
+    """Return the sizes (players,) of the hands as they are dealt, largest first (D2, H12)."""
     dealt = rules.players * rules.hand_size if rules.hand_size else deck_size(rules)
     return np.array([len(hand) for hand in np.array_split(range(dealt), rules.players)])
 
@@ -158,7 +158,7 @@ def _check_sizes(rules: Rules, held: np.ndarray) -> None:
 def _likely_sizes(
     rules: Rules, own: int, laid: np.ndarray, left: int, told_played: bool
 ) -> list[int]:
-    """Even sizes for the others' hands: all that is left if possible, or else like ours."""
+    """Guess even sizes for the others' hands: all that is left if possible, or else like ours."""
     dealt = _deal_sizes(rules)
     room = (dealt[1:] if own > dealt[-1] else dealt[:-1]) - laid[1:]
     total = left if told_played and left <= room.sum() else min(left, own * len(room), room.sum())
@@ -176,7 +176,7 @@ def _check_revolution(rules: Rules, own: list[int], top: list[int]) -> None:
 
 
 def _take_cards(rules: Rules, *texts: str | list[str]) -> list[list[int]]:
-    """The cards of each text. Those typed without a suit get one that is free."""
+    """Return the cards of each text. Those typed without a suit get one that is free."""
     typed = [split_cards(text) for text in texts]
     named = [4 * rank + suit for cards in typed for rank, suit in cards if suit is not None]
     if twice := [card for card in set(named) if named.count(card) > 1]:

@@ -63,7 +63,7 @@ def describe_lobby(
 
 
 def fitting_opponents(agents: Sequence[str], rules: Rules) -> dict[str, Any]:
-    """The numbers of the agents that can sit at this table, and of the one to suggest."""
+    """Return the numbers of the agents that can sit at this table, and of the one to suggest."""
     fitting = [number for number, name in enumerate(agents) if _fits(name, rules)]
     best = [n for n in fitting if agents[n] not in OPPONENTS or agents[n] == best_network(rules)]
     return {"fitting": fitting, "suggested": next(iter(best or fitting), None)}
@@ -82,7 +82,7 @@ def _spelt(rules: Rules) -> dict[str, str]:
 
 
 def _described(option: str) -> dict[str, Any]:
-    """An option for the lobby: its name, and words and a line for each of its values."""
+    """Return an option for the lobby: its name, and words and a line for each of its values."""
     about = OPTION_WORDS.get(option, ("", ""))[1] or SENTENCES.get((option, True), "")
     values = [
         [
@@ -96,7 +96,7 @@ def _described(option: str) -> dict[str, Any]:
 
 
 def in_players_words(message: str) -> str:
-    """An error's message, without the options' own names and the rules' numbers."""
+    """Return an error's message, without the options' own names and the rules' numbers."""
 
     def words(found: re.Match[str]) -> str:
         if found[1] not in OPTIONS:

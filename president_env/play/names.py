@@ -14,14 +14,14 @@ def short_names(names: Sequence[str]) -> list[str]:
 
 
 def _last_part(name: str) -> str:
-    """A long name's file, folder or class, without options."""
+    """Return a long name's file, folder or class, without options."""
     if len(name) <= LONGEST:
         return name
     return re.split(r"[/\\:]", name.partition("[")[0].rstrip("/\\"))[-1] or name
 
 
 def _cut(text: str, others: set[str]) -> str:
-    """From the word in which it differs from the name most like it, or else its end."""
+    """Cut a name from the word where it differs from the one most like it, or else to its end."""
     if len(text) <= LONGEST:
         return text
     starts = (text[:end] for end in range(min(len(text), 500), 0, -1))

@@ -27,7 +27,7 @@ GIF = FileKind("a GIF", rb"GIF8")
 
 
 def by_cards(moves: Sequence[tuple[str, float]]) -> list[tuple[str, float]]:
-    """Ranked moves, with all the declarations of a joker counted for the likeliest of them."""
+    """Rank the moves, with all the declarations of a joker counted for the likeliest of them."""
     merged: dict[str, tuple[str, float]] = {}
     for move, probability in moves:
         cards = re.sub("X=.*", "X", move)
@@ -42,7 +42,7 @@ def preferences_line(name: str, moves: Sequence[tuple[str, float]]) -> str:
 
 
 def _turns(record: Record, seer: int | None) -> Iterator[tuple[Narrator, list[Frame], int | None]]:
-    """The frames that lead up to each move, and its action; at the end, None."""
+    """Yield the frames that lead up to each move, and its action; at the end, None."""
     if sum(map(len, record.moves)) > MAX_MOVES:
         raise PresidentError(f"A replay shows at most {MAX_MOVES:,} moves.")
     match = start_of(record)
@@ -62,7 +62,7 @@ def _turns(record: Record, seer: int | None) -> Iterator[tuple[Narrator, list[Fr
 
 
 def record_frames(record: Record, seer: int | None, adviser: Entrant | None) -> list[Frame]:
-    """A record's frames. Those before a move that `seer` can judge have the adviser's `note`."""
+    """Return a record's frames, with the adviser's `note` before moves that `seer` can judge."""
     frames, seating = list[Frame](), None
     for narrator, latest, action in _turns(record, seer):
         frames += latest
@@ -75,7 +75,7 @@ def record_frames(record: Record, seer: int | None, adviser: Entrant | None) -> 
 
 
 def recorded_choices(record: Record, player: int) -> dict[int, list[Choice]]:
-    """A player's choices in a record, by the number of the hand, from 1."""
+    """Return a player's choices in a record, by the number of the hand, from 1."""
     made: dict[int, list[Choice]] = {hand + 1: [] for hand in range(len(record.moves))}
     for narrator, frames, action in _turns(record, player):
         if action is not None and narrator.game.player == player:

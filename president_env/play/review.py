@@ -46,7 +46,7 @@ class Finding(TypedDict):
 
 
 def choice_at(narrator: Narrator, frame: Frame, action: int) -> list[Choice]:
-    """The move that is about to be made, unless it is forced."""
+    """Return the move that is about to be made, unless it is forced."""
     match = narrator.match
     engine, version = match.engine, full_encoding(match.rules).version
     if (mask := engine.action_mask(version=version)[0]).sum() == 1:
@@ -76,7 +76,7 @@ class Coach:
         ]
 
     def review(self, choices: Sequence[Choice]) -> list[Finding]:
-        """The choices that clearly lost the most, costliest first."""
+        """Return the choices that clearly lost the most, costliest first."""
         if not choices:
             return []
         made, rows = np.array([choice.action for choice in choices]), np.arange(len(choices))
@@ -101,13 +101,13 @@ class Coach:
         ][:SHOWN]
 
     def _measure(self, choices: Sequence[Choice], masks: np.ndarray) -> np.ndarray:
-        """The values of these moves and their errors, shape (2, judges, N, A)."""
+        """Return the values of these moves and their errors, shape (2, judges, N, A)."""
         _, _, seen, _, made, scores, hands_left = zip(*choices, strict=True)
         asked = np.array(seen), masks, np.array(made), None, np.array(scores), np.array(hands_left)
         return np.stack([judge.estimates(*asked) for judge in self.judges], axis=1)
 
     def _finding(self, choice: Choice, better: int, values: np.ndarray) -> Finding:
-        """`values` (judges, 2) are of the move and of the better one, or NaN if they are alike."""
+        """Word a finding. `values` (judges, 2) are of the move and the better, or NaN if alike."""
         frame = choice.frame
         done, _ = self._verb_forms(choice.action, frame)
         _, to_do = self._verb_forms(better, frame)
@@ -133,7 +133,7 @@ class Coach:
         }
 
     def _verb_forms(self, action: int, frame: Frame) -> tuple[str, str]:
-        """A move as in "You played 7 7", and as in "to play 7 7"."""
+        """Return a move as in "You played 7 7", and as in "to play 7 7"."""
         words = move_words(move_name(self.encoding, int(action)))
         if words == "pass":
             return "passed", "pass"
@@ -144,7 +144,7 @@ class Coach:
 
 
 def _cards_for(move: Move, hand: list[str]) -> list[str]:
-    """The cards that make a move. Where it names no suits, the first of the hand that fit."""
+    """Return the cards of a move. Where it names no suits, they are the hand's first that fit."""
     if move.suits:
         return card_names(move.cards)
     alike = [card for card in dict.fromkeys(hand) if card[0] == RANK_NAMES[move.rank]]

@@ -38,14 +38,14 @@ def best_agent(rules: Rules) -> Entrant:
 
 
 def opponent(name: str, rules: Rules) -> Entrant:
-    """An opponent for one table. Scripts are quick there on numpy, and wait for no compiler."""
+    """Return an opponent for one table. Scripts are quick there on numpy, and need no compiler."""
     return entrant(
         name, rules, "auto" if name.lower().startswith(("search", "expert")) else "numpy"
     )
 
 
 def ranked_moves(adviser: Seating, game: Game) -> list[tuple[str, float]]:
-    """The legal moves, with the adviser's probability of each, likeliest first."""
+    """Return the legal moves, with the adviser's probability of each, likeliest first."""
     probabilities = adviser.preferences(THE_GAME)[0]
     moves = [(move, float(probabilities[action])) for move, action in game.legal_moves().items()]
     return sorted(moves, key=lambda move: -move[1])
@@ -105,7 +105,7 @@ class Seat:
         return frames
 
     def next_move(self) -> list[Frame]:
-        """One move that the person is waiting for."""
+        """Make one move that the person is waiting for."""
         if (p := self.game.player) == PERSON:
             return self._move(self.game.action("pass"))
         actions = self._seating.ask(THE_GAME, p)
@@ -123,12 +123,12 @@ class Seat:
         return frames
 
     def log(self) -> list[Told]:
-        """The hand so far, as the person saw it."""
+        """Return the hand so far, as the person saw it."""
         names = [player["name"] for player in self.frame["players"]]
         return told(self.narrator.hand, names, PERSON, self.frame["drinking"])
 
     def choices(self) -> list[Offer]:
-        """The person's legal moves."""
+        """Return the person's legal moves."""
         game = self.game
         moves = {} if self.match.over or game.player != PERSON else game.legal_moves()
         return [
@@ -142,7 +142,7 @@ class Seat:
         ]
 
     def _effect(self, action: int) -> str:
-        """What a declared joker leaves for the next player, as far as it matters to the person."""
+        """Say what a declared joker leaves for the next player, if it matters to the person."""
         move = self.match.encoding.moves[action]
         if not move.wild or move.size == self.frame["players"][PERSON]["cards"]:
             return ""

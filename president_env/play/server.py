@@ -80,7 +80,10 @@ class OpenTables:
 def make_app(
     agents: Sequence[str], rules: Rules, host: str = "127.0.0.1", seed: int | None = None
 ) -> flask.Flask:
-    """Requests choose among `agents` by number. With a `seed`, every table gets the same deals."""
+    """Make the web app.
+
+    Requests choose among `agents` by number. With a `seed`, every table gets the same deals.
+    """
     app, tables = flask.Flask(__name__), OpenTables()
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
@@ -152,7 +155,7 @@ def make_app(
 
     @app.post("/api/tables/<table>/next")
     def next_move(table: str) -> Any:
-        """No answer waits for the others' moves. The page asks for those here, one at a time."""
+        """Make one of the others' moves. No answer waits for those, so the page asks for each."""
         with tables.seat(table) as seat:
             _check_step(seat)
             return _state(seat, seat.next_move() if seat.waiting else [seat.frame])

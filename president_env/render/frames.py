@@ -45,7 +45,7 @@ class Told(TypedDict):
 
 
 class Frame(TypedDict):
-    """The browser gets it as JSON. Players are named by their numbers."""
+    """A position to show. The browser gets it as JSON, with players named by their numbers."""
 
     rules: str
     drinking: bool
@@ -71,7 +71,7 @@ class Frame(TypedDict):
 
 
 def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None = None) -> Frame:
-    """The position as player `seer` may see it. With no `seer`, all hands are open."""
+    """Return the position as player `seer` may see it. With no `seer`, all hands are open."""
     game, rules, hands = narrator.game, narrator.game.rules, narrator.hands()
     names = names or [f"player_{p}" for p in range(rules.players)]
     match, drinking, over = narrator.match, is_drinking(rules), game.phase == "over"
@@ -123,7 +123,7 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
 
 
 def _latest_in_trick(events: Sequence[Event]) -> dict[int, str]:
-    """What each player did last since the table was cleared."""
+    """Return what each player did last since the table was cleared."""
     latest: dict[int, str] = {}
     for event in events:
         if event.kind in ("trick", "hand"):
@@ -141,7 +141,7 @@ def _pile(plays: Sequence[Event]) -> list[Play]:
 
 
 def _guessed_pile(narrator: Narrator) -> list[Play]:
-    """Without history a game has no past: show the set to beat in suits that nobody holds."""
+    """Show the set to beat in suits that nobody holds, since a game without history has no past."""
     game = narrator.game
     if (top := game.to_beat()) is None:
         return []
@@ -173,7 +173,7 @@ def told(
 
 
 def frames_after(before: Frame, narrator: Narrator) -> list[Frame]:
-    """What to show for the latest move.
+    """Return what to show for the latest move.
 
     The engine clears a trick or deals again at once, so the last play gets a frame of its own.
     """
@@ -203,5 +203,5 @@ def frames_after(before: Frame, narrator: Narrator) -> list[Frame]:
 
 
 def to_beat(frame: Frame) -> Play | None:
-    """The play that must be beaten: social 4s lie on top of it."""
+    """Return the play that must be beaten: social 4s lie on top of it."""
     return next((play for play in reversed(frame["pile"]) if not play["social"]), None)

@@ -55,7 +55,7 @@ class Event(NamedTuple):
 
 
 class Narrator:
-    """Follows a game. Call `follow` after each move.
+    """The teller of a game. Call `follow` after each move.
 
     Args:
         discreet: draw lots for the suits that are shown: see `suits.py`. The match must have been
@@ -123,7 +123,7 @@ class Narrator:
         return 0 <= EIGHT - self._on_top.rank < self._on_top.length
 
     def _cards(self, parts: list[tuple[int, int]], receiver: int | None = None) -> list[str]:
-        """The cards that leave a player's hand, as they are shown."""
+        """Return the cards that leave a player's hand, as they are shown."""
         cards = sum(cards_moved(self.match.encoding.moves, detail) for _, detail in parts)
         opening = len(self.hand) == 1 and must_open_with_card(self.game.rules)  # C3
         return self.faces.leave(cards, parts[0][0], receiver, "3C" * opening)
@@ -132,7 +132,7 @@ class Narrator:
         return list(map(self.faces.of, self.game.hands()))
 
     def choose_suits(self, action: int, move: str) -> list[str]:
-        """If a legal move names all its suits, show those cards as the ones played. Returns them.
+        """Show and return a legal move's cards as the ones played, if it names all its suits.
 
         Where moves name ranks only, suits decide nothing and the engine picks its own.
         """
@@ -149,13 +149,13 @@ class Narrator:
 
 
 def _sentence(numbered: tuple[int, int]) -> tuple[int, int]:
-    """A key that is equal for neighbouring events that are told together."""
+    """Return a key that is equal for neighbouring events that are told together."""
     kind, player, _ = unpack_event(numbered[1])
     return kind, {events.TRIBUTE: player, events.PLACED: 0}.get(kind, numbered[0])
 
 
 def move_words(move: str) -> str:
-    """A move in notation, as a player would say it."""
+    """Turn a move's notation into the words that a player would say."""
     if move.startswith("decree"):
         option, _, value = move.removeprefix("decree ").partition("=")
         return f"the decree “{setting_words(option, value)}”" if value else "no decree"
@@ -167,7 +167,7 @@ def move_words(move: str) -> str:
 
 
 def declared_words(declared: str) -> str:
-    """What a joker is declared as, from its notation: "as 9♦". It is empty for no declaration."""
+    """Word what a joker is declared as, such as "as 9♦". No declaration gives an empty text."""
     if declared in ("", "*"):
         return declared and "as a fifth card"
     ends = {"L": "below the 3", "U": "above the 2"}
@@ -185,7 +185,7 @@ def visible_cards(event: Event, seer: int | None) -> Sequence[str]:
 
 
 def tell(event: Event, names: Sequence[str], seer: int | None) -> str:
-    """The event in a sentence, without the cards that `seer` may not see."""
+    """Tell the event in a sentence, without the cards that `seer` may not see."""
     name, count = names[event.player], len(event.cards)
     s, es, are = ("", "", "are") if name == "You" else ("s", "es", "is")
     cards = pretty(visible_cards(event, seer)) or ("a card" if count == 1 else f"{count} cards")

@@ -19,7 +19,7 @@ GOLD, PALE, DIM = "#f2c14e", "#f4f1e8", "#b5cfc0"
 
 @functools.cache
 def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
-    """matplotlib's own, which has the suit signs on every machine."""
+    """Return matplotlib's own font, which has the suit signs on every machine."""
     name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
     return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts", "ttf", name), size * FINE)
 
@@ -30,7 +30,7 @@ class _Canvas:
         self.draw = ImageDraw.Draw(self.image)
 
     def box(self, x: float, y: float, w: float, h: float, radius: int, *style: str | int) -> None:
-        """Centred on (x, y). The style is a fill, and maybe an outline and its width."""
+        """Draw a box centred on (x, y). The style is a fill, and maybe an outline and its width."""
         corners = [FINE * at for at in (x - w / 2, y - h / 2, x + w / 2, y + h / 2)]
         self.draw.rounded_rectangle(corners, radius * FINE, *style)  # type: ignore[arg-type]
 
@@ -50,7 +50,7 @@ class _Canvas:
         self.draw.text((x * FINE, y * FINE), text, fill, font, "mm")
 
     def cards(self, x: float, y: float, cards: Sequence[str | None], width: int, room: int) -> None:
-        """A fan of cards; None is face down."""
+        """Draw a fan of cards, in which None is face down."""
         step = min(width * 0.6, (room - width) / max(len(cards) - 1, 1))
         height, size = width * 1.42, int(width * 0.32)
         for at, card in enumerate(cards):

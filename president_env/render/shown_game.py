@@ -11,7 +11,7 @@ from president_env.render.text import describe_frame
 
 
 def as_text(game: Game, seer: int | None) -> str:
-    """The game as player `seer` may see it. With no `seer`, all hands are open."""
+    """Return the game as player `seer` may see it. With no `seer`, all hands are open."""
     return describe_frame(frame_of(Narrator(game), seer))
 
 

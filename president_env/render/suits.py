@@ -22,7 +22,7 @@ class Faces:
         self._chosen = False  # whether the next cards' faces are their player's own choice
 
     def of(self, cards: Iterable[str]) -> list[str]:
-        """The engine's cards as the players see them, lowest first."""
+        """Return the engine's cards as the players see them, lowest first."""
         shown = {self._faces.get(card, card) for card in cards}
         return [card for card in _DECK if card in shown]
 
@@ -36,7 +36,7 @@ class Faces:
         self._chosen = True
 
     def leave(self, cards: int, player: int, receiver: int | None, fixed: str = "") -> list[str]:
-        """The faces of a word of cards as it leaves a hand. The `fixed` card keeps its own."""
+        """Return the faces of cards as they leave a hand. The `fixed` card keeps its own."""
         taken = card_names(cards)
         if self._held:
             rng = np.random.default_rng(self._held)  # no player can know it, but a replay does

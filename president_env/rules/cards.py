@@ -22,41 +22,41 @@ _ONES = SINGLES | 1 << 4 * JOKER
 
 @portable
 def rank_counts(cards: Ints) -> Ints:
-    """How many cards of each rank, as a number in that rank's four bits."""
+    """Count the cards of each rank, as a number in that rank's four bits."""
     pairs = cards - (cards >> 1 & 5 * _ONES)
     return (pairs & 3 * _ONES) + (pairs >> 2 & 3 * _ONES)
 
 
 @portable
 def sets_from_counts(counts: Ints) -> Ints:
-    """Every set that can be made from so many cards of each rank."""
+    """Return every set that can be made from so many cards of each rank."""
     two_or_three, four = counts >> 1 & _ONES, counts >> 2 & SINGLES
     return counts + two_or_three + 3 * (counts & two_or_three) + 11 * four  # 0, 1, 3, 7, 15
 
 
 @portable
 def sets_in(cards: Ints) -> Ints:
-    """Every set that the cards can make: each rank's cards, moved down into its lowest bits."""
+    """Return every set that the cards can make, by moving each rank's cards to its lowest bits."""
     cards = cards - (cards >> 1 & ~cards & 5 * _ONES)
     cards = cards - 3 * (cards >> 2 & ~cards & 3 * _ONES)
     return cards - (cards >> 1 & ~cards & 2 * _ONES)
 
 
 def card_count(cards: Ints) -> Ints:
-    """How many of the low 56 bits are set. Portable code may call it: numba has its own version."""
+    """Count the low 56 bits that are set. Portable code may call it, as numba has its own."""
     counts = rank_counts(cards)
     return (counts + (counts >> 4) & 0x0F0F0F0F0F0F0F) % 255
 
 
 @portable
 def whole_ranks(sets: Ints) -> Ints:
-    """All four bits of each rank that has any."""
+    """Return all four bits of each rank that has any."""
     return ((sets | sets >> 1 | sets >> 2 | sets >> 3) & SINGLES) * 15
 
 
 @portable
 def mirror(sets: Ints, mirrored: Bools) -> Ints:
-    """The sets with the thirteen ranks in the opposite order, in the games that are `mirrored`."""
+    """Put the sets' thirteen ranks in the opposite order, in the games that are `mirrored`."""
     if not some(mirrored):
         return sets
     reflection = sets * 0
@@ -67,7 +67,7 @@ def mirror(sets: Ints, mirrored: Bools) -> Ints:
 
 @portable
 def lone_runs(cards: Ints) -> Ints:
-    """The cards of each three ranks in a row of one suit, of which two are alone in their rank.
+    """Return each run of three ranks in one suit, of which two cards are alone in their rank.
 
     Laid as sequences, these save plays. Other sequences would break up as many sets as they save.
     """
@@ -80,7 +80,7 @@ def lone_runs(cards: Ints) -> Ints:
 
 @portable
 def in_rising_order(cards: Ints, clubs_lowest: bool) -> Ints:
-    """The cards renumbered so that a higher bit is a higher card. Doing it twice undoes it.
+    """Renumber the cards so that a higher bit is a higher card. Doing it twice undoes it.
 
     U1: where suits are visible but none beats another, they rise ♣ ♦ ♥ ♠.
     """
@@ -90,16 +90,16 @@ def in_rising_order(cards: Ints, clubs_lowest: bool) -> Ints:
 
 
 def deck_of(rules: Rules) -> int:
-    """The table's deck as a word (C1, H6, H11)."""
+    """Return the table's deck as a word (C1, H6, H11)."""
     return (1 << 4 * rules.ranks) - 1 | (1 << rules.jokers) - 1 << 4 * JOKER
 
 
 def single_cards(cards: int) -> list[int]:
-    """Each card of a word as a word of its own, lowest first."""
+    """Return each card of a word as a word of its own, lowest first."""
     return [1 << card for card in range(cards.bit_length()) if cards >> card & 1]
 
 
 def card_flags(words: np.ndarray, count: int = 52) -> np.ndarray:
-    """The low bits of each word, as booleans along a new last axis."""
+    """Return the low bits of each word, as booleans along a new last axis."""
     octets = words.astype("<i8", order="C")[..., None].view(np.uint8)
     return np.unpackbits(octets, axis=-1, count=count, bitorder="little").view(bool)

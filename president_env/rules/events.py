@@ -39,7 +39,7 @@ NEXT_SLOT, HAND_SLOT, HEADER = range(3)  # a log starts with where to write, and
 
 
 def log_size(rules: Rules) -> int:
-    """The words of a log. At worst each card is a play that all pass on, and then a clearing."""
+    """Return a log's size in words. At worst all pass on each card, and the table is cleared."""
     # Before a stalemate there is room for 19 passes, with a clearing or a refill after each.
     each_card = 42 if rules.lead_pass else rules.players + 1 + rules.own_play + rules.suit_lock
     return HEADER + 54 * each_card + 112  # and the exchange, the places and the next deal
@@ -55,7 +55,7 @@ def record(s: State, t: Setup, g: Games, kind: Ints, player: Ints, detail: Ints)
 
 @portable
 def record_at(s: State, t: Setup, g: Games, kind: Ints, seat: Ints) -> None:
-    """An event with no detail, of whoever has this seat."""
+    """Record an event with no detail, of whoever has this seat."""
     record(s, t, g, kind, s.seat.player[first_row(g, t.players) + seat], 0)
 
 
@@ -68,19 +68,19 @@ def record_deal(s: State, t: Setup, g: Games, dealer: Ints) -> None:
 
 @portable
 def move_detail(action: Ints, cards: Ints, receiver: Ints) -> Ints:
-    """The detail of a move with cards. An action may name no suits, so those are kept too."""
+    """Return the detail of a move with cards. An action may name no suits, so those are kept."""
     rank = bit_length(cards & DECK | 1) - 1 >> 2
     suits = cards >> 4 * rank & 15 | cards >> 4 * JOKER << 4
     return action | (receiver | suits << 3) << ACTION_BITS
 
 
 def unpack_event(word: Ints) -> tuple[Ints, Ints, Ints]:
-    """An event's kind, player and detail."""
+    """Return an event's kind, player and detail."""
     return word & 31, word >> 5 & 7, word >> 8
 
 
 def unpack_move(detail: Ints) -> tuple[Ints, Ints]:
-    """A move's action, and the player who received its card."""
+    """Return a move's action, and the player who received its card."""
     return detail & (1 << ACTION_BITS) - 1, detail >> ACTION_BITS & 7
 
 
@@ -90,11 +90,11 @@ def placing_detail(points: Ints, seat: Ints) -> Ints:
 
 
 def unpack_placing(detail: Ints) -> tuple[Ints, Ints]:
-    """The points of a place, and the seat that took it."""
+    """Return the points of a place, and the seat that took it."""
     return detail & 255, detail >> 8
 
 
 def cards_moved(moves: tuple[Move, ...], detail: int) -> int:
-    """The very cards of a move, as a word."""
+    """Return the very cards of a move, as a word."""
     move, suits = moves[unpack_move(detail)[0]], detail >> ACTION_BITS + 3
     return move.cards if move.suits else (suits & 15) << 4 * move.rank | suits >> 4 << 4 * JOKER

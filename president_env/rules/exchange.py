@@ -25,7 +25,7 @@ from president_env.rules.tricks import first_of
 
 @portable
 def titled_seat(s: State, table: Ints, place: Ints) -> Ints:
-    """The seat of the player who took `place`, from 0, in the last hand."""
+    """Return the seat of the player who took `place`, from 0, in the last hand."""
     return s.player.seat[table + s.player.order[table + place]]
 
 
@@ -71,7 +71,7 @@ def pay_tribute(s: State, t: Setup, g: Games) -> None:
 
 @portable
 def known_gifts(s: State, t: Setup, chair: Ints) -> Ints:
-    """The face of the cards that a seat knows it got. U12: that may leave out its tribute."""
+    """Return the face of the cards that a seat knows it got. U12: tribute may be left out."""
     if not t.blind_tribute:
         return s.seat.got[chair]
     title = s.seat.title[chair]
@@ -116,7 +116,7 @@ def decree(s: State, t: Setup, g: Games, action: Ints) -> None:
 
 @portable
 def leading_seat(s: State, t: Setup, g: Games) -> Ints:
-    """The seat that leads, with the cards as they now lie. A fixed deal may have left one none."""
+    """Return the seat that leads, as the cards now lie. A fixed deal may have left one none."""
     if t.holder_card:  # U8
         by_card = (s.game.opener[g] > 0) & (s.game.titled[g] == 1)
         if some(by_card):
@@ -135,7 +135,7 @@ def all_held(s: State, t: Setup, g: Games) -> Ints:
 
 @portable
 def find_holder(s: State, t: Setup, g: Games, card: int) -> Bools:
-    """C3, U8: the holder of `card` leads, or else of the lowest. Returns whether it is held."""
+    """C3, U8: the holder of `card` leads, or else of the lowest. Return whether it is held."""
     table, cards, swapped = first_row(g, t.players), all_held(s, t, g), clubs_lowest(t)
     held, holder = cards & card != 0, g * 0
     lowest = in_rising_order(lowest_bit(in_rising_order(cards, swapped)), swapped)

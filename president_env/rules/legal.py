@@ -63,7 +63,7 @@ from president_env.rules.state import (
 
 
 def as_words(conditions: np.ndarray) -> np.ndarray:
-    """Each row of conditions as the bits of a word."""
+    """Return each row of conditions as the bits of a word."""
     return np.asarray(conditions @ (1 << np.arange(conditions.shape[-1], dtype=np.int64))).ravel()
 
 
@@ -80,7 +80,7 @@ _FACES = np.array([(top & 3) + 1 << (top & ~3) for top in range(EMPTY)] + [0], n
 
 
 def _first_suits(held: int, size: int) -> int:
-    """Clubs go first, so that an opening set holds the 3♣."""
+    """Return the suits to lay of those held. Clubs go first, so an opening set holds the 3♣."""
     suits = [suit for suit in sorted(range(4), key=lambda x: x != CLUBS) if held >> suit & 1]
     return sum(1 << suit for suit in suits[:size])
 
@@ -100,20 +100,20 @@ def acting_chair(s: State, t: Setup, g: Games) -> Ints:
 
 @portable
 def order_reversed(s: State, t: Setup, g: Games) -> Ints:
-    """H3, H9: 1 while low ranks beat high ones."""
+    """Return 1 while low ranks beat high ones (H3, H9)."""
     revolution = s.game.revolution[g]
     return revolution ^ s.game.jack_back[g] if t.jack_back else revolution
 
 
 @portable
 def face_to_beat(s: State, t: Setup, g: Games) -> Ints:
-    """The cards on top, as a face. H7: without suits, a wild joker shows as the set's rank."""
+    """Return the face of the top cards. H7: without suits, a wild joker shows as their rank."""
     return lookup(CARDS_OF, s.game.to_beat[g]) if t.suits else lookup(_FACES, s.game.top[g])
 
 
 @portable
 def beating_sets(s: State, t: Setup, g: Games, top: Ints) -> Ints:
-    """Every set that may be laid on `top`."""
+    """Return every set that may be laid on `top`."""
     sets = lookup(HIGHER, top)  # C5
     if t.possible_rules & REVOLUTIONS != 0 or t.jack_back:
         sets = where(order_reversed(s, t, g) == 1, lookup(LOWER, top), sets)
@@ -130,7 +130,7 @@ def beating_sets(s: State, t: Setup, g: Games, top: Ints) -> Ints:
 
 @portable
 def allowed_sets(s: State, t: Setup, g: Games) -> Ints:
-    """Every set that may be laid or given now, whoever holds it."""
+    """Return every set that may be laid or given now, whoever holds it."""
     top, leads = s.game.top[g], lookup(_ON_EMPTY_TABLE, s.game.phase[g])
     if t.suits:  # U8
         leads = where(s.game.phase[g] == OPEN, whole_ranks(t.first_card) | 1 << LONG, leads)
@@ -150,7 +150,7 @@ def find_legal(s: State, t: Setup, g: Games) -> None:
 
 @portable
 def may_lay(s: State, t: Setup, g: Games, action: Ints) -> Bools:
-    """Where moves name their cards: whether an action lays or gives some, as the rules allow."""
+    """Return whether an action lays or gives cards as the rules allow, where moves name them."""
     cards, set_, top = lookup(CARDS_OF, action), lookup(SET_OF, action), s.game.to_beat[g]
     fits = allowed_sets(s, t, g) >> set_ & 1 == 1
     if t.higher_suit:  # D4. Of two equal sets, the one with the best suit is the larger word.
@@ -172,13 +172,13 @@ def may_lay(s: State, t: Setup, g: Games, action: Ints) -> Bools:
 
 @portable
 def counters_joker(s: State, g: Games, action: Ints) -> Bools:
-    """U7: whether an action is the 3♠ on a lone joker."""
+    """Return whether an action is the 3♠ on a lone joker (U7)."""
     return (action == SPADE_THREE) & (s.game.to_beat[g] == LONE_JOKER)
 
 
 @portable
 def legal_with_jokers(s: State, t: Setup, g: Games, jokers: Ints) -> Ints:
-    """The legal sets that have just so many jokers, 1 or 2, among their cards."""
+    """Return the legal sets that have just so many jokers, 1 or 2, among their cards."""
     hand = s.seat.hand[acting_chair(s, t, g)]
     sets = 1 << 4 * JOKER + jokers - 1  # H6
     if t.wild_jokers:
@@ -193,7 +193,7 @@ def legal_decrees(s: State, g: Games) -> Ints:
 
 @portable
 def is_legal(s: State, t: Setup, g: Games, action: Ints) -> Bools:
-    """Whether an action, which must be from 0 to below `t.actions`, is legal."""
+    """Return whether an action, which must be from 0 to below `t.actions`, is legal."""
     if t.suits:
         passing = (action == t.pass_action) & (s.game.legal[g] >> PASS == 1)
         legal = (passing | may_lay(s, t, g, action)) * 1
@@ -211,7 +211,7 @@ def is_legal(s: State, t: Setup, g: Games, action: Ints) -> Bools:
 
 @portable
 def cards_of(t: Setup, hand: Ints, action: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """The cards of `hand` that an action plays or gives: with their face, rank and number."""
+    """Return the cards of `hand` that an action plays or gives, and their face, rank and number."""
     if t.suits:
         cards = lookup(CARDS_OF, action)
         return cards, cards, lookup(RANK_OF, action), card_count(cards)
@@ -226,7 +226,7 @@ def cards_of(t: Setup, hand: Ints, action: Ints) -> tuple[Ints, Ints, Ints, Ints
 
 @portable
 def _take(hand: Ints, at: Ints, count: Ints) -> Ints:
-    """So many cards of the rank whose bits start at `at`."""
+    """Take so many cards of the rank whose bits start at `at`."""
     return lookup(_TAKEN, count << 4 | hand >> at & 15) << at
 
 

@@ -44,7 +44,7 @@ _DECLARED = sum(move.kind == "set" and move.wild > 0 for move in _MOVES) // 13  
 
 
 def _by_four_bits(first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Which of the 3s' sets from `first` on can be made from some suits, and have some sizes."""
+    """Return which of the 3s' sets from `first` on some suits can make, and some sizes have."""
     bits, sizes = np.arange(16)[:, None], np.array([m.size for m in _MOVES[first : first + count]])
     held = CARDS_OF[first : first + count] & 15 & ~bits == 0
     return as_words(held), as_words(bits >> sizes.clip(1, 4) - 1 & 1)
@@ -86,7 +86,7 @@ def propose_moves(s: State, t: Setup, g: Games, moves: Blocks) -> None:
 
 @portable
 def _propose_sequences(moves: Blocks, cards: Ints, joker: Ints) -> None:
-    """`cards` are a word whose ranks start one below the 3."""
+    """Propose the sequences in `cards`, a word whose ranks start one below the 3."""
     before = cards * 0 - 1  # the lowest cards of the unbroken runs that reach the joker's place
     for wild in range(LONGEST + 1):
         if wild > 1:
@@ -104,7 +104,7 @@ def _propose_sequences(moves: Blocks, cards: Ints, joker: Ints) -> None:
 
 
 def legal_pairs(s: State, t: Setup, g: Games) -> tuple[np.ndarray, np.ndarray]:
-    """The row (M,) and the action (M,) of every legal move of a suited table, in that order."""
+    """Return the row (M,) and the action (M,) of a suited table's legal moves, in that order."""
     propose_moves(s, t, g, blocks := [])  # type: ignore[var-annotated]
     if isinstance(g, int):
         every = (first + k for first, w in blocks for k in range(w.bit_length()) if w >> k & 1)
@@ -127,7 +127,7 @@ def put_legal(s: State, t: Setup, g: Games, out: Rows, row: Games, width: int) -
 
 
 def only_legal(s: State, t: Setup, g: Games) -> Ints:
-    """`only_move`, at a suited table."""
+    """Return `only_move` at a suited table."""
     rows, actions = legal_pairs(s, t, g)
     if isinstance(g, int):
         return actions.item() if len(actions) == 1 else -1
@@ -138,7 +138,7 @@ def only_legal(s: State, t: Setup, g: Games) -> Ints:
 
 @portable
 def only_move(s: State, t: Setup, g: Games) -> Ints:
-    """The action of a seat that has no choice; otherwise -1."""
+    """Return the action of a seat that has no choice, or else -1."""
     if t.suits:
         return only_legal(s, t, g)
     legal = s.game.legal[g]

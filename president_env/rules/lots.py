@@ -23,7 +23,7 @@ _FOR_SEATS, _FOR_PLACES = 1 << 22, 1 << 23  # added to the hand's number, for de
 
 @portable
 def _lot(s: State, t: Setup, table: Ints, player: Ints) -> Ints:
-    """A player's turn, from 0, among the cards that all have just drawn."""
+    """Return a player's turn, from 0, among the cards that all have just drawn."""
     own = s.player.dealt[table + player]
     lower = own * 0
     for other in range(t.players):

@@ -87,7 +87,7 @@ class Move(NamedTuple):
 
 
 def offered(rules: Rules) -> int:
-    """All that a move at this table may need. U5: a joker goes above the 2 only if there is one."""
+    """Return all that a move here may need. U5: a joker goes above the 2 only if there is one."""
     offers = (deck_of(rules) & DECK) << 4 | _WILD_JOKER * rules.wild_jokers
     beyond = _FIFTH_CARD | 15 | (15 << 4 * (JOKER + 1)) * (rules.ranks == 13)
     return offers | _SEQUENCES * (rules.sequences != "none") | beyond * rules.jokers_beyond
@@ -102,7 +102,7 @@ def _declared_sets(rank: int) -> Iterator[Move]:
 
 
 def _sequences() -> Iterator[Move]:
-    """Every sequence: by the joker's place in it, and then by length, lowest rank and suit."""
+    """Yield every sequence, by the joker's place in it, then by length, lowest rank and suit."""
     for wild in range(LONGEST + 1):
         for size in range(max(wild, SHORTEST), LONGEST + 1):
             for rank in range(-(wild == 1), 14 - size + (wild == size)):
@@ -112,7 +112,7 @@ def _sequences() -> Iterator[Move]:
 
 @functools.cache
 def move_table(suits: bool) -> tuple[Move, ...]:
-    """Every move by its action, at tables where moves do or do not name their suits."""
+    """Return every move by its action, at tables where moves do or do not name their suits."""
     others = Move("pass"), *(Move("decree", decree=number) for number in range(DECREES))
     if suits:
         choices = range(1, SUBSETS + 1)
@@ -145,14 +145,14 @@ def decree_action(decree: int, suits: bool) -> int:
 
 
 def action_for(cards: int, suits: bool) -> int:
-    """The action that lays or gives a word of cards, which are a set with no declared joker."""
+    """Return the action that lays or gives a word of cards: a set with no declared joker."""
     rank, jokers = ((cards & DECK or cards).bit_length() - 1) >> 2, (cards & ~DECK).bit_count()
     named = (cards & DECK) >> 4 * rank if suits else 0
     return _actions(suits)[Move("set", rank, cards.bit_count(), jokers, named)]
 
 
 def actions_showing(faces: np.ndarray, suits: bool, shapes: np.ndarray | int = 0) -> np.ndarray:
-    """The action that lays each face of cards, or the pass for a face that is no move's.
+    """Return the action that lays each face of cards, or the pass for a face that is no move's.
 
     Where a joker is declared, `shapes` tell as what: `16 * (Move.rank + 1) + Move.suits`.
     """
@@ -164,7 +164,7 @@ def actions_showing(faces: np.ndarray, suits: bool, shapes: np.ndarray | int = 0
 
 @functools.cache
 def faces_by_action(suits: bool) -> np.ndarray:
-    """The face (A,) of each action's real cards."""
+    """Return the face (A,) of each action's real cards."""
     cards = column(lambda move: move.cards, suits)
     return cards if suits else rank_counts(cards)
 
@@ -176,14 +176,14 @@ def _keys(suits: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 def action_count(rules: Rules) -> int:
-    """How many actions this table uses. No later one is ever legal there."""
+    """Return how many actions this table uses. No later one is ever legal there."""
     if rules.jokers or rules.sequences != "none":
         return len(move_table(suits_visible(rules)))
     return pass_action(suits_visible(rules)) + 1 + DECREES * rules.decrees
 
 
 def column(part: Callable[[Move], int], suits: bool = True) -> np.ndarray:
-    """A number for each action, shape (A,)."""
+    """Return a number for each action, shape (A,)."""
     return np.array(list(map(part, move_table(suits))), np.int64)
 
 

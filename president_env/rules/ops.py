@@ -41,12 +41,12 @@ def where(condition: Bools, yes: Ints, otherwise: Ints) -> Ints:
 
 
 def some(condition: Bools) -> Any:
-    """Whether any game meets the condition."""
+    """Return whether any game meets the condition."""
     return np.count_nonzero(condition) if type(condition) is ndarray else condition
 
 
 def those(values: Ints, condition: Bools) -> Ints:
-    """The values of the games that meet the condition. Only call it after `some`."""
+    """Return the values of the games that meet the condition. Only call it after `some`."""
     if type(condition) is not ndarray:
         return values
     if type(values) is slice:
@@ -55,19 +55,19 @@ def those(values: Ints, condition: Bools) -> Ints:
 
 
 def first_row(g: Games, players: int) -> Ints:
-    """Where a game's rows start in the arrays by seat and by player."""
+    """Return where a game's rows start in the arrays by seat and by player."""
     if type(g) is slice:
         return np.arange(g.start * players, g.stop * players, players, dtype=np.int64)
     return g * players
 
 
 def by_rank(chair: Ints, rank: Ints) -> Any:
-    """An index into a seat's field that has an entry a rank. numpy is twice as fast on one axis."""
+    """Return an index into a seat's field by rank. numpy is twice as fast on one axis."""
     return chair * 32 + rank
 
 
 def each(count: int, g: Games) -> Iterable[Ints]:
-    """`range(count)`, for a loop whose rounds are independent: numpy runs them all at once."""
+    """Return `range(count)`, for a loop of independent rounds, which numpy runs all at once."""
     return (np.arange(count, dtype=np.int64)[:, None],) if type(g) is ndarray else range(count)
 
 
@@ -81,12 +81,12 @@ def add_moves(moves: Blocks, first: int, word: Ints, width: int) -> None:
 
 
 def ranks_in(word: Ints) -> Iterable[int]:
-    """Rising ranks up to the 2: all in which `word` has a bit, and perhaps others."""
+    """Return rising ranks up to the 2: all in which `word` has a bit, and perhaps others."""
     return range(13)
 
 
 def bit_length(word: Ints) -> Ints:
-    """The position of the highest set bit, plus one. Exact below 2**54 - 1."""
+    """Return the position of the highest set bit, plus one. It is exact below 2**54 - 1."""
     if type(word) is ndarray:
         return np.frexp(word)[1].astype(np.int64)
     return int(word).bit_length()
@@ -168,7 +168,7 @@ def put_seats(
 
 
 def get_bits(rows: ndarray, row: Games, at: int, width: int) -> Ints:
-    """The word that `put_bits` wrote. `width` must be a constant."""
+    """Return the word that `put_bits` wrote. `width` must be a constant."""
     if type(row) is ndarray:
         padded = np.zeros((len(rows), 64), np.int8)
         padded[:, :width] = rows[:, at : at + width]
@@ -177,7 +177,7 @@ def get_bits(rows: ndarray, row: Games, at: int, width: int) -> Ints:
 
 
 def get_nibbles(rows: ndarray, row: Games, at: int) -> Ints:
-    """The first thirteen numbers that `put_nibbles` wrote, as a word."""
+    """Return the first thirteen numbers that `put_nibbles` wrote, as a word."""
     if type(row) is ndarray:
         return rows[:, at : at + 13] @ _NIBBLE_VALUES
     return int(rows[row, at : at + 13] @ _NIBBLE_VALUES)

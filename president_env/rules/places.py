@@ -23,7 +23,7 @@ _PLACE_BITS = 1 << np.arange(9, dtype=np.int64)  # a shift would overflow a plac
 
 @portable
 def forbidden_cards(t: Setup, revolution: Bools) -> Ints:
-    """H10: a last set must hold none of these."""
+    """Return the cards that a last set must not hold (H10)."""
     strongest = where(revolution, 15, 15 << 4 * (t.ranks - 1))
     return strongest | JOKERS | t.eights_clear * (15 << 4 * EIGHT)
 
@@ -38,7 +38,7 @@ def go_out(s: State, t: Setup, g: Games, seat: Ints, foul: Bools) -> None:
 
 @portable
 def take_place(s: State, t: Setup, g: Games, seat: Ints, foul: Bools) -> None:
-    """C8: the best place left; after a forbidden finish, the worst (H10)."""
+    """Give a seat the best place left (C8) or, after a forbidden finish, the worst (H10)."""
     table = first_row(g, t.players)
     place = t.players - lookup(_SEAT_COUNT, s.game.holding[g] & ~(1 << seat))
     if t.forbidden_finish:  # places are then no longer taken in their order
@@ -51,6 +51,6 @@ def take_place(s: State, t: Setup, g: Games, seat: Ints, foul: Bools) -> None:
 
 @portable
 def hand_is_over(s: State, g: Games) -> Ints:
-    """C8: only one seat has cards."""
+    """Return whether only one seat has cards (C8)."""
     holding = s.game.holding[g]
     return holding & (holding - 1) == 0

@@ -53,7 +53,7 @@ def play_rules_of(word: int) -> dict[str, object]:
 
 @portable
 def in_force(s: State, t: Setup, g: Games, rule: int) -> Bools:
-    """Whether `rule` holds. A plain False at tables where it never can, so they pay nothing."""
+    """Return whether `rule` holds. Where it never can, a plain False costs those tables nothing."""
     if t.possible_rules & rule == 0:
         return False
     return s.game.play_rules[g] & rule != 0
@@ -61,7 +61,7 @@ def in_force(s: State, t: Setup, g: Games, rule: int) -> Bools:
 
 @portable
 def open_decrees(play_rules: Ints) -> Ints:
-    """D11: declining, and each value that a play rule does not now have."""
+    """Return the open decrees: declining, and each value that a play rule does not have (D11)."""
     return 1 | (ALL_SETTINGS ^ play_rules) << 1
 
 

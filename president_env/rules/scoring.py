@@ -49,7 +49,7 @@ def score_hand(s: State, t: Setup, g: Games) -> None:
 
 @portable
 def lead(s: State, t: Setup, table: Ints) -> tuple[Ints, Ints]:
-    """The best score, and how many players have it."""
+    """Return the best score, and how many players have it."""
     best, leaders = s.player.score[table] + 0, table * 0 + 1
     for player in range(1, t.players):
         score = s.player.score[table + player]
@@ -78,12 +78,12 @@ def end_match(s: State, t: Setup, g: Games, best: Ints, leaders: Ints) -> None:
 
 
 def win_shares(scores: ArrayLike) -> np.ndarray:
-    """Each player's share of the win, from final scores with the players on the last axis."""
+    """Return each player's share of the win, from final scores of shape (..., players)."""
     leading = np.equal(scores, np.max(scores, axis=-1, keepdims=True))
     return leading / leading.sum(axis=-1, keepdims=True)
 
 
 @portable
 def capped(number: Ints) -> Ints:
-    """A number as an observation shows it."""
+    """Return a number as an observation shows it."""
     return where(number < MAX_SHOWN, number, MAX_SHOWN)

@@ -44,7 +44,7 @@ class Position(Picklable):
     lots: tuple[tuple[int, ...], ...] = ()  # by hand: their order in a stalemate
 
     def words(self, players: int) -> np.ndarray:
-        """All that is fixed by hand, as the rules' `Deals` of shape (hands, players)."""
+        """Return all that is fixed by hand, as the rules' `Deals` of shape (hands, players)."""
         hands = max(map(len, (self.deals, self.seatings, self.lots)))
         words = np.full((hands, players), RANDOM_DEAL, np.int64)
         words[: len(self.deals)] = np.reshape(self.deals, (-1, players))
@@ -91,7 +91,7 @@ def _finite(number: object) -> bool:
 def make_setup(
     rules: Rules, payoff: Payoff | None = None, position: Position | None = None, log: bool = False
 ) -> np.ndarray:
-    """An array of one SETUP record. By default it pays points, from a match's usual start."""
+    """Return an array of one SETUP record, by default for points from a match's usual start."""
     payoff = payoff or make_payoff(rules, "points", 0)
     setup = _filled(rules, payoff, position or Position(), log)
     for preset in _SPECIALISED:
@@ -102,7 +102,7 @@ def make_setup(
 
 @functools.cache
 def preset_play(preset: str) -> dict[str, int]:
-    """The fields that a turn reads, as a preset has them without history."""
+    """Return the fields that a turn reads, as a preset has them without history."""
     rules = PRESETS[preset]
     setup = _filled(rules, make_payoff(rules, "points", 0), Position(), False)[0]
     numbers = (name for name in field_names(SETUP) if not SETUP[name].shape)

@@ -20,7 +20,7 @@ _30, _27, _31, _6 = np.uint64(30), np.uint64(27), np.uint64(31), np.uint64(6)
 
 @portable
 def mix(key: Ints, counter: Ints) -> Ints:
-    """SplitMix64's output number `counter` for `key`. Both are uint64."""
+    """Return SplitMix64's output number `counter` for `key`. Both are uint64."""
     x = key + _GOLDEN + counter * _GOLDEN
     x = (x ^ x >> _30) * _MIX_1
     x = (x ^ x >> _27) * _MIX_2
@@ -29,19 +29,19 @@ def mix(key: Ints, counter: Ints) -> Ints:
 
 @portable
 def card_hash(deck: Ints, card: Ints) -> Ints:
-    """The card's number fills the low bits, so that no two hashes tie."""
+    """Return a card's hash. Its number fills the low bits, so that no two hashes tie."""
     return mix(deck, card) << _6 | card
 
 
 def check_seed(seed: object) -> int:
-    """The seed as an int; a fresh one for None."""
+    """Return the seed as an int, or a fresh one for None."""
     if seed is None:
         return int(np.random.default_rng().integers(2**63))
     return whole_number("seed", seed, 0, 2**256 - 1)
 
 
 def generator_of(seed: int | np.random.Generator | None) -> np.random.Generator:
-    """A user's own generator, or one from their seed."""
+    """Return a user's own generator, or one from their seed."""
     return np.random.default_rng(
         seed if isinstance(seed, np.random.Generator) else check_seed(seed)
     )
@@ -54,7 +54,7 @@ def seed_word(seed: int) -> int:
 
 
 def key_of_game(seed: Ints, number: Ints) -> Ints:
-    """The keys (N,) of games, from their seeds and numbers. All are arrays of uint64."""
+    """Return the keys (N,) of games, from their seeds and numbers. All are arrays of uint64."""
     return mix(mix(seed, seed ^ seed), number)
 
 

@@ -166,7 +166,7 @@ class Setup(Protocol):
 
 
 def _record(fields: type) -> np.dtype:
-    """The numpy record that holds a class's annotated fields, in their order."""
+    """Return the numpy record that holds a class's annotated fields, in their order."""
     plain = {int: "i8", bool: "?", float: "f8"}
     hints = typing.get_type_hints(fields, include_extras=True).items()
     stored = [(name, plain.get(h) or h.__metadata__[0]) for name, h in hints if h is not np.ndarray]

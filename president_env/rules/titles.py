@@ -4,17 +4,17 @@ from president_env.options import Rules
 
 
 def is_drinking(rules: Rules) -> bool:
-    """Whether the table uses the drinking game's words, and shows its sips and its hat."""
+    """Return whether the table uses the drinking game's words, and shows its sips and its hat."""
     return rules.decrees or rules.social_fours or rules.reseat and rules.match_skips
 
 
 def is_daihinmin(rules: Rules) -> bool:
-    """Whether the table uses the Japanese game's titles. One borrowed rule is not enough."""
+    """Return whether the table uses the Japanese titles. One borrowed rule is not enough."""
     return (rules.sequences != "none") + rules.suit_lock + rules.spade_three > 1
 
 
 def place_names(rules: Rules) -> list[str]:
-    """The titles, with the place where several share one."""
+    """Return the titles, with the place where several share one."""
     titles = title_names(rules)
     return [
         f"{title} ({n})" if titles.count(title) > 1 else title for n, title in enumerate(titles, 1)
@@ -22,7 +22,7 @@ def place_names(rules: Rules) -> list[str]:
 
 
 def title_names(rules: Rules) -> list[str]:
-    """The title of each place (C8, D9)."""
+    """Return the title of each place (C8, D9)."""
     classic = "President", "Vice-President", "Citizen", "Vice-Scum", "Scum"
     japanese = "Daifugo", "Fugo", "Heimin", "Hinmin", "Daihinmin"
     first, second, middle, next_to_last, last = japanese if is_daihinmin(rules) else classic

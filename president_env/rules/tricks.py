@@ -60,13 +60,13 @@ _FIRST = np.array(
 
 @portable
 def first_of(seats: Ints, start: Ints) -> Ints:
-    """The first of `seats` going round the table from `start`, which counts itself (C1)."""
+    """Return the first of `seats` going round the table from `start`, which counts itself (C1)."""
     return lookup(_FIRST, 9 * seats + start)
 
 
 @portable
 def sip(s: State, t: Setup, chair: Ints, count: Ints) -> None:
-    """D8. Only where a leader may pass can a hand have more sips than a seat's byte holds."""
+    """Count sips (D8). Only where a leader may pass can they outgrow the seat's byte in a hand."""
     sips = s.seat.sips[chair]
     s.seat.sips[chair] = sips + (count & (sips < MAX_SHOWN) if t.lead_pass else count)
 
@@ -245,7 +245,7 @@ def send_round(s: State, t: Setup, g: Games) -> None:
 
 @portable
 def able_seats(s: State, t: Setup, g: Games) -> Ints:
-    """The seats that can still act in this trick."""
+    """Return the seats that can still act in this trick."""
     if t.possible_rules & PASS_LOCKS:
         return s.game.holding[g] & ~(in_force(s, t, g, PASS_LOCKS) * s.game.passed[g])  # H1
     return s.game.holding[g]
@@ -253,7 +253,7 @@ def able_seats(s: State, t: Setup, g: Games) -> Ints:
 
 @portable
 def next_seat(s: State, t: Setup, g: Games) -> Ints:
-    """The next seat that can act, or the one that played last if the turn gets there first."""
+    """Return the next seat that can act, or the last to play if the turn gets there first."""
     return first_of(able_seats(s, t, g) | s.game.last[g], s.game.turn[g] + 1)
 
 

@@ -80,7 +80,7 @@ def end_hand(s: State, t: Setup, deals: Deals, g: Games, restart: bool) -> None:
 
 @portable
 def forced_move(s: State, t: Setup, g: Games) -> Ints:
-    """The move that a step makes for a seat with no choice; otherwise -1.
+    """Return the move that a step makes for a seat with no choice, or else -1.
 
     A step reports one hand at most. So once it has dealt, it stops short of that hand's last card.
     """

@@ -122,7 +122,7 @@ def compare(with_peers: bool, rounds: int, chart: PathLike | None, progress: boo
 
 
 def on_device(with_peers: bool, rounds: int, progress: bool) -> Section:
-    """JAX on its default device, which is a GPU wherever it finds one."""
+    """Time JAX on its default device, which is a GPU wherever it finds one."""
     device, table = require("jax", "jax").devices()[0], []
     if with_peers and not find_spec("pgx"):
         raise PresidentError(f"Pgx is not installed: {peers.INSTALL}")
@@ -140,7 +140,7 @@ def on_device(with_peers: bool, rounds: int, progress: bool) -> Section:
 
 
 def exact_answers(progress: bool) -> Section:
-    """Ours beside OpenSpiel's own `nash_conv` of uniform play, on the same game of ours."""
+    """Time `exploitability` beside OpenSpiel's `nash_conv` of uniform play, on the same game."""
     from president_env.arena.exact import exploitability
     from president_env.envs.openspiel import openspiel_game, pyspiel
 

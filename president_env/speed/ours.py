@@ -35,7 +35,7 @@ def engine(
     cores: int = 1,
     lists: bool = False,
 ) -> Contender:
-    """Each step gives the legal moves as a mask, or with `lists` as `legal_actions`."""
+    """Time an engine whose steps give the legal moves as a mask, or as `legal_actions`."""
     batch, recorded = Engine(games, rules, 0, backend, threads=cores), []
     rng, legal = np.random.default_rng(0), batch.legal_actions if lists else batch.action_mask
     for _ in range(turns):
@@ -54,7 +54,7 @@ def engine(
 
 
 def jax_engine(games: int = GAMES, turns: int = 400, scan: bool = False) -> Contender:
-    """The JAX environment, which restarts its matches within the step."""
+    """Time the JAX environment, which restarts its matches within the step."""
     import jax
 
     from president_env.jax import make
@@ -65,7 +65,7 @@ def jax_engine(games: int = GAMES, turns: int = 400, scan: bool = False) -> Cont
 
 
 def bytes_a_game(backend: str, games: int) -> float:
-    """The peak memory of making an engine and stepping it, with an observation and a mask."""
+    """Measure the peak memory of making and stepping an engine, with an observation and a mask."""
     tracemalloc.start()
     batch = Engine(games, seed=0, backend=backend)
     _, masks = batch.observe(), batch.action_mask()
@@ -80,12 +80,12 @@ def aec(backend: str) -> Contender:
 
 
 def against_networks(count: int) -> Contender:
-    """A pool of copies of the champion, each with weights of its own."""
+    """Time a pool of copies of the champion, each with weights of its own."""
     return one_seat(True, {make_agent("champion"): 1 for _ in range(count)}, 60)
 
 
 def one_seat(native: bool, opponents: Any = "tips", turns: int = 200) -> Contender:
-    """A one-seat environment, stepped as MaskablePPO steps it."""
+    """Time a one-seat environment, stepped as MaskablePPO steps it."""
     masks_of = require("sb3_contrib.common.maskable.utils", "train").get_action_masks
     if native:
         from president_env.envs.sb3 import PresidentVecEnv
@@ -115,7 +115,7 @@ def one_seat(native: bool, opponents: Any = "tips", turns: int = 200) -> Contend
 
 
 def self_play() -> Contender:
-    """Decisions of `president train --self-play`, each played and learnt from."""
+    """Time the decisions of `president train --self-play`, each played and learnt from."""
     from president_env.training.config import STEPS_IN_ROUND, SelfPlayConfig
     from president_env.training.network import choose_device, flushing_denormals
     from president_env.training.self_play import SelfPlay
@@ -136,7 +136,7 @@ def self_play() -> Contender:
 
 
 def tips_matches() -> Contender:
-    """Whole matches as the arena plays them. Here choosing the moves is what is timed."""
+    """Time whole matches as the arena plays them, with the choosing of the moves."""
     rules = PRESETS["classic"]
     agents = entrant("tips", rules), entrant("tips", rules)
     blocks = [Block(rules, agents, (0, 1, 1, 1), seed, range(128)) for seed in range(4)]
@@ -150,7 +150,7 @@ def tips_matches() -> Contender:
 
 
 def records() -> Contender:
-    """Whole matches read from a file of records, checked, and turned into arrays."""
+    """Time reading whole matches from a file of records, checking them, and making arrays."""
     folder, count = tempfile.TemporaryDirectory(), 256
     run_arena(["tips", "greedy"], matches=count, record=Path(folder.name, "records"))
 

@@ -51,7 +51,7 @@ def rate(contender: Contender) -> float:
 
 
 def race(contenders: Mapping[str, Contender], rounds: int, progress: bool) -> dict[str, np.ndarray]:
-    """Steps a second, by round. Contenders take turns, so that a slow spell slows them all."""
+    """Return steps a second, by round. Contenders take turns, so a slow spell slows them all."""
     rates = {name: np.zeros(rounds) for name in contenders}
     with progress_bar(progress) as update:
         for number in range(rounds):
@@ -62,7 +62,7 @@ def race(contenders: Mapping[str, Contender], rounds: int, progress: bool) -> di
 
 
 def jax_loop(step_one: Callable[..., Any], first: Any, turns: int, scan: bool = False) -> Contender:
-    """A JAX environment under `jit` and `vmap`, with one call for each step.
+    """Time a JAX environment under `jit` and `vmap`, with one call for each step.
 
     With `scan`, all the steps are one call, which also draws the moves, on the clock.
     """
@@ -103,7 +103,7 @@ def jax_loop(step_one: Callable[..., Any], first: Any, turns: int, scan: bool = 
 
 
 def aec_loop(env: Any, steps: int) -> Contender:
-    """PettingZoo's own loop. Resets and the steps after a game's end cost time but do not count."""
+    """Time PettingZoo's loop. Resets and steps after a game's end cost time and do not count."""
     rng, games, moves = np.random.default_rng(0), list[list[int | None]](), 0
     while moves < steps:
         env.reset(seed=len(games))

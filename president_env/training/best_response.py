@@ -92,7 +92,7 @@ def exploit(
 
 
 def _affordable(trained: ArenaResult, seconds: float) -> int:
-    """The matches for the search, from those of the trained response and the time they took."""
+    """Return the search's matches, from those of the trained response and the time they took."""
     hands = sum(trained.sets["hands"]) / sum(trained.sets["seats"]) if trained.sets else 1
     matches = min(trained.matches, math.ceil(SEARCH_HANDS / hands))
     if trained.duplicate:  # no user's code plays
@@ -109,7 +109,7 @@ def _affordable(trained: ArenaResult, seconds: float) -> int:
 
 
 def _search_against(agent: AgentLike, rules: Rules) -> Entrant | None:
-    """`expert` with the agent as its policy, or `search` where the agent has no probabilities."""
+    """Return `expert` with the agent as its policy, or `search` if it has no probabilities."""
     model = entrant(agent, rules)
     built = model.given or model.build(0)
     if isinstance(

@@ -58,13 +58,13 @@ class Config:
     version: int = 0
 
     def place_rewards(self, rules: Rules) -> np.ndarray:
-        """The reward for each place, shape (players,)."""
+        """Return the reward for each place, shape (players,)."""
         if len(self.rewards) not in (0, rules.players):
             raise PresidentError(f"rewards needs a number for each of the {rules.players} places.")
         return np.array(self.rewards, float) if self.rewards else place_values(rules)
 
     def schedule(self, progress: float) -> tuple[float, float]:
-        """The learning rate and the entropy weight at this fraction of the run."""
+        """Return the learning rate and the entropy weight at this fraction of the run."""
         entropy = self.entropy + progress * (self.final_entropy - self.entropy)
         return max(self.rate + progress * (self.final_rate - self.rate), self.rate / 50), entropy
 
@@ -124,7 +124,7 @@ SETTINGS = tuple(field.name for field in dataclasses.fields(SelfPlayConfig))
 
 
 def make_config(kind: type[Config], defaults: dict[str, Any], settings: dict[str, Any]) -> Config:
-    """A config from Python values or typed text. `settings` override `defaults`."""
+    """Make a config from Python values or typed text. `settings` override `defaults`."""
     own = {field.name for field in dataclasses.fields(kind)}
     settings = {known_keyword("setting", name, SETTINGS): value for name, value in settings.items()}
     if foreign := settings.keys() - own:

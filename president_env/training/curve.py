@@ -22,7 +22,7 @@ HANDS = 12  # a match that must be longer is stopped there, or it would take mos
 
 
 def evaluate(checkpoint: Checkpoint, tables: Sequence[Rules]) -> dict[str, list[float]]:
-    """The share of matches won against each baseline, over these tables: value, low and high."""
+    """Return the share of matches won against each baseline at these tables, with its interval."""
     seats, wins = sum(rules.players for rules in tables), {}
     for name in BASELINES:
         shares = [_shares(checkpoint, rules, name, MATCHES // seats) for rules in tables]
@@ -47,7 +47,7 @@ def flat(evaluation: dict[str, Any]) -> dict[str, float]:
 
 
 def read_curve(run: PathLike) -> list[dict[str, float]]:
-    """A run's learning curve, with a row for each evaluation.
+    """Read a run's learning curve, with a row for each evaluation.
 
     A row has "steps", and the share of matches won against "greedy" and "tips", each with the ends
     of its 95% interval, as in "tips_low" and "tips_high".

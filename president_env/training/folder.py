@@ -33,7 +33,7 @@ class RunFolder:
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        """The system lets go of the lock when its process ends, however that comes."""
+        """Lock the folder. The system lets go when the process ends, however that comes."""
         taken = PresidentError(f"Another training is using {self.path}. Choose another --out.")
         try:
             self.path.mkdir(parents=True, exist_ok=True)

@@ -22,7 +22,7 @@ class Batch(NamedTuple):
 def batches(
     rollout: Rollout, spread: float, keep: float, shape: tuple[int, int], rng: np.random.Generator
 ) -> list[Batch]:
-    """The minibatches of one round, drawn by importance sampling.
+    """Return the minibatches of one round, drawn by importance sampling.
 
     `shape` is their number and size, and `spread` the standard deviation of the advantages.
     """
@@ -38,7 +38,7 @@ def batches(
 def sample_by_size(
     sizes: np.ndarray, keep: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """This share of the rows, the large more often, and the weights that undo that bias."""
+    """Draw this share of the rows, the large more often, with the weights that undo that bias."""
     chances = _chances(sizes.astype(np.float64), max(keep * len(sizes), 1))
     # Evenly spaced marks along the running total keep the count within one of what is asked.
     marks = np.floor(np.r_[0, chances.cumsum()] + rng.random())
@@ -47,7 +47,7 @@ def sample_by_size(
 
 
 def _chances(sizes: np.ndarray, total: float) -> np.ndarray:
-    """Probabilities (N,) in proportion to `sizes` but at most 1, which add up to `total`."""
+    """Return probabilities (N,) in proportion to `sizes` but at most 1, that add up to `total`."""
     # For each row, the scale if just the larger ones were certain. A wrong guess gives too little.
     scales = (total - np.arange(len(sizes))[::-1]) / np.sort(sizes).cumsum()
     return np.minimum(scales.max() * sizes, 1)

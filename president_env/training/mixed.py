@@ -39,7 +39,7 @@ def is_mixed(rules: object) -> bool:
 
 
 def house_table(rng: np.random.Generator) -> Rules:
-    """One of the two games, with some of its options changed."""
+    """Draw one of the two games, with some of its options changed."""
     while True:
         changes = {
             option: values[rng.integers(len(values))]
@@ -53,7 +53,7 @@ def house_table(rng: np.random.Generator) -> Rules:
 
 
 def training_table(seed: int, number: int, presets: Sequence[str]) -> Rules:
-    """The `presets` have the first places."""
+    """Return a table to train at. Among those played side by side, the `presets` come first."""
     if (place := number % SIDE_BY_SIDE) < len(presets):
         return PRESETS[presets[place]]
     return house_table(np.random.default_rng([seed, number]))

@@ -50,7 +50,7 @@ class Network(nn.Module):
             self.policy.weight *= 0.05
 
     def forward(self, encoded: Features, hidden: np.ndarray) -> tuple[Tensor, Tensor]:
-        """The log-probability of each legal move, and the value of each position."""
+        """Return the log-probability of each legal move, and the value of each position."""
         device, rows = self.policy.weight.device, encoded.rows()
         dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
         with torch.autocast(device.type, torch.bfloat16, dtype == torch.bfloat16):
@@ -70,7 +70,7 @@ class Network(nn.Module):
 
 
 def _log_softmax(logits: Tensor, rows: Tensor, count: int) -> Tensor:
-    """The log-softmax (M,) within each row. Few actions are legal, so this beats masking."""
+    """Return the log-softmax (M,) within each row. Few actions are legal, so this beats masking."""
     zeros = logits.new_zeros(count)
     best = zeros.scatter_reduce(0, rows, logits.detach(), "amax", include_self=False)
     logits = logits - best.index_select(0, rows)
@@ -124,7 +124,7 @@ def choose_device(name: str) -> torch.device:
 
 @functools.cache
 def has_bfloat16(device: torch.device) -> bool:
-    """Whether the device has it natively. Emulated, it is many times slower than float32."""
+    """Return whether the device has it natively. Emulated, it is far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     check = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
@@ -133,7 +133,7 @@ def has_bfloat16(device: torch.device) -> bool:
 
 @contextlib.contextmanager
 def own_generators() -> Iterator[None]:
-    """torch and SB3 seed the global generators. The caller gets them back as they were."""
+    """Give the caller back the global generators as they were, since torch and SB3 seed them."""
     python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
         with torch.random.fork_rng(range(torch.cuda.device_count() * torch.cuda.is_initialized())):
@@ -145,7 +145,7 @@ def own_generators() -> Iterator[None]:
 
 @contextlib.contextmanager
 def flushing_denormals() -> Iterator[None]:
-    """Tiny probabilities otherwise slow every product down. The caller's arithmetic is restored."""
+    """Flush denormals within the block, since tiny probabilities slow every product down."""
     torch.set_flush_denormal(True)
     try:
         yield

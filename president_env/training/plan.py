@@ -53,7 +53,7 @@ class Plan:
 
 
 def resolve(request: Request, saved: Checkpoint | None, start: Checkpoint | None) -> Plan:
-    """The plan for a request. `saved` is the run to resume, or `start` the policy to begin with."""
+    """Plan a request. `saved` is the run to resume, or `start` the policy to begin with."""
     before = saved.training if saved else {}
     trainer = request.trainer or before.get("trainer", "maskable_ppo")
     if request.mixed and trainer != "self_play":
@@ -101,7 +101,7 @@ def _name(agent: Any) -> Any:
 
 
 def _has_object(opponent: object) -> bool:
-    """Whether an opponent, or any in a pool, cannot be made again from its name."""
+    """Return whether an opponent, or any in a pool, cannot be made again from its name."""
     members = opponent if isinstance(opponent, Mapping) else [opponent]
     return not all(isinstance(member, str | os.PathLike) for member in members)
 
@@ -148,7 +148,7 @@ def _config(request: Request, trainer: str, start: Checkpoint | None, resuming: 
 
 
 def _budget(request: Request, training: dict[str, Any]) -> list[Any]:
-    """The unit, "steps" or "seconds", and the total at which the run ends."""
+    """Return the unit, "steps" or "seconds", and the total at which the run ends."""
     minutes, steps = request.minutes, request.steps
     if minutes is not None and steps is not None:
         raise PresidentError("Give minutes or steps, not both.")

@@ -163,7 +163,7 @@ class RolloutWorker:
 
 
 def other_hands(engine: Engine, games: np.ndarray, seen: Seen, general: bool) -> np.ndarray:
-    """What the other seats hold, in turn order from whoever acts. Only for training.
+    """Return what the other seats hold, in turn order from whoever acts. It is only for training.
 
     It is a flag for each set or, for a general network, cards by rank as its belief has them.
     """
@@ -183,7 +183,7 @@ def other_hands(engine: Engine, games: np.ndarray, seen: Seen, general: bool) ->
 def draw(
     encoded: Features, logs: np.ndarray, temperature: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One of `encoded.slots` for each position, and its entry in `Decisions.ratios`."""
+    """Draw one of `encoded.slots` for each position, and its entry in `Decisions.ratios`."""
     starts, probabilities = encoded.starts(), np.exp(logs / temperature)
     probabilities /= np.add.reduceat(probabilities, starts).repeat(encoded.counts)
     # The first move whose running total of probability passes a uniform draw.
@@ -194,7 +194,7 @@ def draw(
 
 
 def credit(steps: Sequence[Step], players: int, gae_lambda: float) -> np.ndarray:
-    """λ-returns along each player's own turns; NaN for a turn that nothing has followed yet.
+    """Return λ-returns along each player's own turns, or NaN where nothing has followed yet.
 
     What follows a move that the policy would seldom make counts less for the player's earlier turns
     (as in Retrace). So at a high temperature it expects the others to slip, but not itself.

@@ -32,7 +32,7 @@ SECONDS_BETWEEN_CHECKPOINTS = 20
 
 class Trainer(Protocol):
     def learn(self, progress: float) -> tuple[int, dict[str, float]]:
-        """One round, at this fraction of the run. Returns its steps, and metrics for the log."""
+        """Learn for a round, at this fraction of the run. Return its steps and its metrics."""
 
     def checkpoint(self) -> Checkpoint: ...
 
@@ -101,7 +101,7 @@ def train(
 
 
 def policy_of(agent: AgentLike, rules: RulesLike | None) -> Checkpoint:
-    """The network of an agent to start from, for these rules or else for its own."""
+    """Return the network of an agent to start from, for these rules or else for its own."""
     found = entrant(agent, rules)
     given = found.given if isinstance(found.given, NeuralAgent) else None
     policy = given.checkpoint.for_rules(given.rules) if given else found.policy
@@ -113,7 +113,7 @@ def policy_of(agent: AgentLike, rules: RulesLike | None) -> Checkpoint:
 
 
 class Run:
-    """Carries out a request in its folder."""
+    """The run that carries out a request in its folder."""
 
     def __init__(self, folder: RunFolder, request: Request) -> None:
         start = None if request.start_from is None else policy_of(request.start_from, request.rules)
@@ -185,7 +185,7 @@ class Run:
             self._save(trainer)
 
     def _evaluate(self, trainer: Trainer, metrics: dict[str, float], callback: Callback) -> bool:
-        """Saves first, since the callback may fail. Returns whether the run goes on."""
+        """Evaluate and save before the callback, which may fail. Return whether to go on."""
         checkpoint, training = self._checkpoint(trainer), self.training
         training["evaluations"].append(
             {"steps": training["steps"], **evaluate(checkpoint, self.evaluated_at)}

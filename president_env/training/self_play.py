@@ -211,5 +211,5 @@ class SelfPlay:
 
 
 def _narrowed(column: np.ndarray) -> np.ndarray:
-    """Apple's GPUs have no float64."""
+    """Return a column that any device can take, since Apple's GPUs have no float64."""
     return column.astype(np.float32) if column.dtype == np.float64 else column

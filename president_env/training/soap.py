@@ -25,7 +25,7 @@ class Soap(torch.optim.Optimizer):
 
     @torch.no_grad()
     def move(self, parameter: Tensor, gradient: Tensor) -> None:
-        """One parameter's step. Threads may move different parameters at once."""
+        """Take one parameter's step. Threads may move different parameters at once."""
         rate, direction = self.param_groups[0]["lr"], _direction(self.state[parameter], gradient)
         parameter.mul_(1 - rate * WEIGHT_DECAY).sub_(direction, alpha=rate)
 
@@ -51,7 +51,7 @@ def _direction(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
 
 
 def _axes(products: Tensor) -> Tensor:
-    """The eigenvectors by eigenvalue, so that each entry of `square` keeps about its axis."""
+    """Return the eigenvectors by eigenvalue, so each entry of `square` keeps about its axis."""
     if products.device.type == "mps":  # which has no float64
         return _axes(products.cpu()).to(products.device)
     jitter = torch.eye(len(products), device=products.device) * (products.trace() * 1e-9 + 1e-20)

@@ -45,7 +45,10 @@ class WinProbability(nn.Module):
     def rewards(
         self, rules: Rules, before: MatchScore, after: MatchScore, over: np.ndarray
     ) -> np.ndarray:
-        """The rewards (N, players) of hands from `before` to `after`. `over` ended the match."""
+        """Return the rewards (N, players) of hands from `before` to `after`.
+
+        `over` marks those that ended the match.
+        """
         with torch.no_grad():
             was, now = self(rules, before).exp().numpy(), self._outcome(rules, after, over)
         # Divided by the doubt that is left, so that lopsided matches teach as much as close ones.
@@ -65,7 +68,7 @@ class WinProbability(nn.Module):
         self.updates += 1
 
     def forward(self, rules: Rules, match_score: MatchScore) -> Tensor:
-        """The log-probabilities (N, players). Players go in by place, so names cannot matter."""
+        """Return log-probabilities (N, players). Players go in by place, so names cannot matter."""
         order, target = match_score.places.argsort(axis=1), rules.target
         scores = np.take_along_axis(match_score.scores, order, axis=1)
         scores = scores - (scores.max(axis=1, keepdims=True) - target - 1).clip(0, None)
@@ -87,7 +90,7 @@ class WinProbability(nn.Module):
 
 
 def _described(rules: Rules) -> list[float]:
-    """How quickly a match ends, and what makes a title stick."""
+    """Return how quickly a match ends, and what makes a title stick."""
     points = [min(3 * points / rules.target, 3) for points in (rules.points + (0,) * 8)[:8]]
     paid = [5 * tribute / smallest_hand(rules) for tribute in tributes(rules)]
     return [*points, *paid, rules.later_lead == "scum", rules.reseat, rules.decrees]

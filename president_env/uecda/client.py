@@ -21,7 +21,7 @@ _THE_GAME = np.zeros(1, np.int64)
 
 
 class Client:
-    """Plays from `join` until the referee ends the run.
+    """A contestant that plays from `join` until the referee ends the run.
 
     Attributes:
         points: by match and hand, what it has scored. A last hand in stalemate is never told.
@@ -53,7 +53,7 @@ class Client:
                 pass
 
     def _play_hand(self) -> int:
-        """Returns the referee's last number, which says whether another hand follows."""
+        """Play a hand, and return the referee's last number, which says whether another follows."""
         link, opening = self.link, self.link.cards()
         self._count_hand(Status.of(opening))
         self._deal(opening)
@@ -67,7 +67,10 @@ class Client:
         return state
 
     def _count_hand(self, status: Status) -> None:
-        """Points are never sent: they follow from the titles, which a match's first hand lacks."""
+        """Count a hand's points, which are never sent.
+
+        They follow from the titles, which a match's first hand lacks.
+        """
         if not status.opening:
             raise self.link.nonsense("a hand that does not start with its deal")
         if any(status.titles) and self.points:
@@ -95,7 +98,7 @@ class Client:
             raise self.link.nonsense(f"a deal that cannot be ({reason(error)})") from None
 
     def _choose_gifts(self, count: int) -> int:
-        """The word of the cards that the agent gives back, which it also sends."""
+        """Choose and send the cards that the agent gives back, and return their word."""
         follower, gifts = self.follower, 0
         while gifts.bit_count() < count:
             action = follower.engine.legal_actions().item(0)  # the other pair's, which is hidden
@@ -150,14 +153,17 @@ class Client:
         return state
 
     def _without(self, undrawn: np.ndarray, ended: EndedHand) -> EndedHand:
-        """A stalemate's lots are not sent, so these players (players,) get no place or points."""
+        """Drop the places and points of these players (players,).
+
+        A stalemate's lots, which decide them, are not sent.
+        """
         unknown, points = undrawn[ended.players], np.take(points_by_place(self.rules), ended.places)
         return ended._replace(
             places=np.where(unknown, -1, ended.places), scores=ended.scores - points * unknown
         )
 
     def _ask(self) -> int:
-        """The agent's move. As in the arena, it is not asked where it has no choice."""
+        """Return the agent's move. As in the arena, it is not asked where it has no choice."""
         if (legal := self.follower.engine.legal_actions()).size == 1:
             return legal.item()
         if not illegal(legal, actions := self.seating.ask(_THE_GAME)).item():
@@ -176,7 +182,7 @@ class Client:
             raise PeerError(f"The referee and we disagree on {what}. Does it play other rules?")
 
     def summary(self) -> str:
-        """What it has scored. The interval is over whole matches, since titles tie hands."""
+        """Say what it has scored. The interval is over whole matches, since titles tie hands."""
         totals, hands = (np.array(list(map(f, self.points))) for f in (sum, len))
         value, (low, high) = statistics.ratio(totals, hands, max(self.rules.points))
         interval = f" ({low:.3f} to {high:.3f})" * (len(hands) > 1)

@@ -86,7 +86,7 @@ class Referee:
                 on_hand()
 
     def _play_hand(self) -> np.ndarray:
-        """Returns the grid of its last move, which the caller sends with what follows."""
+        """Play a hand, and return its last grid, which the caller sends with what follows."""
         game, hand = self.game, self.match.hands_finished
         sizes, titles = [cards.bit_count() for cards in self.match.deals[-1]], game.titles()
         status = Status(sizes, titles or [0] * wire.PLAYERS, game.seating())
@@ -143,14 +143,14 @@ class Referee:
                 match.play(action_for(card, True))
 
     def _ask(self) -> int:
-        """The move of the agent that is to act, or -1 if that is illegal."""
+        """Return the move of the agent that is to act, or -1 if that is illegal."""
         if (legal := self.match.engine.legal_actions()).size == 1:
             return legal.item()
         actions = self.seating.ask(_THE_GAME, self.game.player)
         return -1 if illegal(legal, actions).item() else actions.item()
 
     def _move(self, status: Status) -> tuple[int, np.ndarray]:
-        """The action of whoever is to move, with its grid. An illegal play counts as a pass."""
+        """Return the next action and its grid. An illegal play counts as a pass."""
         legal = self.match.engine.legal_actions()[0].tolist()
         if link := self.links.get(status.mover):
             action = wire.action_in(sent := link.cards())
@@ -184,7 +184,7 @@ class Referee:
         )
 
     def result(self) -> ArenaResult | None:
-        """The arena's result for the finished matches, if there are any."""
+        """Return the arena's result for the finished matches, if there are any."""
         if not self._finished:
             return None
         places, scores, illegal_moves = map(np.array, zip(*self._finished, strict=True))

@@ -32,7 +32,7 @@ _NAME_LENGTH = 13
 
 
 def contest_rules(hands: int = HANDS) -> Rules:
-    """The one set of rules that the protocol can carry, for matches of so many hands."""
+    """Return the one set of rules that the protocol can carry, for matches of so many hands."""
     return make_rules("daihinmin", max_hands=hands)
 
 
@@ -63,7 +63,7 @@ class Status(NamedTuple):
         )
 
     def on(self, cards: np.ndarray) -> np.ndarray:
-        """A grid with these cards and this state."""
+        """Return a grid with these cards and this state."""
         grid = blank_grid()
         grid[:5], grid[6] = cards[:5], [*self.sizes, *self.titles, *self.seating]
         grid[5, :5] = self.opening, self.to_give, self.your_turn, self.mover, self.empty
@@ -82,13 +82,13 @@ def greeting(name: str) -> np.ndarray:
 
 
 def name_in(greeting: np.ndarray) -> str:
-    """A client's name, with nothing in it that a terminal would obey."""
+    """Return a client's name, with nothing in it that a terminal would obey."""
     letters = "".join(chr(c) if c == 0 or 32 <= c < 127 else "?" for c in greeting[1].tolist())
     return letters.partition("\0")[0].strip()
 
 
 def hand_grid(cards: int) -> np.ndarray:
-    """A word of cards as a hand or a gift."""
+    """Return the grid of a word of cards, as a hand or a gift."""
     grid = blank_grid()
     grid[_ROWS, 1:14] = card_flags(np.array(cards)).reshape(13, 4).T
     grid[4, 1] = _JOKER * (cards >> 4 * JOKER)
@@ -96,13 +96,13 @@ def hand_grid(cards: int) -> np.ndarray:
 
 
 def cards_in(grid: np.ndarray) -> int:
-    """The word of the cards in a grid, wherever its joker lies."""
+    """Return the word of the cards in a grid, wherever its joker lies."""
     named = int(as_word((grid[_ROWS, 1:14] == _CARD).T.ravel()))
     return named | int((grid[:5] == _JOKER).any()) << 4 * JOKER
 
 
 def move_grid(move: Move, reversed_order: bool = False) -> np.ndarray:
-    """A play, with its joker on the card that it stands for. A pass has no cards."""
+    """Return a play's grid, with its joker on the card that it stands for. A pass has no cards."""
     grid = hand_grid(move.cards & DECK)
     if move.declared:
         grid[_ROWS[move.declared[1]], move.declared[0] + 1] = _JOKER
@@ -120,7 +120,7 @@ def _actions() -> dict[bytes, int]:
 
 
 def action_in(grid: np.ndarray) -> int:
-    """The action that a grid plays, or -1 if its cards are no play."""
+    """Return the action that a grid plays, or -1 if its cards are no play."""
     if np.count_nonzero(grid[:5]) == 1 and (grid[:4] == _JOKER).any():
         return LONE_JOKER
     return _actions().get(grid[:5].tobytes(), -1)
@@ -148,7 +148,7 @@ class Link:
         return self._read(_SHAPE[0] * _SHAPE[1]).reshape(_SHAPE)
 
     def cards(self) -> np.ndarray:
-        """A grid whose first five rows must hold nothing but cards."""
+        """Receive a grid, whose first five rows must hold nothing but cards."""
         if not np.isin((grid := self.grid())[:5], (0, _CARD, _JOKER)).all():
             raise self.nonsense("numbers that are no cards")
         return grid

@@ -21,7 +21,7 @@ from president_env.rules.setup import make_setup
 
 
 class TipsAgent(BuiltIn):
-    """Plays by the tips that are switched on, which by default are all. It never decrees."""
+    """An agent that plays by the tips that are switched on, by default all. It never decrees."""
 
     ARGUMENTS = ("rules", "backend", "version", "switches")
 
@@ -39,7 +39,7 @@ class TipsAgent(BuiltIn):
         self._setup["possible_rules"] = ALL_SETTINGS  # it goes by those that it is shown
 
     def portable_script(self) -> Script | None:
-        """The script for `Engine.play`; None if suits must be picked, or `act` was replaced."""
+        """Return the script for `Engine.play`, or None if suits matter or `act` was replaced."""
         return None if "act" in vars(self) else self._script
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ class Turns(NamedTuple):
         return self.strengths[np.arange(len(moves)), moves]
 
     def highest(self, when: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
-        """The strongest play, and if possible one that splits no rank."""
+        """Return the strongest play (N,), and if possible one that splits no rank."""
         worth = np.where(self.strengths < 0, -1, self.strengths + 20 * self.whole)
         return np.where(when & (worth.max(axis=1) >= 0), worth.argmax(axis=1), otherwise)
 
@@ -81,7 +81,7 @@ HABITS: dict[str, Callable[[Turns, np.ndarray], np.ndarray]] = {
 
 
 class HabitAgent(BuiltIn):
-    """Plays as `tips`, but for one of the `HABITS`."""
+    """An agent that plays as `tips` does, but for one of the `HABITS`."""
 
     ARGUMENTS = ("rules", "backend", "version", "habit")
 
@@ -121,5 +121,5 @@ class HabitAgent(BuiltIn):
 
 
 def _the_one(flags: np.ndarray) -> np.ndarray:
-    """The index (N,) of each row's only flag, or -1."""
+    """Return the index (N,) of each row's only flag, or -1."""
     return np.where(flags.sum(axis=1) == 1, flags.argmax(axis=1), -1)

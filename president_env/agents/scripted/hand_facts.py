@@ -65,7 +65,7 @@ class HandFacts(NamedTuple):
 
 @portable
 def _beatable(unseen: Ints, equal_rank: int, bigger_sets: Bools) -> Ints:
-    """The sets that some of the `unseen` sets could cover."""
+    """Return the sets that some of the `unseen` sets could cover."""
     beatable = unseen if equal_rank else unseen >> 4
     for ranks in (1, 2, 4, 8):
         beatable = beatable | beatable >> 4 * ranks
@@ -75,7 +75,7 @@ def _beatable(unseen: Ints, equal_rank: int, bigger_sets: Bools) -> Ints:
 
 @portable
 def read_facts(at: Starts, t: Setup, rows: np.ndarray, i: Games) -> HandFacts:
-    """The facts of row `i` of the observations (N, D). `at` is their encoding's `starts`."""
+    """Read the facts of row `i` of the observations (N, D). `at` is their encoding's `starts`."""
     rules = read_play_rules(at, rows, i) & t.possible_rules
     reversible = (t.possible_rules & REVOLUTIONS != 0) | t.jack_back
     mirrored = (get_number(rows, i, at.reversed) == 1) & reversible

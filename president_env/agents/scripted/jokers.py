@@ -23,7 +23,7 @@ from president_env.rules.state import PASS, Setup
 
 @portable
 def _filled(facts: HandFacts, sets: Ints, jokers: int) -> Ints:
-    """The action that fills out the weakest of these sets, or PASS."""
+    """Return the action that fills out the weakest of these sets, or PASS."""
     set_ = bit_length(mirror(lowest_bit(sets), facts.mirrored)) - 1
     block = 3 * (jokers - 1) + (set_ & 3)
     return where(sets == 0, PASS, FIRST_WILD + 13 * block + (set_ >> 2))
@@ -38,7 +38,7 @@ def _or_else(action: Ints, other: Ints) -> Ints:
 def with_jokers(
     facts: HandFacts, t: Setup, on: Any, masks: np.ndarray, i: Games, action: Ints, bad: Ints
 ) -> Ints:
-    """The action to take, now that jokers may be spent.
+    """Return the action to take, now that jokers may be spent.
 
     `action` is the best move without them, and `bad` counts our ranks that win no trick.
 

@@ -43,7 +43,7 @@ _TOP_RANKS = 11  # from this strength up, a card is worth keeping for a trick of
 def choose_suited(
     seen: Seen, legal: Pairs, rules: Rules, sensible: bool, choose_sets: ChooseSets
 ) -> np.ndarray:
-    """The actions (N,). A `sensible` agent follows the advice here, and any other is greedy."""
+    """Choose actions (N,). A `sensible` agent follows the advice here, and any other is greedy."""
     if not suited_options(rules):
         return legal.best(_chosen_sets(seen.observations, legal, choose_sets) * 1, len(seen))
     moves = _Moves(seen, legal, rules)
@@ -57,7 +57,7 @@ def _chosen_sets(
     choose_sets: ChooseSets,
     offered: np.ndarray | bool = True,
 ) -> np.ndarray:
-    """Which moves (M,) are the set that the tips choose among the `offered` ones, in any suits."""
+    """Return which moves (M,) are, in any suits, the tips' choice among the `offered` sets."""
     plain = WITHOUT_SUITS[legal.actions]
     shown = offered & (plain >= 0)
     masks = Pairs(legal.rows[shown], plain[shown]).masks(len(observations), _PLAIN_ACTIONS)
@@ -82,7 +82,7 @@ class _Moves:
         self.default = (self.leading ^ (actions == seen.encoding.pass_action)) * 1
 
     def greedy(self, choose_sets: ChooseSets) -> np.ndarray:
-        """The lowest set; or the lowest sequence, if it answers one or sheds more from as low."""
+        """Score (M,) the lowest set, or the lowest sequence if it answers one or sheds more."""
         chosen = _chosen_sets(self.seen.observations, self.legal, choose_sets) & (self.cards != 0)
         low = self.sequence & (self.natural | ~self.leading)
         order = (
@@ -126,14 +126,14 @@ class _Moves:
         return np.where(out, 400, np.where(countering, 300, scores))
 
     def _kept_runs(self) -> np.ndarray:
-        """The cards (N,) to be laid as sequences. The strongest rank is too good for that."""
+        """Return the cards (N,) to lay as sequences. The strongest rank is too good for that."""
         if self.rules.sequences == "none":
             return 0 * self.hands
         strongest = np.where(self.seen.reversed, 15, 15 << 4 * (JOKER - 1))
         return lone_runs(self.hands & DECK & ~(strongest * (card_count(self.hands) > 4)))
 
     def _holds_the_trick(self) -> np.ndarray:
-        """Whether a set locks suits in which no unseen cards are stronger."""
+        """Return whether each set (M,) locks suits in which no unseen cards are stronger."""
         locks = self.suits == self.seen.bits("to_beat_suits")[self.legal.rows]
         locks &= self.rules.suit_lock & (self.suits != 0) & ~self.sequence
         missing = mirror(~self.unseen & self.suits * SINGLES, self.mirrored)
@@ -141,7 +141,7 @@ class _Moves:
         return locks & (stronger & ~whole_ranks(missing) == 0)
 
     def _spoils_the_rest(self) -> np.ndarray:
-        """Whether a sequence starts a revolution that leaves more of our cards weak than strong."""
+        """Return which moves (M,) start a revolution that leaves us more weak cards than strong."""
         rest = mirror((self.hand ^ self.cards) & DECK, self.mirrored)
         revolts = (card_count(self.cards) > 4) & (self.rules.quads == "revolution")
         return revolts & (card_count(rest >> 4 * 7) > card_count(rest & (1 << 4 * 6) - 1))

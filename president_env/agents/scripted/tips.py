@@ -46,7 +46,7 @@ SIX, NINE, TEN, QUEEN, KING, ACE = map(RANKS.index, "69TQKA")
 
 @portable
 def below(rank: int) -> int:
-    """All sets under a rank, counted from 0 for the weakest."""
+    """Return all sets under a rank, counted from 0 for the weakest."""
     return (1 << 4 * rank) - 1
 
 
@@ -58,13 +58,13 @@ def prefer(sets: Ints, liked: Ints, when: Bools) -> Ints:
 
 @portable
 def weakest(sets: Ints) -> Ints:
-    """The lowest rank, with as many cards as there are."""
+    """Return the lowest rank, with as many cards as there are."""
     return highest_bit(sets & whole_ranks(lowest_bit(sets)))
 
 
 @portable
 def bad_sets(facts: HandFacts) -> Ints:
-    """How many of our ranks we cannot play and be sure of the next lead."""
+    """Return how many of our ranks we cannot play and be sure of the next lead."""
     return card_count(facts.whole & ~facts.sure & ~facts.social)
 
 
@@ -162,7 +162,7 @@ def on_own_play(facts: HandFacts, legal: Ints) -> Ints:
 def choose(
     at: Starts, t: Setup, on: Any, observations: np.ndarray, masks: np.ndarray, i: Games
 ) -> Ints:
-    """The action, as at a table where suits do not matter. Later tips overrule earlier.
+    """Choose the action as if suits did not matter. Later tips overrule earlier ones.
 
     `on` has the switches. Of the setup it reads only the rules.
     """

@@ -29,5 +29,5 @@ class RandomAgent(BuiltIn):
 
 
 def random_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One legal action (N,) for each mask, or 0 where there is none."""
+    """Draw one legal action (N,) for each mask, or 0 where there is none."""
     return random_listed(lists_of(masks), rng).clip(0)

@@ -30,7 +30,7 @@ AMBITION = 1.6  # only the leader wins a match, so the top places count for more
 
 
 class SearchAgent(BuiltIn):
-    """Rolls every legal move out in so many `worlds`, with `playout` as the rollout policy."""
+    """An agent that rolls each legal move out in so many `worlds`, with `playout` as the policy."""
 
     ARGUMENTS = ("rules", "playout", "backend", "version", "worlds", "sampler", "leaf_value")
 

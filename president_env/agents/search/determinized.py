@@ -45,7 +45,7 @@ class Positions(NamedTuple):
         return Positions(seen, *(None if column is None else column[rows] for column in self[1:]))  # type: ignore[arg-type]
 
     def worlds_for(self, moves: np.ndarray | int, rounds: int = 1) -> np.ndarray:
-        """How many worlds (N,) the budget allows. Five cards take about three choices to play."""
+        """Return how many worlds (N,) the budget allows. Five cards take about three choices."""
         cost = 0.6 * self.seen.seats["cards"].sum(axis=1) * moves
         return (self.budget / rounds / cost).astype(int).clip(2)
 
@@ -75,7 +75,7 @@ class DeterminizedSearch(NamedTuple):
     def best_moves(
         self, positions: Positions, worlds: WeightedWorlds, margin: Margin, rounds: int = 1
     ) -> np.ndarray:
-        """The reference moves (N,), except where another is better by the margin."""
+        """Return the reference moves (N,), except where another is better by the margin."""
         values, errors = self.estimates(positions, worlds, rounds)
         own = np.take_along_axis(values, positions.reference[:, None], axis=1)
         # Rounded, so that of equally good moves the lowest wins and not the luckiest sum.
@@ -83,7 +83,7 @@ class DeterminizedSearch(NamedTuple):
         return np.where(gains.max(axis=1) > margin.gain, gains.argmax(axis=1), positions.reference)
 
     def estimates(self, positions: Positions, worlds: WeightedWorlds, rounds: int = 1) -> Estimates:
-        """The moves' values. This is a race: after each round, hopeless moves are dropped.
+        """Estimate the moves' values in a race: after each round, hopeless moves are dropped.
 
         Each round gives the moves that are left an even share of the budget, in new worlds.
         """
@@ -141,7 +141,7 @@ class DeterminizedSearch(NamedTuple):
         actions: np.ndarray,
         hands_left: np.ndarray,
     ) -> np.ndarray:
-        """The leaf value (G,) of each chosen world, after its action and the rest of its hand."""
+        """Return the leaf value (G,) of each chosen world, after its action and a rollout."""
         engine, tempering = worlds.engine[chosen], self.tempering and self.tempering.take(chosen)
         seating, games = self.seating(engine), np.arange(len(actions))
         places, scores, seats = np.zeros((3, len(games), engine.rules.players), np.int64)

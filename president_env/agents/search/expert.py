@@ -59,12 +59,12 @@ LEAST_GAIN = 0.01  # as a share of that spread
 
 
 def plays_for_points(rules: Rules) -> bool:
-    """Whether it values a hand's points, as at Daihinmin, and not the chance of the match."""
+    """Return whether it values a hand's points, as at Daihinmin, and not winning the match."""
     return judged_by_points(rules) and bool(suited_options(rules))
 
 
 class ExpertAgent(BuiltIn):
-    """Improves on its `policy`. `budget` is about the most rollout moves for one choice."""
+    """An agent that improves on its `policy`, with about `budget` rollout moves for one choice."""
 
     ARGUMENTS = (
         *("rules", "policy", "reader", "backend", "version"),
@@ -124,7 +124,7 @@ class ExpertAgent(BuiltIn):
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
     ) -> np.ndarray:
-        """The actions (N,). It infers the other hands from their moves only given a `context`."""
+        """Choose actions (N,). It infers the other hands from the play only with a `context`."""
         seen, masks = self._checked(observations, masks)
         probabilities, played = self._probabilities(seen, masks, context), _share_played(seen)
         logs = np.log(probabilities.clip(1e-30))
@@ -170,7 +170,7 @@ class ExpertAgent(BuiltIn):
         scores: ArrayLike | None = None,
         hands_left: ArrayLike | None = None,
     ) -> np.ndarray:
-        """Its probability of winning the match after each move, shape (N, A); NaN if illegal.
+        """Return its probability (N, A) of winning the match after each move, or NaN if illegal.
 
         At Daihinmin it is the points that it expects of the hand.
         With a `context` it infers the other hands from their moves. As for
@@ -187,7 +187,7 @@ class ExpertAgent(BuiltIn):
         scores: ArrayLike | None = None,
         hands_left: ArrayLike | None = None,
     ) -> Estimates:
-        """`values`, with the standard errors of their differences from a `reference` move (N,).
+        """Return `values`, with the standard errors of their differences from `reference` (N,).
 
         By default that is the policy's likeliest.
         """
@@ -256,7 +256,7 @@ class ExpertAgent(BuiltIn):
     def _inferred(
         self, positions: Positions, styles: np.ndarray
     ) -> tuple[DeterminizedSearch, WeightedWorlds, np.ndarray]:
-        """A search, its worlds, and the posterior of the styles from their prior (N, seats, K)."""
+        """Return a search, its worlds, and the styles' posterior from their prior (N, seats, K)."""
         history, dealt = History(positions.history, positions.seen), self._deal(positions, 1)
         beliefs = self.reader.beliefs(dealt.observe(0, version=self.reader.version))
         model, wanted = Tempered(self._search.policy), positions.worlds_for(2)

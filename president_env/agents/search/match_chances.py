@@ -35,7 +35,7 @@ class MatchChances:
     def __call__(
         self, places: np.ndarray, scores: np.ndarray, hands_left: np.ndarray
     ) -> np.ndarray:
-        """The probability (G,) that player 0 wins the match, as a `LeafValue`.
+        """Return the probability (G,) that player 0 wins the match, as a `LeafValue`.
 
         `hands_left` still counts the hand that has ended, and is 0 for no limit.
         """
@@ -59,7 +59,7 @@ class MatchChances:
 
 
 def _observed_shuffles(rules: Rules, policy: Agent, backend: str) -> np.ndarray:
-    """The place (hands, players) that each title took, in some later hands of self-play."""
+    """Return the place (hands, players) that each title took, in later hands of self-play."""
     rules = dataclasses.replace(rules, target=max(rules.target, 3 * max(rules.points)))
     engine = Engine(TABLES, rules, 0, backend, skip_forced=True, history=names_context(policy.act))
     seating, games = Seating(engine, [(policy, "policy")]), np.arange(TABLES)

@@ -29,15 +29,15 @@ class Scores(NamedTuple):
     starts: np.ndarray  # (G,): each game's first move
 
     def regrets(self) -> np.ndarray:
-        """How far each move (M,) is below the best of its game."""
+        """Return how far each move (M,) is below the best of its game."""
         return np.maximum.reduceat(self.logits, self.starts)[self.moves.rows] - self.logits
 
     def best(self) -> np.ndarray:
-        """Each game's action (G,) with the highest logit."""
+        """Return each game's action (G,) with the highest logit."""
         return self.moves.best((self.regrets() == 0).view(np.int8), len(self.starts))
 
     def of(self, actions: np.ndarray, values: np.ndarray, missing: float) -> np.ndarray:
-        """The entry (G,) of `values` (M,) for each game's action, or `missing` if it is illegal."""
+        """Return the entry (G,) of `values` (M,) for each game's action, or else `missing`."""
         found = np.flatnonzero(self.moves.actions == actions[self.moves.rows])
         chosen = np.full(len(actions), missing, values.dtype)
         chosen[self.moves.rows[found]] = values[found]
@@ -66,7 +66,7 @@ class QuantizedAgent:
 
 
 def quickest(shipped: NeuralAgent) -> Agent:
-    """A shipped network's quantized copy, wherever numba is installed.
+    """Return a shipped network's quantized copy, wherever numba is installed.
 
     The two round differently, and neither the back end nor the state of the cache may change a
     result. So this one small kernel is waited for.
@@ -140,7 +140,7 @@ class Tempering(NamedTuple):
 
     @classmethod
     def drawn(cls, styles: np.ndarray, rng: np.random.Generator) -> "Tempering":
-        """By the probabilities of the `styles` (G, players, K). Seat 0 plays its likeliest move."""
+        """Draw by the probabilities of `styles` (G, players, K). Seat 0 plays its best move."""
         chosen = (styles.cumsum(axis=2)[..., :-1] < rng.random((*styles.shape[:2], 1))).sum(axis=2)
         chosen[:, 0] = 0
         return cls(TEMPERATURES[chosen].astype(np.float32), rng.integers(2**16, size=chosen.shape))

@@ -57,7 +57,7 @@ class Styles:
 
 
 def _priors(earlier: np.ndarray, latest: np.ndarray) -> np.ndarray:
-    """Each seat's styles (N, players, K) before its own moves of this hand are weighed."""
+    """Return each seat's styles (N, players, K) before its own moves of this hand are weighed."""
     both = earlier + latest
     like_the_rest = _normalised(np.log(PRIOR) + both[:, 1:].sum(axis=1, keepdims=True) - both)
     own = _normalised(np.log(ALIKE * like_the_rest + (1 - ALIKE) * PRIOR) + earlier)

@@ -100,7 +100,7 @@ class TextAgent(Picklable):
 
 
 def text_agent(ask: Callable[[str], str], workers: int = 8) -> TextAgent:
-    """An agent that puts `context.text` to `ask`, and plays the move that the reply chooses.
+    """Make an agent that puts `context.text` to `ask`, and plays the move in the reply.
 
     If a reply chooses no legal move, or several moves, it asks once more with the reason. After
     that it passes, or else plays its lowest move, and counts the decision as unusable. A call that

@@ -34,7 +34,7 @@ _WRAPPING = re.compile(r"(?<!=)\*|[\[\]{}`\"']|\b_+|_+\b|^\W*(?:(?:play|the|my|a
 
 
 def read_move(reply: str, encoding: Encoding, giving: bool) -> int:
-    """The action that a reply chooses. If it chooses none or several, the error says why."""
+    """Return the action that a reply chooses. If it chooses none or several, the error says why."""
     if len(reply) > LONGEST_REPLY:
         raise PresidentError(f"The reply has over {LONGEST_REPLY:,} characters.")
     reply = reply.rpartition("</think>")[2].strip().removesuffix("```").strip()
@@ -57,14 +57,14 @@ def read_move(reply: str, encoding: Encoding, giving: bool) -> int:
 
 
 def _sentence_of(found: re.Match[str]) -> str:
-    """The words round a mark, from the start of its sentence to the end of its clause."""
+    """Return the words round a mark, from the start of its sentence to the end of its clause."""
     before = found.string[max(found.start() - 300, 0) : found.start()]
     after = found.string[found.end() : found.end() + 300]
     return re.split(r"[.!?\n]|, so\b", before)[-1] + " " + re.split(r"[.!,\n]", after)[0]
 
 
 def _named(marked: str, encoding: Encoding, giving: bool) -> set[int]:
-    """The action, if any, that some marked words name before they go on to a remark."""
+    """Return the action, if any, that some marked words name before they go on to a remark."""
     words = _WRAPPING.sub("", _REMARK.split(marked)[0].strip())
     plural = not encoding.suits and re.search(r"(?<![a-z]{2})s$", words.strip())  # "7s" is no 7♠
     with contextlib.suppress(PresidentError):
