@@ -28,6 +28,7 @@ class FileKind(NamedTuple):
 
 
 def read_text(path: PathLike, limit: int) -> str:
+    """Read a UTF-8 file of at most `limit` characters."""
     try:
         with open(path, encoding="utf-8-sig") as file:
             size = os.fstat(file.fileno()).st_size or limit  # a pipe has none
@@ -89,6 +90,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 
 def write_text(path: PathLike, text: str) -> None:
+    """Write a UTF-8 file atomically."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 

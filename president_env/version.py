@@ -9,6 +9,7 @@ ENVIRONMENT_VERSIONS = (0, 1, 2)  # a change of observations, actions or rewards
 
 
 def check_versions(stored: dict[str, Any], format_version: int, whose: str = "its") -> None:
+    """Refuse stored data whose format or environment is newer than this release reads."""
     readable = {"format": range(1, format_version + 1), "environment": ENVIRONMENT_VERSIONS}
     for kind, known in readable.items():
         if stored[f"{kind}_version"] not in known:

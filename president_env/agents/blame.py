@@ -28,6 +28,7 @@ def cause(error: BaseException) -> str:
 
 @contextlib.contextmanager
 def blaming(name: str) -> Iterator[None]:
+    """Raise whatever fails within the block as an `AgentError` that names this agent."""
     try:
         yield
     except FAILURES as error:

@@ -118,7 +118,7 @@ class NeuralAgent(BuiltIn):
         return self._sparse
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Check a batch, and return its observations and masks in the network's own version."""
+        """Return the observations (N, D) and masks (N, A), checked and in its own version."""
         seen, legal = check_batch(encoding_of(self.rules, self.version), observations, masks)
         if self.version == self._featurizer.version:
             return seen, legal

@@ -76,7 +76,7 @@ def entry(given: EntryLike, rules: Rules, backend: str) -> Entry:
 
 
 def read_opponents(opponents: Any, rules: Rules, backend: str) -> tuple[list[Entrant], np.ndarray]:
-    """Read the agents, and the weight of each in each of the other seats."""
+    """Read the agents, and the weights (players - 1, agents) of each in the other seats."""
     others, listed = rules.players - 1, one_or_more(opponents)
     if len(listed) not in (1, others):
         raise PresidentError(

@@ -117,6 +117,7 @@ def entrant(
     /,
     **options: Any,
 ) -> Entrant:
+    """Read an agent's name, options and files into an `Entrant`, or wrap an object as one."""
     if isinstance(agent, Entrant):
         return agent
     label = name_of(agent)

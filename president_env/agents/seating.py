@@ -117,7 +117,7 @@ class Seating(Asker, Picklable):
         return self.engine.play([seated.agent for seated in self.agents.values()], seats, games)
 
     def advance(self, games: np.ndarray, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Step the games in which an agent is to act. Scripts play on, as in `play`."""
+        """Step games (N,) in which an agent is to act. Scripts play on, as in `play`."""
         if self.scripted:
             return self.play(games, seats)
         who = seats[np.arange(len(games)), self.engine.to_act(games)]
@@ -184,7 +184,7 @@ class Seating(Asker, Picklable):
     def step(
         self, games: np.ndarray, actions: np.ndarray, who: np.ndarray | int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Step the engine, and blame any illegal move on its agent."""
+        """Step the engine with `actions` (N,), and blame any illegal move on its agent."""
         try:
             return self.engine.step(actions, games)
         except IllegalMoveError:

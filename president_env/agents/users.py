@@ -21,6 +21,7 @@ from president_env.options import Rules
 
 
 def names_a_class(name: str) -> bool:
+    """Return whether a name has the form "file.py:Class" or "module:Class", and is no file's."""
     source, _, class_name = name.rpartition(":")
     return bool(source) and class_name.strip().isidentifier() and not os.path.exists(name)
 

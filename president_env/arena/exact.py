@@ -198,7 +198,7 @@ class _Walk:
         return np.stack([np.bincount(parents, own, len(histories)) for own in earned.T], axis=1)
 
     def _after(self, engine: Engine, actions: np.ndarray, level: _Level) -> np.ndarray:
-        """Return the result of `below` for the histories that these actions lead to."""
+        """Return `below` (histories, players) for the histories that these actions lead to."""
         rewards, over = step_without_lots(engine, actions)
         self.values = self.values + level.reach[:, -1] @ rewards
         earned = level.reach[:, :-1] * rewards

@@ -45,6 +45,7 @@ TABLES = f"""
 
 @contextlib.contextmanager
 def connected(path: PathLike) -> Iterator[sqlite3.Connection]:
+    """Yield a connection to the journal, and turn SQLite's errors into ours."""
     try:
         with contextlib.closing(sqlite3.connect(path, timeout=60)) as journal:
             journal.execute("PRAGMA synchronous = NORMAL")  # a commit need not wait for the disk
@@ -56,7 +57,7 @@ def connected(path: PathLike) -> Iterator[sqlite3.Connection]:
 
 
 def begin(path: PathLike, first_set: int, fixtures: list[dict[str, object]]) -> str:
-    """Start the journal of these fixtures, or check that it is theirs. Returns its full path."""
+    """Start the journal of these fixtures, or check that it is theirs. Return its full path."""
     check_output(path, JOURNAL)
     with connected(path := os.path.abspath(path)) as journal:
         if (version := journal.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:

@@ -41,6 +41,7 @@ def _estimate(value: float, over_runs: float, by_set: np.ndarray, *methods: np.n
 
 
 def mean(scores: np.ndarray) -> Estimate:
+    """Estimate the mean of `scores` (runs, sets), with Student's interval over the runs."""
     runs = scores.mean(axis=1)
     return _estimate(runs.mean(), _t(len(runs) - 1) * stats.sem(runs), scores.mean(axis=0), scores)
 

@@ -40,6 +40,7 @@ def points(value: float, interval: Interval, sign: str = "") -> str:
 
 
 def give_or_take(value: float, interval: Interval) -> str:
+    """Write a share with ±, or with its interval where that would reach past 0 or 100%."""
     half = max(interval[1] - value, value - interval[0])
     possible = half <= value <= 1 - half
     return f"{value:.1%} ±{100 * half:.1f}" if possible else percent(value, interval)

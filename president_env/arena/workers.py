@@ -78,6 +78,7 @@ def _memory(agent: Entrant) -> object:
 
 
 def play_in_processes(blocks: Sequence[Block], jobs: int) -> Iterator[Played]:
+    """Yield the blocks' outcomes from so many worker processes."""
     packed, bare = parcels(blocks)
     here = os.getcwd(), list(sys.path)
     tasks = (joblib.delayed(_play_as_in)(*here, b, *(packed[n] for n in ns)) for b, ns in bare)

@@ -74,7 +74,7 @@ class Backend(abc.ABC):
     def step(
         self, games: np.ndarray, actions: np.ndarray, restart: bool, skip_forced: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Make legal moves. Returns the rewards, and what ended."""
+        """Make legal moves. Return the rewards (N, players), and what ended (N,)."""
 
     @abc.abstractmethod
     def outcome(self, games: np.ndarray, places: np.ndarray, scores: np.ndarray) -> None:
@@ -92,7 +92,7 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def single_turn(self, action: int) -> tuple[int, np.ndarray, np.ndarray]:
-        """Run `turn_and_look`. Returns its code, the observation (D,) and the mask (A,)."""
+        """Run `turn_and_look`. Return its code, the observation (D,) and the mask (A,)."""
 
     @abc.abstractmethod
     def blocks(self) -> list[np.ndarray]:
@@ -125,7 +125,7 @@ class Backend(abc.ABC):
         return values.reshape(self.size, self.encoding.players)[games].astype(np.int64)
 
     def events(self, games: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the events of the present hands, end to end: the row of each, and its word."""
+        """Return the present hands' events, end to end: the row (E,) of each, and its word (E,)."""
         first, ring = self.log[games, HAND_SLOT].astype(np.int64), self.log.shape[1] - HEADER
         counts = (self.log[games, NEXT_SLOT] - first) % ring
         rows = np.arange(len(games)).repeat(counts)

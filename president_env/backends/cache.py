@@ -81,7 +81,7 @@ def is_complete(path: Path | None) -> bool:
 
 
 def mark_complete() -> bool:
-    """Tell other processes that every kernel is saved. Returns whether that could be written."""
+    """Tell other processes that every kernel is saved. Return whether that could be written."""
     path = folder()
     return path is not None and (is_complete(path) or write(_MANIFEST, _listing(path)))
 
@@ -95,7 +95,7 @@ def read(name: str) -> bytes:
 
 
 def write(name: str, data: bytes) -> bool:
-    """Save a file atomically. Returns False where that fails, as on a full disk."""
+    """Save a file atomically. Return False where that fails, as on a full disk."""
     with contextlib.suppress(PresidentError):
         if path := folder():
             with replacing(path / name) as scratch:

@@ -76,11 +76,14 @@ def _word_writer(tests: Callable[[int], tuple[int, int]]) -> Any:
 
 
 store_bits = _word_writer(lambda k: (1 << k, 0))
+# Here each four bits are a count. Its four bytes say whether it is above 0, 1, 2 and 3.
 store_sets = _word_writer(lambda k: (7 << k // 4 * 4, k % 4 << k // 4 * 4))
 
 
 @intrinsic(prefer_literal=True)
 def load_bits(_: object, address: Type, width: Type) -> Lowering:
+    """Read `width` bytes as the bits of a word, with a 1 for each that is not 0."""
+
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
         (size, starts), word = _pieces(width.literal_value), _I64(0)
         for start in sorted(starts):
@@ -105,6 +108,8 @@ def load_word(_: object, address: Type) -> Lowering:
 
 @intrinsic
 def store_nibbles(_: object, address: Type, word: Type) -> Lowering:
+    """Write a word's sixteen nibbles as a byte each."""
+
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
         pairs = ir.VectorType(ir.IntType(16), 8)
         wide = builder.zext(builder.bitcast(args[1], ir.VectorType(_I8, 8)), pairs)
@@ -259,6 +264,7 @@ def _moves_vector(builder: Builder, address: Value, index: Value, lanes: int) ->
 
 
 def in_all_lanes(builder: Builder, number: Value, count: int) -> Value:
+    """Return a vector of `count` copies of a number."""
     one = builder.insert_element(ir.VectorType(number.type, count)(None), number, _I32(0))
     return builder.shuffle_vector(one, one, ir.VectorType(_I32, count)(None))
 

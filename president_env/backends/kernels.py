@@ -76,6 +76,7 @@ def refresh(state: Records, setup: SetupRecord) -> None:
 
 @Kernel
 def first_illegal(state: Records, setup: SetupRecord, games: Int64s, actions: Int64s) -> int:
+    """Return the row of the first illegal action, or -1. The actions may be any numbers."""
     if setup[0].classic:
         return _first_illegal(unpack(state), _classic_setup(setup[0]), games, actions)
     if setup[0].daihinmin:
@@ -130,7 +131,7 @@ def _step_all(
             action = forced_move(s, t, g)
         else:
             s.game.ended[g] = GOES_ON
-        moving = action >= 0 or not skip_forced
+        moving = action >= 0 or not skip_forced  # where that is a constant, no loop is left
         while moving:
             take_turn(s, t, deals, g, action, restart)
             action = forced_move(s, t, g) if skip_forced else -1
@@ -247,6 +248,7 @@ def outcome(
 def observe(
     state: Records, setup: SetupRecord, at: StartsRecord, games: Int64s, who: Int64s, out: Int8Rows
 ) -> None:
+    """Write `out` (N, D) as the players `who` (N,) see it or, without any, as whoever acts does."""
     s = unpack(state)
     if setup[0].classic and at[0].version == 0:
         _observe_all(s, _classic_setup(setup[0]), _classic_at(at[0]), games, who, out)
@@ -304,7 +306,7 @@ def _mask_all(s: State, t: Setup, at: Starts, games: np.ndarray, out: np.ndarray
 def list_moves(
     state: Records, setup: SetupRecord, games: Int64s, moves: Int16s, counts: Int64s
 ) -> int:
-    """Write a suited table's lists end to end. Returns the longest's length, or -1 without room."""
+    """Write a suited table's lists end to end. Return the longest's length, or -1 without room."""
     if setup[0].daihinmin:
         return _list_all(unpack(state), _daihinmin_setup(setup[0]), games, moves, counts)
     return _list_all(unpack(state), _setup_with_suits(setup[0]), games, moves, counts)

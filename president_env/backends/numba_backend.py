@@ -79,7 +79,7 @@ class NumbaBackend(Backend):
         restart: bool,
         skip_forced: bool,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Let scripts play on, as `Engine.play` does. They may differ only in their settings."""
+        """Let scripts in `seats` (N, players) play on. They may differ only in their settings."""
         rewards = np.zeros((len(games), self.encoding.players), _FLOAT32)
         ended, (choose, settings, rules, version) = np.zeros(len(games), _INT8), scripts[0]
         encoding = encoding_of(rules, version)

@@ -124,10 +124,11 @@ def _put_number(out: np.ndarray, row: int, at: int, number: int) -> None:
 def _put_seats(
     out: np.ndarray, row: int, at: int, seats: np.ndarray, table: int, first: int, n: int
 ) -> None:
+    # The targets go round, not the sources, so that no load waits for `first`.
     for seat in range(n):
-        turn = (seat - first) * PUBLIC_BYTES
-        turn = turn & 4 * PUBLIC_BYTES - 1 if n == 4 else turn + n * PUBLIC_BYTES * (turn < 0)
-        target = _address(out, row, at + turn, PUBLIC_BYTES)
+        ahead = (seat - first) * PUBLIC_BYTES
+        ahead = ahead & 4 * PUBLIC_BYTES - 1 if n == 4 else ahead + n * PUBLIC_BYTES * (ahead < 0)
+        target = _address(out, row, at + ahead, PUBLIC_BYTES)
         copy_seat(target, _address(seats, table + seat, 0, PUBLIC_BYTES))
 
 
@@ -202,7 +203,7 @@ def _add_moves(moves: Blocks, first: int, word: int, width: int) -> None:
 
 @ops.portable
 def list_legal(s: State, t: Setup, g: int, moves: Blocks) -> Any:
-    """Put a suited table's legal actions at the start of `moves`. Returns how many they are."""
+    """Put a suited table's legal actions at the start of `moves`. Return how many they are."""
     moves[0] = 0
     propose_moves(s, t, g, moves)
     proposed, count = np.int64(moves[0]), np.int64(0)

@@ -61,6 +61,7 @@ def table_rules(preset: RulesLike | None, changes: list[str] | None) -> Rules:
 
 
 def assignments(flag: str, typed: list[str] | None) -> dict[str, str]:
+    """Read an option's repeated NAME=VALUE items. One name may not have two values."""
     found: dict[str, str] = {}
     for item in typed or []:
         name, equals, value = (part.strip() for part in item.partition("="))

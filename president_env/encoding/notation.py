@@ -41,6 +41,7 @@ def _cards_name(move: Move) -> str:
 
 
 def move_name(encoding: Encoding, action: int, giving: bool = False) -> str:
+    """Return an action in notation, such as "77", "pass" or "decree none"."""
     move = encoding.moves[action]
     if move.set is not None:
         cards = _cards_name(move) if move.suits else set_name(move.set, move.jokers)

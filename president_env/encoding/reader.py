@@ -52,7 +52,7 @@ class Seen:
 
     @property
     def reversed(self) -> np.ndarray:
-        """Whether low ranks beat high ones now."""
+        """Whether low ranks beat high ones now, shape (N,)."""
         return self.observations[:, self.encoding.starts["reversed"]] == 1
 
     def played(self) -> np.ndarray:
@@ -201,6 +201,7 @@ def check_observations(encoding: Encoding, given: ArrayLike) -> np.ndarray:
 
 
 def check_masks(encoding: Encoding, given: ArrayLike) -> np.ndarray:
+    """Check the masks (N, A), and return them as contiguous int8."""
     rows, sample = _checked_rows("masks", given, encoding.actions, encoding.version)
     if sample.dtype is _INT8:
         exact = not sample.tobytes().strip(b"\0\1")
@@ -227,7 +228,7 @@ def check_batch(
 def _checked_rows(
     name: str, given: ArrayLike, width: int, version: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows as int8, and those to judge as they were given.
+    """Return the rows (N, width) as int8, and those to judge as they were given.
 
     Whatever spoils a batch also changes its type or spoils every row, so of int8 one row will do.
     """

@@ -34,6 +34,7 @@ DECREE_ACTIONS = 15
 
 @functools.cache
 def describe(players: int, suits: bool, decrees: bool) -> Encoding:
+    """Return version 0's encoding of a table."""
     cards = (52, 1) if suits else (13, 4)
     table_fields = [
         Field(
@@ -86,6 +87,7 @@ def put_sets(out: Rows, row: Games, at: int, counts: Ints, width: int) -> None:
 
 @portable
 def put_face(t: Setup, out: Rows, row: Games, at: int, face: Ints) -> None:
+    """Write a face of cards: a bit a card where suits are visible, and otherwise a count a rank."""
     if t.suits:
         put_bits(out, row, at, face, 53)
     else:
@@ -94,6 +96,7 @@ def put_face(t: Setup, out: Rows, row: Games, at: int, face: Ints) -> None:
 
 @portable
 def hands_left(s: State, t: Setup, g: Games) -> Ints:
+    """Return the hands left as an observation shows them, which is 0 where there is no limit."""
     return capped(t.max_hands - s.game.hand[g]) if t.max_hands > 0 else 0
 
 

@@ -45,6 +45,7 @@ _LATER = "`own_play`, `lead_pass`, `shuffle_seats`, `deal_from`, `blind_tribute`
 
 @functools.cache
 def describe(players: int, suits: bool, jokers: bool) -> Encoding:
+    """Return version 1's encoding of a table."""
     cards = (52, 1) if suits else (14, 4)
     table_fields = [
         Field("hand", 52 if suits else 54, 1, "as in version 0, and then at least 1 and 2 jokers"),

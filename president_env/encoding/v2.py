@@ -63,6 +63,7 @@ _OWN = [
 
 @functools.cache
 def describe(players: int, jokers: bool) -> Encoding:
+    """Return version 2's encoding of a table."""
     first = v1.describe(players, True, False)
     shared = [
         Field(field.name, CARDS, 1, _BY_CARD[field.name]) if field.name in _BY_CARD else field

@@ -97,7 +97,7 @@ def starts(encoding: Encoding) -> np.ndarray:
 
 @functools.cache
 def version_0_columns(rules: Rules) -> np.ndarray:
-    """Return the columns of a version 1 observation that are the version 0 observation."""
+    """Return the columns (D,) of a version 1 observation that are the version 0 observation."""
     old, new = encoding_of(rules, 0), encoding_of(rules, 1)
     at = new.slices | {"revolution": new.slices["reversed"]}
     return np.concatenate([at[field.name].start + np.arange(field.size) for field in old.fields])
@@ -107,6 +107,7 @@ def version_0_columns(rules: Rules) -> np.ndarray:
 def write_observation(
     s: State, t: Setup, at: Starts, g: Games, seat: Ints, out: Rows, row: Games
 ) -> None:
+    """Write what `seat` sees into a row of `out`, in the version that `at` describes."""
     if at.version == 0:
         write_observation_0(s, t, at, g, seat, out, row)
     else:
@@ -117,6 +118,7 @@ def write_observation(
 
 @portable
 def write_mask(s: State, t: Setup, at: Starts, g: Games, out: Rows, row: Games) -> None:
+    """Write the mask of whoever acts into a row of `out`, in the version that `at` describes."""
     if t.suits:
         put_legal(s, t, g, out, row, at.actions)
     elif at.version == 0:

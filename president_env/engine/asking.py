@@ -51,7 +51,7 @@ class Context:
 
     @functools.cached_property
     def history(self) -> np.ndarray:
-        """The hand so far, as `Engine.history` gives it. Read it before `act` returns."""
+        """The hand so far (N, T, k), as in `Engine.history`. Read it before `act` returns."""
         return self._history()
 
     @functools.cached_property

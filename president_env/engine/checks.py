@@ -90,12 +90,14 @@ def as_seats(seats: ArrayLike, shape: tuple[int, int], agents: int) -> np.ndarra
 
 
 def check_below(name: str, numbers: np.ndarray, limit: int) -> None:
+    """Raise unless each of the int64 `numbers` is from 0 to below `limit`."""
     unsigned = numbers.view(np.uint64)
     if len(numbers) and unsigned.item(worst := unsigned.argmax()) >= limit:
         raise PresidentError(f"{name} {numbers[worst]} is out of range 0 to {limit - 1}.")
 
 
 def check_memory(size: int, encoding: Encoding, log_size: int) -> None:
+    """Refuse a batch that would not fit in the free memory."""
     by_chair = len(field_names(SEAT)) + len(field_names(PLAYER))
     state = 8 * (len(field_names(GAME)) + encoding.players * by_chair) + 4 * log_size  # at the most
     needed = size * (state + 2 * (encoding.size + encoding.actions))

@@ -76,7 +76,7 @@ class Deals:
     def probabilities(
         self, counts: np.ndarray, sizes: np.ndarray, player: int, kind: int
     ) -> np.ndarray:
-        """Return the chances that a player gets 0 to 4 more of a kind, in deals so far along.
+        """Return the chances (N, 5) that a player gets 0 to 4 more of a kind, in partial deals.
 
         Cards go to one player after another, kind by kind. A deal starts with `pinned`.
         """
@@ -92,7 +92,7 @@ class Deals:
         return counts
 
     def every(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return all deals, and their chances."""
+        """Return all deals (N, players, kinds), and their chances (N,)."""
         counts, sizes, chances = self.blank(len(self.sizes)), self.sizes, self.size_probabilities
         for player in range(self.rules.players):
             for kind in self.supply.nonzero()[0].tolist():
@@ -125,7 +125,7 @@ class Deals:
     def completed(
         self, known: np.ndarray, sizes: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        """Draw one deal in which the players hold at least the `known` cards."""
+        """Draw a deal (players, kinds) in which the players hold at least the `known` cards."""
         known = np.maximum(known, self.blank(1)[0])
         pool = rng.permutation(np.arange(len(self.supply)).repeat(self.supply - known.sum(axis=0)))
         piles = np.split(pool, (sizes - known.sum(axis=1)).cumsum())[:-1]
@@ -150,7 +150,7 @@ class Deals:
 
 
 def step_without_lots(engine: Engine, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Step an engine of `Deals`, in which a stalemate pays what its lots are worth (U10)."""
+    """Step an engine of `Deals` by `actions` (N,). A stalemate pays its lots' mean (U10)."""
     rewards, over = engine.step(actions)
     if engine.rules.lead_pass and over.any():
         drew, paid = engine.hands(over).any(axis=2), rewards[over]

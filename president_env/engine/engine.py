@@ -167,7 +167,7 @@ class Engine(Picklable):
     # Playing.
 
     def step(self, actions: ArrayLike, games: GamesLike = None) -> tuple[np.ndarray, np.ndarray]:
-        """Make one move in each game. Returns rewards (N, players) and which matches ended (N,).
+        """Make one move in each game. Return rewards (N, players) and which matches ended (N,).
 
         An illegal action in any game raises `IllegalMoveError`, and no game changes.
         """
@@ -495,7 +495,7 @@ class Engine(Picklable):
             )
 
     def hidden(self, player: ArrayLike | None = None, games: GamesLike = None) -> np.ndarray:
-        """Return `hands` by seat, counted from `player` as in an observation, for a critic.
+        """Return `hands` (N, players, cards) by seat, counted from `player`, for a critic.
 
         Privileged: not for agents.
         """

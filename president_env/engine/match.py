@@ -57,7 +57,7 @@ class Match(Picklable):
         self._next_look: tuple[np.ndarray, np.ndarray] | None = None
 
     def play(self, action: Any) -> list[float] | None:
-        """Make a move, or raise and change nothing. Returns the rewards if a hand ends."""
+        """Make a move, or raise and change nothing. Return the rewards if a hand ends."""
         if type(action) is not int:
             action = as_action(action)
         code = -1
@@ -91,7 +91,7 @@ class Match(Picklable):
         return int(self.backend.s.game.hand[0])
 
     def look(self, player: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return a player's observation and mask, both new arrays."""
+        """Return a player's observation (D,) and mask (A,), both new arrays."""
         look = self._next_look
         if player != self.player:
             mask = np.zeros(self.encoding.actions, np.int8)

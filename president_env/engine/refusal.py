@@ -43,6 +43,7 @@ def refusal(backend: Backend, rules: Rules, g: int, action: int) -> str:
 
 
 def broken_rule(backend: Backend, rules: Rules, g: int, action: int) -> str:
+    """Name the rule that an illegal action breaks."""
     s, encoding = backend.s, backend.encoding
     phase, hand = s.game.phase[g], int(s.seat.hand[g * encoding.players + int(s.game.turn[g])])
     move = encoding.moves[action]

@@ -149,7 +149,7 @@ class PresidentAEC(Picklable, AECEnv):
             return self._match.engine.text(self._number(agent))[0]
 
     def hidden(self, agent: str | None = None) -> np.ndarray:
-        """Return a row of `Engine.hidden`: all hands by seat from the agent's. It is privileged."""
+        """Return all hands (players, cards) by seat from the agent's. This is privileged."""
         with self._lock:
             return self._match.engine.hidden(self._number(agent))[0]
 
@@ -224,7 +224,7 @@ class PresidentAEC(Picklable, AECEnv):
         self._infos = None
 
     def state(self) -> np.ndarray:
-        """Return the whole position: every player's observation, end to end by player number."""
+        """Return the whole position (players * D,): each player's observation, by number."""
         self._check_started()
         with self._lock:
             players = np.arange(self.rules.players)

@@ -168,7 +168,7 @@ class LearnerSeats(Picklable):
             self._settle(games, *self.seating.step(games, self.seating.ask(games, who), who))
 
     def _settle(self, games: np.ndarray, rewards: np.ndarray, done: np.ndarray) -> np.ndarray:
-        """Note what a step of the engine ended. Returns the games that it has dealt anew."""
+        """Note what a step of the engine ended. Return the games that it has dealt anew."""
         if not len(rows := self.engine.hand_ended.nonzero()[0]):
             return rows
         ended, over = games[rows], done[rows]

@@ -41,6 +41,6 @@ class ManyLearners(LearnerView):
         return self.context().text
 
     def hidden(self) -> np.ndarray:
-        """Return `Engine.hidden`: all hands by seat from each learner's. It is privileged."""
+        """Return all hands (N, players, cards) by seat from each learner's. This is privileged."""
         with self._seat.lock:
             return self._seat.hidden()

@@ -97,7 +97,7 @@ class PresidentEnv(Picklable, LearnerView, gymnasium.Env):
         return self.context().text[0]
 
     def hidden(self) -> np.ndarray:
-        """Return a row of `Engine.hidden`: all hands from the learner's on. It is privileged."""
+        """Return all hands (players, cards) by seat from the learner's. This is privileged."""
         with self._seat.lock:
             return self._seat.hidden()[0]
 

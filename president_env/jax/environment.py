@@ -142,17 +142,17 @@ class Env:
         return self._step(self._own(state), action, state.terminated, state.truncated)
 
     def observe(self, state: State, player_id: Any = None) -> jax.Array:
-        """Return what a player sees; by default, whoever acts."""
+        """Return what a player sees, shape (D,). By default it is whoever acts."""
         return self._observe(self._own(state), self._player(state, player_id))
 
     def history(self, state: State, player_id: Any = None) -> jax.Array:
-        """Return the hand so far, as `Engine.history` gives it. This needs `history=True`."""
+        """Return the hand so far (T, k), as in `Engine.history`. This needs `history=True`."""
         if not self._backend.t.log_size:
             raise PresidentError("This environment records no history: make it with history=True.")
         return self._history(self._own(state), self._player(state, player_id))
 
     def hidden(self, state: State, player_id: Any = None) -> jax.Array:
-        """Return a row of `Engine.hidden`: all hands by seat from a player's. It is privileged."""
+        """Return all hands (players, cards) by seat from a player's. This is privileged."""
         return self._hidden(self._own(state), self._player(state, player_id))
 
     def _own(self, state: State) -> Words:

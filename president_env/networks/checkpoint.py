@@ -100,6 +100,7 @@ def _check_layers(layers: Layers, width: int, outputs: int) -> None:
 
 
 def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
+    """Write a checkpoint atomically, as safetensors."""
     arrays = {"features": checkpoint.featurizer.columns}
     for prefix, layers in (("", checkpoint.layers), ("appraiser.", checkpoint.value_layers)):
         for number, (weight, bias) in enumerate(layers):

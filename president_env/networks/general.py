@@ -86,6 +86,7 @@ def _by_strength(word: Ints, mirrored: Bools, shift: Ints) -> Ints:
 def read_facts(
     at: Starts, suits: bool, players: int, rows: np.ndarray, set_masks: np.ndarray, i: Games
 ) -> Facts:
+    """Read what the inputs and slots are made from, in row `i` of the observations (N, D)."""
     mirrored, ranks = get_number(rows, i, at.reversed) == 1, get_number(rows, i, at.rule_ranks)
     shift, rules, deck = 4 * (13 - ranks), read_play_rules(at, rows, i), (1 << 4 * ranks) - 1
     held = _by_strength(read_held_sets(at, suits, rows, i), mirrored, shift)

@@ -61,6 +61,7 @@ class Facts(NamedTuple):
 def read_facts(
     at: Starts, suits: bool, players: int, rows: np.ndarray, set_masks: np.ndarray, i: Games
 ) -> Facts:
+    """Read what the inputs and slots are made from, in row `i` of the observations (N, D)."""
     mirrored = get_number(rows, i, at.reversed) == 1
     held = mirror(read_held_sets(at, suits, rows, i), mirrored)
     longest = held * 0

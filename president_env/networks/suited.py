@@ -104,6 +104,7 @@ def _plays(cards: Ints, runs: Ints, sure: Ints) -> tuple[Ints, Ints]:
 def read_facts(
     at: Starts, suits: bool, players: int, rows: np.ndarray, set_masks: np.ndarray, i: Games
 ) -> Facts:
+    """Read what the inputs and slots are made from, in row `i` of the observations (N, D)."""
     mirrored, rules = get_number(rows, i, at.reversed) == 1, read_play_rules(at, rows, i)
     hand, unseen = get_bits(rows, i, at.hand, 52), get_bits(rows, i, at.unseen, 52)
     longest, unseen_joker = hand * 0, get_number(rows, i, at.unseen + 4 * JOKER)

@@ -7,6 +7,7 @@ LONGEST = 14
 
 
 def short_names(names: Sequence[str]) -> list[str]:
+    """Shorten the agents' names to fit a seat, and keep different ones apart."""
     texts = {name: _last_part(name) for name in names}
     parts = list(texts.values())
     texts = {name: part if parts.count(part) == 1 else name for name, part in texts.items()}

@@ -84,6 +84,7 @@ def recorded_choices(record: Record, player: int) -> dict[int, list[Choice]]:
 
 
 def replay_page(frames: Sequence[Frame]) -> str:
+    """Return one self-contained page that steps through these frames."""
     page = (STATIC / "replay.html").read_text("utf-8")
     for name in ("table.css", "table.js", "replay.js"):
         page = page.replace(f"/* {name} */", (STATIC / name).read_text("utf-8"))

@@ -63,6 +63,7 @@ def play(seat: Seat, on_finish: Callable[[], object]) -> bool:
 
 
 def step_through(frames: Sequence[Frame]) -> None:
+    """Show the frames in the terminal, one at a time, as the reader asks for them."""
     console, at = Console(soft_wrap=True, highlight=False), 0
     while True:
         text = f"\nStep {at} of {len(frames) - 1}. {describe_frame(frames[at])}"

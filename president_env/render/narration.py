@@ -179,6 +179,7 @@ def declared_words(declared: str) -> str:
 
 
 def visible_cards(event: Event, seer: int | None) -> Sequence[str]:
+    """Return an event's cards, or none if they change hands where `seer` may not see them."""
     private = event.other is not None and seer not in (None, event.player)
     private &= event.blind or seer != event.other
     return () if private else event.cards

@@ -108,7 +108,7 @@ def arrange_seats(s: State, t: Setup, g: Games, deals: Deals) -> None:
 
 @portable
 def draw_for_dealer(s: State, t: Setup, g: Games) -> Ints:
-    """D1: everybody draws a card, and the lowest deals. Returns that seat."""
+    """D1: everybody draws a card, and the lowest deals. Return that seat."""
     table, dealer = first_row(g, t.players), g * 0
     deal_piles(s, t, g, 0, 1)
     for player in range(1, t.players):
@@ -133,6 +133,7 @@ def deal(s: State, t: Setup, g: Games, first_seat: Ints) -> None:
 
 @portable
 def fix_deal(s: State, t: Setup, g: Games, deals: Deals) -> None:
+    """Put the position's fixed cards, if it has any for this hand, in the place of those dealt."""
     fixed = s.game.hand[g] < len(deals)
     if some(fixed):
         g = those(g, fixed)
@@ -143,6 +144,7 @@ def fix_deal(s: State, t: Setup, g: Games, deals: Deals) -> None:
 
 @portable
 def pick_up_cards(s: State, t: Setup, g: Games) -> None:
+    """Clear the last hand away, and give each seat the cards that its player was dealt."""
     clear_table(s, t, g)
     s.game.phase[g] = PLAY
     s.game.revolution[g] = 0  # H3
@@ -177,6 +179,7 @@ def retire_empty_hands(s: State, t: Setup, g: Games) -> None:
 
 @portable
 def show_titles(s: State, t: Setup, g: Games) -> None:
+    """Give each seat the title of its player's place in the last hand."""
     table = first_row(g, t.players)
     for place in each(t.players, g):
         s.seat.title[table + titled_seat(s, table, place)] = place + 1

@@ -47,6 +47,7 @@ def log_size(rules: Rules) -> int:
 
 @portable
 def record(s: State, t: Setup, g: Games, kind: Ints, player: Ints, detail: Ints) -> None:
+    """Add an event to the game's log, which is a ring of words."""
     log = first_row(g, t.log_size)
     slot = s.log[log + NEXT_SLOT]
     s.log[log + HEADER + slot] = kind | player << 5 | detail << 8

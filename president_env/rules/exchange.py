@@ -31,6 +31,7 @@ def titled_seat(s: State, table: Ints, place: Ints) -> Ints:
 
 @portable
 def hand_over(s: State, giver: Ints, taker: Ints, cards: Ints, face: Ints, count: Ints) -> None:
+    """Move cards from the `giver`'s chair to the `taker`'s."""
     s.seat.hand[giver] ^= cards
     s.seat.hand[taker] |= cards
     s.seat.gave[giver] += face

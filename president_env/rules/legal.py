@@ -95,6 +95,7 @@ _ON_EMPTY_TABLE[GIVE] = SINGLES | 1 << 4 * JOKER  # C10
 
 @portable
 def acting_chair(s: State, t: Setup, g: Games) -> Ints:
+    """Return the row, in the arrays by seat, of the seat that is to act."""
     return first_row(g, t.players) + s.game.turn[g]
 
 
@@ -188,6 +189,7 @@ def legal_with_jokers(s: State, t: Setup, g: Games, jokers: Ints) -> Ints:
 
 @portable
 def legal_decrees(s: State, g: Games) -> Ints:
+    """Return the decrees that are legal now, as the bits of a word."""
     return where(s.game.phase[g] == DECREE, open_decrees(s.game.play_rules[g]), 0)
 
 
@@ -232,4 +234,5 @@ def _take(hand: Ints, at: Ints, count: Ints) -> Ints:
 
 @portable
 def face_of(t: Setup, cards: Ints) -> Ints:
+    """Return what others can see of some cards: themselves or, without suits, a count a rank."""
     return cards if t.suits else rank_counts(cards)

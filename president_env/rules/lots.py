@@ -57,6 +57,7 @@ def fix_seats(s: State, t: Setup, g: Games, deals: Deals) -> None:
 
 @portable
 def is_stalemate(s: State, g: Games) -> Bools:
+    """Return whether so many passes have followed the last play that lots decide (U10)."""
     return s.game.passes[g] >= STALEMATE_PASSES
 
 

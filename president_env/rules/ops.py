@@ -35,6 +35,7 @@ def portable(function: Function) -> Function:
 
 
 def where(condition: Bools, yes: Ints, otherwise: Ints) -> Ints:
+    """Return `yes` in the games that meet the condition, and `otherwise` in the rest."""
     if type(condition) is ndarray:
         return np.where(condition, yes, otherwise)
     return yes if condition else otherwise
@@ -72,6 +73,7 @@ def each(count: int, g: Games) -> Iterable[Ints]:
 
 
 def lookup(table: ndarray, index: Ints) -> Ints:
+    """Return each game's entry of a constant table."""
     return table.take(index) if type(index) is ndarray else table.item(index)
 
 
@@ -94,6 +96,7 @@ def bit_length(word: Ints) -> Ints:
 
 @portable
 def no(condition: Bools) -> Bools:
+    """Negate a condition. Python's `not` takes no array, and `~` gives a bool the wrong value."""
     return condition ^ True
 
 

@@ -67,4 +67,5 @@ def open_decrees(play_rules: Ints) -> Ints:
 
 @portable
 def decreed(play_rules: Ints, decree: Ints) -> Ints:
+    """Return the word of play rules after a decree (D11)."""
     return play_rules & ~lookup(_REPEALED, decree) | (1 << decree) >> 1

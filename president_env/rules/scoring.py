@@ -21,6 +21,7 @@ from president_env.rules.state import MAX_SHOWN, OVER, Setup, State
 
 @portable
 def score_hand(s: State, t: Setup, g: Games) -> None:
+    """Give the last seat its place, pay the hand's points and rewards, and end a won match."""
     table = first_row(g, t.players)
     take_place(s, t, g, bit_length(s.game.holding[g]) - 1, False)  # the one that is left
     for seat in each(t.players, g):
@@ -61,6 +62,7 @@ def lead(s: State, t: Setup, table: Ints) -> tuple[Ints, Ints]:
 
 @portable
 def end_match(s: State, t: Setup, g: Games, best: Ints, leaders: Ints) -> None:
+    """End the match, which the `leaders` with the `best` score have won."""
     s.game.phase[g] = OVER
     table = first_row(g, t.players)
     for seat in each(t.players, g):

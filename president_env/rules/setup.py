@@ -69,6 +69,7 @@ class Payoff(NamedTuple):
 
 
 def make_payoff(rules: Rules, reward: RewardLike, sip_cost: float) -> Payoff:
+    """Read an environment's `reward` and `sip_cost` into what each place pays."""
     n = rules.players
     if not _finite(sip_cost):
         raise PresidentError(f"sip_cost must be a finite number, not {brief(sip_cost)}.")

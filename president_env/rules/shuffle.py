@@ -48,6 +48,7 @@ def generator_of(seed: int | np.random.Generator | None) -> np.random.Generator:
 
 
 def seed_word(seed: int) -> int:
+    """Fold a seed of any size into 64 bits."""
     if seed >> 64:  # such as the entropy of a SeedSequence
         return np.random.SeedSequence(seed).generate_state(1, np.uint64).item()
     return seed
@@ -59,6 +60,7 @@ def key_of_game(seed: Ints, number: Ints) -> Ints:
 
 
 def game_keys(seed: int, numbers: np.ndarray) -> np.ndarray:
+    """Return the int64 keys (N,) of the games with these numbers (N,), under one seed."""
     return key_of_game(np.array([seed_word(seed)], np.uint64), numbers.astype(np.uint64)).view(
         np.int64
     )

@@ -73,6 +73,7 @@ def sip(s: State, t: Setup, chair: Ints, count: Ints) -> None:
 
 @portable
 def pass_turn(s: State, t: Setup, g: Games) -> None:
+    """The seat to act passes, and everybody learns which set it passed on."""
     seat, top = s.game.turn[g], s.game.top[g]
     chair = first_row(g, t.players) + seat
     s.game.passed[g] |= 1 << seat
@@ -114,6 +115,7 @@ def count_played(s: State, t: Setup, chair: Ints, face: Ints, rank: Ints, size: 
 
 @portable
 def lay_cards(s: State, t: Setup, g: Games, action: Ints) -> None:
+    """The seat to act lays a set or a sequence, and goes out if that was the last of its cards."""
     seat = s.game.turn[g]
     chair, bit = first_row(g, t.players) + seat, 1 << seat
     hand = s.seat.hand[chair]

@@ -58,6 +58,7 @@ def take_turn(s: State, t: Setup, deals: Deals, g: Games, action: Ints, restart:
 
 @portable
 def end_hand(s: State, t: Setup, deals: Deals, g: Games, restart: bool) -> None:
+    """Score the hand and deal the next. After a match, `restart` begins another."""
     if t.lead_pass:
         stalled = is_stalemate(s, g)
         if some(stalled):

@@ -82,6 +82,7 @@ DEVICE_SIZES = (1024, 16_384, 262_144)
 
 
 def compare(with_peers: bool, rounds: int, chart: PathLike | None, progress: bool) -> Section:
+    """Time each of our paths, and with `with_peers` the other libraries, in the same rounds."""
     if with_peers and not all(find_spec(needed) for _, needed, _ in PEERS.values()):
         raise PresidentError(f"The peers are not all installed: {peers.INSTALL}")
     rows = OURS | PEERS if with_peers else dict(OURS)
@@ -166,6 +167,7 @@ def exact_answers(progress: bool) -> Section:
 
 
 def scaling(progress: bool) -> Section:
+    """Measure the time and the memory for each game, from one game to a million."""
     backends, table = ["numba", "numpy"] if numba_works() else ["numpy"], []
     with progress_bar(progress) as update:
         for done, games in enumerate(SIZES):

@@ -38,7 +38,7 @@ def batches(
 def sample_by_size(
     sizes: np.ndarray, keep: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Draw this share of the rows, the large more often, with the weights that undo that bias."""
+    """Draw this share of the rows (K,), the large more often, with unbiasing weights (K,)."""
     chances = _chances(sizes.astype(np.float64), max(keep * len(sizes), 1))
     # Evenly spaced marks along the running total keep the count within one of what is asked.
     marks = np.floor(np.r_[0, chances.cumsum()] + rng.random())

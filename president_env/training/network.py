@@ -50,7 +50,7 @@ class Network(nn.Module):
             self.policy.weight *= 0.05
 
     def forward(self, encoded: Features, hidden: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Return the log-probability of each legal move, and the value of each position."""
+        """Return each legal move's log-probability (M,), and each position's value (N,)."""
         device, rows = self.policy.weight.device, encoded.rows()
         dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
         with torch.autocast(device.type, torch.bfloat16, dtype == torch.bfloat16):
@@ -91,6 +91,7 @@ def load_layers(
 
 
 def export_state(network: nn.Module, optimizer: torch.optim.Optimizer) -> dict[str, np.ndarray]:
+    """Return the network's weights and the optimizer's moments, as arrays by name."""
     state = {f"network.{name}": _array(tensor) for name, tensor in network.state_dict().items()}
     for parameter, moments in optimizer.state_dict()["state"].items():
         state |= {f"{parameter}.{name}": _array(tensor) for name, tensor in moments.items()}
@@ -100,6 +101,7 @@ def export_state(network: nn.Module, optimizer: torch.optim.Optimizer) -> dict[s
 def restore_state(
     state: dict[str, np.ndarray], network: nn.Module, optimizer: torch.optim.Optimizer
 ) -> None:
+    """Load what `export_state` returned."""
     weights: dict[str, Tensor] = {}
     moments: dict[int, dict[str, Tensor]] = {}
     for key, array in state.items():

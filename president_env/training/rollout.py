@@ -127,7 +127,7 @@ class RolloutWorker:
         return Decisions(encoded, hidden, who, choices, logs[drawn], values, ratios)
 
     def _move(self, decisions: Decisions) -> tuple[np.ndarray, Hands]:
-        """Play on to the next choice at every table. Returns the tables whose hands ended."""
+        """Play on to the next choice at every table. Return the tables whose hands ended."""
         engine, encoded, ours = self.engine, decisions.encoded, decisions.who // self.who.shape[1]
         actions = np.empty(len(self.games), np.int64)
         actions[ours] = encoded.actions[encoded.starts() + decisions.choices]
@@ -183,7 +183,7 @@ def other_hands(engine: Engine, games: np.ndarray, seen: Seen, general: bool) ->
 def draw(
     encoded: Features, logs: np.ndarray, temperature: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Draw one of `encoded.slots` for each position, and its entry in `Decisions.ratios`."""
+    """Draw a legal move (N,) of each position, and its entry (N,) in `Decisions.ratios`."""
     starts, probabilities = encoded.starts(), np.exp(logs / temperature)
     probabilities /= np.add.reduceat(probabilities, starts).repeat(encoded.counts)
     # The first move whose running total of probability passes a uniform draw.
@@ -194,7 +194,7 @@ def draw(
 
 
 def credit(steps: Sequence[Step], players: int, gae_lambda: float) -> np.ndarray:
-    """Return λ-returns along each player's own turns, or NaN where nothing has followed yet.
+    """Return λ-returns (turns,) along each player's own turns, or NaN where none has followed.
 
     What follows a move that the policy would seldom make counts less for the player's earlier turns
     (as in Retrace). So at a high temperature it expects the others to slip, but not itself.

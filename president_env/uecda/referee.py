@@ -167,7 +167,7 @@ class Referee:
         return wire.PASS if wrong else action, sent
 
     def _make(self, action: int, status: Status) -> Status:
-        """Make a move. Returns the state after it but before any clearing."""
+        """Make a move. Return the state after it but before any clearing."""
         self.match.play(action)
         self.narrator.follow()
         if action == wire.PASS:

@@ -48,12 +48,12 @@ class Turns(NamedTuple):
 
 
 def hoarder(turns: Turns, move: np.ndarray) -> np.ndarray:
-    """Pass rather than spend a high card, early in a hand."""
+    """Return moves (N,) that pass rather than spend a high card, early in a hand."""
     return turns.passes((turns.strength(move) >= HIGH) & (turns.cards[:, 0] > EARLY), move)
 
 
 def spender(turns: Turns, move: np.ndarray) -> np.ndarray:
-    """Answer with the highest play at once, early in a hand."""
+    """Return moves (N,) that answer with the highest play at once, early in a hand."""
     return turns.highest((turns.owner > 0) & (turns.cards[:, 0] >= EARLY), move)
 
 

@@ -20,5 +20,6 @@ def choose_all(
     masks: Int8Rows,
     out: Int64s,
 ) -> None:
+    """Write the tips' action for each row of `observations` (N, D) into `out` (N,)."""
     for i in range(len(out)):
         out[i] = choose(at[0], setup[0], switches[0], observations, masks, i)
