@@ -47,7 +47,7 @@ def sample_worlds(
     hands_left: ArrayLike | None = None,
     **options: Any,
 ) -> Engine:
-    """Sample an engine of `worlds` games an observation; game `i * worlds + w` is from row `i`.
+    """Return an engine of `worlds` games for each row. Game `i * worlds + w` is from row `i`.
 
     The observer is player 0, and the others follow in turn order. Every way of dealing the unseen
     cards that the observer cannot rule out is equally likely. Where moves name no suits, suits

@@ -106,7 +106,7 @@ class Env:
         return self._init(jax.random.bits(key, (2,), jnp.uint32))
 
     def init_from_seed(self, seed: Any, game: Any = 0) -> State:
-        """Start the match that `Engine(n, seed=seed)` deals to this game, and its restarts."""
+        """Start the match that `Engine(n, seed=seed)` deals to this game. Restarts agree too."""
         if not isinstance(seed, jax.Array):
             seed = seed_word(check_seed(seed))
         if not isinstance(game, jax.Array):
