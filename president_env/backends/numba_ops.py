@@ -251,7 +251,7 @@ def _deal_piles(s: State, t: Setup, g: int, number: int, size: int) -> Any:
     for card in range(54):
         if t.deck >> card & 1:
             count_lower(places, tops, tops[card])
-    if _is_tied(t, places, size):  # in one deal of 400, the hashes' tops cannot tell who gets what
+    if _is_tied(t, places, size):  # a few deals in a thousand need more than the hashes' tops
         _place_exactly(t, key, places)
     for player in range(t.players):
         pile = bits_below(places, (player + 1) * size) ^ bits_below(places, player * size)
