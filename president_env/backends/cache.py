@@ -30,15 +30,21 @@ _NUMBA_SETTINGS = ("NUMBA_BOUNDSCHECK", "NUMBA_OPT", "NUMBA_ENABLE_AVX", "NUMBA_
 _MANIFEST = "manifest.txt"  # written last, once the folder holds every kernel
 
 
+def processor() -> tuple[str, str]:
+    """Return the name and the features of the processor that the machine code is for."""
+    import llvmlite.binding as llvm
+
+    name = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
+    own_features = "" if name.lower() == "generic" else llvm.get_host_cpu_features().flatten()
+    return name, os.environ.get("NUMBA_CPU_FEATURES", own_features)
+
+
 def _digest() -> str:
     """Hash all that machine code depends on, so that an edit never meets old code."""
     import llvmlite.binding as llvm
 
-    processor = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
-    own_features = "" if processor.lower() == "generic" else llvm.get_host_cpu_features().flatten()
     facts = [
-        *(sys.implementation.cache_tag, llvm.get_process_triple()),
-        *(processor, os.environ.get("NUMBA_CPU_FEATURES", own_features)),
+        *(sys.implementation.cache_tag, llvm.get_process_triple(), *processor()),
         *map(importlib.metadata.version, ("numba", "llvmlite", "numpy")),
         *map(os.environ.get, _NUMBA_SETTINGS),
     ]

@@ -13,12 +13,13 @@ from llvmlite import ir
 from llvmlite.ir import IRBuilder as Builder
 from llvmlite.ir import Value
 from numba import types
-from numba.core import cgutils, registry
+from numba.core import cgutils
 from numba.core.base import BaseContext as Context
 from numba.core.types import Type
 from numba.core.typing import Signature
 from numba.extending import intrinsic
 
+from president_env.backends.cache import processor
 from president_env.backends.intrinsics import BIT_PLACES, Lowering, Values, in_all_lanes
 from president_env.backends.jit import (
     FloatRows,
@@ -37,8 +38,7 @@ from president_env.networks.forward import Layers
 LANES = 32  # every width is padded to a multiple of it
 # A strip is as many of a layer's columns as have room for their sums in the registers. Where many
 # networks take turns, their weights come from main memory, and long pieces come quicker.
-_AVX_512 = "+avx512f" in registry.cpu_target.target_context.codegen().magic_tuple()[-1]
-FLOAT_STRIP, INT_STRIP = (256, 256) if _AVX_512 else (96, 128)
+FLOAT_STRIP, INT_STRIP = (256, 256) if "+avx512f" in processor()[1] else (96, 128)
 BLOCK = 48  # positions that go through a strip together, while its weights are in the nearest cache
 HUGE_PAGE = 2**21
 CLEAR_LEAD = 1e-4  # two ways of adding up in float32 differ by a third of this at the very most
