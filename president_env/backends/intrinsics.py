@@ -36,9 +36,13 @@ BIT_PLACES = np.array(
 )
 
 
+def lanes_at(builder: Builder, address: Value, count: int) -> Value:
+    """Return the address as that of a vector of `count` of its numbers."""
+    return builder.bitcast(address, ir.VectorType(address.type.pointee, count).as_pointer())
+
+
 def _vector_at(builder: Builder, address: Value, width: int, offset: int = 0) -> Value:
-    vector = ir.VectorType(_I8, width)
-    return builder.bitcast(builder.gep(address, [_I64(offset)]), vector.as_pointer())
+    return lanes_at(builder, builder.gep(address, [_I64(offset)]), width)
 
 
 def _pieces(width: int) -> tuple[int, set[int]]:
@@ -149,19 +153,15 @@ def stack_moves(_: object) -> Lowering:
     return types.CPointer(types.int16)(), generate
 
 
-def _all_64(builder: Builder, address: Value) -> Value:
-    return builder.bitcast(address, ir.VectorType(address.type.pointee, 64).as_pointer())
-
-
 @intrinsic
 def count_lower(_: object, counts: Type, numbers: Type, other: Type) -> Lowering:
     """Add 1 to each of 64 counts where `other` is lower than the number in that place."""
 
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
-        before, numbers = (builder.load(_all_64(builder, arg), align=2) for arg in args[:2])
+        before, numbers = (builder.load(lanes_at(builder, arg, 64), align=2) for arg in args[:2])
         lower = builder.icmp_signed("<", in_all_lanes(builder, args[2], 64), numbers)
         after = builder.add(before, builder.zext(lower, before.type))
-        builder.store(after, _all_64(builder, args[0]), align=2)
+        builder.store(after, lanes_at(builder, args[0], 64), align=2)
 
     return types.void(counts, numbers, numbers.dtype), generate
 
@@ -171,7 +171,7 @@ def bits_below(_: object, numbers: Type, limit: Type) -> Lowering:
     """Return a word with a bit for each of 64 numbers that is below `limit`."""
 
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
-        numbers = builder.load(_all_64(builder, args[0]), align=2)
+        numbers = builder.load(lanes_at(builder, args[0], 64), align=2)
         below = builder.icmp_signed("<", numbers, in_all_lanes(builder, args[1], 64))
         return builder.bitcast(below, _I64)
 
@@ -260,7 +260,7 @@ def popcount(_: object, word: Type) -> Lowering:
 
 def _moves_vector(builder: Builder, address: Value, index: Value, lanes: int) -> Value:
     moves = builder.gep(builder.bitcast(address, _I16.as_pointer()), [index])
-    return builder.bitcast(moves, ir.VectorType(_I16, lanes).as_pointer())
+    return lanes_at(builder, moves, lanes)
 
 
 def in_all_lanes(builder: Builder, number: Value, count: int) -> Value:

@@ -20,7 +20,7 @@ from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from president_env.backends.cache import processor
-from president_env.backends.intrinsics import BIT_PLACES, Lowering, Values, in_all_lanes
+from president_env.backends.intrinsics import BIT_PLACES, Lowering, Values, in_all_lanes, lanes_at
 from president_env.backends.jit import (
     FloatRows,
     Floats,
@@ -111,10 +111,6 @@ def _address(context: Context, builder: Builder, kind: Type, array: Value, index
     return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
 
 
-def _lanes(builder: Builder, address: Value, count: int) -> Value:
-    return builder.bitcast(address, ir.VectorType(address.type.pointee, count).as_pointer())
-
-
 @intrinsic
 def list_nonzero(_: object, x: Type, width: Type, bits: Type, listed: Type) -> Lowering:
     """List the places of nonzero entries, eight at a time with no branch, and return how many."""
@@ -126,12 +122,12 @@ def list_nonzero(_: object, x: Type, width: Type, bits: Type, listed: Type) -> L
         compare = builder.fcmp_unordered if x.dtype == types.float32 else builder.icmp_signed
         count = cgutils.alloca_once_value(builder, _I64(0))
         with cgutils.for_range_slice(builder, _I64(0), args[1], _I64(8)) as (start, _):
-            eight = builder.load(_lanes(builder, at(0, start), 8), align=2)
+            eight = builder.load(lanes_at(builder, at(0, start), 8), align=2)
             found = builder.bitcast(compare("!=", eight, eight.type(None)), ir.IntType(8))
             row, done = builder.mul(builder.zext(found, _I64), _I64(9)), builder.load(count)
-            places = builder.load(_lanes(builder, at(2, row), 8), align=2)
+            places = builder.load(lanes_at(builder, at(2, row), 8), align=2)
             places = builder.add(places, in_all_lanes(builder, builder.trunc(start, _I16), 8))
-            builder.store(places, _lanes(builder, at(3, done), 8), align=2)
+            builder.store(places, lanes_at(builder, at(3, done), 8), align=2)
             more = builder.load(at(2, builder.add(row, _I64(8))))
             builder.store(builder.add(done, builder.zext(more, _I64)), count)
         return builder.load(count)
@@ -146,7 +142,7 @@ def _dot(_: object, a: Type, b: Type, width: Type) -> Lowering:
     def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         def load(nth: int, index: Value) -> Value:
             address = _address(context, builder, signature.args[nth], args[nth], index)
-            return builder.load(_lanes(builder, address, LANES), align=4)
+            return builder.load(lanes_at(builder, address, LANES), align=4)
 
         vector = ir.VectorType(single := ir.FloatType(), LANES)
         total = cgutils.alloca_once_value(builder, vector(None))
@@ -193,7 +189,7 @@ def strip_adder(product: Literal["float", "low", "high"]) -> Any:
 
             def vectors(address: Value, columns: int) -> list[Value]:
                 starts = (builder.gep(address, [_I64(k)]) for k in range(0, columns, LANES))
-                return [_lanes(builder, at, LANES) for at in starts]
+                return [lanes_at(builder, at, LANES) for at in starts]
 
             def add(columns: int) -> None:
                 targets = vectors(builder.gep(sums, [first]), columns)
