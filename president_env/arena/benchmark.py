@@ -33,7 +33,7 @@ def run_benchmark(
     backend: str = "auto",
     progress: bool = False,
 ) -> BenchmarkResult:
-    """Measure the agent's share of classic matches against each set field, and their mean.
+    """Measure the agent's share of classic matches on set deals: by field, and last their mean.
 
     Args:
         version: by default 2, which adds the held-out part of the population and deals each match

@@ -25,7 +25,7 @@ _DRINKING = ("decrees", "match_skips", "bigger_sets", "social_fours", "twos", "e
 def soak(
     steps: int, seed: int, backend: str = "auto", progress: bool = False
 ) -> tuple[int, int, int]:
-    """Play at least so many steps. Return the steps, hands and rule sets, or raises a fault."""
+    """Play at least so many steps. Return the steps, hands and rule sets, or raise a fault."""
     rule_sets = -(-whole_number("steps", steps, 1, 10**12) // (GAMES * TURNS))
     rng, hands = np.random.default_rng(check_seed(seed)), 0
     with progress_bar(progress) as update:

@@ -78,7 +78,7 @@ def event_columns(
 def write_history(
     encoding: Encoding, blind: bool, rows: np.ndarray, words: np.ndarray, seats: np.ndarray
 ) -> np.ndarray:
-    """Return the histories (N, T, k) of the events (E,), in order, and the row (E,) of each."""
+    """Return the histories (N, T, k), given the events (E,) in order and the row (E,) of each."""
     rows, words = rows[told := is_told(words)], words[told]
     counts = np.bincount(rows, minlength=len(seats))
     history = np.full((len(seats), encoding.history_length, len(COLUMNS)), -1, np.int16)

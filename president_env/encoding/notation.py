@@ -56,7 +56,6 @@ def parse_move(encoding: Encoding, text: str, giving: bool) -> int:
     """Read the action of a move as people type it: "77", "7 7", "10", "7X", "p", "give 7♥".
 
     Where suits are visible a move names its cards, in any order: "7H 7S", "5H 6H X=7H".
-    .
     """
     if len(text) > 100:
         raise PresidentError(f"{brief(text)} is too long to be a move.")

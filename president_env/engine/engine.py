@@ -398,7 +398,7 @@ class Engine(Picklable):
     def ended_hand(
         self, player: ArrayLike, games: GamesLike = None, *, version: int | None = None
     ) -> EndedHand:
-        """Return each game's latest finished hand, as `player` saw it. This needs history."""
+        """Return each game's last hand to end, whole and as `player` saw it. It needs history."""
         with self._lock:
             games, players = self._observers(player, games, True)
             return read_ended(self._backend, self._encoding(version), games, players)

@@ -90,5 +90,5 @@ class Game(Picklable):
 
 
 def match_of(game: Game) -> Match:
-    """Return the match behind a game, for what shows and records it. Users cannot reach it."""
+    """Return the match behind a game, to show or record it. A `Game` offers no way to move."""
     return game._match

@@ -30,7 +30,7 @@ def forbidden_cards(t: Setup, revolution: Bools) -> Ints:
 
 @portable
 def go_out(s: State, t: Setup, g: Games, seat: Ints, foul: Bools) -> None:
-    """Take a seat that has laid its last card out of the hand, and give it a place."""
+    """Give a place to a seat that has laid its last card. It takes no more turns in this hand."""
     s.game.holding[g] &= ~(1 << seat)
     take_place(s, t, g, seat, foul)
     if t.log_size:

@@ -35,7 +35,7 @@ def engine(
     cores: int = 1,
     lists: bool = False,
 ) -> Contender:
-    """Time an engine whose steps give the legal moves as a mask, or as `legal_actions`."""
+    """Set up an engine whose steps give a mask or, with `lists`, the `legal_actions`."""
     batch, recorded = Engine(games, rules, 0, backend, threads=cores), []
     rng, legal = np.random.default_rng(0), batch.legal_actions if lists else batch.action_mask
     for _ in range(turns):
@@ -54,7 +54,7 @@ def engine(
 
 
 def jax_engine(games: int = GAMES, turns: int = 400, scan: bool = False) -> Contender:
-    """Time the JAX environment, which restarts its matches within the step."""
+    """Set up the JAX environment, which restarts its matches within the step."""
     import jax
 
     from president_env.jax import make
@@ -80,12 +80,12 @@ def aec(backend: str) -> Contender:
 
 
 def against_networks(count: int) -> Contender:
-    """Time a pool of copies of the champion, each with weights of its own."""
+    """Set up a pool of copies of the champion, each with weights of its own."""
     return one_seat(True, {make_agent("champion"): 1 for _ in range(count)}, 60)
 
 
 def one_seat(native: bool, opponents: Any = "tips", turns: int = 200) -> Contender:
-    """Time a one-seat environment, stepped as MaskablePPO steps it."""
+    """Set up a one-seat environment, stepped as MaskablePPO steps it."""
     masks_of = require("sb3_contrib.common.maskable.utils", "train").get_action_masks
     if native:
         from president_env.envs.sb3 import PresidentVecEnv
@@ -115,7 +115,7 @@ def one_seat(native: bool, opponents: Any = "tips", turns: int = 200) -> Contend
 
 
 def self_play() -> Contender:
-    """Time the decisions of `president train --self-play`, each played and learnt from."""
+    """Set up `president train --self-play`. A step is a decision, played and learnt from."""
     from president_env.training.config import STEPS_IN_ROUND, SelfPlayConfig
     from president_env.training.network import choose_device, flushing_denormals
     from president_env.training.self_play import SelfPlay
@@ -136,7 +136,7 @@ def self_play() -> Contender:
 
 
 def tips_matches() -> Contender:
-    """Time whole matches as the arena plays them, with the choosing of the moves."""
+    """Set up whole matches as the arena plays them. Here choosing the moves is timed too."""
     rules = PRESETS["classic"]
     agents = entrant("tips", rules), entrant("tips", rules)
     blocks = [Block(rules, agents, (0, 1, 1, 1), seed, range(128)) for seed in range(4)]
@@ -150,7 +150,7 @@ def tips_matches() -> Contender:
 
 
 def records() -> Contender:
-    """Time reading whole matches from a file of records, checking them, and making arrays."""
+    """Set up a file of records, whose matches are read, checked and turned into arrays."""
     folder, count = tempfile.TemporaryDirectory(), 256
     run_arena(["tips", "greedy"], matches=count, record=Path(folder.name, "records"))
 

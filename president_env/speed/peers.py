@@ -12,7 +12,7 @@ INSTALL = "pip install pgx open-spiel rlcard pygame-ce"
 
 
 def pgx_game(name: str, games: int = GAMES, turns: int = 200, scan: bool = False) -> Contender:
-    """Time a game of Pgx, under its own `auto_reset`."""
+    """Set up a game of Pgx, under its own `auto_reset`."""
     jax, pgx = map(importlib.import_module, ("jax", "pgx"))
     env, auto_reset = pgx.make(name), importlib.import_module("pgx.experimental").auto_reset
     first = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.PRNGKey(0), games))
@@ -26,7 +26,7 @@ def pettingzoo_connect_four() -> Contender:
 
 
 def open_spiel_dou_dizhu() -> Contender:
-    """Time OpenSpiel's Dou Dizhu with lists of actions, since a mask would have 26,000 entries."""
+    """Set up OpenSpiel's Dou Dizhu with lists of actions, as a mask would have 26,000 entries."""
     game = importlib.import_module("pyspiel").load_game("dou_dizhu")
     rng, games = np.random.default_rng(0), list[list[tuple[bool, int]]]()
     for _ in range(400):

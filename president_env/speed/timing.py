@@ -62,7 +62,7 @@ def race(contenders: Mapping[str, Contender], rounds: int, progress: bool) -> di
 
 
 def jax_loop(step_one: Callable[..., Any], first: Any, turns: int, scan: bool = False) -> Contender:
-    """Time a JAX environment under `jit` and `vmap`, with one call for each step.
+    """Set up a JAX environment under `jit` and `vmap`, with one call for each step.
 
     With `scan`, all the steps are one call, which also draws the moves, on the clock.
     """
@@ -103,7 +103,7 @@ def jax_loop(step_one: Callable[..., Any], first: Any, turns: int, scan: bool = 
 
 
 def aec_loop(env: Any, steps: int) -> Contender:
-    """Time PettingZoo's loop. Resets and steps after a game's end cost time and do not count."""
+    """Set up PettingZoo's loop. Resets and steps after a game's end take time but do not count."""
     rng, games, moves = np.random.default_rng(0), list[list[int | None]](), 0
     while moves < steps:
         env.reset(seed=len(games))

@@ -39,7 +39,7 @@ class TipsAgent(BuiltIn):
         self._setup["possible_rules"] = ALL_SETTINGS  # it goes by those that it is shown
 
     def portable_script(self) -> Script | None:
-        """Return the script for `Engine.play`, or None if suits matter or `act` was replaced."""
+        """Return `Engine.play`'s script, or None if suits must be picked or `act` is replaced."""
         return None if "act" in vars(self) else self._script
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:

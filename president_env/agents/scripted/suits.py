@@ -82,7 +82,10 @@ class _Moves:
         self.default = (self.leading ^ (actions == seen.encoding.pass_action)) * 1
 
     def greedy(self, choose_sets: ChooseSets) -> np.ndarray:
-        """Score (M,) the lowest set, or the lowest sequence if it answers one or sheds more."""
+        """Return scores (M,) that favour the lowest set.
+
+        The lowest sequence goes ahead of it if it answers one, or sheds more from as low.
+        """
         chosen = _chosen_sets(self.seen.observations, self.legal, choose_sets) & (self.cards != 0)
         low = self.sequence & (self.natural | ~self.leading)
         order = (

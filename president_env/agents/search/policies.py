@@ -140,7 +140,7 @@ class Tempering(NamedTuple):
 
     @classmethod
     def drawn(cls, styles: np.ndarray, rng: np.random.Generator) -> "Tempering":
-        """Draw by the probabilities of `styles` (G, players, K). Seat 0 plays its best move."""
+        """Draw styles by their probabilities (G, players, K). Seat 0 plays its likeliest move."""
         chosen = (styles.cumsum(axis=2)[..., :-1] < rng.random((*styles.shape[:2], 1))).sum(axis=2)
         chosen[:, 0] = 0
         return cls(TEMPERATURES[chosen].astype(np.float32), rng.integers(2**16, size=chosen.shape))
