@@ -74,7 +74,7 @@ class Backend(abc.ABC):
     def step(
         self, games: np.ndarray, actions: np.ndarray, restart: bool, skip_forced: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Make legal moves. Return the rewards (N, players), and what ended (N,)."""
+        """Make legal moves. Return the rewards (N, players), and which matches ended (N,)."""
 
     @abc.abstractmethod
     def outcome(self, games: np.ndarray, places: np.ndarray, scores: np.ndarray) -> None:

@@ -23,6 +23,7 @@ def array_of(dtype: Any, dimensions: int = 1) -> Any:
     return numba.typeof(np.empty((0,) * dimensions, dtype))
 
 
+Flags: TypeAlias = Annotated[np.ndarray, array_of(np.bool_)]
 Int8s: TypeAlias = Annotated[np.ndarray, array_of(np.int8)]
 Int16s: TypeAlias = Annotated[np.ndarray, array_of(np.int16)]
 Int64s: TypeAlias = Annotated[np.ndarray, array_of(np.int64)]

@@ -15,6 +15,7 @@ from numba.types import Tuple
 from president_env.backends.base import LANES, attributes, turn_and_look, write_outcome
 from president_env.backends.intrinsics import plain, prefetch, stack_moves, values_of
 from president_env.backends.jit import (
+    Flags,
     FloatRows,
     Int8Rows,
     Int8s,
@@ -31,7 +32,18 @@ from president_env.options import PRESETS
 from president_env.rules.legal import acting_chair, find_legal, is_legal
 from president_env.rules.ops import Ints, portable
 from president_env.rules.setup import PLAIN, preset_play
-from president_env.rules.state import GAME, GOES_ON, OVER, PLAYER, SEAT, SETUP, Deals, Setup, State
+from president_env.rules.state import (
+    GAME,
+    GOES_ON,
+    MATCH_ENDED,
+    OVER,
+    PLAYER,
+    SEAT,
+    SETUP,
+    Deals,
+    Setup,
+    State,
+)
 from president_env.rules.turn import begin, forced_move, take_turn
 
 _AHEAD = 32  # games
@@ -104,11 +116,11 @@ def step(
     games: Int64s,
     actions: Int64s,
     rewards: FloatRows,
-    ended: Int8s,
+    done: Flags,
 ) -> None:
     """Make one move in each game. With `skip_forced`, -1 makes only the forced moves of a start."""
     s, t = unpack(state), _setup(setup[0])
-    rows = games, actions, rewards, ended
+    rows = games, actions, rewards, done
     if t.classic and not skip_forced:
         _step_all(s, _classic_setup(setup[0]), deals, restart, False, rows)
     elif t.daihinmin and not skip_forced:
@@ -123,7 +135,7 @@ def step(
 def _step_all(
     s: State, t: Setup, deals: Deals, restart: bool, skip_forced: bool, rows: Any
 ) -> None:
-    games, actions, rewards, ended = rows
+    games, actions, rewards, done = rows
     for i in range(len(games)):
         g, action = games[i], actions[i]
         _fetch_seats(s, t, games[_ahead(games, i, _AHEAD)])
@@ -136,7 +148,7 @@ def _step_all(
             take_turn(s, t, deals, g, action, restart)
             action = forced_move(s, t, g) if skip_forced else -1
             moving = action >= 0
-        _report(s, t, g, rewards, ended, i)
+        _report(s, t, g, rewards, done, i)
 
 
 @portable
@@ -152,9 +164,9 @@ def _fetch_seats(s: State, t: Setup, g: int) -> None:
 
 
 @portable
-def _report(s: State, t: Setup, g: int, rewards: np.ndarray, ended: np.ndarray, i: int) -> None:
+def _report(s: State, t: Setup, g: int, rewards: np.ndarray, done: np.ndarray, i: int) -> None:
     if s.game.ended[g] != GOES_ON:
-        ended[i] = s.game.ended[g]
+        done[i] = s.game.ended[g] == MATCH_ENDED
         for player in range(t.players):
             rewards[i, player] = s.player.reward[g * t.players + player]
 
@@ -164,7 +176,7 @@ def _play_all(
     choose: Any, s: State, t: Setup, at: Starts, how: Any, rows: Any, scratch: Any
 ) -> None:
     (deals, restart, skip_forced, settings), (view, mask, chosen) = how, scratch
-    games, seats, rewards, ended = rows
+    games, seats, rewards, done = rows
     # A turn at each table of a block, since the processor overlaps only what is independent.
     # Each word has a bit for each of its games.
     for start in range(0, len(games), len(view)):
@@ -201,7 +213,7 @@ def _play_all(
                 left ^= 1 << k
                 take_turn(s, t, deals, block[k], chosen[k], restart)
         for k, g in enumerate(block):
-            _report(s, t, g, rewards, ended, start + k)
+            _report(s, t, g, rewards, done, start + k)
 
 
 @functools.cache
@@ -219,12 +231,12 @@ def playing(choose: Callable[..., Any], settings_type: np.dtype) -> Kernel:
         games: Int64s,
         seats: Int64Rows,
         rewards: FloatRows,
-        ended: Int8s,
+        done: Flags,
         view: Int8Rows,
         mask: Int8Rows,
         chosen: Int64s,
     ) -> None:
-        s, rows = unpack(state), (games, seats, rewards, ended)
+        s, rows = unpack(state), (games, seats, rewards, done)
         how, scratch = (deals, restart, skip_forced, settings), (view, mask, chosen)
         if setup[0].classic and at[0].version == 0:
             _play_all(choose, s, _classic_setup(setup[0]), _classic_at(at[0]), how, rows, scratch)

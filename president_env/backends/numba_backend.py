@@ -14,7 +14,7 @@ from president_env.rules.state import GAME, PLAYER, PUBLIC_BYTES, SEAT, State, f
 
 PER_THREAD = 16_384  # fewer games do not repay waking a thread
 AT_ONCE = 62  # games that a script plays side by side, as the bits of a word
-_INT8, _FLOAT32 = np.dtype(np.int8), np.dtype(np.float32)
+_BOOL, _INT8, _FLOAT32 = map(np.dtype, (bool, np.int8, np.float32))
 
 
 class NumbaBackend(Backend):
@@ -65,11 +65,11 @@ class NumbaBackend(Backend):
         self, games: np.ndarray, actions: np.ndarray, restart: bool, skip_forced: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         rewards = np.zeros((len(games), self.encoding.players), _FLOAT32)
-        ended, step = np.zeros(len(games), _INT8), self._shared(self.kernels.step.run, games)
+        done, step = np.zeros(len(games), _BOOL), self._shared(self.kernels.step.run, games)
         step(
-            self.state, self.setup, self.deals, restart, skip_forced, games, actions, rewards, ended
+            self.state, self.setup, self.deals, restart, skip_forced, games, actions, rewards, done
         )
-        return rewards, ended
+        return rewards, done
 
     def play(
         self,
@@ -81,7 +81,7 @@ class NumbaBackend(Backend):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Let scripts in `seats` (N, players) play on. They may differ only in their settings."""
         rewards = np.zeros((len(games), self.encoding.players), _FLOAT32)
-        ended, (choose, settings, rules, version) = np.zeros(len(games), _INT8), scripts[0]
+        done, (choose, settings, rules, version) = np.zeros(len(games), _BOOL), scripts[0]
         encoding = encoding_of(rules, version)
         if len(scripts) > 1:
             settings = np.frombuffer(
@@ -95,8 +95,8 @@ class NumbaBackend(Backend):
             kernel(*arguments, view, mask, np.empty(AT_ONCE, np.int64))
 
         fixed = self.state, self.setup, self.deals, restart, skip_forced, starts(encoding), settings
-        self._shared(play, games)(*fixed, games, seats, rewards, ended)
-        return rewards, ended
+        self._shared(play, games)(*fixed, games, seats, rewards, done)
+        return rewards, done
 
     def outcome(self, games: np.ndarray, places: np.ndarray, scores: np.ndarray) -> None:
         self.kernels.outcome(self.state, self.setup, games, places, scores)

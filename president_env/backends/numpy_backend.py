@@ -17,6 +17,7 @@ from president_env.rules.ops import Games, first_row
 from president_env.rules.state import (
     GAME,
     GOES_ON,
+    MATCH_ENDED,
     PLAYER,
     PRIVATE,
     PUBLIC,
@@ -125,7 +126,7 @@ class NumpyBackend(Backend):
         rewards, ended = np.zeros((len(games), n), np.float32), self.s.game.ended.take(games)
         if len(paid := (ended != GOES_ON).nonzero()[0]):
             rewards[paid] = self.s.player.reward.reshape(-1, n)[games[paid]]
-        return rewards, ended
+        return rewards, ended == MATCH_ENDED
 
     def outcome(self, games: np.ndarray, places: np.ndarray, scores: np.ndarray) -> None:
         for s, rows, g in self._parts(games):

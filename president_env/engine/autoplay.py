@@ -51,11 +51,10 @@ class Players(Asker):
                 rows, players = (seats == number).nonzero()
                 self._listeners[games[rows], players] = np.fromiter([agent], object)
 
-    def tell_listeners(self, games: np.ndarray, ended: np.ndarray) -> None:
-        """Call those agents, after a step in these games that ended so much (N,)."""
-        if self._listeners is None or not ended.any():
+    def tell_listeners(self, games: np.ndarray) -> None:
+        """Call those agents where the latest step, which was in these games, ended a hand."""
+        if self._listeners is None or not len(games := games[self.engine.hand_ended]):
             return
-        games = games[ended != 0]
         seated = self._listeners[games]
         names = np.vectorize(id)(seated)
         for agent in {id(a): a for a in seated.ravel().tolist() if a is not None}.values():

@@ -36,7 +36,7 @@ from president_env.pickling import Picklable, Stored, rebuild
 from president_env.rules.cards import card_flags
 from president_env.rules.setup import Payoff, Position, RewardLike, make_payoff
 from president_env.rules.shuffle import check_seed, game_keys, mix
-from president_env.rules.state import MATCH_ENDED, OVER
+from president_env.rules.state import GOES_ON, MATCH_ENDED, OVER
 
 
 class Outcome(NamedTuple):
@@ -123,8 +123,8 @@ class Engine(Picklable):
         self._use(settings, settings.make_backend(size))
         self._lock = Lock()
         self._contexts: Players | None = None  # made when `play` first needs them
-        # The latest step's games and what ended in them, until its outcome is asked for.
-        self._stepped: tuple[np.ndarray, np.ndarray] | Outcome | None = None
+        # The latest step's games, until their outcome is read out of the state.
+        self._stepped: np.ndarray | Outcome | None = None
 
     def _use(self, settings: Settings, backend: Backend) -> None:
         self._settings, self._backend = settings, backend
@@ -179,13 +179,11 @@ class Engine(Picklable):
             if (row := backend.first_illegal(games, actions)) >= 0:
                 reason = refusal(backend, self.rules, games.item(row), actions.item(row))
                 raise IllegalMoveError(f"Game {games[row]}: " * (backend.size > 1) + reason)
-            rewards, ended = backend.step(
-                games, actions, bool(self.autoreset), bool(self.skip_forced)
-            )
-            self._stepped = games, ended
+            result = backend.step(games, actions, bool(self.autoreset), bool(self.skip_forced))
+            self._stepped = games
             if self._contexts:
-                self._contexts.tell_listeners(games, ended)
-            return rewards, ended == MATCH_ENDED
+                self._contexts.tell_listeners(games)
+            return result
 
     def play(
         self, agents: Sequence[Agent], seats: ArrayLike, games: GamesLike = None
@@ -211,11 +209,11 @@ class Engine(Picklable):
                 self._contexts.listen((), seats, games)
             if isinstance(backend, NumbaBackend) and (scripts := scripts_of(agents, self.rules)):
                 restart, skip_forced = bool(self.autoreset), bool(self.skip_forced)
-                rewards, ended = backend.play(games, scripts, seats, restart, skip_forced)
+                result = backend.play(games, scripts, seats, restart, skip_forced)
             else:
-                rewards, ended = self._play_by_turns(agents, seats, games)
-            self._stepped = games, ended
-            return rewards, ended == MATCH_ENDED
+                result = self._play_by_turns(agents, seats, games)
+            self._stepped = games
+            return result
 
     def _play_by_turns(
         self, agents: Sequence[Agent], seats: np.ndarray, games: np.ndarray
@@ -236,7 +234,7 @@ class Engine(Picklable):
             self._stepped = outcome
             raise
         self._backend.s.game.ended[games] = ended
-        return rewards, ended
+        return rewards, ended == MATCH_ENDED
 
     def _forget_contexts(self, games: np.ndarray) -> None:
         """Void what agents remember of these games, which were restarted or replaced."""
@@ -256,18 +254,18 @@ class Engine(Picklable):
     def hand_ended(self) -> np.ndarray:
         """Whether the latest step ended a hand, shape (N,). It is quicker than `outcome`."""
         with self._lock:
-            if self._stepped is None or isinstance(self._stepped, Outcome):
-                return self.outcome.hand_ended
-            return self._stepped[1] != 0
+            if isinstance(self._stepped, np.ndarray):
+                return self._backend.s.game.ended[self._stepped] != GOES_ON
+            return self.outcome.hand_ended
 
     def _settle_outcome(self) -> Outcome | None:
         """Read it out of the state, before anything but a step changes that."""
-        if self._stepped is None or isinstance(self._stepped, Outcome):
+        if not isinstance(self._stepped, np.ndarray):
             return self._stepped
-        games, ended = self._stepped
+        games = self._stepped
         places, scores = np.empty((2, len(games), self.rules.players), np.int64)
         self._backend.outcome(games, places.reshape(-1), scores.reshape(-1))
-        self._stepped = Outcome(ended != 0, places, scores)
+        self._stepped = Outcome(self.hand_ended, places, scores)
         return self._stepped
 
     def reset(
