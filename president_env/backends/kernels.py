@@ -41,6 +41,8 @@ from president_env.rules.state import (
     SEAT,
     SETUP,
     Deals,
+    PlayerFields,
+    SeatFields,
     Setup,
     State,
 )
@@ -138,7 +140,9 @@ def _step_all(
     games, actions, rewards, done = rows
     for i in range(len(games)):
         g, action = games[i], actions[i]
-        _fetch_seats(s, t, games[_ahead(games, i, _AHEAD)])
+        coming = games[_ahead(games, i, _AHEAD)]
+        _fetch_table(s.seat, t, coming)
+        _fetch_table(s.player, t, coming)  # few turns read these, but each would wait for memory
         if skip_forced and action < 0:
             action = forced_move(s, t, g)
         else:
@@ -158,9 +162,10 @@ def _ahead(games: np.ndarray, i: int, rows: int) -> Ints:
 
 
 @portable
-def _fetch_seats(s: State, t: Setup, g: int) -> None:
-    for seat in range(t.players):
-        prefetch(s.seat, g * t.players + seat)
+def _fetch_table(records: SeatFields | PlayerFields, t: Setup, g: int) -> None:
+    """Start loading a game's rows into the processor's cache."""
+    for row in range(t.players):
+        prefetch(records, g * t.players + row)
 
 
 @portable
@@ -280,7 +285,7 @@ def _observe_all(
     seat = _observer(s, t, games, who, 0) if len(games) else 0
     for i in range(len(games)):
         following = _observer(s, t, games, who, _ahead(games, i, 1))
-        _fetch_seats(s, t, games[_ahead(games, i, _AHEAD // 4)])
+        _fetch_table(s.seat, t, games[_ahead(games, i, _AHEAD // 4)])
         write_observation(s, t, at, games[i], seat, out, i)
         seat = following
 
