@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from president_env.backends.base import LANES, Backend, Script
+from president_env.backends.threads import share
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import encoding_of, starts
 from president_env.rules.state import GAME, PLAYER, PUBLIC_BYTES, SEAT, State, field_names
@@ -55,20 +56,18 @@ class NumbaBackend(Backend):
         self.kernels.refresh(self.state, self.setup)
 
     def first_illegal(self, games: np.ndarray, actions: np.ndarray) -> int:
-        check = self.kernels.first_illegal.run
-        shared = self._shared(check, games)
-        if shared is not check and max(shared(self.state, self.setup, games, actions)) < 0:
+        check, common = self.kernels.first_illegal.run, (self.state, self.setup)
+        if max(self._run(check, common, games, actions)) < 0:
             return -1
-        return check(self.state, self.setup, games, actions)
+        return check(*common, games, actions)  # a thread's answer is a row of its own piece
 
     def step(
         self, games: np.ndarray, actions: np.ndarray, restart: bool, skip_forced: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         rewards = np.zeros((len(games), self.encoding.players), _FLOAT32)
-        done, step = np.zeros(len(games), _BOOL), self._shared(self.kernels.step.run, games)
-        step(
-            self.state, self.setup, self.deals, restart, skip_forced, games, actions, rewards, done
-        )
+        done = np.zeros(len(games), _BOOL)
+        common = self.state, self.setup, self.deals, restart, skip_forced
+        self._run(self.kernels.step.run, common, games, actions, rewards, done)
         return rewards, done
 
     def play(
@@ -94,8 +93,9 @@ class NumbaBackend(Backend):
             view, mask = (np.empty((AT_ONCE, n), _INT8) for n in (encoding.size, encoding.actions))
             kernel(*arguments, view, mask, np.empty(AT_ONCE, np.int64))
 
-        fixed = self.state, self.setup, self.deals, restart, skip_forced, starts(encoding), settings
-        self._shared(play, games)(*fixed, games, seats, rewards, done)
+        at = starts(encoding)
+        common = self.state, self.setup, self.deals, restart, skip_forced, at, settings
+        self._run(play, common, games, seats, rewards, done)
         return rewards, done
 
     def outcome(self, games: np.ndarray, places: np.ndarray, scores: np.ndarray) -> None:
@@ -103,14 +103,13 @@ class NumbaBackend(Backend):
 
     def observe(self, encoding: Encoding, games: np.ndarray, players: np.ndarray) -> np.ndarray:
         out = np.empty((len(games), encoding.size), _INT8)
-        observe = self._shared(self.kernels.observe.run, games)
-        observe(self.state, self.setup, starts(encoding), games, players, out)
+        common = self.state, self.setup, starts(encoding)
+        self._run(self.kernels.observe.run, common, games, players, out)
         return out
 
     def masks(self, encoding: Encoding, games: np.ndarray) -> np.ndarray:
         out = np.empty((len(games), encoding.actions), _INT8)
-        masks = self._shared(self.kernels.masks.run, games)
-        masks(self.state, self.setup, starts(encoding), games, out)
+        self._run(self.kernels.masks.run, (self.state, self.setup, starts(encoding)), games, out)
         return out
 
     def legal_actions(self, games: np.ndarray) -> np.ndarray:
@@ -142,10 +141,12 @@ class NumbaBackend(Backend):
         self._turn = functools.partial(kernel.run, *fixed)
         return code
 
-    def _shared(self, kernel: Callable[..., Any], games: np.ndarray) -> Callable[..., Any]:
-        """Return the kernel or, for a large batch, a twin that shares its rows among threads."""
-        if len(games) < 2 * PER_THREAD or self.threads < 2:
-            return kernel
-        from president_env.backends.threads import share
+    def _run(self, kernel: Callable[..., Any], common: tuple, *rows: np.ndarray) -> list[Any]:
+        """Call `kernel(*common, *rows)`, in pieces on several threads if the batch is large.
 
-        return functools.partial(share, kernel, games, min(self.threads, len(games) // PER_THREAD))
+        Each of `rows` has a row for each game. It returns the result of each piece.
+        """
+        if len(rows[0]) < 2 * PER_THREAD or self.threads < 2:
+            return [kernel(*common, *rows)]
+        threads = min(self.threads, len(rows[0]) // PER_THREAD)
+        return share(functools.partial(kernel, *common), rows, threads)

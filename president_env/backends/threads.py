@@ -3,9 +3,9 @@
 import functools
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,17 +19,14 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(4096, "president")
 
 
-def share(
-    kernel: Callable[..., Result], games: np.ndarray, threads: int, *arguments: Any
-) -> list[Result]:
+def share(kernel: Callable[..., Result], rows: Sequence[np.ndarray], threads: int) -> list[Result]:
     """Call a kernel on pieces of a batch, and return what it gives for each, in any order.
 
-    The arguments from `games` on have a row for each game. Games are independent of each other, so
-    the pieces together do what one call would.
+    Each of `rows` has a row for each game. Games are independent of each other, so the pieces
+    together do what one call would.
     """
-    first = next(at for at, argument in enumerate(arguments) if argument is games)
-    size = -(-len(games) // (threads * PIECES))
-    pieces = deque(slice(at, at + size) for at in range(0, len(games), size))
+    size = -(-len(rows[0]) // (threads * PIECES))
+    pieces = deque(slice(at, at + size) for at in range(0, len(rows[0]), size))
     results = []
 
     def take(next_piece: Callable[[], slice]) -> None:
@@ -38,8 +35,7 @@ def share(
                 piece = next_piece()
             except IndexError:
                 return
-            rows = (array[piece] for array in arguments[first:])
-            results.append(kernel(*arguments[:first], *rows))
+            results.append(kernel(*(array[piece] for array in rows)))
 
     # From both ends, so that two cores mostly meet the games that are still in their own caches.
     ends = (pieces.pop if thread % 2 else pieces.popleft for thread in range(1, threads))

@@ -10,9 +10,8 @@ from president_env.backends.threads import share
 
 
 def covered(rows, threads):
-    """The rows that a kernel is given, which it works out from a whole and two split arguments."""
-    ones, games, doubled = np.ones(rows, int), np.arange(rows), 2 * np.arange(rows)
-    pieces = share(lambda n, g, d: d - g + n.sum() - rows, games, threads, ones, games, doubled)
+    """The rows that a kernel is given, which it works out from two split arguments."""
+    pieces = share(lambda g, d: d - g, (np.arange(rows), 2 * np.arange(rows)), threads)
     return sorted(row for piece in pieces for row in piece)
 
 
@@ -38,7 +37,7 @@ def test_an_error_in_a_helper_reaches_the_caller():
         raise MemoryError
 
     with pytest.raises(MemoryError):
-        share(work, games := np.arange(100), 2, games)
+        share(work, [np.arange(100)], 2)
     assert covered(100, 2) == list(range(100))
 
 
@@ -49,7 +48,7 @@ import numpy as np
 from president_env.backends.threads import share
 def together():
     both = threading.Barrier(2, timeout=30)
-    share(lambda _: both.wait(), games := np.arange(2), 2, games)
+    share(lambda _: both.wait(), [np.arange(2)], 2)
 together()
 child = os.fork()
 together()
