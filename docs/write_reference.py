@@ -16,6 +16,7 @@ from president_env.encoding.seat_view import SeatView
 from president_env.engine.ended import EndedHand
 from president_env.engine.engine import Outcome
 from president_env.engine.game import Game
+from president_env.engine.view import EngineView
 from president_env.envs.learner_view import LearnerView
 from president_env.envs.single import PresidentEnv
 from president_env.envs.vector import PresidentVectorEnv
@@ -55,7 +56,7 @@ def markdown(thing):
 
 
 def members(kind):
-    views = (base for base in kind.__mro__[1:] if issubclass(base, LearnerView))
+    views = (base for base in kind.__mro__[1:] if issubclass(base, EngineView | LearnerView))
     for name, member in ChainMap(*map(vars, (*views, kind))).items():
         member = getattr(member, "__func__", member)
         if isinstance(member, property | cached_property) and member.__doc__:

@@ -54,6 +54,9 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "deal_from": ("dealers_left", "president"),
     "blind_tribute": ON_OFF,
 }
+# U13: no option of the one group may be changed together with one of the other.
+SUITED_PLAY = ("sequences", "suit_lock", "spade_three", "jokers_beyond")
+DRINKING_PLAY = ("decrees", "match_skips", "bigger_sets", "social_fours", "twos", "equal_rank")
 RANGES = {
     "players": (2, MAX_PLAYERS),
     "target": (1, MAX_SCORE),
@@ -223,6 +226,16 @@ def smallest_hand(rules: Rules) -> int:
     return rules.hand_size or deck_size(rules) // rules.players
 
 
+def odd_cards(rules: Rules) -> int:
+    """Return how many cards are dealt after the last whole round (D2, H12)."""
+    return 0 if rules.hand_size else deck_size(rules) % rules.players
+
+
+def hand_sizes(rules: Rules) -> list[int]:
+    """Return the cards that each seat is dealt, from the seat that gets the first card."""
+    return [smallest_hand(rules) + (seat < odd_cards(rules)) for seat in range(rules.players)]
+
+
 def same_hands(one: Rules, other: Rules) -> bool:
     """Return whether two tables differ in nothing but the length of the match."""
     differing = {option for option in OPTIONS if getattr(one, option) != getattr(other, option)}
@@ -263,8 +276,7 @@ def _check_suits_and_seats(rules: Rules) -> None:
         values = ((option, getattr(rules, option)) for option in options)
         return [f"{o}={spell(value)}" for o, value in values if value != getattr(Rules, o)]
 
-    ours = changed("sequences", "suit_lock", "spade_three", "jokers_beyond")
-    others = changed("decrees", "match_skips", "bigger_sets", "social_fours", "twos", "equal_rank")
+    ours, others = changed(*SUITED_PLAY), changed(*DRINKING_PLAY)
     others += ["quads=clear"] * (rules.quads == "clear")
     if ours and others:
         raise PresidentError(

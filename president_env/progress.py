@@ -46,7 +46,7 @@ def waiting_for_the_compiler() -> Iterator[None]:
     """Say why in one line, the first time, and keep the wait off `work_clock`."""
     if not _waits:
         print(
-            "Compiling president-env with numba, which takes up to a minute. It is then cached; "
+            "Compiling president-env with numba, which takes about a minute. It is then cached; "
             "`president compile` does it ahead.",
             file=sys.stderr,
         )

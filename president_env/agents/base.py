@@ -59,3 +59,9 @@ def check_chosen(actions: np.ndarray, masks: np.ndarray) -> np.ndarray:
     if np.count_nonzero(legal) < len(actions):
         raise PresidentError(f"Row {legal.argmin()} has no legal move: it is not that seat's turn.")
     return actions
+
+
+def draw_actions(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw one action (N,) from each row of `probabilities` (N, A)."""
+    totals = probabilities.cumsum(axis=1)
+    return (totals > rng.random((len(totals), 1)) * totals[:, -1:]).argmax(axis=1)

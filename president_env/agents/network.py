@@ -1,6 +1,7 @@
 """A trained policy, played on numpy alone."""
 
 import dataclasses
+import itertools
 import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -16,7 +17,7 @@ from president_env.engine.other_tables import check_table
 from president_env.errors import PresidentError, on_off
 from president_env.networks.checkpoint import BELIEF, Checkpoint
 from president_env.networks.featurizers import Features, Featurizer, compiled_for, featurize
-from president_env.networks.forward import for_playing, forward
+from president_env.networks.forward import for_playing, forward, softmax
 from president_env.networks.general import ranks_by_strength
 from president_env.options import Rules, rules_label, same_hands
 
@@ -51,11 +52,10 @@ class NeuralAgent(BuiltIn):
         layers = for_playing(checkpoint.layers)
         self.checkpoint = dataclasses.replace(checkpoint, layers=layers, trainer_state={})
         if not (checkpoint.training.get("mixed") or same_hands(checkpoint.rules, rules)):
+            hint = " 'generalist' knows this table." if checkpoint.version < 2 else ""
             warnings.warn(
                 f"This network was trained for '{rules_label(checkpoint.rules)}' and not for "
-                f"'{rules_label(rules)}', so it may play badly."
-                + " 'generalist' knows this table."
-                * (checkpoint.version < 2),
+                f"'{rules_label(rules)}', so it may play badly.{hint}",
                 stacklevel=1,
             )
 
@@ -74,7 +74,7 @@ class NeuralAgent(BuiltIn):
         features = featurize(self._featurizer, observations, masks)
         logits = features.logits(forward(self.checkpoint.layers, features.inputs), masks)
         missing = encoding_of(self.rules, self.version).actions - masks.shape[1]
-        return np.pad(_softmax(logits), ((0, 0), (0, missing)))
+        return np.pad(softmax(logits), ((0, 0), (0, missing)))
 
     def value(self, observations: np.ndarray) -> np.ndarray:
         """Return the reward (N,) that it expects of this hand. Par is 0, and a win about 1."""
@@ -88,7 +88,7 @@ class NeuralAgent(BuiltIn):
         logits = self._value_and_beliefs(observations)[:, 1:].reshape(-1, *BELIEF)
         mirrored = Seen(self._featurizer.encoding, np.asarray(observations)).reversed
         places = ranks_by_strength(mirrored, self.rules.ranks).argsort(axis=1)
-        by_strength = _softmax(logits[:, : self.rules.players - 1])
+        by_strength = softmax(logits[:, : self.rules.players - 1])
         return np.take_along_axis(by_strength, places[:, None, :, None], axis=2)
 
     def _value_and_beliefs(self, observations: np.ndarray) -> np.ndarray:
@@ -109,9 +109,8 @@ class NeuralAgent(BuiltIn):
             from president_env.networks.sparse import SparseNetwork
 
             widths = [self._featurizer.inputs, *(len(bias) for _, bias in layers)]
-            fits = [weight.shape for weight, _ in layers] == list(
-                zip(widths[1:], widths, strict=False)
-            )
+            shapes = [(outputs, inputs) for inputs, outputs in itertools.pairwise(widths)]
+            fits = [weight.shape for weight, _ in layers] == shapes
             fits &= widths[-1] == self._featurizer.outputs and max(widths) <= WIDEST
             fits &= len(layers) > 1
             self._sparse = SparseNetwork(layers) if fits else None
@@ -124,11 +123,6 @@ class NeuralAgent(BuiltIn):
             return seen, legal
         narrower = np.ascontiguousarray(legal[:, : self._featurizer.encoding.actions])
         return seen.take(version_0_columns(self.rules), axis=1), narrower
-
-
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def featurizer_of(agent: NeuralAgent) -> Featurizer:

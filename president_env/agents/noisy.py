@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from president_env.agents.base import BuiltIn, check_chosen
+from president_env.agents.base import BuiltIn, check_chosen, draw_actions
 from president_env.agents.blame import reseed
 from president_env.agents.seating import draws_its_moves
 from president_env.encoding.reader import check_batch
@@ -40,9 +40,7 @@ class NoisyAgent(BuiltIn):
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
     ) -> np.ndarray:
-        totals = self.probabilities(observations, masks, context).cumsum(axis=1)
-        marks = self.rng.random((len(totals), 1)) * totals[:, -1:]
-        return (totals > marks).argmax(axis=1)
+        return draw_actions(self.probabilities(observations, masks, context), self.rng)
 
     def probabilities(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None

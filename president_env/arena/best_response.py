@@ -34,10 +34,8 @@ class BestResponse(Picklable):
         self.name, self.rules, self.version = name, rules, encoding_of(rules).version
         order = keys.argsort()
         # A last entry that matches nothing, so that any key has a place to be looked for.
-        self.keys, self.actions = (
-            np.append(keys[order], ~np.uint64(0)),
-            np.append(actions[order], 0),
-        )
+        self.keys = np.append(keys[order], ~np.uint64(0))
+        self.actions = np.append(actions[order], 0)
 
     def act(self, observations: np.ndarray, masks: np.ndarray, context: Context) -> np.ndarray:
         encoding = encoding_of(self.rules)

@@ -1,5 +1,6 @@
 """`compare`: methods, each with several runs, against one field on the same deals."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -58,10 +59,10 @@ def compare(
         duplicate = not any(agent.users_code for agent in (*everyone, field))
     duplicate, n = on_off("duplicate", duplicate), rules.players
     sets, stream = range(sets_for(matches, n, len(everyone))), None if duplicate else 0
-    fixtures = [
-        Block(rules, (run, field), alone_against(0, 1, n), seed, sets, True, backend, stream=stream)
-        for run in everyone
-    ]
+    block = functools.partial(
+        Block, rules, lineup=alone_against(0, 1, n), seed=seed, sets=sets, backend=backend
+    )
+    fixtures = [block(agents=(run, field), duplicate=True, stream=stream) for run in everyone]
     by_points, tallies = judged_by_points(rules), iter(schedule.play(fixtures))
     most = max(points_by_place(rules)) if by_points else 1.0
     found = {

@@ -1,6 +1,5 @@
 """`run_arena`: choosing the line-ups, and how many matches they play."""
 
-import contextlib
 import functools
 import itertools
 import numbers
@@ -93,10 +92,7 @@ def run_arena(
     if record and journal and os.path.realpath(record) == os.path.realpath(journal):
         raise PresidentError("The records and the journal each need a file of their own.")
     tallies = None
-    records = (
-        contextlib.nullcontext(bool) if record is None else record_appender(record, bool(journal))
-    )
-    with records as write:
+    with record_appender(record, whole=bool(journal)) as write:
         while True:
             fixtures = [block(lineup=lineup, sets=sets) for lineup in lineups]
             new = schedule.play(fixtures, write)

@@ -102,16 +102,16 @@ def exploitability(
     best = walk.below(engine, start).sum(axis=0)
     keys, actions = map(np.concatenate, zip(*walk.best_moves, strict=True))
     return Exploitability(
-        measured.name,
-        rules,
-        walk.values.tolist(),
-        best.tolist(),
-        max(float((best - walk.values).sum()), 0.0),
-        len(counts),
-        walk.histories,
-        walk.information_sets,
-        not draws_its_moves(walk.agent),
-        BestResponse(f"best response to {measured.name}", rules, keys, actions),
+        agent=measured.name,
+        rules=rules,
+        values=walk.values.tolist(),
+        best_responses=best.tolist(),
+        nash_conv=max(float((best - walk.values).sum()), 0.0),
+        deals=len(counts),
+        histories=walk.histories,
+        information_sets=walk.information_sets,
+        deterministic=not draws_its_moves(walk.agent),
+        best_response=BestResponse(f"best response to {measured.name}", rules, keys, actions),
     )
 
 
@@ -173,11 +173,9 @@ class _Walk:
         if self.histories > MAX_HISTORIES:
             raise _too_large(f"over {MAX_HISTORIES:,} histories")
 
-        edges, movers, moves = (
-            np.arange(len(parents)),
-            actor[parents],
-            sets[parents] * masks.shape[1] + actions,
-        )
+        edges = np.arange(len(parents))
+        movers = actor[parents]
+        moves = sets[parents] * masks.shape[1] + actions
         reach = level.reach[parents] * probabilities.take(moves)[:, None]
         reach[edges, movers] = level.reach[parents, movers]
         earned, paths = np.empty_like(reach[:, :-1]), after_moves(level.paths[parents], actions)

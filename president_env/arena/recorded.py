@@ -40,7 +40,9 @@ def records_to_result(records: Iterable[Record]) -> ArenaResult:
         raise PresidentError("A result needs records in which at least two names play.")
     played = [_played(lineup, *zip(*matches, strict=True)) for lineup, matches in by_lineup.items()]
     standings = Standings(rules, _mode(list(by_lineup), len(agents)), played)
-    return standings.result(list(agents), None, standings.in_set > 1, False, True)
+    return standings.result(
+        list(agents), seed=None, duplicate=standings.in_set > 1, substitute=False, shuffled=True
+    )
 
 
 def _played(

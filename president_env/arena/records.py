@@ -23,9 +23,8 @@ from president_env.pickling import Picklable
 from president_env.rules.events import PLACED, STALEMATE
 from president_env.version import check_versions
 
-FORMAT_VERSION = (
-    2  # which adds "seating" and "lots" to `start`. Without them a record has format 1.
-)
+# Format 2 adds "seating" and "lots" to `start`. Without them a record has format 1.
+FORMAT_VERSION = 2
 # In bytes. A classic match takes about 5,000. One to the highest target, among eight players with
 # one point a hand, has up to 80,000 hands of at most 4,000.
 MAX_LINE = 400_000_000
@@ -246,11 +245,16 @@ def write_records(path: PathLike, records: Iterable[Record], *, overwrite: bool 
 
 
 @contextlib.contextmanager
-def record_appender(path: PathLike, whole: bool = False) -> Iterator[Callable[[Record], object]]:
-    """Add matches to a file as they are played.
+def record_appender(
+    path: PathLike | None, whole: bool = False
+) -> Iterator[Callable[[Record], object]]:
+    """Yield a function that adds a match to the file, if there is one, as it is played.
 
     Whatever stops the play, the finished ones are kept, unless only a `whole` run is wanted.
     """
+    if path is None:
+        yield lambda record: None
+        return
     check_output(path, RECORDS)
     stop = None
     with appending(path) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:

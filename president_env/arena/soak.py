@@ -10,16 +10,21 @@ from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError, whole_number
-from president_env.options import CHOICES, MAX_PLAYERS, Rules, points_by_place
+from president_env.options import (
+    CHOICES,
+    DRINKING_PLAY,
+    MAX_PLAYERS,
+    SUITED_PLAY,
+    Rules,
+    points_by_place,
+)
 from president_env.progress import progress_bar
 from president_env.rules.cards import card_flags, deck_of
-from president_env.rules.lots import STALEMATE_PASSES
 from president_env.rules.shuffle import check_seed
 from president_env.rules.state import GIVE
+from president_env.rules.turn import most_turns_a_card
 
 GAMES, TURNS = 256, 1000  # under each rule set
-_SUITED = ("sequences", "suit_lock", "spade_three", "jokers_beyond")
-_DRINKING = ("decrees", "match_skips", "bigger_sets", "social_fours", "twos", "equal_rank")
 
 
 def soak(
@@ -44,7 +49,7 @@ def _random_rules(rng: np.random.Generator) -> Rules:
                 option: values[rng.integers(len(values))] for option, values in CHOICES.items()
             }
             # U13 refuses most mixtures of these two groups, so one of them stays as in classic.
-            classic = (_SUITED, _DRINKING)[rng.integers(2)]
+            classic = (SUITED_PLAY, DRINKING_PLAY)[rng.integers(2)]
             return Rules(
                 players=int(rng.integers(2, MAX_PLAYERS + 1)),
                 exchange=tuple(rng.integers(0, 4, 2).tolist()),
@@ -62,13 +67,12 @@ def _random_rules(rng: np.random.Generator) -> Rules:
 
 def _play(engine: Engine, rng: np.random.Generator) -> int:
     rules, hands = engine.rules, 0
-    turns_a_card = STALEMATE_PASSES if rules.lead_pass else rules.players + rules.own_play
     turns_in_hand, earned = np.zeros(GAMES, int), np.zeros((GAMES, rules.players))
     for turn in range(TURNS):
         legal = engine.legal_actions()
         checks = _invariants(engine, legal) | {
             # At worst everybody passes on each card, after six cards given back and a decree.
-            "every hand ends": turns_in_hand <= 54 * turns_a_card + 7,
+            "every hand ends": turns_in_hand <= 54 * most_turns_a_card(rules) + 7,
             "rewards add up to the scores": earned == engine.scores(),
         }
         for invariant, holds in checks.items():

@@ -94,10 +94,8 @@ class Standings:
         # A win rate near 0 or 1 says little about how much luck was cancelled.
         rates = self.wins.sum(axis=1) / self.seats.sum(axis=1)
         telling = 0 if self.mode == "duel" else np.abs(rates - 0.5).argmin()
-        shares, seats = (
-            statistics.by_set(self.wins[telling], self.seats[telling]),
-            self.seats[telling],
-        )
+        shares = statistics.by_set(self.wins[telling], self.seats[telling])
+        seats = self.seats[telling]
         return statistics.plain_matches(shares, seats.max()) * self.matches / seats.sum()
 
     def _outcomes(self) -> dict[str, list[float]]:

@@ -1,6 +1,7 @@
 """The six tips on trial, and how sticky the titles are."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -37,11 +38,9 @@ def run_tips_trial(
 
     `matches` is for each line-up. The other arguments are those of `run_arena`.
     """
-    rules, seed, schedule = (
-        make_rules(rules, **options),
-        check_seed(seed),
-        Schedule(jobs, ray, progress),
-    )
+    rules = make_rules(rules, **options)
+    seed = check_seed(seed)
+    schedule = Schedule(jobs, ray, progress)
     if isinstance(fields, str) or not 1 <= len(fields) <= MAX_AGENTS:
         raise PresidentError(f"fields must list 1 to {MAX_AGENTS} agents.")
     n, nothing, everything = rules.players, frozenset[str](), frozenset(SWITCHES)
@@ -58,19 +57,15 @@ def run_tips_trial(
     opponents = [entrant(field, rules, backend) for field in fields]
     meetings = list(itertools.product(variants, range(len(opponents))))
     sets = range(sets_for(matches, n, len(meetings) + 2))
+    block = functools.partial(Block, seed=seed, sets=sets, backend=backend)
     fixtures = [
-        Block(
-            rules, (agents[on], opponents[f]), alone_against(0, 1, n), seed, sets, backend=backend
-        )
-        for on, f in meetings
+        block(rules, (agents[on], opponents[f]), alone_against(0, 1, n)) for on, f in meetings
     ]
     # Rotating equal agents would only repeat each match, so these tables play plain ones.
-    for exchange in (
-        rules.exchange if any(rules.exchange) else PRESETS["classic"].exchange,
-        (0, 0),
-    ):
+    tributes = rules.exchange if any(rules.exchange) else PRESETS["classic"].exchange
+    for exchange in (tributes, (0, 0)):
         table = dataclasses.replace(rules, exchange=exchange)
-        fixtures.append(Block(table, (agents[everything],), (0,) * n, seed, sets, False, backend))
+        fixtures.append(block(table, (agents[everything],), (0,) * n, duplicate=False))
 
     *tallies, with_exchange, without = schedule.play(fixtures)
     wins = {key: tally.wins[:, 0] / n for key, tally in zip(meetings, tallies, strict=True)}

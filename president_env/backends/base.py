@@ -149,11 +149,9 @@ def write_outcome(
     s: State, t: Setup, g: Games, places: np.ndarray, scores: np.ndarray, row: Games
 ) -> None:
     """Write each player's score after the latest step, and their place or else -1."""
-    ended, table, at = (
-        s.game.ended[g] != GOES_ON,
-        first_row(g, t.players),
-        first_row(row, t.players),
-    )
+    ended = s.game.ended[g] != GOES_ON
+    table = first_row(g, t.players)
+    at = first_row(row, t.players)
     for player in each(t.players, g):
         ours = table + player
         places[at + player] = where(ended, s.player.last_place[ours], -1)

@@ -40,9 +40,8 @@ class Place(NamedTuple):
             return word.view(jnp.float32).astype(jnp.float64)
         if self.bits == 64:
             return word.astype(jnp.int64) | words[self.word + 1].astype(jnp.int64) << 32
-        return (word.view(jnp.int32) << 32 - self.shift - self.bits >> 32 - self.bits).astype(
-            jnp.int64
-        )
+        at_the_top = word.view(jnp.int32) << 32 - self.shift - self.bits  # so the sign is kept
+        return (at_the_top >> 32 - self.bits).astype(jnp.int64)
 
     def write(self, words: list[Any], value: jax.Array) -> None:
         if self.is_float:
@@ -116,17 +115,12 @@ class Layout:
         records: tuple[np.dtype, ...] = (GAME, SEAT, PLAYER),
     ) -> None:
         self.places: dict[tuple[str, ...], list[Place]] = {}
-        fields = [
-            (
-                64 if kind[name].shape else 8 * kind[name].itemsize,
-                part,
-                name,
-                kind[name].kind == "f",
-            )
-            for part, kind in zip(State._fields, records, strict=False)
-            for name in field_names(kind)
-            if suits or name != "laid"  # it would cost the classic game a block more
-        ]
+        fields = []
+        for part, record in zip(State._fields, records, strict=False):
+            for name in field_names(record):
+                if suits or name != "laid":  # it would cost the classic game a block more
+                    bits = 64 if record[name].shape else 8 * record[name].itemsize
+                    fields.append((bits, part, name, record[name].kind == "f"))
         at, self.has_log = 0, log_size > 0  # an empty array would be refused by Orbax
         for bits, part, name, is_float in sorted(fields, reverse=True):  # so that none straddles
             starts = range(at, at := at + bits * (1 if part == "game" else players), bits)

@@ -82,9 +82,8 @@ def play(
     seat = Seat(table, others, check_seed(seed))
 
     def save() -> None:
-        if record:
-            with record_appender(record) as add:
-                add(seat.record())
+        with record_appender(record) as add:
+            add(seat.record())
 
     if not terminal.play(seat, save) and record:
         print(f"Only a finished match has a record, so {record} was not written.")
@@ -185,7 +184,7 @@ def advise(
 
 def rules(
     name: Annotated[
-        str | None, Argument(help="classic, drinking, daihinmin, or a TOML file.")
+        str | None, Argument(help="classic, drinking, daihinmin, small, or a TOML file.")
     ] = None,
     preset: options.Preset = None,
     changes: options.Changes = None,

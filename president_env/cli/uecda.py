@@ -72,7 +72,7 @@ def referee(
                 address = "{}, port {}".format(*server.getsockname())
                 print(f"Waiting at {address}, for clients: {empty}.", file=sys.stderr, flush=True)
                 stack.enter_context(table.seated(server, timeout))
-            write = stack.enter_context(record_appender(record)) if record else bool
+            write = stack.enter_context(record_appender(record))
             show = stack.enter_context(progress_bar(True))
             table.play(matches, write, lambda: show((n := next(played)) / total, f"{n:,} hands"))
     finally:

@@ -33,16 +33,14 @@ def _the_deck(rules: Rules) -> list[str]:
 
 def _suited_details(rules: Rules) -> list[str]:
     """Explain the details of U2 and U4 that apply at this table."""
-    sequences = rules.sequences != "none"
-    details = {
-        "A joker among other cards is declared as one card, and counts as that.": (
-            suits_visible(rules) and rules.jokers and rules.wild_jokers
-        ),
-        "A sequence that covers the 8 clears the table too.": sequences and rules.eights_clear,
-        "A sequence of five or more reverses the order too.": sequences
-        and rules.quads == "revolution",
-    }
-    return [sentence for sentence, holds in details.items() if holds]
+    lines = []
+    if suits_visible(rules) and rules.jokers and rules.wild_jokers:
+        lines.append("A joker among other cards is declared as one card, and counts as that.")
+    if rules.sequences != "none" and rules.eights_clear:
+        lines.append("A sequence that covers the 8 clears the table too.")
+    if rules.sequences != "none" and rules.quads == "revolution":
+        lines.append("A sequence of five or more reverses the order too.")
+    return lines
 
 
 def for_players(rules: Rules) -> list[str]:

@@ -85,10 +85,8 @@ def prompt(
 
     The mask is None unless the observer is to act.
     """
-    view, encoding = (
-        read_observation(observation, mask, rules),
-        encoding_for(rules, observation.shape),
-    )
+    view = read_observation(observation, mask, rules)
+    encoding = encoding_for(rules, observation.shape)
     names = ["You", *(f"player_{player}" for player in players[1:])]
     told = []
     for kind, seat, receiver, *_, action in history[history[:, 0] >= 0].tolist():

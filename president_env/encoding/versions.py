@@ -36,11 +36,12 @@ def _encoding(rules: Rules, version: int | None) -> Encoding:
     possible = versions_for(rules)
     version = possible[0] if version is None else version
     if version not in possible:
-        lacks = "is for tables whose suits are visible" if version == 2 else "has no place for "
-        lacks += "" if version == 2 else (suited_options(rules) or ["jokers"])[0]
-        n = possible[-1] if version == 2 else possible[0]
+        if version == 2:
+            cause, n = "is for tables whose suits are visible", possible[-1]
+        else:
+            cause, n = f"has no place for {(suited_options(rules) or ['jokers'])[0]}", possible[0]
         raise PresidentError(
-            f"Version {version} {lacks}. Use version {n}: version={n}, President-v{n} or "
+            f"Version {version} {cause}. Use version {n}: version={n}, President-v{n} or "
             f"president_v{n}."
         )
     if version == 2:

@@ -88,7 +88,8 @@ def needs_history(agent: Agent) -> bool:
 
 def reads_context(agent: Agent) -> bool:
     """Return whether its `act` or `probabilities` takes a context, and so may read the history."""
-    return any(names_context(getattr(agent, name, id)) for name in ("act", "probabilities"))
+    methods = (getattr(agent, name) for name in ("act", "probabilities") if hasattr(agent, name))
+    return any(map(names_context, methods))
 
 
 def fitted(agent: Agent, rules: Rules) -> Agent:

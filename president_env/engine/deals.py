@@ -14,12 +14,16 @@ from numpy.typing import ArrayLike
 
 from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine
-from president_env.options import Rules, deck_size, opening_cards, smallest_hand
-from president_env.rules.cards import CLUBS, card_flags, deck_of
-from president_env.rules.lots import STALEMATE_PASSES
+from president_env.options import (
+    Rules,
+    hand_sizes,
+    odd_cards,
+    opening_cards,
+)
+from president_env.rules.cards import PICKING_TURNS, card_flags, deck_of
+from president_env.rules.turn import most_turns_a_card
 
-_CHOOSE = np.array([[comb(n, k) for k in range(55)] for n in range(55)], float)
-_CLUBS_FIRST = np.argsort(np.argsort(np.arange(4) != CLUBS, kind="stable"))
+CHOOSE = np.array([[comb(n, k) for k in range(60)] for n in range(60)], float)  # n choose k
 
 
 class Deals:
@@ -36,16 +40,13 @@ class Deals:
         self._deck = card_flags(np.array(deck_of(rules)), 52 + 2 * self.encoding.jokers)
         cards = np.arange(len(self._deck))
         self._kinds = cards if self.encoding.suits else cards >> 2
-        self._turns = (
-            cards * 0
-            if self.encoding.suits
-            else np.where(cards < 52, _CLUBS_FIRST[cards & 3], cards & 3)
-        )
+        # By card: how many of its kind are dealt before it.
+        turns = np.where(cards < 52, PICKING_TURNS[cards & 3], cards & 3)
+        self._turns = turns * (not self.encoding.suits)
         self.supply = self.counts_of(self._deck)
         self.pinned = self.counts_of(card_flags(np.array(opening_cards(rules)[0]), len(cards)))
 
-        odd = 0 if rules.hand_size else deck_size(rules) % n
-        dealt = smallest_hand(rules) + (np.arange(n) < odd)  # from the dealer's left (D2)
+        odd, dealt = odd_cards(rules), hand_sizes(rules)
         drawn = rules.opening == "draw"  # U11: then the leader may still sit anywhere in the deal
         leaders = range(n if odd and (not drawn or rules.deal_from == "president") else 1)
         self.sizes = np.array([np.roll(dealt, -leader) for leader in leaders])
@@ -83,8 +84,8 @@ class Deals:
         left = self.supply - counts.sum(axis=1)
         wanted, more = sizes[:, player, None] - counts[:, player].sum(axis=1)[:, None], np.arange(5)
         here, later = left[:, kind, None], left[:, kind + 1 :].sum(axis=1)[:, None]
-        ways = _CHOOSE[here, more] * _CHOOSE[later, (wanted - more).clip(0)] * (more <= wanted)
-        return ways / _CHOOSE[here + later, wanted]
+        ways = CHOOSE[here, more] * CHOOSE[later, (wanted - more).clip(0)] * (more <= wanted)
+        return ways / CHOOSE[here + later, wanted]
 
     def blank(self, count: int) -> np.ndarray:
         counts = np.zeros((count, self.rules.players, len(self.supply)), np.int8)
@@ -144,9 +145,7 @@ class Deals:
 
     def longest_hand(self) -> int:
         """Return a number of moves that no hand exceeds."""
-        rules = self.rules
-        turns = STALEMATE_PASSES if rules.lead_pass else rules.players + rules.own_play
-        return int(self.sizes[0].sum()) * turns
+        return int(self.sizes[0].sum()) * most_turns_a_card(self.rules)
 
 
 def step_without_lots(engine: Engine, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -21,6 +21,8 @@ from president_env.rules.legal import cards_of, order_reversed
 from president_env.rules.setup import Position
 from president_env.rules.state import MATCH_ENDED, OVER
 
+THE_GAME = np.zeros(1, np.int64)  # as the `games` of an engine that has one
+
 
 class Match(Picklable):
     """One match on an engine, which must be stepped only from here. `Game` reads it for users."""

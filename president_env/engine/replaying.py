@@ -54,9 +54,11 @@ def in_batches(
             batch.append(item)
             moves += sum(map(len, record_of(item).moves))
     except PresidentError:
-        yield from [batch] * bool(batch)
+        if batch:
+            yield batch
         raise
-    yield from [batch] * bool(batch)
+    if batch:
+        yield batch
 
 
 @functools.lru_cache(maxsize=10_000)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from president_env.agents.base import draw_actions
 from president_env.agents.registry import AgentLike, entrant
 from president_env.agents.seating import Seating
 from president_env.encoding.history import HISTORY_COLUMNS
@@ -57,8 +58,7 @@ class _PolicyAsAgent:
         self._rng = np.random.default_rng(seed)
 
     def act(self, observations: np.ndarray, masks: np.ndarray, context: Context) -> np.ndarray:
-        totals = self.probabilities(observations, masks, context).cumsum(axis=1)
-        return (totals > self._rng.random((len(totals), 1)) * totals[:, -1:]).argmax(axis=1)
+        return draw_actions(self.probabilities(observations, masks, context), self._rng)
 
     def probabilities(
         self, observations: np.ndarray, masks: np.ndarray, context: Context

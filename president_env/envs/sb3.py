@@ -145,13 +145,9 @@ class PresidentVecEnv(Picklable, ManyLearners, VecEnv):
             seat, games = self._seat, self._tables(indices)
             if method_name in _BY_TABLE:
                 rows = getattr(self, method_name)()
-                return (
-                    rows
-                    if indices is None
-                    else [rows[g] for g in games]
-                    if type(rows) is list
-                    else rows[games]
-                )
+                if indices is None:
+                    return rows
+                return [rows[g] for g in games] if isinstance(rows, list) else rows[games]
             if method_name == "render":
                 return [render(seat.game(g), self.render_mode, int(seat.learner[g])) for g in games]
             if method_name == "set_opponents":

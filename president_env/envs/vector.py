@@ -69,10 +69,8 @@ class PresidentVectorEnv(Picklable, ManyLearners, VectorEnv):
         """
         with self._seat.lock:
             starting = self._reset_mask(options)
-            games, seeds = (
-                None if starting.all() else starting.nonzero()[0],
-                seed_or_drawn(self, seed),
-            )
+            games = None if starting.all() else starting.nonzero()[0]
+            seeds = seed_or_drawn(self, seed)
             if games is not None and np.shape(seeds) == starting.shape:
                 seeds = [seeds[g] for g in games]
             self._seat.reset(seeds, options, games)

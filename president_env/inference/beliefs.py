@@ -5,6 +5,7 @@ import numpy as np
 from president_env.engine.engine import Engine
 from president_env.inference.weighted import WeightedWorlds, priority_sample
 from president_env.options import suits_visible
+from president_env.rules.cards import flags_by_rank
 
 FITTINGS, PACE = 6, 0.3  # the counts overlap in what they say, so each fitting goes part of the way
 
@@ -19,12 +20,14 @@ def believed_worlds(
     each, hands = dealt.num_games // len(wanted), dealt.hands()[:, 1:]
     firsts = np.arange(len(wanted)) * each
     counts = np.zeros((*hands.shape[:2], 14), np.int8)
-    counts[..., :13] = hands[..., :52].view(np.uint32) * np.uint32(0x01010101) >> 24
+    counts[..., :13] = flags_by_rank(hands)
     counts[..., 13] = hands[..., 52:].sum(axis=2)
     cards = (hands if suits_visible(dealt.rules) else counts).reshape(len(hands), -1)
     alike, samples, games = cards.view(f"V{cards.shape[1]}").ravel(), [], []
     for first, belief, count in zip(firsts, beliefs, wanted, strict=True):
-        _, distinct, copies = np.unique(alike[first : first + each], True, return_counts=True)
+        _, distinct, copies = np.unique(
+            alike[first : first + each], return_index=True, return_counts=True
+        )
         weights = _fitted(counts[first + distinct], copies, belief)
         samples.append(priority_sample(weights, count, (weights**2 / copies).sum(), rng))
         games.append(first + distinct[samples[-1].rows])

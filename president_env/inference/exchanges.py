@@ -4,19 +4,18 @@ Cards are faces (see `faces.py`) unless they are called cards. A seat's *whole* 
 holds now and what it has played.
 """
 
-from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
 from president_env.encoding.reader import Seen
+from president_env.engine.deals import CHOOSE
 from president_env.inference.faces import FACTORIALS, Faces, highest_cards, lowest_cards
 from president_env.options import Rules, higher_suit_wins, tributes
 from president_env.rules.cards import SINGLES, card_count, card_flags, in_rising_order
 from president_env.rules.ops import bit_length, lowest_bit
 
 ODD_TRIBUTE, ODD_GIFT = 0.002, 0.15  # ways that are allowed for what the usual ones cannot explain
-_CHOOSE = np.array([[comb(n, k) for k in range(4)] for n in range(60)], float)
 _BY_RANK = Faces(suits=False)
 
 
@@ -163,10 +162,9 @@ class Exchanges:
                 card_count, _candidates(whole, seat, self.partner[row, seat])
             )
             tributes = (
-                _CHOOSE[above, up - k] * _CHOOSE[level, k] / _CHOOSE[own + k, k]
-                for k in range(up + 1)
+                CHOOSE[above, up - k] * CHOOSE[level, k] / CHOOSE[own + k, k] for k in range(up + 1)
             )
-            ways *= (sum(tributes) + ODD_TRIBUTE) * (_CHOOSE[low, down] + ODD_GIFT)
+            ways *= (sum(tributes) + ODD_TRIBUTE) * (CHOOSE[low, down] + ODD_GIFT)
         return ways
 
     def rough_ways(self, counts: np.ndarray) -> np.ndarray:

@@ -65,12 +65,8 @@ class Follower:
         """Learn who leads the hand, and so holds the opening card (U8)."""
         backend = backend_of(self.engine)
         self._move_to(player, opening_cards(self.rules)[1])
-        seat = backend.s.player.seat[player]
-        backend.s.game.turn[0], backend.s.game.leader[0], backend.s.game.opener[0] = (
-            seat,
-            seat,
-            seat + 1,
-        )
+        game, seat = backend.s.game, backend.s.player.seat[player]
+        game.turn[0], game.leader[0], game.opener[0] = seat, seat, seat + 1
         backend.refresh()
 
     def step(self, action: int) -> None:

@@ -13,8 +13,8 @@ from president_env.options import Rules, tributes
 from president_env.rules import events
 from president_env.rules.cards import JOKER
 from president_env.rules.events import GAVE, HAND_SLOT, HEADER, NEXT_SLOT, TRIBUTE
-from president_env.rules.moves import GIVING, LONGEST, faces_by_action
-from president_env.rules.ops import bit_length
+from president_env.rules.exchange import giving_action
+from president_env.rules.moves import LONGEST, faces_by_action
 
 MISFIT = "The history is not that of the observations."
 
@@ -76,7 +76,7 @@ class History:
             raise PresidentError(f"{MISFIT} It is too long.")
         cards, giver, receiver = self.faces.cards(self.cards), self.seat, self.receiver.clip(0)
         detail = events.move_detail(self.action.clip(0), cards, receiver)
-        words = ((self.kind | giver << 5 | detail << 8) * told)[rows]
+        words = (events.pack_event(self.kind, giver, detail) * told)[rows]
 
         for kind, first_cards in ((TRIBUTE, highest_cards), (GAVE, lowest_cards)):
             hidden = (self.kind == kind) & (self.cards == 0)
@@ -90,8 +90,8 @@ class History:
             )
             moved = self.faces.cards(face)
             card = first_cards(moved, nth[event]) ^ first_cards(moved, nth[event] - 1)
-            action = GIVING[54 * self.faces.suits + bit_length(card).clip(1) - 1]
-            words[games, at] |= events.move_detail(action, card, 0) << 8
+            action = giving_action(card, self.faces.suits)
+            words[games, at] |= events.pack_event(0, 0, events.move_detail(action, card, 0))
         backend.log[:, HEADER : HEADER + words.shape[1]] = words
         backend.log[:, HAND_SLOT] = 0
         backend.log[:, NEXT_SLOT] = told.sum(axis=1)[rows] if ends is None else ends

@@ -7,8 +7,8 @@ from president_env.errors import PresidentError
 from president_env.inference.exchanges import Exchanges
 from president_env.options import Rules, opening_cards
 from president_env.rules.cards import (
-    CLUBS,
     JOKER,
+    PICKING_TURNS,
     card_count,
     card_flags,
     deck_of,
@@ -17,14 +17,13 @@ from president_env.rules.cards import (
 from president_env.rules.state import GIVE, OPEN, OVER, PLAY
 
 _CARDS = np.arange(54, dtype=np.int32)
-_CLUBS_FIRST = np.argsort(np.argsort(np.arange(4) != CLUBS, kind="stable"))
 MAX_REDEALS = 10_000
 _BY_SEAT = ("turn", "owner", "last", "passed")
 
 
 def _first_cards(counts: np.ndarray) -> np.ndarray:
     """Return words with so many cards of each rank, clubs first so that an opener has the 3♣."""
-    cards = as_word((counts[..., :JOKER, None] > _CLUBS_FIRST).reshape(*counts.shape[:-1], 52))
+    cards = as_word((counts[..., :JOKER, None] > PICKING_TURNS).reshape(*counts.shape[:-1], 52))
     return cards | (1 << counts[..., JOKER:].sum(axis=-1, dtype=np.int64)) - 1 << 4 * JOKER
 
 

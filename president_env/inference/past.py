@@ -59,17 +59,16 @@ class Past:
     def _before_the_lead(self, leaders: np.ndarray) -> Engine:
         played, faces = self._history.played, self._history.faces
         start = self._worlds[:]
-        t = backend_of(start).t
-        start.skip_forced, s, games = False, backend_of(start).s, backend_of(start).everyone
+        start.skip_forced, backend = False, backend_of(start)
+        s, t, games = backend.s, backend.t, backend.everyone
         titles, owed = s.seat.title.copy(), s.seat.owed.copy()
-        s.player.dealt[:] = faces.dealt(
-            faces.of(s.seat.hand).reshape(played.shape) + played
-        ).ravel()
+        whole_hands = faces.of(s.seat.hand).reshape(played.shape) + played
+        s.player.dealt[:] = faces.dealt(whole_hands).ravel()
         pick_up_cards(s, t, games)
         retire_empty_hands(s, t, games)
         s.seat.title[:], s.seat.owed[:], s.game.turn[:] = titles, owed, leaders
         s.game.phase[self.opener >= 0] = OPEN
-        backend_of(start).refresh()
+        backend.refresh()
         return start
 
     def suppose(

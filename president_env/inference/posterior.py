@@ -32,7 +32,7 @@ PARTS, DEALS = 1000, 20_000  # about the most that go into one fitting, and that
 APART, PARENTS = 2, 150
 
 
-class Deals(NamedTuple):
+class WeightedDeals(NamedTuple):
     """D weighted deals of one position, in which some seats may have no hand yet."""
 
     hands: np.ndarray  # (D, players)
@@ -41,10 +41,10 @@ class Deals(NamedTuple):
 
     def with_hands(
         self, rows: np.ndarray, seat: int, cards: np.ndarray, weights: np.ndarray
-    ) -> "Deals":
+    ) -> "WeightedDeals":
         hands = self.hands[rows]
         hands[:, seat] = cards
-        return Deals(hands, self.rest[rows] - cards, weights)
+        return WeightedDeals(hands, self.rest[rows] - cards, weights)
 
 
 class Posterior:
@@ -65,10 +65,8 @@ class Posterior:
     ) -> None:
         seen, self.faces = history.seen, history.faces
         self.rng, self.players = rng, dealt.rules.players
-        self.past, self.exchanges = (
-            Past(dealt, history),
-            Exchanges(seen, dealt.rules, history.played),
-        )
+        self.past = Past(dealt, history)
+        self.exchanges = Exchanges(seen, dealt.rules, history.played)
         self.filter = ParticleFilter(self.past, history, self.exchanges, model).filter
         self.own, self.unseen = seen.face("hand"), seen.face("unseen")
         prior = self.exchanges.prior_weights(self.past.opener)
@@ -139,11 +137,10 @@ class Posterior:
         """Multiply for each hand (P,) its kinds' factors, which are shaped like the prior."""
         return factors[chairs, np.arange(factors.shape[1]), self.faces.counts(cards)].prod(axis=1)
 
-    def _fit(self, row: int, particles: Particles, count: int) -> Deals:
+    def _fit(self, row: int, particles: Particles, count: int) -> WeightedDeals:
         """Return the deals that the hands which were drawn apart make together."""
-        deals = Deals(
-            self.own[row] * np.eye(1, self.players, dtype=int), self.unseen[[row]], np.ones(1)
-        )
+        only_ours = self.own[row] * np.eye(1, self.players, dtype=int)
+        deals = WeightedDeals(only_ours, self.unseen[[row]], np.ones(1))
         for seat in (self.apart[row] & (self.sizes[row] > 0)).nonzero()[0]:
             its, cards_of = particles.of(row * self.players + seat), self.faces.cards
             old, weights = self._thin(PARTS, deals.weights)
@@ -154,7 +151,9 @@ class Posterior:
             deals = deals.with_hands(old[i[some]], seat, its.cards[new[j[some]]], weights)
         return deals
 
-    def _draw_late(self, row: int, seat: int, deals: Deals, count: int) -> tuple[Deals, Particles]:
+    def _draw_late(
+        self, row: int, seat: int, deals: WeightedDeals, count: int
+    ) -> tuple[WeightedDeals, Particles]:
         """Return about `count` deals in which this seat has drawn too, and its hands in them."""
         chair, (parents, weights) = row * self.players + seat, self._thin(PARENTS, deals.weights)
         # Each card goes to this seat or to a later one, by the odds that each of them holds it.
@@ -176,7 +175,9 @@ class Posterior:
         its = self._particles(chair, distinct, np.ones(len(distinct)), chances[firsts])
         return deals.with_hands(parents[which], seat, cards, weights), its
 
-    def _leave_over(self, row: int, deals: Deals, count: int) -> tuple[Deals, Particles]:
+    def _leave_over(
+        self, row: int, deals: WeightedDeals, count: int
+    ) -> tuple[WeightedDeals, Particles]:
         """Return the whole deals, and up to `count` of the hands left to the last seat."""
         (hands, rest, weights), last = deals, self.last[row]
         chair, (cards, which) = row * self.players + last, np.unique(rest, return_inverse=True)
@@ -187,14 +188,13 @@ class Posterior:
         )
         if not last:
             weights /= FACTORIALS[self.faces.counts(cards)].prod(axis=1)[which]
-            return Deals(hands, rest, weights), self._particles(chair, *[cards[:0]] * 3)
+            return WeightedDeals(hands, rest, weights), self._particles(chair, *[cards[:0]] * 3)
         weights *= self._product(self.prior, chair, cards)[which]
         totals = np.bincount(which, weights) * self._product(self.leaning, chair, cards)
         kept, thinned = self._thin(count, totals)
         chances = totals[kept] / thinned
-        return Deals(hands, rest, weights), self._particles(
-            chair, cards[kept], 1 / chances, chances
-        )
+        its = self._particles(chair, cards[kept], 1 / chances, chances)
+        return WeightedDeals(hands, rest, weights), its
 
     def _particles(
         self, chair: int, cards: np.ndarray, weights: np.ndarray, chances: np.ndarray
@@ -204,10 +204,10 @@ class Posterior:
 
     def _weigh(
         self,
-        deals: list[Deals],
+        deals: list[WeightedDeals],
         rows: np.ndarray,
         seats: np.ndarray,
-        drawn: list[tuple[Deals, Particles]],
+        drawn: list[tuple[WeightedDeals, Particles]],
     ) -> Particles:
         """Filter the hands that were drawn for these rows, and weight their `deals` in place."""
         columns = zip(*(particles for _, particles in drawn), strict=True)
@@ -216,7 +216,7 @@ class Posterior:
             if seat:
                 its = filtered.of(row * self.players + seat)
                 kept, which = its.find(found.hands[:, seat])
-                found = Deals(
+                found = WeightedDeals(
                     found.hands[kept], found.rest[kept], found.weights[kept] * its.weights[which]
                 )
             deals[row] = found
@@ -232,7 +232,12 @@ class Posterior:
         return rows, np.maximum(weights[rows], found.thresholds[-1])
 
     def _choose(
-        self, row: int, deals: Deals, filtered: list[Particles], count: int, styles: np.ndarray
+        self,
+        row: int,
+        deals: WeightedDeals,
+        filtered: list[Particles],
+        count: int,
+        styles: np.ndarray,
     ) -> Sample:
         """Choose some deals, and write what all of them say into `styles` (players, K)."""
         rows, noise = deals.weights.nonzero()[0], 0.0

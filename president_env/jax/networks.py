@@ -42,11 +42,9 @@ def _featurize(featurizer: Featurizer, observations: Any, masks: Any) -> tuple[A
         return inputs, jnp.tile(
             jnp.arange(encoding.actions, dtype=jnp.int16)[:, None], (games, 1, 1)
         )
-    at, suits, sets = (
-        attributes(starts(encoding)),
-        encoding.suits,
-        set_masks(featurizer, masks, jnp),
-    )
+    at = attributes(starts(encoding))
+    suits = encoding.suits
+    sets = set_masks(featurizer, masks, jnp)
     facts = traced(description.read_facts)(at, suits, encoding.players, observations, sets, 0)
     out, slots = Written(games), dict[tuple[int, int], jax.Array]()
     traced(description.write_inputs)(facts, at, suits, observations, 0, out, 0)

@@ -41,7 +41,7 @@ def upgrade_log(log: np.ndarray, suits: bool) -> np.ndarray:
 
 @functools.cache
 def _event(suits: bool, word: int) -> int:
-    kind, _, detail = unpack_event(int(word))
+    kind, player, detail = unpack_event(int(word))
     cards = (detail & 15) << 4 * (detail >> 4 & 15) | (detail >> 8 & 3) << 4 * JOKER
     if kind == events.PASSED:
         detail = pass_action(suits)
@@ -49,7 +49,7 @@ def _event(suits: bool, word: int) -> int:
         detail = decree_action(detail, suits)
     elif kind in events.WITH_ACTION and cards:
         detail = move_detail(action_for(cards, suits), cards, detail >> 10)
-    return word & 255 | detail << 8
+    return events.pack_event(kind, player, detail)
 
 
 def upgrade_words(words: "Words", players: int, suits: bool) -> "Words":

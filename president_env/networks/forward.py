@@ -21,6 +21,12 @@ def forward(layers: Layers, inputs: np.ndarray, xp: ModuleType = np) -> np.ndarr
     return x
 
 
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Return the probabilities that these logits give, along the last axis."""
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
 def for_playing(layers: Layers) -> Layers:
     """Return the layers as float32, laid out in memory as numpy multiplies them fastest.
 

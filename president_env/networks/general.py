@@ -13,7 +13,17 @@ import numpy as np
 from president_env.encoding.fields import Encoding, Starts
 from president_env.encoding.reader import read_held_sets, read_jokers, read_play_rules, read_sets
 from president_env.encoding.v1 import SEATS
-from president_env.rules.cards import EIGHT, FOUR, JACK, JOKER, SINGLES, TWO, card_count, mirror
+from president_env.rules.cards import (
+    EIGHT,
+    FOUR,
+    JACK,
+    JOKER,
+    SINGLES,
+    TWO,
+    card_count,
+    mirror,
+    whole_sets,
+)
 from president_env.rules.ops import (
     Bools,
     Games,
@@ -28,6 +38,7 @@ from president_env.rules.ops import (
     put_bits,
     put_nibbles,
     put_number,
+    thermometer,
     where,
 )
 from president_env.rules.play_rules import QUADS_CLEAR, REVOLUTIONS, SOCIAL_FOURS, TWOS_CLEAR
@@ -90,33 +101,33 @@ def read_facts(
     mirrored, ranks = get_number(rows, i, at.reversed) == 1, get_number(rows, i, at.rule_ranks)
     shift, rules, deck = 4 * (13 - ranks), read_play_rules(at, rows, i), (1 << 4 * ranks) - 1
     held = _by_strength(read_held_sets(at, suits, rows, i), mirrored, shift)
-    whole, longest = held & ~(held >> 1 & 7 * SINGLES), held * 0
+    whole, longest = whole_sets(held), held * 0
     for seat in range(1, SEATS):
         cards = get_number(rows, i, at.cards + seat * at.next_seat)
         longest = where(cards > longest, cards, longest)
-    unseen = read_sets(at.unseen, suits, rows, i) & ((1 << at_most(longest, 4)) - 1) * SINGLES
+    unseen = read_sets(at.unseen, suits, rows, i) & thermometer(at_most(longest, 4)) * SINGLES
     eights = get_number(rows, i, at.rule_eights_clear) * (15 << 4 * EIGHT)
     clearing = eights | (rules & TWOS_CLEAR != 0) * (15 << 4 * TWO)
     turning = get_number(rows, i, at.rule_jack_back) - get_number(rows, i, at.jack_back)
     strongest = where(get_number(rows, i, at.revolution) == 1, 15, 15 << 4 * (ranks - 1))
     forbidden = get_number(rows, i, at.rule_forbidden_finish) * (strongest | eights)
     return Facts(
-        mirrored,
-        shift,
-        held,
-        whole,
-        read_jokers(at, at.hand, suits, rows, i),
-        _by_strength(unseen, mirrored, shift),
-        read_jokers(at, at.unseen, suits, rows, i),
-        _by_strength(read_sets(at.to_beat, suits, rows, i), mirrored, shift),
-        _by_strength(get_bits(rows, i, at.beats, 52), mirrored, shift) & whole,
-        _by_strength(clearing & deck, mirrored, shift),
-        _by_strength((rules & SOCIAL_FOURS != 0) * (15 << 4 * FOUR), mirrored, shift),
-        _by_strength(turning * (15 << 4 * JACK) & deck, mirrored, shift),
-        _by_strength(forbidden & deck, mirrored, shift),
-        rules,
-        get_number(rows, i, at.run),
-        get_number(rows, i, at.phase + GIVE) == 1,
+        mirrored=mirrored,
+        shift=shift,
+        held=held,
+        whole=whole,
+        jokers=read_jokers(at, at.hand, suits, rows, i),
+        unseen=_by_strength(unseen, mirrored, shift),
+        unseen_jokers=read_jokers(at, at.unseen, suits, rows, i),
+        top=_by_strength(read_sets(at.to_beat, suits, rows, i), mirrored, shift),
+        clean=_by_strength(get_bits(rows, i, at.beats, 52), mirrored, shift) & whole,
+        clearing=_by_strength(clearing & deck, mirrored, shift),
+        social=_by_strength((rules & SOCIAL_FOURS != 0) * (15 << 4 * FOUR), mirrored, shift),
+        turning=_by_strength(turning * (15 << 4 * JACK) & deck, mirrored, shift),
+        forbidden=_by_strength(forbidden & deck, mirrored, shift),
+        rules=rules,
+        run=get_number(rows, i, at.run),
+        giving=get_number(rows, i, at.phase + GIVE) == 1,
     )
 
 
@@ -135,13 +146,12 @@ def write_inputs(
     """Write the inputs of row `i`. No columns go before them, so `first` is 0."""
     done = _put_hand(facts, out, i)
     top_jokers = read_jokers(at, at.to_beat, suits, rows, i)
-    put_bits(out, i, done, facts.top | (1 << top_jokers) - 1 << 4 * JOKER, 54)
+    put_bits(out, i, done, facts.top | thermometer(top_jokers) << 4 * JOKER, 54)
     for nth, start in enumerate((at.gave, at.got)):
         cards = _by_strength(read_sets(start, suits, rows, i), facts.mirrored, facts.shift)
         jokers = read_jokers(at, start, suits, rows, i) << 4 * JOKER
-        put_nibbles(
-            out, i, done + 54 + 14 * nth, (cards & SINGLES) + (cards >> 1 & SINGLES) + jokers
-        )
+        up_to_two = (cards & SINGLES) + (cards >> 1 & SINGLES)
+        put_nibbles(out, i, done + 54 + 14 * nth, up_to_two + jokers)
     done += 82
 
     held, unseen = read_held_sets(at, suits, rows, i), read_sets(at.unseen, suits, rows, i)
@@ -151,23 +161,18 @@ def write_inputs(
     size = card_count(facts.top) + top_jokers
     top_rank = card_count((facts.top & -facts.top) - (facts.top != 0)) >> 2
     grade = _grades(facts, top_rank, size - (size > 0))[0] * (facts.top != 0)
-    special |= (1 << size) - 1 << 32 | (1 << grade) - 1 << 36 | lookup(_FEW, facts.run) << 43
+    special |= thermometer(size) << 32 | thermometer(grade) << 36 | lookup(_FEW, facts.run) << 43
     put_bits(out, i, done, special, 48)
-    put_bits(
-        out,
-        i,
-        done + 48,
-        get_bits(rows, i, at.phase, 22) | get_bits(rows, i, at.rule_draw, 16) << 22 | suits << 38,
-        39,
-    )
+    switches = get_bits(rows, i, at.phase, 22) | get_bits(rows, i, at.rule_draw, 16) << 22
+    put_bits(out, i, done + 48, switches | suits << 38, 39)
     done = _put_table(at, rows, i, out, done + 87, card_count(unseen) + facts.unseen_jokers)
     _put_seats(facts, at, rows, i, out, done)
 
 
 @portable
 def _put_hand(facts: Facts, out: Rows, i: Games) -> int:
-    put_bits(out, i, 0, facts.held | (1 << facts.jokers) - 1 << 4 * JOKER, 54)
-    put_bits(out, i, 54, facts.unseen | (1 << facts.unseen_jokers) - 1 << 4 * JOKER, 54)
+    put_bits(out, i, 0, facts.held | thermometer(facts.jokers) << 4 * JOKER, 54)
+    put_bits(out, i, 54, facts.unseen | thermometer(facts.unseen_jokers) << 4 * JOKER, 54)
     # By size and grade, whether we hold one, two and three such ranks; and the hand's two ends.
     over_1 = over_2 = over_3 = under_1 = under_2 = weakest = strongest = ranks = facts.held * 0
     for rank in range(13):
@@ -177,13 +182,13 @@ def _put_hand(facts: Facts, out: Rows, i: Games) -> int:
         above, below = has * 1 << 8 * spare + over, has * 1 << 8 * spare + under
         over_1, over_2, over_3 = over_1 | above, over_2 | over_1 & above, over_3 | over_2 & above
         under_1, under_2 = under_1 | below, under_2 | under_1 & below
-        told = ((1 << size) - 1 | (1 << over) - 1 << 4) * has
+        told = (thermometer(size) | thermometer(over) << 4) * has
         weakest = weakest | (told << 11 * at_most(ranks, 3)) & (1 << 33) - 1
         strongest = where(has, (strongest << 11 | told) & (1 << 33) - 1, strongest)
         ranks = ranks + has
     for nth, word in enumerate((over_1, over_2, over_3, under_1, under_2)):
         put_bits(out, i, 108 + 32 * nth, word, 32)
-    put_bits(out, i, 268, weakest | (1 << ranks) - 1 << 33, 46)
+    put_bits(out, i, 268, weakest | thermometer(ranks) << 33, 46)
     safe = card_count(facts.whole & ~facts.forbidden)
     counts = lookup(_FEW, card_count(facts.clean)) | lookup(_FEW, safe) << 8
     put_bits(out, i, 314, strongest | counts << 33, 49)
@@ -193,13 +198,8 @@ def _put_hand(facts: Facts, out: Rows, i: Games) -> int:
 @portable
 def _put_table(at: Starts, rows: np.ndarray, i: Games, out: Rows, done: int, unseen: Ints) -> int:
     """Write the options that are numbers, and who is near the end of their hand."""
-    shortest, following, preceding, owner, still_in = (
-        unseen * 0 + 54,
-        unseen * 0,
-        unseen * 0,
-        unseen * 0,
-        unseen * 0,
-    )
+    following = preceding = owner = still_in = unseen * 0
+    shortest = unseen * 0 + 54
     for seat in range(1, SEATS):
         cards = get_number(rows, i, at.cards + seat * at.next_seat)
         shortest = where((cards > 0) & (cards < shortest), cards, shortest)
@@ -209,25 +209,19 @@ def _put_table(at: Starts, rows: np.ndarray, i: Games, out: Rows, done: int, uns
         still_in, unseen = still_in + (cards > 0), unseen - cards
     near = lookup(_FEW, shortest) | lookup(_FEW, following) << 8 | lookup(_FEW, preceding) << 16
     face_down = lookup(_FEW, (unseen + 3 >> 2) * (unseen > 0))
-    put_bits(
-        out,
-        i,
-        done,
-        near | lookup(_FEW, owner) << 24 | face_down << 32 | (1 << still_in) - 1 << 40,
-        47,
-    )
-    table = (1 << get_number(rows, i, at.rule_players)) - 1
-    table |= (1 << get_number(rows, i, at.rule_ranks)) - 1 << 8
-    table |= (1 << get_number(rows, i, at.rule_jokers)) - 1 << 21
-    table |= (1 << get_number(rows, i, at.rule_exchange)) - 1 << 23
-    table |= (1 << get_number(rows, i, at.rule_exchange + 1)) - 1 << 26
-    table |= (1 << get_number(rows, i, at.owed)) - 1 << 29
+    near |= lookup(_FEW, owner) << 24
+    put_bits(out, i, done, near | face_down << 32 | thermometer(still_in) << 40, 47)
+    table = thermometer(get_number(rows, i, at.rule_players))
+    table |= thermometer(get_number(rows, i, at.rule_ranks)) << 8
+    table |= thermometer(get_number(rows, i, at.rule_jokers)) << 21
+    table |= thermometer(get_number(rows, i, at.rule_exchange)) << 23
+    table |= thermometer(get_number(rows, i, at.rule_exchange + 1)) << 26
+    table |= thermometer(get_number(rows, i, at.owed)) << 29
     put_bits(out, i, done + 47, table | lookup(_FEW, get_number(rows, i, at.hands_left)) << 32, 40)
     best = _best_points(at, rows, i)
     for place in range(SEATS):
-        put_number(
-            out, i, done + 87 + place, 4 * get_number(rows, i, at.rule_points + place) // best
-        )
+        quarters = 4 * get_number(rows, i, at.rule_points + place) // best
+        put_number(out, i, done + 87 + place, quarters)
     return done + 95
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from president_env.encoding.fields import Encoding, Starts
 from president_env.encoding.reader import read_card_count, read_held_sets, read_sets
-from president_env.rules.cards import SINGLES, card_count, mirror
+from president_env.rules.cards import SINGLES, card_count, mirror, whole_sets
 from president_env.rules.ops import (
     Bools,
     Games,
@@ -27,6 +27,7 @@ from president_env.rules.ops import (
     put_bits,
     put_nibbles,
     some,
+    thermometer,
     where,
 )
 
@@ -69,13 +70,13 @@ def read_facts(
         cards = read_card_count(at, seat, rows, i)
         longest = where(cards > longest, cards, longest)
     return Facts(
-        mirrored,
-        held,
-        held & ~(held >> 1 & 7 * SINGLES),
-        mirror(read_sets(at.unseen, suits, rows, i), mirrored),
-        longest,
-        mirror(read_sets(at.to_beat, suits, rows, i), mirrored),
-        mirror(get_bits(set_masks, i, 0, 52), mirrored),
+        mirrored=mirrored,
+        held=held,
+        whole=whole_sets(held),
+        unseen=mirror(read_sets(at.unseen, suits, rows, i), mirrored),
+        longest=longest,
+        top=mirror(read_sets(at.to_beat, suits, rows, i), mirrored),
+        legal=mirror(get_bits(set_masks, i, 0, 52), mirrored),
     )
 
 
@@ -105,19 +106,20 @@ def write_inputs(
             big_over = big_over + (big << 4 * (odd + over))
             small_under = small_under + (small << 4 * (odd + under))
             big_under = big_under + (big << 4 * (odd + under))
-            told = ((1 << size) - 1 | (1 << at_most(over + 1 >> 1, 3)) - 1 << 4) * has
+            told = (thermometer(size) | thermometer(at_most(over + 1 >> 1, 3)) << 4) * has
             weakest = weakest | told << 7 * at_most(ranks, 3)
             strongest = where(has, (strongest << 7 | told) & (1 << 21) - 1, strongest)
             ranks = ranks + has
     for nth, word in enumerate((small_over, big_over, small_under, big_under)):
         put_nibbles(out, i, first + 16 * nth, word)
     ends = weakest & (1 << 21) - 1 | strongest << 21
-    put_bits(out, i, first + 64, (1 << at_most(ranks, 10)) - 1 >> 1 | ends << 9, 51)
+    put_bits(out, i, first + 64, thermometer(at_most(ranks, 10)) >> 1 | ends << 9, 51)
 
     top = bit_length(facts.top | 1) - 1
-    word = (1 << (top & 3) | (1 << _grades(facts, top >> 2, top & 3)[0]) - 1 << 4) * (facts.top > 0)
-    word |= (1 << at_most(card_count(facts.legal & facts.whole), 4)) - 1 << 11
-    word |= (1 << at_most(card_count(facts.legal & ~facts.whole), 2)) - 1 << 15
+    grade, _ = _grades(facts, top >> 2, top & 3)
+    word = (1 << (top & 3) | thermometer(grade) << 4) * (facts.top > 0)
+    word |= thermometer(at_most(card_count(facts.legal & facts.whole), 4)) << 11
+    word |= thermometer(at_most(card_count(facts.legal & ~facts.whole), 2)) << 15
     put_bits(out, i, first + 115, word, 17)
 
 

@@ -26,6 +26,7 @@ from president_env.rules.cards import (
     rank_counts,
     sets_in,
     whole_ranks,
+    whole_sets,
 )
 from president_env.rules.moves import (
     CARDS_OF,
@@ -50,10 +51,12 @@ from president_env.rules.ops import (
     portable,
     put_bits,
     put_nibbles,
+    thermometer,
     where,
 )
 from president_env.rules.play_rules import REVOLUTIONS, TWOS_CLEAR
 from president_env.rules.state import GIVE
+from president_env.rules.tricks import is_revolutionary
 
 INPUTS = 608
 # A move's logit is the sum of one output from each of these groups: see `write_slots`.
@@ -96,7 +99,7 @@ class Facts(NamedTuple):
 def _plays(cards: Ints, runs: Ints, sure: Ints) -> tuple[Ints, Ints]:
     """Count the plays that these cards take with `runs` as sequences, and the beatable ones."""
     sets, sequences = sets_in(cards ^ runs), card_count(runs & ~(runs << 4))
-    whole = sets & ~(sets >> 1 & 7 * SINGLES)
+    whole = whole_sets(sets)
     return card_count(whole) + sequences, card_count(whole & ~sure) + sequences
 
 
@@ -111,7 +114,7 @@ def read_facts(
     for seat in range(1, SEATS):
         cards = read_card_count(at, seat, rows, i)
         longest = where(cards > longest, cards, longest)
-    unseen_sets = sets_in(unseen) & ((1 << at_most(longest, 4)) - 1) * SINGLES
+    unseen_sets = sets_in(unseen) & thermometer(at_most(longest, 4)) * SINGLES
     beaten = mirror(unseen_sets, mirrored) >> 4
     for ranks in (1, 2, 4, 8):
         beaten = beaten | beaten >> 4 * ranks
@@ -119,33 +122,31 @@ def read_facts(
     clearing = clearing | (rules & TWOS_CLEAR != 0) * (15 << 4 * TWO)
     sure = DECK & ~mirror(beaten, mirrored) | clearing
     jacks = get_number(rows, i, at.rule_jack_back) - get_number(rows, i, at.jack_back)
-    giving, sequences = (
-        get_number(rows, i, at.phase + GIVE) == 1,
-        get_number(rows, i, at.rule_sequences),
-    )
+    giving = get_number(rows, i, at.phase + GIVE) == 1
+    sequences = get_number(rows, i, at.rule_sequences)
     keepsakes = (
         get_number(rows, i, at.rule_spade_three) * unseen_joker * lookup(CARDS_OF, SPADE_THREE)
     )
     keepsakes = keepsakes | (1 << get_number(rows, i, at.rule_holder_card) >> 1) * giving
     runs = lone_runs(hand) * sequences
     return Facts(
-        mirrored,
-        hand,
-        get_number(rows, i, at.hand + 4 * JOKER),
-        unseen,
-        unseen_joker,
-        unseen_sets,
-        sure,
-        clearing,
-        jacks * (15 << 4 * JACK),
-        rules & REVOLUTIONS != 0,
-        get_bits(rows, i, at.to_beat_suits, 4) * get_number(rows, i, at.rule_suit_lock),
-        get_bits(rows, i, at.to_beat, 53) == 1 << 4 * JOKER,
-        keepsakes,
-        runs,
-        sequences,
-        _plays(hand, runs, sure)[0],
-        giving,
+        mirrored=mirrored,
+        hand=hand,
+        joker=get_number(rows, i, at.hand + 4 * JOKER),
+        unseen=unseen,
+        unseen_joker=unseen_joker,
+        unseen_sets=unseen_sets,
+        sure=sure,
+        clearing=clearing,
+        turning=jacks * (15 << 4 * JACK),
+        revolutions=rules & REVOLUTIONS != 0,
+        top_suits=get_bits(rows, i, at.to_beat_suits, 4) * get_number(rows, i, at.rule_suit_lock),
+        joker_on_top=get_bits(rows, i, at.to_beat, 53) == 1 << 4 * JOKER,
+        keepsakes=keepsakes,
+        runs=runs,
+        sequences=sequences,
+        plays=_plays(hand, runs, sure)[0],
+        giving=giving,
     )
 
 
@@ -167,9 +168,9 @@ def write_inputs(
 
     # The play to beat: the ranks that it rules out, its size, and its kind and suits.
     on_top = mirror(top & DECK, mirrored)
-    covered = ((1 << (bit_length(on_top) + 3 >> 2)) - 1) | facts.joker_on_top * 0x3FFF
+    covered = thermometer(bit_length(on_top) + 3 >> 2) | facts.joker_on_top * 0x3FFF
     sequence = card_count(get_bits(rows, i, at.to_beat_ranks, 15)) > 1
-    word = covered | (1 << at_most(card_count(top), 5)) - 1 << 14 | sequence * 1 << 19
+    word = covered | thermometer(at_most(card_count(top), 5)) << 14 | sequence * 1 << 19
     put_bits(out, i, 249, word | get_bits(rows, i, at.to_beat_suits, 5) << 20, 25)
     put_bits(out, i, 274, get_bits(rows, i, at.phase, 22), 22)
 
@@ -190,12 +191,12 @@ def write_inputs(
         if seat > 0:
             shortest = where((cards > 0) & (cards < shortest), cards, shortest)
             able, still_in = able + (cards > 0) * (1 - passed), still_in + (cards > 0)
-    word = (1 << at_most(plays, 10)) - 1 | (1 << at_most(beatable, 8)) - 1 << 10
-    word |= (1 << at_most(plays - beatable, 4)) - 1 << 18 | lookup(_CARDS, shortest & 127) << 22
-    put_bits(out, i, 536, word | (1 << able) - 1 << 33 | (1 << still_in) - 1 << 40, 47)
+    word = thermometer(at_most(plays, 10)) | thermometer(at_most(beatable, 8)) << 10
+    word |= thermometer(at_most(plays - beatable, 4)) << 18 | lookup(_CARDS, shortest & 127) << 22
+    put_bits(out, i, 536, word | thermometer(able) << 33 | thermometer(still_in) << 40, 47)
     options = get_bits(rows, i, at.rule_draw, 16) | get_bits(rows, i, at.rule_must_open, 7) << 16
     stalling = at_most(get_number(rows, i, at.passes) // 8, 2)
-    put_bits(out, i, 583, options | (1 << stalling) - 1 << 23, 25)
+    put_bits(out, i, 583, options | thermometer(stalling) << 23, 25)
 
 
 @functools.cache
@@ -226,7 +227,7 @@ def write_slots(facts: Facts, action: Ints, slots: Rows, row: Games) -> None:
     under = (1 << 4 * where(low > 0, low, 0)) - 1
     over = DECK & -(1 << 4 * at_most(low + length, JOKER))
     covers, playing = DECK & ~under & ~over, no(facts.giving)
-    turns = (facts.revolutions & (size >= 4 + sequence)) ^ (covers & facts.turning != 0)
+    turns = (facts.revolutions & is_revolutionary(size, sequence)) ^ (covers & facts.turning != 0)
     clears = ((covers & facts.clearing != 0) | facts.joker_on_top) & playing
     locks = (suits != 0) & (suits == facts.top_suits)
 

@@ -16,8 +16,9 @@ from president_env.engine.game import Game
 from president_env.engine.match import Match, new_match
 from president_env.errors import PresidentError, whole_number
 from president_env.inference.uniform import sample_worlds
-from president_env.options import Rules, deck_size, suits_visible
+from president_env.options import Rules, deck_size, hand_sizes, suits_visible
 from president_env.rules.cards import JOKER, deck_of
+from president_env.rules.tricks import is_revolutionary
 
 GUESSES = 32
 
@@ -25,6 +26,18 @@ GUESSES = 32
 class Advice(NamedTuple):
     moves: list[tuple[str, float]]  # likeliest first
     assumptions: list[str]
+
+
+class _Known(NamedTuple):
+    """What a person's description fixes of a position. Cards are their numbers."""
+
+    own: list[int]
+    top: list[int]  # the cards to beat
+    gone: list[int]  # that are said to have been played
+    rest: list[int]  # all others
+    sizes: Sequence[int]  # of the others' hands, in turn order
+    owner: int  # the seat that laid the play to beat
+    to_beat: str  # that play, in notation
 
 
 def advise(
@@ -51,7 +64,7 @@ def advise(
         else None
     )
     own, top, gone = _take_cards(rules, hand, card_names(move.cards) if move else beat, played)
-    revolts = len(top) >= 4 + bool(move and move.kind == "sequence")
+    revolts = is_revolutionary(len(top), bool(move and move.kind == "sequence"))
     if locked and not (rules.suit_lock and move and move.suits):
         raise PresidentError("--locked needs suit_lock, and a play to beat that has suits (U6).")
     if not own:
@@ -74,7 +87,7 @@ def advise(
     laid = np.eye(rules.players, dtype=int)[owner] * len(top)
     most = len(rest) - max(4 * bool(revolution) - len(gone) - 4 * revolts, 0)
     if cards is None:
-        most = min(most, len(rest) - len(_deck(rules)) + _deal_sizes(rules).sum())
+        most = min(most, len(rest) - deck_size(rules) + sum(hand_sizes(rules)))
         cards = _likely_sizes(rules, len(own), laid, most, bool(played))
         assumptions.append(f"The others hold {', '.join(map(str, cards))} cards (--cards).")
     if len(cards) != others or min(cards) < 0 or not 0 < sum(cards) <= most:
@@ -83,7 +96,7 @@ def advise(
             f"{most} cards that they can hold."
         )
     _check_sizes(rules, np.array([len(own), *cards]) + laid)
-    face_down = len(_deck(rules)) - _deal_sizes(rules).sum()
+    face_down = deck_size(rules) - sum(hand_sizes(rules))
     if sum(cards) > len(rest) - face_down:
         raise PresidentError(f"With {face_down} cards face down, the others cannot hold so many.")
     if unknown := len(rest) - face_down - sum(cards):
@@ -94,32 +107,39 @@ def advise(
     if unknown or gone:
         assumptions.append("Who played which earlier card is random, and no earlier pass counts.")
 
-    rng, looks = np.random.default_rng(0), []
-    for _ in range(GUESSES):
-        *hands, spare = np.split(rng.permutation(np.array(rest, int)), np.cumsum(cards))
-        piles = [own, *(pile.tolist() for pile in hands)]
-        piles[owner] = piles[owner] + top
-        match = _position(rules, piles, owner, beat if move else "".join(map(card_name, top)))
-        seen = Seen(match.encoding, match.engine.observe(0))
-        for card in rng.permutation(gone + spare.tolist()[face_down:]).astype(int).tolist():
-            _show_as_played(seen, rules, card, np.array([len(own), *cards]))
-        if revolution is not None:
-            seen["revolution"][:], seen["reversed"][:] = revolution, seen["jack_back"] ^ revolution
-        if locked:
-            seen["locked"][:] = 1
-        looks.append(seen.observations)
+    to_beat = beat if move else "".join(map(card_name, top))
+    known = _Known(own, top, gone, rest, sizes=cards, owner=owner, to_beat=to_beat)
+    rng = np.random.default_rng(0)
+    looks = [_guess(rules, known, revolution, locked, rng) for _ in range(GUESSES)]
     left = np.full(GUESSES, rules.max_hands or 0)
     engine = sample_worlds(np.concatenate(looks), 1, rules, 0, "numpy", hands_left=left)
     adviser = agent.build(0)
-    probabilities = Seating(
-        engine, [(adviser, agent.name)], version=encoding_of(rules).version
-    ).preferences(np.arange(GUESSES))
+    seating = Seating(engine, [(adviser, agent.name)], version=encoding_of(rules).version)
+    probabilities = seating.preferences(np.arange(GUESSES))
     legal = engine.action_mask()[0].nonzero()[0].tolist()
     moves = [
-        (move_name(match.encoding, action), float(probabilities[:, action].mean()))
-        for action in legal
+        (move_name(encoding, action), float(probabilities[:, action].mean())) for action in legal
     ]
     return Advice(sorted(moves, key=lambda move: -move[1]), assumptions)
+
+
+def _guess(
+    rules: Rules, known: _Known, revolution: bool | None, locked: bool, rng: np.random.Generator
+) -> np.ndarray:
+    """Return the observation (1, D) of one random position that fits the description."""
+    *hands, spare = np.split(rng.permutation(np.array(known.rest, int)), np.cumsum(known.sizes))
+    piles = [known.own, *(pile.tolist() for pile in hands)]
+    piles[known.owner] = piles[known.owner] + known.top
+    match = _position(rules, piles, known.owner, known.to_beat)
+    seen = Seen(match.encoding, match.engine.observe(0))
+    played = known.gone + spare.tolist()[deck_size(rules) - sum(hand_sizes(rules)) :]
+    for card in rng.permutation(played).astype(int).tolist():
+        _show_as_played(seen, rules, card, np.array([len(known.own), *known.sizes]))
+    if revolution is not None:
+        seen["revolution"][:], seen["reversed"][:] = revolution, seen["jack_back"] ^ revolution
+    if locked:
+        seen["locked"][:] = 1
+    return seen.observations
 
 
 def _show_as_played(seen: Seen, rules: Rules, card: int, holding: np.ndarray) -> None:
@@ -139,15 +159,9 @@ def _deck(rules: Rules) -> list[int]:
     return [card for card in range(54) if deck_of(rules) >> card & 1]
 
 
-def _deal_sizes(rules: Rules) -> np.ndarray:
-    """Return the sizes (players,) of the hands as they are dealt, largest first (D2, H12)."""
-    dealt = rules.players * rules.hand_size if rules.hand_size else deck_size(rules)
-    return np.array([len(hand) for hand in np.array_split(range(dealt), rules.players)])
-
-
 def _check_sizes(rules: Rules, held: np.ndarray) -> None:
     """Refuse hands that no deal gives. `held` counts the set to beat in its owner's hand."""
-    dealt = _deal_sizes(rules)
+    dealt = np.array(hand_sizes(rules))
     if (np.sort(held)[::-1] > dealt).any():
         raise PresidentError(
             f"Hands of {', '.join(map(str, held))} cards, with the set to beat, cannot be: "
@@ -159,7 +173,7 @@ def _likely_sizes(
     rules: Rules, own: int, laid: np.ndarray, left: int, told_played: bool
 ) -> list[int]:
     """Guess even sizes for the others' hands: all that is left if possible, or else like ours."""
-    dealt = _deal_sizes(rules)
+    dealt = np.array(hand_sizes(rules))
     room = (dealt[1:] if own > dealt[-1] else dealt[:-1]) - laid[1:]
     total = left if told_played and left <= room.sum() else min(left, own * len(room), room.sum())
     sizes = np.zeros_like(room)

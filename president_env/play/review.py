@@ -20,7 +20,7 @@ from president_env.render.narration import Narrator, move_words
 from president_env.render.text import describe_frame
 from president_env.rules.moves import Move
 
-SUSPECTS, SHOWN = 6, 3
+REMEASURED, SHOWN = 6, 3  # of the choices that look costliest
 BUDGET = 20_000
 A_PLACE = 0.1  # what one counts for, beside the chance of the match
 CLEAR, LEAST_GAIN = 2.0, 0.011  # a gain must be above so many standard errors, and above this
@@ -54,10 +54,8 @@ def choice_at(narrator: Narrator, frame: Frame, action: int) -> list[Choice]:
     seating, limit = engine.seating()[0], engine.rules.max_hands
     scores = engine.scores()[0, np.roll(seating, -seating.tolist().index(match.player))]
     hands_left = limit - match.hands_finished if limit else 0
-    cards, observation = (
-        narrator.faces.of(match.cards_of(action)),
-        engine.observe(version=version)[0],
-    )
+    cards = narrator.faces.of(match.cards_of(action))
+    observation = engine.observe(version=version)[0]
     return [Choice(frame, cards, observation, mask, action, scores, hands_left)]
 
 
@@ -82,29 +80,37 @@ class Coach:
         made, rows = np.array([choice.action for choice in choices]), np.arange(len(choices))
         worth = self._measure(choices, np.array([choice.mask for choice in choices]))[0].sum(axis=0)
         best, costs = np.nanargmax(worth, axis=1), np.nanmax(worth, axis=1) - worth[rows, made]
-        if not len(rows := np.argsort(-costs)[: min(SUSPECTS, np.count_nonzero(costs > 0))]):
+        if not len(rows := np.argsort(-costs)[: min(REMEASURED, np.count_nonzero(costs > 0))]):
             return []
 
         # The best of many noisy values looks better than it is, so those are measured again.
-        suspects, lines = [choices[row] for row in rows.tolist()], np.arange(len(rows))
+        costliest, lines = [choices[row] for row in rows.tolist()], np.arange(len(rows))
         pairs, best, made = np.zeros(worth[rows].shape, np.int8), best[rows], made[rows]
         pairs[lines, best] = pairs[lines, made] = 1
-        values, errors = self._measure(suspects, pairs)
+        values, errors = self._measure(costliest, pairs)
         was, would_be = values[:, lines, made], values[:, lines, best]
         gains, margins = would_be - was, np.maximum(CLEAR * errors[:, lines, best], LEAST_GAIN)
         clear = gains > margins
         sound = clear.any(axis=0) & (gains > -margins).all(axis=0) & (gains.sum(axis=0) > 0)
         return [
-            self._finding(suspects[n], best[n], np.where(clear, [was, would_be], np.nan)[..., n].T)
+            self._finding(costliest[n], best[n], np.where(clear, [was, would_be], np.nan)[..., n].T)
             for n in np.argsort(-gains.sum(axis=0))
             if sound[n]
         ][:SHOWN]
 
     def _measure(self, choices: Sequence[Choice], masks: np.ndarray) -> np.ndarray:
         """Return the values of these moves and their errors, shape (2, judges, N, A)."""
-        _, _, seen, _, made, scores, hands_left = zip(*choices, strict=True)
-        asked = np.array(seen), masks, np.array(made), None, np.array(scores), np.array(hands_left)
-        return np.stack([judge.estimates(*asked) for judge in self.judges], axis=1)
+        found = [
+            judge.estimates(
+                np.array([choice.observation for choice in choices]),
+                masks,
+                reference=np.array([choice.action for choice in choices]),
+                scores=[choice.scores for choice in choices],
+                hands_left=[choice.hands_left for choice in choices],
+            )
+            for judge in self.judges
+        ]
+        return np.stack(found, axis=1)
 
     def _finding(self, choice: Choice, better: int, values: np.ndarray) -> Finding:
         """Word a finding. `values` (judges, 2) are of the move and the better, or NaN if alike."""

@@ -12,7 +12,7 @@ from president_env.agents.seating import Seating
 from president_env.agents.shipped import best_network
 from president_env.arena.records import Record
 from president_env.engine.game import Game, match_of
-from president_env.engine.match import Match, new_match
+from president_env.engine.match import THE_GAME, Match, new_match
 from president_env.errors import IllegalMoveError, PresidentError
 from president_env.options import Rules
 from president_env.play.names import short_names
@@ -20,7 +20,6 @@ from president_env.play.review import Choice, choice_at
 from president_env.render.frames import Frame, Told, frame_of, frames_after, told
 from president_env.render.narration import Narrator, move_words
 
-THE_GAME = np.zeros(1, np.int64)
 PERSON = 0
 
 

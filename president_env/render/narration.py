@@ -12,7 +12,7 @@ from president_env.engine.game import Game, match_of
 from president_env.engine.refusal import opening_rule
 from president_env.errors import IllegalMoveError
 from president_env.options import must_open_with_card
-from president_env.render.suits import Faces
+from president_env.render.suits import ShownSuits
 from president_env.rules import events
 from president_env.rules.cards import EIGHT
 from president_env.rules.events import cards_moved, unpack_event, unpack_move
@@ -70,7 +70,7 @@ class Narrator:
         self.hand: list[Event] = []  # from the latest deal on
         self.pile: list[Event] = []  # the plays of this trick
         self._on_top = Move("pass")  # the last of them
-        self.faces = Faces()
+        self.faces = ShownSuits()
         # The hand and the event that come next. The latest move may be in the hand before this.
         self._next = max(len(self.match.events()) - 2, 0), 0
         self.follow()
@@ -112,7 +112,7 @@ class Narrator:
             event = event._replace(note=title_names(self.game.rules)[0])
             event, self.pile = event._replace(order=order, gains=gains, pile=self.pile), []
         elif kind == events.DEALT:
-            self.hand, self.faces = [], Faces(next(self._deals) if self._discreet else ())
+            self.hand, self.faces = [], ShownSuits(next(self._deals) if self._discreet else ())
         self._add(event)
 
     def _add(self, event: Event) -> None:

@@ -85,9 +85,9 @@ def draw_frame(frame: Frame, note: str = "") -> Image.Image:
         )
     if top := to_beat(frame):
         canvas.cards(WIDTH / 2, 292, top["cards"], 62, 200)
-        owner = frame["players"][top["player"]]["name"] + f": joker {top['joker']}" * bool(
-            top["joker"]
-        )
+        owner = frame["players"][top["player"]]["name"]
+        if top["joker"]:
+            owner += f": joker {top['joker']}"
         canvas.text(WIDTH / 2, 352, owner, 12, DIM, room=200)
     canvas.text(WIDTH / 2, 574, " ".join(event["text"] for event in frame["events"]), 14, PALE)
     canvas.text(WIDTH / 2, 594, note, 13, GOLD)

@@ -14,7 +14,7 @@ from president_env.rules.cards import DECK, JOKERS
 _DECK = card_names(DECK | JOKERS)
 
 
-class Faces:
+class ShownSuits:
     """The faces of one hand's cards. With its `deal`, a word for each player, lots are drawn."""
 
     def __init__(self, deal: Sequence[int] = ()) -> None:

@@ -18,6 +18,8 @@ DECK = (1 << 52) - 1
 JOKERS = 3 << 4 * JOKER
 SINGLES = DECK // 15  # the lowest bit of every rank
 _ONES = SINGLES | 1 << 4 * JOKER
+# By suit: its turn where the engine picks the suits. Clubs go first, so an opening set has the 3♣.
+PICKING_TURNS = np.argsort(np.argsort(np.arange(4) != CLUBS, kind="stable"))
 
 
 @portable
@@ -40,6 +42,12 @@ def sets_in(cards: Ints) -> Ints:
     cards = cards - (cards >> 1 & ~cards & 5 * _ONES)
     cards = cards - 3 * (cards >> 2 & ~cards & 3 * _ONES)
     return cards - (cards >> 1 & ~cards & 2 * _ONES)
+
+
+@portable
+def whole_sets(sets: Ints) -> Ints:
+    """Return the largest set of each rank in a word of `sets_in`: the one that splits no rank."""
+    return sets & ~(sets >> 1 & 7 * SINGLES)
 
 
 def card_count(cards: Ints) -> Ints:
@@ -103,3 +111,9 @@ def card_flags(words: np.ndarray, count: int = 52) -> np.ndarray:
     """Return the low bits of each word, as booleans along a new last axis."""
     octets = words.astype("<i8", order="C")[..., None].view(np.uint8)
     return np.unpackbits(octets, axis=-1, count=count, bitorder="little").view(bool)
+
+
+def flags_by_rank(flags: np.ndarray) -> np.ndarray:
+    """Count int8 flags (..., 52 or 54) by rank, shape (..., 13). The jokers are left out."""
+    # One product adds up a rank's four bytes, many times faster than numpy sums so short an axis.
+    return flags[..., :52].view(np.uint32) * np.uint32(0x01010101) >> 24

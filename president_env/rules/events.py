@@ -50,7 +50,7 @@ def record(s: State, t: Setup, g: Games, kind: Ints, player: Ints, detail: Ints)
     """Add an event to the game's log, which is a ring of words."""
     log = first_row(g, t.log_size)
     slot = s.log[log + NEXT_SLOT]
-    s.log[log + HEADER + slot] = kind | player << 5 | detail << 8
+    s.log[log + HEADER + slot] = pack_event(kind, player, detail)
     s.log[log + NEXT_SLOT] = (slot + 1) % (t.log_size - HEADER)
 
 
@@ -73,6 +73,12 @@ def move_detail(action: Ints, cards: Ints, receiver: Ints) -> Ints:
     rank = bit_length(cards & DECK | 1) - 1 >> 2
     suits = cards >> 4 * rank & 15 | cards >> 4 * JOKER << 4
     return action | (receiver | suits << 3) << ACTION_BITS
+
+
+@portable
+def pack_event(kind: Ints, player: Ints, detail: Ints) -> Ints:
+    """Return an event as one word."""
+    return kind | player << 5 | detail << 8
 
 
 def unpack_event(word: Ints) -> tuple[Ints, Ints, Ints]:

@@ -41,10 +41,16 @@ def hand_over(s: State, giver: Ints, taker: Ints, cards: Ints, face: Ints, count
 
 
 @portable
+def giving_action(card: Ints, suits: bool) -> Ints:
+    """Return the action that gives one card, at a table whose moves do or do not name suits."""
+    return lookup(GIVING, 54 * suits + bit_length(card | 1) - 1)
+
+
+@portable
 def record_gift(
     s: State, t: Setup, g: Games, kind: int, chairs: tuple[Ints, Ints], card: Ints
 ) -> None:
-    (giver, taker), action = chairs, lookup(GIVING, 54 * t.suits + bit_length(card) - 1)
+    (giver, taker), action = chairs, giving_action(card, t.suits)
     record(s, t, g, kind, s.seat.player[giver], move_detail(action, card, s.seat.player[taker]))
 
 

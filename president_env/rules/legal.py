@@ -3,11 +3,11 @@
 import numpy as np
 
 from president_env.rules.cards import (
-    CLUBS,
     DECK,
     FOUR,
     JOKER,
     JOKERS,
+    PICKING_TURNS,
     SINGLES,
     TWO,
     card_count,
@@ -80,8 +80,8 @@ _FACES = np.array([(top & 3) + 1 << (top & ~3) for top in range(EMPTY)] + [0], n
 
 
 def _first_suits(held: int, size: int) -> int:
-    """Return the suits to lay of those held. Clubs go first, so an opening set holds the 3♣."""
-    suits = [suit for suit in sorted(range(4), key=lambda x: x != CLUBS) if held >> suit & 1]
+    """Return the first `size` of the suits held, in the order in which the engine picks them."""
+    suits = [suit for suit in PICKING_TURNS.argsort().tolist() if held >> suit & 1]
     return sum(1 << suit for suit in suits[:size])
 
 

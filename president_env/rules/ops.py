@@ -106,6 +106,12 @@ def at_most(number: Ints, most: int) -> Ints:
 
 
 @portable
+def thermometer(count: Ints) -> Ints:
+    """Return a count's thermometer code: a word whose bit k says that the count is above k."""
+    return (1 << count) - 1
+
+
+@portable
 def lowest_bit(word: Ints) -> Ints:
     return word & -word
 

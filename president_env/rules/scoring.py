@@ -7,6 +7,7 @@ from president_env.rules.events import PLACED, WON, placing_detail, record
 from president_env.rules.ops import (
     Games,
     Ints,
+    at_most,
     bit_length,
     each,
     first_row,
@@ -88,4 +89,4 @@ def win_shares(scores: ArrayLike) -> np.ndarray:
 @portable
 def capped(number: Ints) -> Ints:
     """Return a number as an observation shows it."""
-    return where(number < MAX_SHOWN, number, MAX_SHOWN)
+    return at_most(number, MAX_SHOWN)

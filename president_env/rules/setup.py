@@ -13,9 +13,9 @@ from president_env.errors import PresidentError, brief, one_of
 from president_env.options import (
     PRESETS,
     Rules,
-    deck_size,
     higher_suit_wins,
     must_open_with_card,
+    odd_cards,
     opening_cards,
     points_by_place,
     smallest_hand,
@@ -131,7 +131,7 @@ def _filled(rules: Rules, payoff: Payoff, position: Position, history: bool) -> 
     t["higher_suit"] = higher_suit_wins(rules)
     t["jokers"], t["ranks"], t["hand_size"] = rules.jokers, rules.ranks, rules.hand_size or 0
     t["deck"], t["whole_rounds"] = deck_of(rules), smallest_hand(rules)
-    t["odd_cards"] = 0 if rules.hand_size else deck_size(rules) % n
+    t["odd_cards"] = odd_cards(rules)
     t["exchange"] = tributes(rules)
     t["points"][:n] = points_by_place(rules)
     t["target"], t["max_hands"] = rules.target, rules.max_hands or 0

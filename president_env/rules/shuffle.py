@@ -61,9 +61,8 @@ def key_of_game(seed: Ints, number: Ints) -> Ints:
 
 def game_keys(seed: int, numbers: np.ndarray) -> np.ndarray:
     """Return the int64 keys (N,) of the games with these numbers (N,), under one seed."""
-    return key_of_game(np.array([seed_word(seed)], np.uint64), numbers.astype(np.uint64)).view(
-        np.int64
-    )
+    word = np.array([seed_word(seed)], np.uint64)
+    return key_of_game(word, numbers.astype(np.uint64)).view(np.int64)
 
 
 @functools.cache

@@ -191,8 +191,8 @@ def cover(s: State, t: Setup, g: Games, action: Ints, rank: Ints, size: Ints) ->
     s.game.to_beat[g] = action
     s.game.owner[g] = s.game.last[g]
 
-    if t.possible_rules & REVOLUTIONS:  # H3. U4: a sequence needs a card more.
-        revolts = in_force(s, t, g, REVOLUTIONS) & (size >= 4 + (highest > rank))
+    if t.possible_rules & REVOLUTIONS:
+        revolts = in_force(s, t, g, REVOLUTIONS) & is_revolutionary(size, highest > rank)
         if some(revolts):
             revolting = those(g, revolts)
             s.game.revolution[revolting] ^= 1
@@ -212,6 +212,12 @@ def cover(s: State, t: Setup, g: Games, action: Ints, rank: Ints, size: Ints) ->
     skips = in_force(s, t, g, MATCH_SKIPS) & (matched > 0) & no(clears)  # D5
     if some(skips):
         skip(s, t, those(g, skips), those(matched, skips))
+
+
+@portable
+def is_revolutionary(size: Ints, sequence: Bools) -> Bools:
+    """Return whether a play is large enough for a revolution (H3). A sequence needs five (U4)."""
+    return size >= 4 + sequence
 
 
 @portable

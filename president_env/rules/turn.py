@@ -1,10 +1,11 @@
 """One turn from start to finish: the rules of the other modules, in order."""
 
+from president_env.options import Rules
 from president_env.rules.dealing import start_hand, start_match
 from president_env.rules.exchange import decree, give_back
 from president_env.rules.legal import acting_chair, find_legal
 from president_env.rules.listing import only_move
-from president_env.rules.lots import draw_places, is_stalemate
+from president_env.rules.lots import STALEMATE_PASSES, draw_places, is_stalemate
 from president_env.rules.ops import Games, Ints, lowest_bit, no, portable, some, those, where
 from president_env.rules.places import hand_is_over
 from president_env.rules.scoring import score_hand
@@ -105,3 +106,8 @@ def make_forced_moves(s: State, t: Setup, deals: Deals, g: Games, restart: bool)
             return
         g = those(g, forced)
         take_turn(s, t, deals, g, those(action, forced), restart)
+
+
+def most_turns_a_card(rules: Rules) -> int:
+    """Return the most turns that can go by for each card laid, which is when everybody passes."""
+    return STALEMATE_PASSES if rules.lead_pass else rules.players + rules.own_play

@@ -159,9 +159,8 @@ def exact_answers(progress: bool) -> Section:
                 game = openspiel_game(rules)
                 by_python = partial(theirs, game, uniform(game))
                 by_cpp = partial(pyspiel.nash_conv, game, pyspiel.UniformPolicy(), True)
-                table[-1][column] = (
-                    f"{timed(by_python if column == 3 else by_cpp)[1] / seconds:.0f}"
-                )
+                _, their_seconds = timed(by_python if column == 3 else by_cpp)
+                table[-1][column] = f"{their_seconds / seconds:.0f}"
     header = ["game", "histories", "seconds", "times OpenSpiel's Python", "times its C++"]
     return Section("NashConv of uniform play, on one core:", header, table)
 

@@ -116,10 +116,8 @@ class SharedOutputs(nn.Linear):
         self.actions = LISTED if featurizer.version == 2 else featurizer.encoding.actions
 
     def forward(self, hidden: Tensor) -> Tensor:
-        outputs, slots = (
-            super().forward(hidden[:, : self.in_features]),
-            hidden[:, self.in_features :],
-        )
+        outputs = super().forward(hidden[:, : self.in_features])
+        slots = hidden[:, self.in_features :]
         return outputs.gather(1, slots.long()).view(len(hidden), self.actions, -1).sum(dim=2)
 
 

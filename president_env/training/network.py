@@ -49,19 +49,19 @@ class Network(nn.Module):
         with torch.no_grad():
             self.policy.weight *= 0.05
 
-    def forward(self, encoded: Features, hidden: np.ndarray) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Features, hidden: np.ndarray) -> tuple[Tensor, Tensor]:
         """Return each legal move's log-probability (M,), and each position's value (N,)."""
-        device, rows = self.policy.weight.device, encoded.rows()
+        device, rows = self.policy.weight.device, features.rows()
         dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
         with torch.autocast(device.type, torch.bfloat16, dtype == torch.bfloat16):
             x, others = (
-                torch.as_tensor(a, device=device).to(dtype) for a in (encoded.inputs, hidden)
+                torch.as_tensor(a, device=device).to(dtype) for a in (features.inputs, hidden)
             )
             for layer in self.trunk:
                 x = layer(x).relu_()
             values = self.critic(torch.cat([x, others], dim=1))[:, 0].float()
             outputs = self.policy(x)
-        picks = torch.from_numpy(encoded.slots.T + rows * outputs.shape[1]).to(device)
+        picks = torch.from_numpy(features.slots.T + rows * outputs.shape[1]).to(device)
         logits = outputs.ravel().index_select(0, picks.ravel()).view(picks.shape).float().sum(dim=0)
         return _log_softmax(logits, torch.from_numpy(rows).to(device), len(values)), values
 

@@ -17,7 +17,7 @@ from president_env.networks.checkpoint import BELIEF, Checkpoint
 from president_env.networks.featurizers import Features, featurize
 from president_env.networks.general import ranks_by_strength
 from president_env.options import Rules
-from president_env.rules.cards import JOKER
+from president_env.rules.cards import JOKER, flags_by_rank
 from president_env.training.config import STEPS_IN_ROUND, SelfPlayConfig
 from president_env.training.network import Network
 from president_env.training.win_probability import MatchScore, WinProbability
@@ -27,7 +27,7 @@ HIDDEN_RANKS = int(np.prod(BELIEF[:2]))
 
 
 class Decisions(NamedTuple):
-    encoded: Features
+    features: Features
     hidden: np.ndarray  # the other hands, for the critic
     who: np.ndarray  # `table * players + player`
     choices: np.ndarray  # among the position's legal moves
@@ -36,7 +36,7 @@ class Decisions(NamedTuple):
     ratios: np.ndarray  # the policy's probability of the move, over the one that it was drawn with
 
     def take(self, rows: np.ndarray) -> "Decisions":
-        return Decisions(self.encoded.take(rows), *(column.take(rows, 0) for column in self[1:]))
+        return Decisions(self.features.take(rows), *(column.take(rows, 0) for column in self[1:]))
 
 
 class Hands(NamedTuple):
@@ -117,20 +117,20 @@ class RolloutWorker:
         games = self.learners[self.games, players].nonzero()[0]
         with self._environment_time():
             observations, legal = quick_looks(engine, games, engine.version)
-            encoded = featurize(self.featurizer, observations, legal)
+            features = featurize(self.featurizer, observations, legal)
             seen = Seen(self.featurizer.encoding, observations)
             hidden = other_hands(engine, games, seen, self.general)
-        logs, values = (tensor.cpu().numpy() for tensor in network(encoded, hidden))
-        drawn, ratios = draw(encoded, logs, self.config.temperature, self.rng)
+        logs, values = (tensor.cpu().numpy() for tensor in network(features, hidden))
+        drawn, ratios = draw(features, logs, self.config.temperature, self.rng)
         who = self.who[games, players[games]]
-        choices = drawn - encoded.starts()
-        return Decisions(encoded, hidden, who, choices, logs[drawn], values, ratios)
+        choices = drawn - features.starts()
+        return Decisions(features, hidden, who, choices, logs[drawn], values, ratios)
 
     def _move(self, decisions: Decisions) -> tuple[np.ndarray, Hands]:
         """Play on to the next choice at every table. Return the tables whose hands ended."""
-        engine, encoded, ours = self.engine, decisions.encoded, decisions.who // self.who.shape[1]
+        engine, features, ours = self.engine, decisions.features, decisions.who // self.who.shape[1]
         actions = np.empty(len(self.games), np.int64)
-        actions[ours] = encoded.actions[encoded.starts() + decisions.choices]
+        actions[ours] = features.actions[features.starts() + decisions.choices]
         if self.opponent and len(theirs := np.delete(self.games, ours)):
             actions[theirs] = self.opponent.ask(theirs)
         _, over = self.opponent.step(self.games, actions) if self.opponent else engine.step(actions)
@@ -168,7 +168,7 @@ def other_hands(engine: Engine, games: np.ndarray, seen: Seen, general: bool) ->
     It is a flag for each set or, for a general network, cards by rank as its belief has them.
     """
     n, others = engine.rules.players, engine.hidden(None, games)[:, 1:]
-    counts = others[..., :52].view(np.uint32) * np.uint32(0x01010101) >> 24  # adds a rank's flags
+    counts = flags_by_rank(others)
     if not general:
         return _AT_LEAST.take(counts).view(np.int8).reshape(len(games), 52 * (n - 1))
     hidden, mirrored = np.zeros((len(games), *BELIEF[:2]), np.int8), seen.reversed
@@ -181,15 +181,15 @@ def other_hands(engine: Engine, games: np.ndarray, seen: Seen, general: bool) ->
 
 
 def draw(
-    encoded: Features, logs: np.ndarray, temperature: float, rng: np.random.Generator
+    features: Features, logs: np.ndarray, temperature: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw a legal move (N,) of each position, and its entry (N,) in `Decisions.ratios`."""
-    starts, probabilities = encoded.starts(), np.exp(logs / temperature)
-    probabilities /= np.add.reduceat(probabilities, starts).repeat(encoded.counts)
+    starts, probabilities = features.starts(), np.exp(logs / temperature)
+    probabilities /= np.add.reduceat(probabilities, starts).repeat(features.counts)
     # The first move whose running total of probability passes a uniform draw.
     totals = np.r_[0, probabilities.cumsum(dtype=np.float64)]
     drawn = totals.searchsorted(totals[starts] + rng.random(len(starts)), "right") - 1
-    drawn = np.minimum(drawn, starts + encoded.counts - 1)
+    drawn = np.minimum(drawn, starts + features.counts - 1)
     return drawn, np.exp(logs[drawn]) / probabilities[drawn].clip(1e-30, None)
 
 

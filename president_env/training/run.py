@@ -164,10 +164,8 @@ class Run:
                 training["steps"] += steps
                 training["seconds"] = work_clock() - started
                 if int(self._progress() * EVALUATIONS) > int(before * EVALUATIONS):
-                    going, saved_at = (
-                        self._evaluate(trainer, metrics, callback),
-                        training["seconds"],
-                    )
+                    going = self._evaluate(trainer, metrics, callback)
+                    saved_at = training["seconds"]
                     wins = {name: training["evaluations"][-1][name][0] for name in BASELINES}
                     metrics |= {f"wins/{name}": share for name, share in wins.items()}
                     latest = "".join(

@@ -153,16 +153,18 @@ class SelfPlay:
         taken, logs_then, returns, advantages, shares, move_shares = (
             torch.from_numpy(_narrowed(column)).to(self.device)
             for column in (
-                batch.encoded.starts() + batch.choices,
+                batch.features.starts() + batch.choices,
                 batch.log_probabilities,
                 targets,
                 (targets - batch.values) / spread,
                 chosen.shares * batch.ratios,
-                chosen.shares.repeat(batch.encoded.counts),  # entropy is of all moves, drawn or not
+                chosen.shares.repeat(
+                    batch.features.counts
+                ),  # entropy is of all moves, drawn or not
             )
         )
-        inputs: Any = torch.from_numpy(batch.encoded.inputs).to(self.device)
-        logs, values = self.network(batch.encoded._replace(inputs=inputs), batch.hidden)
+        inputs: Any = torch.from_numpy(batch.features.inputs).to(self.device)
+        logs, values = self.network(batch.features._replace(inputs=inputs), batch.hidden)
         ratio = (log_ratio := logs.index_select(0, taken) - logs_then).exp()
         clipped = ratio.clamp(1 - CLIP, 1 + CLIP)
         gain = torch.minimum(ratio * advantages, clipped * advantages).dot(shares)
@@ -172,14 +174,14 @@ class SelfPlay:
         if self.config.kl:  # estimated from the moves that were drawn
             loss = loss + self.config.kl * (ratio * log_ratio - ratio + 1).dot(shares)
         if value_network := self.network.appraiser:
-            loss = loss + VALUE_NETWORK_WEIGHT * value_network.losses(
-                inputs, batch.hidden, returns
-            ).dot(shares)
-        return torch.autograd.grad(loss / self.learners, self.learning), {
+            losses = value_network.losses(inputs, batch.hidden, returns)
+            loss = loss + VALUE_NETWORK_WEIGHT * losses.dot(shares)
+        metrics = {
             "train/entropy": entropy,
             "train/value_loss": value_loss,
             "train/clip_fraction": (ratio != clipped).float().mean(),
         }
+        return torch.autograd.grad(loss / self.learners, self.learning), metrics
 
     def _step(self, gradients: list[Tensor]) -> None:
         shrink = 1 / torch.nn.utils.get_total_norm(gradients).clamp(min=1)

@@ -57,12 +57,10 @@ class WinProbability(nn.Module):
     def learn(self, tables: Sequence[tuple[Rules, MatchScore, MatchScore, np.ndarray]]) -> None:
         self.optimizer.param_groups[0]["lr"] = RATE + self.trust() * (FINAL_RATE - RATE)
         self.zero_grad()
-        losses = [
-            (
-                -self(rules, before) * torch.from_numpy(self._outcome(rules, after, over)).float()
-            ).sum(1)
-            for rules, before, after, over in tables
-        ]
+        losses = []
+        for rules, before, after, over in tables:
+            targets = torch.from_numpy(self._outcome(rules, after, over)).float()
+            losses.append((-self(rules, before) * targets).sum(1))
         torch.cat(losses).mean().backward()
         self.optimizer.step()
         self.updates += 1
@@ -91,6 +89,7 @@ class WinProbability(nn.Module):
 
 def _described(rules: Rules) -> list[float]:
     """Return how quickly a match ends, and what makes a title stick."""
-    points = [min(3 * points / rules.target, 3) for points in (rules.points + (0,) * 8)[:8]]
+    padded = (rules.points + (0,) * MAX_PLAYERS)[:MAX_PLAYERS]
+    points = [min(3 * points / rules.target, 3) for points in padded]
     paid = [5 * tribute / smallest_hand(rules) for tribute in tributes(rules)]
     return [*points, *paid, rules.later_lead == "scum", rules.reseat, rules.decrees]

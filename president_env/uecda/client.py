@@ -9,6 +9,7 @@ from president_env.agents.seating import Seating, illegal, substitutes
 from president_env.arena import statistics
 from president_env.encoding.versions import encoding_of
 from president_env.engine.ended import EndedHand
+from president_env.engine.match import THE_GAME
 from president_env.errors import PresidentError, reason
 from president_env.inference.follower import Follower
 from president_env.options import Rules, points_by_place
@@ -16,8 +17,6 @@ from president_env.rules.cards import single_cards
 from president_env.rules.moves import action_for
 from president_env.uecda import wire
 from president_env.uecda.wire import Link, PeerError, Status
-
-_THE_GAME = np.zeros(1, np.int64)
 
 
 class Client:
@@ -81,7 +80,7 @@ class Client:
         else:
             self._scores, self._number = 0 * self._scores, 0
             self.points.append([])
-            self.seating.sit_down(_THE_GAME)
+            self.seating.sit_down(THE_GAME)
 
     def _deal(self, opening: np.ndarray) -> None:
         status, last = Status.of(opening), (self.rules.max_hands or 1) - 1
@@ -147,7 +146,7 @@ class Client:
         if ended.item():
             ours = np.arange(wire.PLAYERS)[None] == follower.player
             undrawn = np.array(Status.of(result).sizes) * passed > 0
-            self.seating.end_hands(_THE_GAME, ours - 1, lambda hand: self._without(undrawn, hand))
+            self.seating.end_hands(THE_GAME, ours - 1, lambda hand: self._without(undrawn, hand))
         if ended.item() and not self._unscored:
             self.points[-1].append(points_by_place(self.rules)[places[0, follower.player]])
         return state
@@ -166,7 +165,7 @@ class Client:
         """Return the agent's move. As in the arena, it is not asked where it has no choice."""
         if (legal := self.follower.engine.legal_actions()).size == 1:
             return legal.item()
-        if not illegal(legal, actions := self.seating.ask(_THE_GAME)).item():
+        if not illegal(legal, actions := self.seating.ask(THE_GAME)).item():
             return actions.item()
         self.illegal += 1
         return substitutes(legal, wire.PASS).item()

@@ -13,7 +13,7 @@ from president_env.arena.records import Record
 from president_env.arena.results import ArenaResult
 from president_env.arena.standings import LineUp, Standings
 from president_env.engine.game import Game
-from president_env.engine.match import new_match
+from president_env.engine.match import THE_GAME, new_match
 from president_env.errors import PresidentError
 from president_env.options import Rules
 from president_env.render.narration import Narrator
@@ -21,8 +21,6 @@ from president_env.rules.cards import in_rising_order, single_cards
 from president_env.rules.moves import action_for
 from president_env.uecda import wire
 from president_env.uecda.wire import Link, Status
-
-_THE_GAME = np.zeros(1, np.int64)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -53,9 +51,8 @@ class Referee:
         """Wait for a client in each empty seat. Each then has so many seconds for a message."""
         with contextlib.ExitStack() as connections:
             for player in range(len(self.names), wire.PLAYERS):
-                link = Link(
-                    connections.enter_context(server.accept()[0]), f"Player {player}", seconds
-                )
+                connection = connections.enter_context(server.accept()[0])
+                link = Link(connection, f"Player {player}", seconds)
                 if (greeting := link.grid())[0, 0] != wire.VERSION:
                     raise link.nonsense(f"a greeting that is not of version {wire.VERSION}")
                 self.names.append(wire.name_in(greeting) or f"player_{player}")
@@ -71,12 +68,12 @@ class Referee:
         for number in range(matches):
             if number:
                 self.match.start()
-                self.seating.sit_down(_THE_GAME)
+                self.seating.sit_down(THE_GAME)
             self.narrator, places = Narrator(self.game), []
             self._illegal = np.zeros((wire.PLAYERS, 2), np.int64)
             while not self.match.over:
                 last_words = self._play_hand()
-                self.seating.end_hands(_THE_GAME, np.arange(wire.PLAYERS)[None])
+                self.seating.end_hands(THE_GAME, np.arange(wire.PLAYERS)[None])
                 places.append(self.game.titles() or [])
                 if self.match.over:
                     self._finished.append((places, self.game.scores(), self._illegal))
@@ -102,15 +99,13 @@ class Referee:
             )
             hands = self.match.by_player("hand")
             for player, link in self.links.items():
-                link.send(
-                    status._replace(your_turn=player == game.player).on(
-                        wire.hand_grid(hands[player])
-                    )
-                )
+                theirs = status._replace(your_turn=player == game.player)
+                link.send(theirs.on(wire.hand_grid(hands[player])))
             action, sent = self._move(status)
-            standing = (
-                sent if action != wire.PASS else wire.blank_grid() if status.empty else standing
-            )
+            if action != wire.PASS:
+                standing = sent
+            elif status.empty:
+                standing = wire.blank_grid()
             result = self._make(action, status).on(standing)
             if self.match.hands_finished > hand:
                 return result
@@ -146,7 +141,7 @@ class Referee:
         """Return the move of the agent that is to act, or -1 if that is illegal."""
         if (legal := self.match.engine.legal_actions()).size == 1:
             return legal.item()
-        actions = self.seating.ask(_THE_GAME, self.game.player)
+        actions = self.seating.ask(THE_GAME, self.game.player)
         return -1 if illegal(legal, actions).item() else actions.item()
 
     def _move(self, status: Status) -> tuple[int, np.ndarray]:
@@ -154,11 +149,8 @@ class Referee:
         legal = self.match.engine.legal_actions()[0].tolist()
         if link := self.links.get(status.mover):
             action = wire.action_in(sent := link.cards())
-            link.send(
-                wire.ACCEPTED
-                if action in legal and (action != wire.PASS or status.empty)
-                else wire.REFUSED
-            )
+            accepted = action in legal and (action != wire.PASS or status.empty)
+            link.send(wire.ACCEPTED if accepted else wire.REFUSED)
         else:
             action = self._ask()
             sent = wire.move_grid(self.match.encoding.moves[action], status.revolution)
@@ -172,10 +164,8 @@ class Referee:
         self.narrator.follow()
         if action == wire.PASS:
             return status
-        move, told = (
-            self.match.encoding.moves[action],
-            {event.kind for event in self.narrator.events},
-        )
+        move = self.match.encoding.moves[action]
+        told = {event.kind for event in self.narrator.events}
         return status._replace(
             sizes=[size - move.size * (p == status.mover) for p, size in enumerate(status.sizes)],
             empty=False,

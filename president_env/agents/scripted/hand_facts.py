@@ -26,8 +26,9 @@ from president_env.rules.cards import (
     card_count,
     mirror,
     whole_ranks,
+    whole_sets,
 )
-from president_env.rules.ops import Bools, Games, Ints, get_number, no, portable, where
+from president_env.rules.ops import Bools, Games, Ints, at_most, get_number, no, portable, where
 from president_env.rules.places import forbidden_cards
 from president_env.rules.play_rules import (
     BIGGER_SETS,
@@ -99,28 +100,28 @@ def read_facts(at: Starts, t: Setup, rows: np.ndarray, i: Games) -> HandFacts:
         longest = where(cards > longest, cards, longest)
         next_cards = where(cards > 0, cards, next_cards)
         opponents += cards > 0
-    unseen &= ((1 << where(longest < 4, longest, 4)) - 1) * SINGLES  # nobody can hold more
+    unseen &= ((1 << at_most(longest, 4)) - 1) * SINGLES  # nobody can hold more
     beatable = _beatable(unseen & ~social, t.equal_rank, rules & BIGGER_SETS != 0)
     answering = to_beat | read_jokers(at, at.to_beat, t.suits, rows, i) != 0
     return HandFacts(
-        giving,
-        no(answering | giving),
-        answering,
-        mirrored,
-        get_number(rows, i, at.passed) == 0,
-        get_number(rows, i, at.owner) == 1,
-        rules & PASS_LOCKS != 0,
-        held,
-        held & ~(held >> 1 & 7 * SINGLES),
-        (15 * SINGLES ^ beatable) & ~social | clearing,
-        clearing,
-        social,
-        (rules & MATCH_SKIPS != 0) * whole_ranks(to_beat),
-        to_beat,
-        card_count(held),
-        read_jokers(at, at.hand, t.suits, rows, i),
-        forbidden,
-        shortest,
-        next_cards,
-        opponents,
+        giving=giving,
+        leading=no(answering | giving),
+        answering=answering,
+        mirrored=mirrored,
+        first_round=get_number(rows, i, at.passed) == 0,
+        own_play=get_number(rows, i, at.owner) == 1,
+        pass_locks=rules & PASS_LOCKS != 0,
+        held=held,
+        whole=whole_sets(held),
+        sure=(15 * SINGLES ^ beatable) & ~social | clearing,
+        clearing=clearing,
+        social=social,
+        matching=(rules & MATCH_SKIPS != 0) * whole_ranks(to_beat),
+        to_beat=to_beat,
+        cards=card_count(held),
+        jokers=read_jokers(at, at.hand, t.suits, rows, i),
+        forbidden=forbidden,
+        shortest=shortest,
+        next_cards=next_cards,
+        opponents=opponents,
     )

@@ -197,13 +197,15 @@ class ExpertAgent(BuiltIn):
         reference = check_chosen(
             as_actions(reference, len(seen)).clip(0, masks.shape[1] - 1), masks
         )
+        scores, hands_left = match_standing(seen, self.rules, scores, hands_left)
         positions = Positions(
             seen,
-            masks != 0,
-            reference,
-            np.full(len(seen), self.budget),
-            *match_standing(seen, self.rules, scores, hands_left),
-            context.history if context else None,
+            candidates=masks != 0,
+            reference=reference,
+            budget=np.full(len(seen), self.budget),
+            scores=scores,
+            hands_left=hands_left,
+            history=context.history if context else None,
         )
         found, waiting = np.full((2, *masks.shape), np.nan), np.ones(len(seen), bool)
         if context and not self.sampler:

@@ -28,9 +28,8 @@ class MatchChances:
         for _ in range(min(max(hands, SHORTEST), LONGEST, rules.max_hands or LONGEST)):
             places = np.take_along_axis(rng.choice(shuffles, FUTURES), places, axis=1)
             points.append(points[-1] + np.take(points_by_place(rules), places))
-        self._points = (
-            np.array(points, np.int32).transpose(2, 0, 1).copy()
-        )  # by title, hand, future
+        # The points still to come, by title, hand and future.
+        self._points = np.array(points, np.int32).transpose(2, 0, 1).copy()
 
     def __call__(
         self, places: np.ndarray, scores: np.ndarray, hands_left: np.ndarray

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from president_env.networks.forward import softmax
+
 # The policy's likeliest move; its own probabilities; another good network; a script; a beginner.
 TEMPERATURES = np.array([0, 1, 1.8, 4, 10])
 PRIOR = np.array([0.3, 0.15, 0.2, 0.25, 0.1])
@@ -59,11 +61,6 @@ class Styles:
 def _priors(earlier: np.ndarray, latest: np.ndarray) -> np.ndarray:
     """Return each seat's styles (N, players, K) before its own moves of this hand are weighed."""
     both = earlier + latest
-    like_the_rest = _normalised(np.log(PRIOR) + both[:, 1:].sum(axis=1, keepdims=True) - both)
-    own = _normalised(np.log(ALIKE * like_the_rest + (1 - ALIKE) * PRIOR) + earlier)
+    like_the_rest = softmax(np.log(PRIOR) + both[:, 1:].sum(axis=1, keepdims=True) - both)
+    own = softmax(np.log(ALIKE * like_the_rest + (1 - ALIKE) * PRIOR) + earlier)
     return (1 - DOUBT * len(PRIOR)) * own + DOUBT
-
-
-def _normalised(logs: np.ndarray) -> np.ndarray:
-    weights = np.exp(logs - logs.max(axis=-1, keepdims=True))
-    return weights / weights.sum(axis=-1, keepdims=True)
