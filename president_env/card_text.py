@@ -21,6 +21,7 @@ _WORDS |= _SUIT_WORDS | {f"{word}s": suit for word, suit in _SUIT_WORDS.items()}
 
 
 def card_name(card: int) -> str:
+    """Return a card's name, such as "TD", or "XB" for the black joker."""
     return RANK_NAMES[card >> 2] + (COLOURS if card >> 2 == JOKER else SUITS)[card & 3]
 
 
@@ -94,4 +95,5 @@ def pretty(cards: Sequence[str]) -> str:
 
 
 def counted(count: int, word: str) -> str:
+    """Write a count with its noun, as in "1 card" and "2 cards"."""
     return f"{count} {word}{'s' * (count != 1)}"

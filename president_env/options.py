@@ -164,6 +164,7 @@ RulesLike: TypeAlias = Rules | str | os.PathLike[str]
 
 
 def points_by_place(rules: Rules) -> tuple[int, ...]:
+    """Return the points of each place, with a 0 for those that the option leaves out."""
     return (rules.points + (0,) * MAX_PLAYERS)[: rules.players]
 
 
@@ -215,6 +216,7 @@ def must_open_with_card(rules: Rules) -> bool:
 
 
 def higher_suit_wins(rules: Rules) -> bool:
+    """Return whether a suit can beat another (D4). Suits may be visible without that."""
     return rules.equal_rank == "higher_suit"
 
 
@@ -223,6 +225,7 @@ def deck_size(rules: Rules) -> int:
 
 
 def smallest_hand(rules: Rules) -> int:
+    """Return the cards that every player is dealt, before any odd ones."""
     return rules.hand_size or deck_size(rules) // rules.players
 
 
@@ -415,6 +418,7 @@ def split_rule_options(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dic
 
 
 def _named_rules(name: object) -> Rules:
+    """Return a preset by its name, or the rules in a TOML file."""
     if isinstance(name, str) and name.strip().lower() in PRESETS:
         return PRESETS[name.strip().lower()]
     if not isinstance(name, str | os.PathLike):
@@ -470,4 +474,5 @@ def preset_and_changes(rules: Rules) -> list[str]:
 
 
 def rules_label(rules: Rules) -> str:
+    """Name the rules for people, as in "classic, players=5"."""
     return ", ".join(preset_and_changes(rules))

@@ -30,6 +30,7 @@ class BuiltIn(Picklable):
         return np.random.default_rng(0)
 
     def seed(self, seed: int) -> None:
+        """Start its random choices anew from this seed."""
         self.rng = np.random.default_rng(seed)
 
     def _state(self) -> Stored:

@@ -28,6 +28,8 @@ MAX_POOL = 1024
 
 
 class Pool(NamedTuple):
+    """A pool holds the agents that may sit at a learner's table, and how often each does."""
+
     agents: np.ndarray  # their numbers in the `Seating`
     weights: np.ndarray  # by other seat and agent
 
@@ -61,6 +63,7 @@ EntryLike: TypeAlias = AgentLike | Weighted | Sequence[AgentLike]
 
 
 def members_of(entry: Entry) -> tuple[Entrant, ...]:
+    """Return the agents of a pool, or else the one agent."""
     return entry.members if isinstance(entry, PoolEntrant) else (entry,)
 
 

@@ -182,6 +182,7 @@ def name_of(agent: AgentLike) -> str:
 
 
 def one_or_more(agents: Any) -> list[AgentLike]:
+    """Return a list or tuple of agents as a list, and anything else as a list of one."""
     several = isinstance(agents, list | tuple) and not isinstance(agents, Entrant)
     return list(agents) if several else [agents]
 

@@ -26,6 +26,8 @@ from president_env.pickling import Picklable, rebuild
 
 
 class Seated(NamedTuple):
+    """An agent keeps this record of how to ask it, for as long as it sits."""
+
     agent: Agent
     name: str
     remembers: bool  # its `act` names `context`
@@ -192,6 +194,7 @@ class Seating(Asker, Picklable):
             raise
 
     def vet(self, games: np.ndarray, actions: np.ndarray, who: np.ndarray | int = 0) -> None:
+        """Raise an `AgentError` with the position if any of `actions` (N,) is illegal."""
         for row in illegal(self.engine.legal_actions(games), actions).nonzero()[0][:1]:
             name = self.agents[who if isinstance(who, int) else who[row]].name
             try:

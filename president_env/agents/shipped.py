@@ -17,6 +17,7 @@ OTHER_NETWORKS = ("novice", "survivor", "gambler", "rival")  # of the population
 
 @functools.cache
 def shipped(name: str) -> Checkpoint:
+    """Load one of the package's own checkpoints, once."""
     return load_checkpoint(WEIGHTS / f"{name}.safetensors")
 
 

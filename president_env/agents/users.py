@@ -115,6 +115,7 @@ def _rebuild(_: None, make: Callable[..., Any], arguments: tuple[Any, ...]) -> A
 
 
 def checked_agent(agent: Any, name: str) -> Agent:
+    """Return the object if it can act, and otherwise raise an error that calls it `name`."""
     if isinstance(agent, type):
         raise PresidentError(f"{name} is a class. Pass an instance of it.")
     if not callable(getattr(agent, "act", None)):

@@ -50,6 +50,7 @@ def _play_remotely(block: Block, version: str, *packed: bytes) -> Played:
 
 @contextlib.contextmanager
 def _connected(address: str) -> Iterator[Any]:
+    """Yield the `ray` module, joined to the cluster at this address."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     host = None if address == "auto" else _answering_host(address)
     if host in ("127.0.0.1", "localhost"):

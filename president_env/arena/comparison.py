@@ -98,6 +98,7 @@ def compare(
 
 
 def _listed(methods: object) -> list[tuple[str, list[AgentLike]]]:
+    """Return each method's name with its runs, and refuse too few or too many."""
     if not isinstance(methods, Mapping) or not 1 <= len(methods) <= MAX_AGENTS:
         raise PresidentError(
             f'Name 1 to {MAX_AGENTS} methods with their runs, as in {{"ppo": ["a", "b"]}}.'

@@ -150,6 +150,8 @@ class _Level(NamedTuple):
 
 
 class _Walk:
+    """The walk goes through the game tree depth first, with many histories side by side."""
+
     def __init__(self, agent: Agent, name: str) -> None:
         self.agent, self.name = agent, name
         self.reads_history = reads_context(agent)

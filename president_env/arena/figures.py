@@ -108,6 +108,8 @@ class Difference(Picklable):
 
 @dataclass(frozen=True, kw_only=True)
 class Figures(Picklable):
+    """Every result says what was played."""
+
     rules: Rules
     seed: int | None  # None for a result that was made from records
     matches: int  # for each line-up
@@ -115,6 +117,8 @@ class Figures(Picklable):
 
 @dataclass(frozen=True, kw_only=True)
 class ArenaFigures(Figures):
+    """The arena's result has a `Standing` for each agent, and a `Pairing` for each two."""
+
     mode: str  # "duel", "round_robin" or "table"
     duplicate: bool
     plain_matches: int  # what `matches` is worth
@@ -129,6 +133,8 @@ class ArenaFigures(Figures):
 
 @dataclass(frozen=True, kw_only=True)
 class ComparisonFigures(Figures):
+    """A comparison has each method's runs, and a `Difference` for each two methods."""
+
     against: str
     score: str  # "win_rate" or "points_per_hand"
     duplicate: bool
@@ -138,6 +144,8 @@ class ComparisonFigures(Figures):
 
 @dataclass(frozen=True, kw_only=True)
 class BenchmarkFigures(Figures):
+    """The benchmark's result has a `Score` for each field, and last their mean."""
+
     benchmark_version: int
     agent: str
     scores: list[Score]
@@ -146,5 +154,7 @@ class BenchmarkFigures(Figures):
 
 @dataclass(frozen=True, kw_only=True)
 class TrialFigures(Figures):
+    """The trial of the tips has a `Verdict` for each tip and field."""
+
     verdicts: list[Verdict]
     title_odds: list[TitleOdds]

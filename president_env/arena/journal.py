@@ -142,6 +142,7 @@ class JournalledSeating(Seating):
             yield from np.split(rows, range(size, len(rows), size))
 
     def _ask_and_keep(self, games: np.ndarray, who: np.ndarray) -> np.ndarray:
+        """Ask the agents, and commit their moves (N,) and their states together."""
         if self.calls == len(self.answers) > 0:
             self._warn_of_lost_memory()
         actions = super().ask(games, who)

@@ -33,6 +33,8 @@ SETS_PER_BLOCK = 128
 
 @dataclass(frozen=True)
 class Block:
+    """A block says who plays which sets, and how. Its result depends on nothing else."""
+
     rules: Rules
     agents: tuple[Entry, ...]
     lineup: tuple[int, ...]  # the agent in each slot
@@ -88,6 +90,7 @@ class Block:
 
     @property
     def is_duplicate(self) -> bool:
+        """Whether the matches of a set share their deals."""
         return self.duplicate is not False and self.stream is None and not self.fresh_deals
 
     def game_numbers(self) -> np.ndarray:
@@ -113,6 +116,7 @@ class Block:
 
 
 def alone_against(one: int, field: int, players: int) -> tuple[int, ...]:
+    """Return the line-up in which agent `one` sits among copies of agent `field`."""
     return (one, *[field] * (players - 1))
 
 
@@ -177,6 +181,7 @@ class _Play:
         self.hands: list[tuple[np.ndarray, np.ndarray]] = []  # matches, and places by player
 
     def run(self, on_matches: Callable[[int], object] | None) -> None:
+        """Play every match to its end. `on_matches` is told how many more are done."""
         engine, seating, playing = self.engine, self.seating, np.arange(self.block.matches)
         reported = 0
         while len(playing):
@@ -216,12 +221,14 @@ class _Play:
         return int(max(by_score, hands / (rules.max_hands or np.inf)))
 
     def record(self, g: int) -> Record:
+        """Replay match `g` from its choices, to find its deals and its forced moves."""
         block = self.block
         number = block.game_numbers()[g : g + 1]
         match = new_match(block.rules, block.seed, None, block.backend, game_numbers=number)
         return record_choices(match, self.chosen[g], [self.names[n] for n in self.who[g]])
 
     def tally(self) -> Tally:
+        """Return the sums over each set's matches."""
         by_match = tally_matches(self.hands, self.engine.scores(), self.illegal, self.slots)
         n = self.block.rules.players
         return Tally(*(x.reshape(-1, n, *x.shape[1:]).sum(1).astype(np.float32) for x in by_match))

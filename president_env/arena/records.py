@@ -93,6 +93,7 @@ class Record(Picklable):
 
 
 def start_of(record: Record) -> Match:
+    """Return the record's match as it was dealt, before its first move."""
     return new_match(record.rules, 0, record.start | {"deals": record.deals})
 
 
@@ -194,6 +195,7 @@ def _check_line(path: PathLike, number: int, record: Record) -> None:
 
 
 def _parse(line: bytes) -> Record:
+    """Read one line as a record, and check its types. The moves are not replayed here."""
     try:
         stored = json.loads(line.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:

@@ -28,6 +28,7 @@ REPORT = FileKind("an arena's report", rb"<!doctype html>.{0,200}<title>Presiden
 
 
 def arena_page(result: ArenaFigures, json: str) -> str:
+    """Return the page of an arena's result, with its `json` embedded."""
     parts: list[tuple[Section, Callable[[Any], Figure] | None]] = [
         (text.standings_section(result), _standings),
         (text.places_section(result), _places),
@@ -40,6 +41,7 @@ def arena_page(result: ArenaFigures, json: str) -> str:
 
 
 def comparison_page(result: ComparisonFigures, json: str) -> str:
+    """Return the page of a comparison, with its `json` embedded."""
     means, *differences = text.comparison_sections(result)
     trained = any(run.curve for method in result.methods for run in method.runs)
     runs = text.runs_section(result), _learning_curves if trained else None
@@ -84,6 +86,7 @@ def _label_rows(axes: "Axes", names: list[str]) -> None:
 
 
 def _standings(result: ArenaFigures) -> "Figure":
+    """Draw each agent's main figure and its rating, with their intervals."""
     figure = _rows_figure(_names(result))
     wins, ratings = figure.subplots(1, 2, sharey=True)
     by_points, points = judged_by_points(result.rules), points_by_place(result.rules)

@@ -79,6 +79,8 @@ class Result(figures.Figures):
 
 @dataclass(frozen=True, kw_only=True)
 class ArenaResult(figures.ArenaFigures, Result):
+    """This is what `run_arena` returns."""
+
     kind: str = "arena"
     format_version: int = 4
 
@@ -117,6 +119,8 @@ class ArenaResult(figures.ArenaFigures, Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(figures.ComparisonFigures, Result):
+    """This is what `compare` returns."""
+
     kind: str = "comparison"
     format_version: int = 4
 
@@ -144,6 +148,8 @@ class Comparison(figures.ComparisonFigures, Result):
 
 @dataclass(frozen=True, kw_only=True)
 class BenchmarkResult(figures.BenchmarkFigures, Result):
+    """This is what `run_benchmark` returns."""
+
     kind: str = "benchmark"
 
     def __str__(self) -> str:
@@ -152,6 +158,8 @@ class BenchmarkResult(figures.BenchmarkFigures, Result):
 
 @dataclass(frozen=True, kw_only=True)
 class TrialResult(figures.TrialFigures, Result):
+    """This is what `run_tips_trial` returns."""
+
     kind: str = "tips_trial"
 
     def __str__(self) -> str:

@@ -27,6 +27,8 @@ def sets_for(matches: int, players: int, lineups: int = 1) -> int:
 
 @dataclass(frozen=True)
 class Schedule:
+    """A schedule says where blocks are played: here, in `jobs` processes, or on Ray."""
+
     jobs: int = 1
     ray: str | None = None
     progress: bool = False
@@ -68,6 +70,7 @@ class Schedule:
         count: Callable[[int], None],
         on_record: Callable[[Record], object],
     ) -> Iterator[Tally]:
+        """Yield the blocks' tallies in order. What cannot be played elsewhere is played here."""
         done = 0
         try:
             with warnings.catch_warnings(), contextlib.closing(self._elsewhere(blocks)) as played:
@@ -112,4 +115,5 @@ def _about(fixture: Block) -> dict[str, object]:
 
 
 def joined(tallies: Sequence[Tally]) -> Tally:
+    """Return the tallies of successive sets as one."""
     return Tally(*map(np.concatenate, zip(*tallies, strict=True)))

@@ -43,6 +43,7 @@ def soak(
 
 
 def _random_rules(rng: np.random.Generator) -> Rules:
+    """Draw every option at random, until the options go together."""
     while True:
         with contextlib.suppress(PresidentError):  # H13, U13
             options = {
@@ -66,6 +67,7 @@ def _random_rules(rng: np.random.Generator) -> Rules:
 
 
 def _play(engine: Engine, rng: np.random.Generator) -> int:
+    """Play random moves for `TURNS` steps, and return how many hands ended."""
     rules, hands = engine.rules, 0
     turns_in_hand, earned = np.zeros(GAMES, int), np.zeros((GAMES, rules.players))
     for turn in range(TURNS):

@@ -24,6 +24,7 @@ class LineUp(NamedTuple):
 
     @classmethod
     def in_every_set(cls, lineup: tuple[int, ...], tally: Tally, matches: int) -> "LineUp":
+        """Make the line-up that played so many `matches` in each set of its tally."""
         return cls(lineup, tally, np.arange(len(tally.wins)), np.full(len(tally.wins), matches))
 
 
@@ -70,6 +71,7 @@ class Standings:
         substitute: bool,
         shuffled: bool,
     ) -> ArenaResult:
+        """Return each agent's figures and each pair's. The flags say how it was played."""
         ratings = statistics.ratings(self.ahead)
         agents = [self._standing(i, name, ratings[i]) for i, name in enumerate(names)]
         for i, (illegal, asked) in enumerate(self.illegal.tolist() if substitute else ()):

@@ -15,6 +15,8 @@ ELO = 400 / math.log(10)
 
 
 class Estimate(NamedTuple):
+    """An estimate is a figure with its 95% interval."""
+
     value: float
     interval: tuple[float, float]
 

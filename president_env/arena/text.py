@@ -22,20 +22,25 @@ SHORT_NAME = 12  # a longer one is not repeated at the head of a column
 
 
 class Section(NamedTuple):
+    """A section is one table of text with its caption."""
+
     caption: str
     header: list[str]
     rows: list[list[str]]
 
 
 def percent(value: float, interval: Interval) -> str:
+    """Write a share and its interval, as in "41.8% (38.4 to 45.3)"."""
     return f"{value:.1%} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
 
 
 def share_gap(value: float, interval: Interval) -> str:
+    """Write a difference of two shares and its interval, in percentage points."""
     return f"{100 * value:+.1f} ({100 * interval[0]:+.1f} to {100 * interval[1]:+.1f})"
 
 
 def points(value: float, interval: Interval, sign: str = "") -> str:
+    """Write points a hand and their interval. A `sign` of "+" marks them as a difference."""
     return "{0:{3}.3f} ({1:{3}.3f} to {2:{3}.3f})".format(value, *interval, sign)
 
 
@@ -47,6 +52,7 @@ def give_or_take(value: float, interval: Interval) -> str:
 
 
 def as_text(sections: list[Section]) -> str:
+    """Return the sections as Markdown tables, each under its caption."""
     text = io.StringIO()
     console = Console(
         file=text, width=10_000, markup=False, emoji=False, force_jupyter=False, color_system=None
@@ -78,6 +84,7 @@ def arena_sections(result: ArenaFigures) -> list[Section]:
 
 
 def standings_section(result: ArenaFigures) -> Section:
+    """Return the main table, whose first figure is the one that decides under these rules."""
     header = ["agent", "match wins", "points a hand", "rating"]
     rows = [
         [
@@ -97,18 +104,21 @@ def standings_section(result: ArenaFigures) -> Section:
 
 
 def places_section(result: ArenaFigures) -> Section:
+    """Return the table of how often each agent took each place."""
     named = zip(agent_labels(result), result.agents, strict=True)
     rows = [[name, *map(give_or_take, agent.places, agent.places_ci)] for name, agent in named]
     return Section("Places, as shares of hands:", ["agent", *place_names(result.rules)], rows)
 
 
 def head_to_head_section(result: ArenaFigures) -> Section:
+    """Return the matrix of how each agent did against each other."""
     if result.mode == "round_robin":
         return _matrix(result, "Match wins alone against a table of:", "win_rate_alone", percent)
     return _matrix(result, "Matches ended with a higher score than:", "ahead", percent)
 
 
 def gaps_section(result: ArenaFigures) -> Section:
+    """Return the matrix of the paired differences in match wins."""
     caption = "The match wins of the first table less those of another, in percentage points"
     caption += ". This is over all their line-ups, and not head to head" * (result.mode != "table")
     return _matrix(result, f"{caption}:", "win_rate_difference", share_gap)
@@ -130,6 +140,7 @@ def _matrix(
 
 
 def illegal_moves_sections(result: ArenaFigures) -> list[Section]:
+    """Return the table of the substituted moves, or none if they were not counted."""
     named = zip(agent_labels(result), result.agents, strict=True)
     counts = [(name, a.illegal_moves or 0, a.decisions) for name, a in named if a.decisions]
     rows = [[name, f"{n:,}", f"{of:,}", f"{n / of:.2%}"] for name, n, of in counts]
@@ -144,6 +155,7 @@ def _par(rules: Rules) -> str:
 
 
 def _method(result: ArenaFigures) -> str:
+    """Say what was played, so that a reader can tell what the figures mean."""
     players = result.rules.players
     seating = {
         "duel": f"{result.agents[0].name} against {players - 1} {result.agents[1].name}",
@@ -167,6 +179,7 @@ def _method(result: ArenaFigures) -> str:
 
 
 def comparison_sections(result: ComparisonFigures) -> list[Section]:
+    """Return the table of the methods and, for several, that of their differences."""
     wins, methods = result.score == "win_rate", result.methods
     cell = percent if wins else points
     caption = (
@@ -195,6 +208,7 @@ def comparison_sections(result: ComparisonFigures) -> list[Section]:
 
 
 def runs_section(result: ComparisonFigures) -> Section:
+    """Return the table of a comparison's single runs."""
     cell = percent if result.score == "win_rate" else points
     rows = [[r.name, m.name, cell(r.score, r.score_ci)] for m in result.methods for r in m.runs]
     return Section(
@@ -203,6 +217,7 @@ def runs_section(result: ComparisonFigures) -> Section:
 
 
 def benchmark_sections(result: BenchmarkFigures) -> list[Section]:
+    """Return the table of the fields, and the line with their mean."""
     dealt = "duplicate matches" if result.duplicate else "matches on independent deals"
     caption = (
         f"President benchmark, version {result.benchmark_version}: matches won alone against "
@@ -218,6 +233,8 @@ def benchmark_sections(result: BenchmarkFigures) -> list[Section]:
 
 
 def trial_sections(result: TrialFigures) -> list[Section]:
+    """Return the table of the tips, and those of the titles with and without the exchange."""
+
     def word(low: float, high: float) -> str:
         return "helps" if low > 0 else "hurts" if high < 0 else "unclear"
 

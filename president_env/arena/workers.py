@@ -24,6 +24,8 @@ class StaysHere(Exception):
 
 
 class Played(NamedTuple):
+    """A worker sends this back for a block: its tally or what stopped it, and its records."""
+
     tally: Tally | None  # None if the block stopped, or does not count
     records: list[Record]
     stop: Exception | None

@@ -45,6 +45,8 @@ class Script(NamedTuple):
 
 
 class Backend(abc.ABC):
+    """A back end holds the state of a batch, and runs the rules on it. It checks nothing."""
+
     name: ClassVar[str]
     s: State  # each field as an array, whatever the memory behind it
 
@@ -81,10 +83,12 @@ class Backend(abc.ABC):
         """Fill two flat arrays, as `write_outcome` does."""
 
     @abc.abstractmethod
-    def observe(self, encoding: Encoding, games: np.ndarray, players: np.ndarray) -> np.ndarray: ...
+    def observe(self, encoding: Encoding, games: np.ndarray, players: np.ndarray) -> np.ndarray:
+        """Return what `players` (N,) see, shape (N, D). With `NOBODY` it is whoever acts."""
 
     @abc.abstractmethod
-    def masks(self, encoding: Encoding, games: np.ndarray) -> np.ndarray: ...
+    def masks(self, encoding: Encoding, games: np.ndarray) -> np.ndarray:
+        """Return the masks (N, A) of whoever acts."""
 
     def legal_actions(self, games: np.ndarray) -> np.ndarray:
         """Return the legal actions as lists (N, K). A back end may have a quicker way."""

@@ -91,6 +91,7 @@ def _compiler_is_running() -> bool:
 
 
 def _start_compiler() -> None:
+    """Start the process that fills the cache, unless one runs or none can."""
     folder, python = cache.folder(), sys.executable
     # A frozen program's executable is the program itself.
     if folder is None or not python or getattr(sys, "frozen", False) or _compiler_is_running():

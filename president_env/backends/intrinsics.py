@@ -104,6 +104,8 @@ def load_bits(_: object, address: Type, width: Type) -> Lowering:
 
 @intrinsic
 def load_word(_: object, address: Type) -> Lowering:
+    """Read eight bytes as an int64, from any alignment."""
+
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> Value:
         return builder.load(builder.bitcast(args[0], _I64.as_pointer()), align=1)
 
@@ -126,6 +128,8 @@ def store_nibbles(_: object, address: Type, word: Type) -> Lowering:
 
 @intrinsic
 def copy_seat(_: object, target: Type, source: Type) -> Lowering:
+    """Copy a seat's public bytes as one vector."""
+
     def generate(_: Context, builder: Builder, __: Signature, args: Values) -> None:
         row = builder.load(_vector_at(builder, args[1], PUBLIC_BYTES), align=1)
         builder.store(row, _vector_at(builder, args[0], PUBLIC_BYTES), align=1)
@@ -255,6 +259,7 @@ def pointer(_: object, array: Type, offset: Type) -> Lowering:
 
 @intrinsic
 def popcount(_: object, word: Type) -> Lowering:
+    """Count the set bits of a word."""
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 

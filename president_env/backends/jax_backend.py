@@ -63,6 +63,7 @@ class JaxBackend:
         return self.layout.unpack(batch), Rows(jnp.ones(len(batch.log), bool))
 
     def begin(self, keys: jax.Array) -> Columns:
+        """Start the first match of each of these keys (N,)."""
         s, g = self.open(tuple(jnp.zeros((len(keys), n), jnp.uint32) for n in self.layout.widths))
         s.game.key[g] = keys
         traced(begin)(s, self.t, self.deals, g)
@@ -129,6 +130,7 @@ class JaxBackend:
         return _until_done(move, batch, actions, FORCED_PARTS)
 
     def observe(self, batch: Words | Columns, players: jax.Array | None = None) -> jax.Array:
+        """Return what `players` (N,) see, shape (N, D). By default it is whoever acts."""
         s, g = self.open(batch)
         out = Written(len(g.mask))
         seat = s.game.turn[g] if players is None else s.player.seat[g + players]

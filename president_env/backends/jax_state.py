@@ -35,6 +35,7 @@ class Place(NamedTuple):
     is_float: bool
 
     def read(self, words: list[jax.Array]) -> jax.Array:
+        """Return the value (N,) in 64 bits, from a batch's words, each of shape (N,)."""
         word = words[self.word]
         if self.is_float:
             return word.view(jnp.float32).astype(jnp.float64)
@@ -44,6 +45,7 @@ class Place(NamedTuple):
         return (at_the_top >> 32 - self.bits).astype(jnp.int64)
 
     def write(self, words: list[Any], value: jax.Array) -> None:
+        """Put the value (N,) into the list of words, and keep their other bits."""
         if self.is_float:
             words[self.word] = value.astype(jnp.float32).view(jnp.uint32)
         elif self.bits < 32:
@@ -93,6 +95,8 @@ class Field:
 
 
 class Log:
+    """This stands in for the state's log (N, log_size), and writes only under a mask."""
+
     def __init__(self, words: jax.Array) -> None:
         self.words, self.games = words, jnp.arange(len(words))
 
@@ -130,14 +134,17 @@ class Layout:
         self.widths = (BLOCK,) * -(-at // (32 * BLOCK)) + (log_size,) * self.has_log
 
     def to_columns(self, words: Words) -> Columns:
+        """Transpose a batch from the form that users hold to the one that the rules read."""
         *blocks, log = words if self.has_log else (*words, words[0][:, :0])
         return Columns(stored(jnp.vstack([stored(block.T) for block in blocks])), log)
 
     def to_rows(self, columns: Columns) -> Words:
+        """Undo `to_columns`."""
         blocks = tuple(block.T for block in jnp.split(columns.words, len(columns.words) // BLOCK))
         return (*blocks, columns.log) if self.has_log else blocks
 
     def unpack(self, batch: Columns) -> Traced:
+        """Return the batch as a state that portable code can read and write."""
         columns = list(batch.words)
         parts: dict[str, dict[str, Field]] = {}
         for (part, name), places in self.places.items():
@@ -157,6 +164,7 @@ class Layout:
         return np.split(np.stack(columns, axis=1), blocks, axis=1)
 
     def pack(self, s: Traced) -> Columns:
+        """Return the batch with all that was written since `unpack`."""
         columns = list(s.game.key.words)
         for part, name in self.places:
             field = getattr(getattr(s, part), name)

@@ -70,12 +70,14 @@ StartsRecord: TypeAlias = Annotated[np.ndarray, array_of(_AT.dtype)]  # an encod
 
 @portable
 def unpack(state: Records) -> State:
+    """Return the arrays of records as the state that the rules take."""
     game, seat, player, log = state
     return State(plain(game), plain(seat), plain(player), log)
 
 
 @Kernel
 def begin_games(state: Records, setup: SetupRecord, deals: Int64Rows, games: Int64s) -> None:
+    """Start the matches that these games' keys and match numbers name."""
     s, t = unpack(state), _setup(setup[0])
     for g in games:
         begin(s, t, deals, g)
@@ -83,6 +85,7 @@ def begin_games(state: Records, setup: SetupRecord, deals: Int64Rows, games: Int
 
 @Kernel
 def refresh(state: Records, setup: SetupRecord) -> None:
+    """Find who acts and what is legal, in all games."""
     s, t = unpack(state), _setup(setup[0])
     for g in range(len(state[0])):
         find_legal(s, t, g)
@@ -180,6 +183,7 @@ def _report(s: State, t: Setup, g: int, rewards: np.ndarray, done: np.ndarray, i
 def _play_all(
     choose: Any, s: State, t: Setup, at: Starts, how: Any, rows: Any, scratch: Any
 ) -> None:
+    """Let the script `choose` move in each game, until its hand ends or the caller is to act."""
     (deals, restart, skip_forced, settings), (view, mask, chosen) = how, scratch
     games, seats, rewards, done = rows
     # A turn at each table of a block, since the processor overlaps only what is independent.
@@ -256,6 +260,7 @@ def playing(choose: Callable[..., Any], settings_type: np.dtype) -> Kernel:
 def outcome(
     state: Records, setup: SetupRecord, games: Int64s, places: Int64s, scores: Int64s
 ) -> None:
+    """Write the latest step's places and scores, each flat from shape (N, players)."""
     s, t = unpack(state), _setup(setup[0])
     for i in range(len(games)):
         write_outcome(s, t, games[i], places, scores, i)
@@ -301,6 +306,7 @@ def _observer(s: State, t: Setup, games: np.ndarray, who: np.ndarray, i: Ints) -
 def masks(
     state: Records, setup: SetupRecord, at: StartsRecord, games: Int64s, out: Int8Rows
 ) -> None:
+    """Write the masks of whoever acts into `out` (N, A)."""
     if setup[0].suits:
         _mask_all(unpack(state), _setup_with_suits(setup[0]), _at(at[0]), games, out)
     elif setup[0].classic and at[0].version == 0:

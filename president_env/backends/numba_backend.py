@@ -19,6 +19,8 @@ _BOOL, _INT8, _FLOAT32 = map(np.dtype, (bool, np.int8, np.float32))
 
 
 class NumbaBackend(Backend):
+    """This back end keeps a record for each game and seat, and calls `kernels.py` on them."""
+
     name = "numba"
     _looks: Iterator[tuple[np.ndarray, np.ndarray]] = iter(())
 

@@ -241,6 +241,7 @@ def _only_legal(s: State, t: Setup, g: int) -> int:
 
 @replaces(shuffle.deal_piles)
 def _deal_piles(s: State, t: Setup, g: int, number: int, size: int) -> Any:
+    """Deal as `shuffle.deal_piles` does, for one game and without sorting."""
     key = mix(np.uint64(s.game.key[g]), np.uint64(s.game.match[g] << 24 ^ number))
     tops, places = stack_words(np.int16), stack_words(np.int16)
     for card in range(64):

@@ -45,6 +45,8 @@ class _OwnDeals:
 
 
 class NumpyBackend(Backend):
+    """This back end keeps an array for each field, and needs no compiler."""
+
     name = "numpy"
 
     def __init__(self, size: int, encoding: Encoding, log_size: int, threads: int) -> None:

@@ -153,6 +153,7 @@ def _clear_public(seats: SeatFields, chair: Rows) -> None:
 
 
 def _deal_piles(s: Any, t: Setup, g: Rows, number: Ints, size: int) -> Any:
+    """Deal as `shuffle.deal_piles` does, for a traced batch and without sorting."""
     key, counter = s.game.key[g], s.game.match[g] << 24 ^ number
     cards = shuffle.cards_in(t.deck)[:, None]
     hashes = shuffle.card_hash(

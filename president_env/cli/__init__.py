@@ -63,6 +63,7 @@ def _report_thread(failure: threading.ExceptHookArgs) -> None:
 
 
 def main() -> None:
+    """Run the command. Bad input ends it with one line and no traceback."""
     threading.excepthook = _report_thread
     sys.path.append("")  # for "module:Class"; last, so that no user's file shadows a library
     for stream in (sys.stdin, sys.stdout, sys.stderr):

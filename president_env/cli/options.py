@@ -57,6 +57,7 @@ Json = Annotated[bool, Option("--json", help="Print only a JSON object.")]
 
 
 def table_rules(preset: RulesLike | None, changes: list[str] | None) -> Rules:
+    """Return the rules that `--rules` and `--set` name."""
     return make_rules("classic" if preset is None else preset, **assignments("--set", changes))
 
 

@@ -9,6 +9,8 @@ from president_env.rules.moves import move_table, pass_action
 
 
 class Field(NamedTuple):
+    """A field is `size` entries of an observation, each from 0 to `high`."""
+
     name: str
     size: int
     high: int

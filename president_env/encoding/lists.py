@@ -10,6 +10,8 @@ import numpy as np
 
 
 class Pairs(NamedTuple):
+    """The pairs name each of M legal moves by its row (M,) and its action (M,)."""
+
     rows: np.ndarray
     actions: np.ndarray
 
@@ -26,6 +28,7 @@ class Pairs(NamedTuple):
 
     @classmethod
     def of(cls, legal: np.ndarray) -> "Pairs":
+        """Return the pairs of masks (N, A) or of lists (N, K)."""
         return cls.of_lists(legal) if are_lists(legal) else cls.of_masks(legal)
 
     def lists(self, size: int) -> np.ndarray:
@@ -37,6 +40,7 @@ class Pairs(NamedTuple):
         return lists
 
     def masks(self, size: int, actions: int) -> np.ndarray:
+        """Return the masks (size, actions) as int8."""
         masks = np.zeros((size, actions), np.int8)
         masks[self.rows, self.actions] = 1
         return masks
@@ -56,6 +60,7 @@ def are_lists(legal: np.ndarray) -> bool:
 
 
 def lists_of(masks: np.ndarray) -> np.ndarray:
+    """Return the lists (N, K) of masks (N, A)."""
     return Pairs.of_masks(masks).lists(len(masks))
 
 

@@ -26,6 +26,7 @@ _DECLARATION = re.compile(
 
 
 def set_name(set_: int, jokers: int = 0) -> str:
+    """Return a set in notation, such as "77" or, with one of its cards a joker, "7X"."""
     return RANK_NAMES[set_ >> 2] * ((set_ & 3) + 1 - jokers) + "X" * jokers
 
 

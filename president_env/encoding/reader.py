@@ -71,6 +71,7 @@ class Seen:
         return ((15 << 4 - counts & 15 if self.encoding.suits else counts) << ranks).sum(axis=2)
 
     def number(self, name: str) -> np.ndarray:
+        """Return the value (N,) of a field that has one entry."""
         return self[name][:, 0].astype(np.int64)
 
     def which(self, name: str) -> np.ndarray:
@@ -78,6 +79,7 @@ class Seen:
         return self[name].argmax(axis=1)
 
     def bits(self, name: str) -> np.ndarray:
+        """Return a field of flags as the bits of a word, shape (N,)."""
         return as_word(self[name])
 
     def counts(self, name: str) -> np.ndarray:
@@ -168,11 +170,13 @@ def read_filled_sets(masks: np.ndarray, i: Games, jokers: int) -> Ints:
 
 @portable
 def read_play_rules(at: Starts, rows: np.ndarray, i: Games) -> Ints:
+    """Return the word of the play rules that are in force."""
     return get_bits(rows, i, at.play_rules, _SETTINGS)
 
 
 @portable
 def read_card_count(at: Starts, seat: int, rows: np.ndarray, i: Games) -> Ints:
+    """Return how many cards a seat holds. Seats count from the observer."""
     return get_number(rows, i, at.cards + seat * at.next_seat)
 
 

@@ -117,6 +117,7 @@ def read_observation(
 
 
 def describe_view(view: SeatView) -> str:
+    """Describe the position in one line, for an error message."""
     return (
         f"phase {view.phase}; holding {' '.join(view.hand)}; "
         f"to beat {''.join(view.to_beat) or 'nothing'}; hand sizes from this seat {view.cards}; "

@@ -148,6 +148,7 @@ def kth_seat(seat: Ints, k: int, players: int) -> Ints:
 
 @portable
 def _put_rules(t: Setup, at: Starts, zeros: Ints, out: Rows, row: Games) -> None:
+    """Write the table's options, which are the same in every row."""
     put_number(out, row, at.rule_players, t.players)
     put_number(out, row, at.rule_target, capped(t.target))
     put_number(out, row, at.rule_jokers, t.jokers)

@@ -113,6 +113,7 @@ VALUE_WORDS = {
 
 
 def option_name(option: str) -> str:
+    """Return what a player calls an option."""
     return OPTION_WORDS.get(option, [option.replace("_", " ").capitalize()])[0]
 
 

@@ -40,6 +40,7 @@ def as_integers(name: str, given: object) -> np.ndarray:
 
 
 def as_actions(actions: object, count: int) -> np.ndarray:
+    """Return `count` actions as a new int64 array. They may still be out of range."""
     array = as_integers("Actions", actions)
     if array.shape != (count,):
         raise PresidentError(f"Expected one action a game, shape ({count},), not {array.shape}.")

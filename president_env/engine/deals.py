@@ -88,6 +88,7 @@ class Deals:
         return ways / CHOOSE[here + later, wanted]
 
     def blank(self, count: int) -> np.ndarray:
+        """Return so many deals (count, players, kinds) with nothing dealt but `pinned`."""
         counts = np.zeros((count, self.rules.players, len(self.supply)), np.int8)
         counts[:, 0] = self.pinned
         return counts

@@ -193,6 +193,7 @@ class Engine(EngineView, Picklable):
     def _play_by_turns(
         self, agents: Sequence[Agent], seats: np.ndarray, games: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
+        """Do what `play` does through each agent's `act`, and undo it all if one fails."""
         remember = [names_context(agent.act) for agent in agents]
         if any(map(needs_history, agents)) and not self.has_history and has_no_past(self):
             self.start_history()

@@ -130,6 +130,7 @@ class Match(Picklable):
             raise IllegalMoveError(refusal(self.backend, self.rules, 0, action))
 
     def broken_rule(self, action: int) -> str:
+        """Name the rule that an illegal action breaks."""
         return broken_rule(self.backend, self.rules, 0, action)
 
     def cards_of(self, action: int) -> list[str]:

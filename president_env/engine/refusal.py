@@ -14,12 +14,14 @@ from president_env.rules.state import DECREE, EMPTY, GIVE, OPEN, OVER
 
 
 def opening_rule(rules: Rules) -> str:
+    """Word the rule on what a match's first play must hold."""
     if rules.opening == "card":
         return f"the opening play must contain the {pretty([rules.opening_card])} (U8)"
     return "the opening set must contain the 3♣ (C3)"
 
 
 def legal_moves(backend: Backend, g: int) -> dict[str, int]:
+    """Return the action of each legal move in game `g`, by the move's notation."""
     actions = backend.legal_actions(backend.everyone[g : g + 1])[0].tolist()
     giving = backend.s.game.phase[g] == GIVE
     return {

@@ -17,12 +17,15 @@ from president_env.rules.setup import Payoff, Position, make_setup
 
 
 def usable_cores() -> int:
+    """Count the cores that this process may run on."""
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
 class Settings:
+    """The settings are all that an engine's games have in common."""
+
     rules: Rules
     payoff: Payoff
     backend: str  # as `choose_backend` gives it, so it may be "auto"

@@ -246,10 +246,14 @@ class PresidentAEC(Picklable, AECEnv):
 
 
 class PresidentV0(PresidentAEC):
+    """This is the environment that is registered as "president_v0"."""
+
     _version = 0
 
 
 class PresidentV1(PresidentAEC):
+    """This is the environment that is registered as "president_v1"."""
+
     _version = 1
     metadata = PresidentAEC.metadata | {"name": "president_v1"}
 

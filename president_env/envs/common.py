@@ -35,12 +35,14 @@ def seed_or_drawn(env: Any, seed: Any) -> Any:
 
 
 def observation_box(encoding: Encoding, copies: int = 1, dtype: Any = np.int8) -> spaces.Box:
+    """Return the space of one observation, or of so many end to end."""
     name = getattr(dtype, "__name__", str(dtype))
     high = np.tile(encoding.high, copies).astype(one_of("dtype", name, ("int8", "float32")))
     return spaces.Box(np.zeros_like(high), high, dtype=high.dtype.type)
 
 
 def check_render_mode(render_mode: str | None) -> str | None:
+    """Return the mode as it is spelt here, or raise if it is unknown or lacks its extra."""
     if render_mode is None:
         return None
     render_mode = one_of("render_mode", render_mode, RENDER_MODES)

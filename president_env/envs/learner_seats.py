@@ -33,6 +33,8 @@ LEARNER = -1  # in `seated`
 
 
 class LearnerSeats(Picklable):
+    """This holds N tables, and plays the opponents at them between the learners' moves."""
+
     # Copies of the tables whose hands ended in the latest step, with their learners and keys.
     _ended: tuple[tuple[Engine, np.ndarray, np.ndarray], ...] = ()
 
@@ -134,10 +136,12 @@ class LearnerSeats(Picklable):
             reseed(self.seating.agents[number].agent, state)
 
     def next_match(self, games: np.ndarray) -> None:
+        """Start the next match at these tables."""
         if len(games):
             self.reset(None, None, games)
 
     def _sit_down(self, games: np.ndarray) -> None:
+        """Draw the seats for new matches, and play on to each learner's first turn."""
         lots, n = self.engine.lots(games), self.rules.players
         if self.player is not None or self.positioned:
             self.learner[games] = self.player or 0
@@ -218,27 +222,33 @@ class LearnerSeats(Picklable):
         return rewards, wrong
 
     def observe(self, games: np.ndarray | None = None) -> np.ndarray:
+        """Return what the learners see, shape (N, D)."""
         return self.engine.observe(self.learner if games is None else self.learner[games], games)
 
     def history(self) -> np.ndarray:
+        """Return each hand so far as its learner saw it, shape (N, T, k)."""
         self.check_started()
         return self.engine.history(self.learner)
 
     def context(self) -> Context:
+        """Return the learners' context. It reads a copy, so it outlasts the next step."""
         self.check_started()
         first, now = self.steps == 0, [self.engine[:]]
         return self.seating.context(self.everyone, self.learner.copy(), first, None, now)
 
     def ended_hands(self) -> list[EndedHand]:
+        """Return the hands that ended in the latest step, in the order of their ends."""
         if not self.engine.has_history:
             raise PresidentError("Ended hands are read from the history: pass history=True.")
         return [copy.ended_hand(who)._replace(key=keys) for copy, who, keys in self._ended]
 
     def hidden(self) -> np.ndarray:
+        """Return all hands (N, players, cards) by seat from each learner's."""
         self.check_started()
         return self.engine.hidden(self.learner)
 
     def masks(self) -> np.ndarray:
+        """Return the masks (N, A) of the learners' legal actions."""
         self.check_started()
         masks = self.engine.action_mask()
         # Samplers need an action to choose when the match is over, though it will be ignored.

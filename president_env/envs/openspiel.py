@@ -179,6 +179,8 @@ class PresidentGame(pyspiel.Game):
 
 
 class PresidentState(pyspiel.State):
+    """A state points at a `_Node`, so that a clone copies nothing."""
+
     def __init__(self, game: PresidentGame) -> None:
         super().__init__(game)
         self.node = game.root

@@ -15,10 +15,12 @@ Private: Any = require("pyspiel", "openspiel").PrivateInfoType
 
 
 def kind_name(deals: Deals, kind: int) -> str:
+    """Return a kind's name: its card where suits are visible, and otherwise its rank."""
     return card_name(kind) if deals.encoding.suits else RANK_NAMES[kind]
 
 
 def cards_text(deals: Deals, counts: np.ndarray) -> str:
+    """Write a hand from its counts (kinds,)."""
     return "".join(kind_name(deals, kind) * n for kind, n in enumerate(counts.tolist()))
 
 

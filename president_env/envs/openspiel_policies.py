@@ -44,6 +44,8 @@ def openspiel_policy(agent: AgentLike, game: Any) -> Any:
 
 
 class _PolicyAsAgent:
+    """This agent rebuilds an OpenSpiel state from each row's history, and asks the policy."""
+
     name = "openspiel"
 
     def __init__(self, policy: Any, game: PresidentGame) -> None:

@@ -7,6 +7,7 @@ from president_env.version import ENVIRONMENT_VERSIONS
 
 
 def register() -> None:
+    """Register each version with Gymnasium, and with a PettingZoo that has a registry."""
     for version in ENVIRONMENT_VERSIONS:
         gymnasium.register(
             f"President-v{version}",

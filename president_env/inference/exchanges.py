@@ -66,6 +66,7 @@ class Exchanges:
         )
 
     def _note(self, seen: Seen, pair: Pair, blind: bool) -> None:
+        """Note what the observer knows of one pair's exchange, or else that it is hidden."""
         (taker, giver, due, owed), rows = pair, np.arange(len(seen))
         ours = [seen.face(name) * (due > 0) for name in ("gave", "got")]
         up, down = (

@@ -15,6 +15,8 @@ FACTORIALS = np.array([1, 1, 2, 6, 24, np.inf])  # of a count of cards; 5 and -1
 
 
 class Faces(NamedTuple):
+    """This does the arithmetic of faces, at a table whose `suits` are visible or not."""
+
     suits: bool
 
     @property
@@ -31,9 +33,11 @@ class Faces(NamedTuple):
         return faces if self.suits else sets_from_counts(faces)
 
     def of(self, cards: np.ndarray) -> np.ndarray:
+        """Return the face of each word of cards."""
         return cards if self.suits else rank_counts(cards)
 
     def joined(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """Return the faces of two piles together."""
         return one | other if self.suits else one + other
 
     def dealt(self, hands: np.ndarray) -> np.ndarray:
@@ -50,6 +54,7 @@ def highest_cards(cards: np.ndarray, count: np.ndarray) -> np.ndarray:
 
 
 def lowest_cards(cards: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """Return the lowest `count` cards of each word, up to three."""
     rest = cards
     for taken in range(3):
         rest = rest ^ lowest_bit(rest) * (count > taken)

@@ -115,6 +115,7 @@ class Knowledge:
         self.require((self.cards & ~deck_of(rules) == 0)[:, None], everyone)
 
     def require(self, holds: np.ndarray, rows: np.ndarray) -> None:
+        """Refuse the first of `rows` (R,) for which a condition in `holds` (R, k) fails."""
         if not holds.all():
             row = rows[holds.all(axis=1).argmin()]
             raise PresidentError(f"Row {row} is not an observation of a game under these rules.")
@@ -131,6 +132,7 @@ class Knowledge:
         raise PresidentError(f"Found no deal that fits the tributes in row {rows[pending[0]]}.")
 
     def _deal_once(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Deal cards (D, players) that fit all but an exchange that is still under way."""
         worlds, partner, pool = np.arange(len(rows)), self.partner[rows], self.pool[rows]
         held = np.zeros((len(rows), self.encoding.players), np.int64)
         held[worlds, partner] = self.pinned[rows]

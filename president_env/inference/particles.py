@@ -39,6 +39,7 @@ class Particles(NamedTuple):
         return Particles(*(column[rows] for column in self))
 
     def of(self, chair: int) -> "Particles":
+        """Return the particles of one chair."""
         return self.take(slice(*self.chairs.searchsorted([chair, chair + 1])))
 
     def find(self, cards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -42,6 +42,7 @@ class WeightedDeals(NamedTuple):
     def with_hands(
         self, rows: np.ndarray, seat: int, cards: np.ndarray, weights: np.ndarray
     ) -> "WeightedDeals":
+        """Return these rows' deals (D,), with new weights and a hand for one more seat."""
         hands = self.hands[rows]
         hands[:, seat] = cards
         return WeightedDeals(hands, self.rest[rows] - cards, weights)

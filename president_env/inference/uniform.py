@@ -183,6 +183,7 @@ def match_standing(
 
 
 def _uncapped(name: str, shown: np.ndarray, given: ArrayLike | None) -> np.ndarray:
+    """Return the true numbers behind entries that stop at 127: as `given`, or else as shown."""
     if given is None:
         if (shown == MAX_SHOWN).any():
             raise PresidentError(
@@ -207,6 +208,7 @@ def _likely_deals(
     rng: np.random.Generator,
     likelihood: Callable[..., np.ndarray],
 ) -> np.ndarray:
+    """Return deals (N * worlds, players), resampled from uniform ones by their likelihood."""
     positions, drawn = len(known.seen), worlds * candidates
     held = known.deal(np.arange(positions).repeat(drawn), rng).reshape(positions, drawn, -1)
     weights = np.asarray(likelihood(known.counts(held)), float)

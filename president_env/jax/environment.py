@@ -195,6 +195,7 @@ class Env:
         return State(**told, truncated=truncated, illegal_action=illegal)
 
     def _histories(self, words: Words, players: jax.Array) -> jax.Array:
+        """Return the histories (N, T, k) of a batch, as `write_history` does in numpy."""
         (s, g), encoding = self._backend.open(words), self._backend.encoding
         log = s.log.words.astype(jnp.int32)
         ring, first = log.shape[1] - HEADER, log[:, HAND_SLOT, None]

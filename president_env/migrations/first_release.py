@@ -27,6 +27,7 @@ Old: TypeAlias = Any  # an object's attributes
 
 
 def _engine(tables: Old, seed: int | None = None) -> Engine:
+    """Rebuild an engine from the attributes of the old class `Tables`."""
     t, n, numbers = tables["setup"][0], tables["rules"].players, np.arange(tables["size"])
     parts = zip(("game", "seat", "player"), tables["fields"], strict=True)
     fields = {
@@ -72,6 +73,7 @@ def _game(old: Old) -> ShownGame:
 
 
 def upgrade_aec(old: Old) -> Old:
+    """Return today's state for an AEC environment."""
     match, started, seed = match_of(old["_game"]), old["_match"] >= 0, old.pop("_seed")
     if not started:
         match.engine.reset(seed)

@@ -27,6 +27,7 @@ from president_env.rules.moves import pass_action
 def featurizer(
     rules: Rules, features: np.ndarray, by_strength: bool, version: int = 0
 ) -> Featurizer:
+    """Make the featurizer that an `InputMaker` with these arguments was."""
     return Featurizer(featurizer_name(by_strength, version), rules, version, features)
 
 

@@ -36,6 +36,7 @@ def upgrade_events(words: np.ndarray, suits: bool) -> np.ndarray:
 
 
 def upgrade_log(log: np.ndarray, suits: bool) -> np.ndarray:
+    """Return the logs (..., log_size) with today's details."""
     return np.concatenate([log[..., :HEADER], upgrade_events(log[..., HEADER:], suits)], axis=-1)
 
 

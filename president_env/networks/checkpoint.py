@@ -163,6 +163,7 @@ def _checksum(about: str, arrays: dict[str, np.ndarray]) -> str:
 
 
 def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpoint:
+    """Make a checked checkpoint from a file's JSON and arrays."""
     rules, features = rules_from_json(about["rules"]), arrays["features"]
     encoding = encoding_of(rules, about["environment_version"])
     stored = about.get("encoding", _described(encoding))  # the first release had only version 0

@@ -52,6 +52,7 @@ class Features(NamedTuple):
         return np.arange(len(self.actions)) - self.starts().repeat(self.counts)
 
     def take(self, rows: np.ndarray) -> "Features":
+        """Return the features of these positions, each with its moves."""
         counts = self.counts.take(rows)
         shifts = (self.starts().take(rows) - counts.cumsum() + counts).repeat(counts)
         moves = shifts + np.arange(len(shifts))

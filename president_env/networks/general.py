@@ -53,6 +53,7 @@ _GIFTS, _NO_CARDS = 54, 68  # within the first group, after the sets
 
 
 def outputs(encoding: Encoding) -> int:
+    """Count the outputs, which are the same at every table."""
     return NO_SLOT + 1
 
 
@@ -171,6 +172,7 @@ def write_inputs(
 
 @portable
 def _put_hand(facts: Facts, out: Rows, i: Games) -> int:
+    """Write the inputs about the own hand, and return where the next ones start."""
     put_bits(out, i, 0, facts.held | thermometer(facts.jokers) << 4 * JOKER, 54)
     put_bits(out, i, 54, facts.unseen | thermometer(facts.unseen_jokers) << 4 * JOKER, 54)
     # By size and grade, whether we hold one, two and three such ranks; and the hand's two ends.
@@ -236,6 +238,7 @@ def _best_points(at: Starts, rows: np.ndarray, i: Games) -> Ints:
 
 @portable
 def _put_seats(facts: Facts, at: Starts, rows: np.ndarray, i: Games, out: Rows, done: int) -> int:
+    """Write what each seat has played, holds and needs, and return where that ends."""
     for seat in range(1, SEATS):
         played = get_nibbles(rows, i, at.played + seat * at.next_seat)
         passed = get_nibbles(rows, i, at.passed_on + seat * at.next_seat)

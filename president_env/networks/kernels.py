@@ -11,6 +11,7 @@ from president_env.networks import general, strength, suited
 
 
 def _kernel(description: ModuleType) -> Kernel:
+    """Make the kernel that runs one featurizer over a batch."""
     read_facts, write_inputs = description.read_facts, description.write_inputs
     write_slots = description.write_slots
 

@@ -27,6 +27,8 @@ _add_inputs, _add_units = strip_adder("low"), strip_adder("high")
 
 
 class QuantizedNetwork:
+    """This packs a network's layers as int16, or refuses weights that do not fit."""
+
     def __init__(self, layers: Layers) -> None:
         scaled = [
             (np.round(weight * (WEIGHT if number else SUM)), np.round(bias * SUM))
@@ -81,6 +83,7 @@ def _score_all(
     moves: Int16Rows,
     logits: Floats,
 ) -> None:
+    """Write the logits (M,). `work` has a row of room for each step of a layer."""
     listed, units, move = work[1], work[3], 0
     for i in range(len(inputs)):
         _first_layer(weights, shapes, bits, work, inputs, i)

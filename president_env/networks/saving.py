@@ -60,6 +60,7 @@ def save_agent(
 
 
 def _dense_layers(layers: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return (weight, bias) pairs as float32, from such pairs or from torch's layers."""
     try:
         listed = list(layers)
         if not all(isinstance(layer, list | tuple) for layer in listed):

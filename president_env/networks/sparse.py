@@ -286,6 +286,7 @@ def _choose(
     legal: Int64s,
     actions: Int64s,
 ) -> None:
+    """Write each position's best action (N,), or -1 if it leads by less than `CLEAR_LEAD`."""
     end = 0
     for i, count in enumerate(counts):
         start, end = end, end + count

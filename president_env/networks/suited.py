@@ -70,6 +70,7 @@ _CARDS = np.array([(1 << min(n, 9) + (n > 10) + (n > 13)) - 1 for n in range(128
 
 
 def outputs(encoding: Encoding) -> int:
+    """Count the outputs, which are the same at every table."""
     return NO_SLOT + 1
 
 

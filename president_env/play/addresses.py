@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 
 def clean_host(typed: str) -> str:
+    """Return a typed host as a socket takes it."""
     host = typed.strip().lower().strip("[]")
     return "0.0.0.0" if host == "*" else host
 

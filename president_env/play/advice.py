@@ -24,6 +24,8 @@ GUESSES = 32
 
 
 class Advice(NamedTuple):
+    """Advice is each move with its probability, and what was assumed to get those."""
+
     moves: list[tuple[str, float]]  # likeliest first
     assumptions: list[str]
 

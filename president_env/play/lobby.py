@@ -46,6 +46,7 @@ _LISTED = {
 def describe_lobby(
     agents: Sequence[str], presets: Mapping[str, Rules], rules: Rules
 ) -> dict[str, Any]:
+    """Return the opponents, presets and options that the page offers, for JSON."""
     return {
         "agents": list(agents),
         "presets": {name: _spelt(preset) for name, preset in presets.items()},

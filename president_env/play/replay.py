@@ -37,6 +37,7 @@ def by_cards(moves: Sequence[tuple[str, float]]) -> list[tuple[str, float]]:
 
 
 def preferences_line(name: str, moves: Sequence[tuple[str, float]]) -> str:
+    """Word an agent's four likeliest moves."""
     liked = (f"{move_words(move)} ({p:.0%})" for move, p in by_cards(moves)[:4] if p >= 0.005)
     return f"{name} would play: {', '.join(liked)}"
 
@@ -93,6 +94,7 @@ def replay_page(frames: Sequence[Frame]) -> str:
 
 
 def write_gif(path: PathLike, frames: Sequence[Frame]) -> None:
+    """Write the frames as an animated picture, atomically."""
     require("matplotlib", "plot")
     from president_env.render.picture import draw_frame
 

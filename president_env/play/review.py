@@ -27,6 +27,8 @@ CLEAR, LEAST_GAIN = 2.0, 0.011  # a gain must be above so many standard errors, 
 
 
 class Choice(NamedTuple):
+    """A choice is a move that was not forced, with all that its player could see."""
+
     frame: Frame
     cards: list[str]  # of the move, as they were shown
     observation: np.ndarray  # in the full encoding, like the mask
@@ -60,6 +62,8 @@ def choice_at(narrator: Narrator, frame: Frame, action: int) -> list[Choice]:
 
 
 class Coach:
+    """The coach has a judge for the place in the hand and, where that differs, for the match."""
+
     def __init__(self, rules: Rules) -> None:
         self.rules, self.encoding = rules, full_encoding(rules)
         measures: list[dict[str, Any]] = [
@@ -159,6 +163,7 @@ def _cards_for(move: Move, hand: list[str]) -> list[str]:
 
 
 def review_text(hand: int, findings: Sequence[Finding]) -> str:
+    """Return a hand's findings for the terminal, each under its position."""
     parts = [
         f"{describe_frame(found['scene'], events=False)}\n{found['text']}" for found in findings
     ]

@@ -33,6 +33,7 @@ class Offer(TypedDict):
 
 
 def best_agent(rules: Rules) -> Entrant:
+    """Return the strongest shipped network that fits this table."""
     return entrant(best_network(rules), rules)
 
 
@@ -152,11 +153,13 @@ class Seat:
         return f"{move.kind} from {move.rank}, suits {move.suits * self.game.rules.suit_lock}"
 
     def hint(self) -> list[tuple[str, float]]:
+        """Return the person's legal moves with the adviser's probabilities, likeliest first."""
         if not self.choices():
             raise PresidentError("There is no move of yours to hint at.")
         return ranked_moves(self._seating, self.game)
 
     def record(self) -> Record:
+        """Return the finished match's record, with the suits that the person picked."""
         record = Record.from_game(self.game, ["person", *(agent.name for agent in self.opponents)])
         numbers = itertools.count()
         moves = [[self._picked.get(next(numbers), move) for move in hand] for hand in record.moves]

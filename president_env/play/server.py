@@ -52,6 +52,7 @@ class OpenTables:
         self._lock, self._tables = threading.Lock(), dict[str, _Table]()
 
     def open(self, seat: Seat) -> str:
+        """Add a table and return its id. At the limit, an idle or finished one gives way."""
         with self._lock:
             if len(self._tables) >= MAX_TABLES:
                 idle = time.monotonic() - IDLE_SECONDS
@@ -66,6 +67,7 @@ class OpenTables:
 
     @contextlib.contextmanager
     def seat(self, key: str) -> Iterator[Seat]:
+        """Yield a table's seat under its lock, or answer 404."""
         if not (table := self._tables.get(key)):
             flask.abort(404, "This table has closed. Start a new match.")
         table.used_at = time.monotonic()

@@ -13,6 +13,8 @@ from president_env.rules.titles import is_drinking, title_names
 
 
 class PlayerFrame(TypedDict):
+    """This is what a frame shows of one player."""
+
     name: str
     cards: int
     hand: list[str] | None  # None if it is hidden
@@ -28,6 +30,8 @@ class PlayerFrame(TypedDict):
 
 
 class Play(TypedDict):
+    """This is one play on the pile."""
+
     player: int
     cards: Sequence[str]
     social: bool
@@ -159,6 +163,7 @@ def _guessed_pile(narrator: Narrator) -> list[Play]:
 def told(
     events: Sequence[Event], names: Sequence[str], seer: int | None, drinking: bool
 ) -> list[Told]:
+    """Return the events as `seer` may hear of them. Refills are told only at a drinking table."""
     return [
         {
             "kind": event.kind,

@@ -43,6 +43,8 @@ _KINDS = {
 
 
 class Event(NamedTuple):
+    """An event names its cards, even hidden ones: see `visible_cards`."""
+
     kind: str
     player: int
     cards: Sequence[str] = ()
@@ -76,6 +78,7 @@ class Narrator:
         self.follow()
 
     def follow(self) -> None:
+        """Read the events that the rules have recorded since the last call."""
         hands, (first, start) = self.match.events(), self._next
         words = [word for hand in hands[first:] for word in hand][start:]
         self._next = len(hands) - 1, len(hands[-1])
@@ -84,6 +87,7 @@ class Narrator:
             self._tell(kind, [unpack_event(word)[1:] for _, word in group])
 
     def _tell(self, kind: int, parts: list[tuple[int, int]]) -> None:
+        """Make one event of the recorded ones that share a sentence, each a player and detail."""
         player, detail = parts[0]
         event = Event(_KINDS[kind], player)
         if kind in events.MOVES:
@@ -129,6 +133,7 @@ class Narrator:
         return self.faces.leave(cards, parts[0][0], receiver, "3C" * opening)
 
     def hands(self) -> list[list[str]]:
+        """Return each player's cards, in the suits in which they are shown."""
         return list(map(self.faces.of, self.game.hands()))
 
     def choose_suits(self, action: int, move: str) -> list[str]:

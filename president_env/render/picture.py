@@ -71,6 +71,7 @@ class _Canvas:
 
 
 def draw_frame(frame: Frame, note: str = "") -> Image.Image:
+    """Draw the table with the frame's `seer` at the bottom, and a `note` under it."""
     canvas, seating = _Canvas(), frame["seating"]
     canvas.box(WIDTH / 2, 300, 850, 520, 150, "#1d6b47", "#5b3a21", 18)
     heading = [f"Hand {frame['hand']}", frame["rules"], *frame["in_force"]]
@@ -95,6 +96,7 @@ def draw_frame(frame: Frame, note: str = "") -> Image.Image:
 
 
 def _draw_seat(canvas: _Canvas, frame: Frame, number: int, x: float, y: float) -> None:
+    """Draw a player's cards and name plate around (x, y)."""
     player, acting = frame["players"][number], number == frame["turn"]
     hidden = player["hand"] is None
     cards: Sequence[str | None] = player["hand"] or [None] * player["cards"]

@@ -16,6 +16,7 @@ def as_text(game: Game, seer: int | None) -> str:
 
 
 def as_picture(game: Game, seer: int | None) -> Any:
+    """Return the game as a PIL image, as player `seer` may see it."""
     require("matplotlib", "plot")
     from president_env.render.picture import draw_frame
 

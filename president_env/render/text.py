@@ -7,6 +7,7 @@ _PHASES = {"open": "to open", "play": "to play", "give": "to give back", "decree
 
 
 def describe_frame(frame: Frame, events: bool = True) -> str:
+    """Return the frame as lines of text: a row for each player, and the play to beat."""
     players = frame["players"]
     lines = [f"Hand {frame['hand']} ({frame['rules']})"]
     if frame["decrees"]:
@@ -32,6 +33,7 @@ def describe_frame(frame: Frame, events: bool = True) -> str:
 
 
 def order_in_force(frame: Frame) -> str:
+    """Word any revolution, jack-back and lock, or return an empty text."""
     causes = ["revolution"] * frame["revolution"] + ["jacks"] * frame["jack_back"]
     winners = "low" if frame["reversed"] else "high"
     order = [f"{' and '.join(causes).capitalize()}: {winners} cards win"] * bool(causes)
@@ -39,6 +41,7 @@ def order_in_force(frame: Frame) -> str:
 
 
 def status(player: PlayerFrame) -> str:
+    """Say in a word or two whether a player is out, was skipped or has passed."""
     if player["finished"]:
         return f"out: {player['finished']}"
     return "skipped" if player["skipped"] else "passed" if player["passed"] else ""

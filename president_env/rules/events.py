@@ -62,6 +62,7 @@ def record_at(s: State, t: Setup, g: Games, kind: Ints, seat: Ints) -> None:
 
 @portable
 def record_deal(s: State, t: Setup, g: Games, dealer: Ints) -> None:
+    """Record the deal, and note that the present hand's events start there."""
     log = first_row(g, t.log_size)
     s.log[log + HAND_SLOT] = s.log[log + NEXT_SLOT]
     record_at(s, t, g, DEALT, dealer)
@@ -93,6 +94,7 @@ def unpack_move(detail: Ints) -> tuple[Ints, Ints]:
 
 @portable
 def placing_detail(points: Ints, seat: Ints) -> Ints:
+    """Return the detail of a PLACED event."""
     return points | seat << 8
 
 

@@ -50,6 +50,7 @@ def giving_action(card: Ints, suits: bool) -> Ints:
 def record_gift(
     s: State, t: Setup, g: Games, kind: int, chairs: tuple[Ints, Ints], card: Ints
 ) -> None:
+    """Record one card of the exchange. `chairs` are its giver's and its taker's."""
     (giver, taker), action = chairs, giving_action(card, t.suits)
     record(s, t, g, kind, s.seat.player[giver], move_detail(action, card, s.seat.player[taker]))
 
@@ -133,6 +134,7 @@ def leading_seat(s: State, t: Setup, g: Games) -> Ints:
 
 @portable
 def all_held(s: State, t: Setup, g: Games) -> Ints:
+    """Return the cards of all hands together."""
     table = first_row(g, t.players)
     cards = s.seat.hand[table]
     for seat in range(1, t.players):
@@ -157,4 +159,5 @@ def find_holder(s: State, t: Setup, g: Games, card: int) -> Bools:
 
 @portable
 def clubs_lowest(t: Setup) -> bool:
+    """Return whether clubs count as the lowest suit: see `in_rising_order` (U1)."""
     return t.suits and not t.higher_suit

@@ -33,6 +33,7 @@ def _lot(s: State, t: Setup, table: Ints, player: Ints) -> Ints:
 
 @portable
 def sit(s: State, table: Ints, player: Ints, seat: Ints) -> None:
+    """Give a player a seat, in both directions of the lookup."""
     s.seat.player[table + seat] = player
     s.player.seat[table + player] = seat
 

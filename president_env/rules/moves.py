@@ -137,10 +137,12 @@ def _actions(suits: bool) -> dict[Move, int]:
 
 
 def pass_action(suits: bool) -> int:
+    """Return the action of the pass, at a table whose moves do or do not name suits."""
     return _actions(suits)[Move("pass")]
 
 
 def decree_action(decree: int, suits: bool) -> int:
+    """Return the action of a decree, by its number in `Move.decree`."""
     return _actions(suits)[Move("decree", decree=decree)]
 
 

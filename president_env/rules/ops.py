@@ -113,11 +113,13 @@ def thermometer(count: Ints) -> Ints:
 
 @portable
 def lowest_bit(word: Ints) -> Ints:
+    """Return the word with only its lowest set bit left, or 0."""
     return word & -word
 
 
 @portable
 def highest_bit(word: Ints) -> Ints:
+    """Return the word with only its highest set bit left, or 0."""
     return (1 << bit_length(word)) >> 1
 
 
@@ -155,6 +157,7 @@ def put_nibbles(out: Rows, row: Games, at: int, word: Ints) -> None:
 
 
 def put_number(out: Rows, row: Games, at: int, number: Ints) -> None:
+    """Write a number as one byte."""
     if type(out) is ndarray:
         out[:, at] = number
     else:
@@ -193,8 +196,10 @@ def get_nibbles(rows: ndarray, row: Games, at: int) -> Ints:
 
 
 def get_number(rows: ndarray, row: Games, at: int) -> Ints:
+    """Return the number that `put_number` wrote."""
     return rows[:, at].astype(np.int64) if type(row) is ndarray else rows.item(row, at)
 
 
 def clear_public(seats: SeatFields, chair: Ints) -> None:
+    """Set all of a seat's public fields to 0."""
     np.asarray(seats.public)[chair] = 0

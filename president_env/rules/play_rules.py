@@ -44,10 +44,12 @@ _REPEALED = np.array(
 
 
 def play_rules_word(rules: Rules) -> int:
+    """Return the word of the play rules with which a match starts."""
     return sum(_bit(option, getattr(rules, option)) for option in PLAY_RULES)
 
 
 def play_rules_of(word: int) -> dict[str, object]:
+    """Return the value of each play rule in a word."""
     return dict(setting for bit, setting in enumerate(SETTINGS) if word >> bit & 1)
 
 

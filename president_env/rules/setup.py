@@ -63,6 +63,8 @@ PLAIN = {"players": 4} | dict.fromkeys(
 
 
 class Payoff(NamedTuple):
+    """The payoff says what a hand's end pays, and whether winning the match pays too."""
+
     by_place: tuple[float, ...]
     for_winning: bool
     sip_cost: float
@@ -115,6 +117,7 @@ def preset_play(preset: str) -> dict[str, int]:
 
 
 def _filled(rules: Rules, payoff: Payoff, position: Position, history: bool) -> np.ndarray:
+    """Return the SETUP record, but for the fields that choose among the compiled variants."""
     setup, n = np.zeros(1, SETUP), rules.players
     t = setup[0]
     t["players"] = n

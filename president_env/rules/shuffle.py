@@ -67,6 +67,7 @@ def game_keys(seed: int, numbers: np.ndarray) -> np.ndarray:
 
 @functools.cache
 def cards_in(deck: int) -> np.ndarray:
+    """Return the numbers of a deck's cards, rising, as uint64."""
     return card_flags(np.array(deck), 54).nonzero()[0].astype(np.uint64)
 
 

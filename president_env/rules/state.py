@@ -74,6 +74,8 @@ class PublicFields(Protocol):
 
 
 class SeatFields(PublicFields, Protocol):
+    """A seat's record has its public bytes first, and then mostly what only it knows."""
+
     public: np.ndarray  # the fields above, as one row of bytes
     hand: Int64
     gave: Int64  # a face, of this hand's exchange
@@ -83,6 +85,8 @@ class SeatFields(PublicFields, Protocol):
 
 
 class PlayerFields(Protocol):
+    """A player's record has what outlasts a hand, and stays with them if they change seats."""
+
     dealt: Int64  # before the exchange. Lots are drawn into it too.
     laid: Int64  # not by player but by chair, where suits are visible: the cards played this hand
     score: Int32
@@ -96,6 +100,8 @@ class PlayerFields(Protocol):
 
 
 class State(NamedTuple):
+    """The state is a row of `game` for each game, and of `seat` and `player` for each chair."""
+
     game: GameFields
     seat: SeatFields
     player: PlayerFields

@@ -306,6 +306,7 @@ def end_trick(s: State, t: Setup, g: Games) -> None:
 
 @portable
 def clear_table(s: State, t: Setup, g: Games) -> None:
+    """Take the trick off the table, with all that held only for that trick."""
     s.game.top[g] = EMPTY
     s.game.to_beat[g] = t.pass_action
     if t.suit_lock:

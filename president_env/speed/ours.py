@@ -76,6 +76,7 @@ def bytes_a_game(backend: str, games: int) -> float:
 
 
 def aec(backend: str) -> Contender:
+    """Set up the classic table under PettingZoo's loop."""
     return aec_loop(PresidentAEC(backend=backend), 30_000)
 
 
@@ -161,6 +162,7 @@ def records() -> Contender:
 
 
 def copying() -> Contender:
+    """Set up the ceiling, which only copies a batch of observations and masks."""
     rows = np.ones((GAMES, CLASSIC.size + CLASSIC.actions), np.int8)
 
     def replay() -> None:

@@ -20,6 +20,7 @@ def pgx_game(name: str, games: int = GAMES, turns: int = 200, scan: bool = False
 
 
 def pettingzoo_connect_four() -> Contender:
+    """Set up PettingZoo's own Connect Four, under the same loop as our AEC environment."""
     with warnings.catch_warnings(action="ignore"):  # of a newer way to make it, which 1.24 lacks
         env = importlib.import_module("pettingzoo.classic.connect_four_v3").env()
     return aec_loop(env, 5000)
@@ -50,6 +51,7 @@ def open_spiel_dou_dizhu() -> Contender:
 
 
 def rlcard_dou_dizhu() -> Contender:
+    """Set up RLCard's Dou Dizhu, whose steps give an observation and the legal actions."""
     env: Any = importlib.import_module("rlcard").make("doudizhu")
     rng, games = np.random.default_rng(0), list[list[int]]()
     for seed in range(40):

@@ -17,6 +17,8 @@ GAMES = 4096
 
 
 class Contender(NamedTuple):
+    """A contender can replay a fixed number of steps, again and again."""
+
     observation_bytes: int
     steps: int  # in one replay
     replay: Callable[[], object]
@@ -40,11 +42,13 @@ def pinned(cores: int) -> Iterator[None]:
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    """Return what the work gives, and the seconds that it took."""
     started = time.perf_counter()
     return work(), time.perf_counter() - started
 
 
 def rate(contender: Contender) -> float:
+    """Return the steps a second of one replay, on the contender's cores."""
     with pinned(contender.cores):
         contender.rewind()
         return contender.steps / timed(contender.replay)[1]

@@ -133,6 +133,7 @@ def make_config(kind: type[Config], defaults: dict[str, Any], settings: dict[str
 
 
 def _clean(name: str, value: Any) -> Any:
+    """Return the value that a setting stores, from a Python value or from typed text."""
     low, high = RANGES.get(name, (0, 1))
     try:
         listed = as_list(value)

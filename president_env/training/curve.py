@@ -40,6 +40,7 @@ def _shares(checkpoint: Checkpoint, rules: Rules, baseline: str, sets: int) -> n
 
 
 def flat(evaluation: dict[str, Any]) -> dict[str, float]:
+    """Return a stored evaluation as a row of `read_curve`."""
     row = {"steps": evaluation["steps"]}
     for name in BASELINES:
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), evaluation[name], strict=True))
@@ -58,6 +59,7 @@ def read_curve(run: PathLike) -> list[dict[str, float]]:
 
 
 def draw_curve(path: PathLike, evaluations: list[dict[str, Any]], tables: Sequence[Rules]) -> None:
+    """Draw the wins against each baseline over the steps, with their intervals and par."""
     figure = require("matplotlib.figure", "plot").Figure((7, 4), layout="constrained")
     axes = figure.subplots()
     millions = [point["steps"] / 1e6 for point in evaluations]

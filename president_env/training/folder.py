@@ -15,6 +15,8 @@ LOCK_FILE = "training.lock"
 
 
 class RunFolder:
+    """This opens a folder for a new run, or with `resume` reads the run that it has `saved`."""
+
     def __init__(self, out: PathLike, resume: bool) -> None:
         self.path = Path(out)
         self.checkpoint = self.path / FILE_NAME

@@ -15,6 +15,8 @@ FOR_CRITIC, FOR_ENTROPY = 0.15, 0.03
 
 
 class Batch(NamedTuple):
+    """A minibatch is some rows of a rollout, with their importance weights."""
+
     rows: np.ndarray  # of a rollout
     shares: np.ndarray  # a sum with these weights estimates the mean over the whole rollout
 

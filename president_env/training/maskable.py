@@ -45,6 +45,7 @@ class HandEpisodes(VecEnvWrapper):
         )
 
     def inputs(self, observations: Any, masks: np.ndarray | None = None) -> np.ndarray:
+        """Return the policy's observations (N, k). The masks are by default the tables' own."""
         if self.featurizer.name == "columns":
             return cut_columns(self.featurizer.columns, observations)
         masks = self.tables.action_masks() if masks is None else masks
@@ -122,11 +123,15 @@ class SharedOutputs(nn.Linear):
 
 
 class ValueWithoutSlots(nn.Linear):
+    """This value head ignores the slots that follow the trunk's outputs."""
+
     def forward(self, hidden: Tensor) -> Tensor:
         return super().forward(hidden[:, : self.in_features])
 
 
 class MaskableTrainer:
+    """This `Trainer` runs MaskablePPO on a `PresidentVecEnv`, one rollout to a round."""
+
     def __init__(
         self,
         rules: Rules,

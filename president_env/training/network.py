@@ -23,6 +23,7 @@ class ValueAndBeliefs(nn.Sequential):
         super().__init__(dense[0], nn.ReLU(True), dense[1], nn.ReLU(True), dense[2])
 
     def losses(self, inputs: Tensor, held: np.ndarray, returns: Tensor) -> Tensor:
+        """Return each position's squared error of value plus cross-entropy of beliefs (N,)."""
         with torch.autocast(inputs.device.type, torch.bfloat16, has_bfloat16(inputs.device)):
             outputs = self(inputs.float()).float()
         # Transposed, because on a CPU a softmax along so short a last axis is three times slower.
@@ -66,6 +67,7 @@ class Network(nn.Module):
         return _log_softmax(logits, torch.from_numpy(rows).to(device), len(values)), values
 
     def policy_layers(self) -> list[nn.Module]:
+        """Return the layers that a checkpoint plays with."""
         return [*self.trunk, self.policy]
 
 
@@ -78,6 +80,7 @@ def _log_softmax(logits: Tensor, rows: Tensor, count: int) -> Tensor:
 
 
 def export_layers(layers: Iterable[nn.Module]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return the weight and the bias of each dense layer, as a checkpoint keeps them."""
     dense = (layer for layer in layers if isinstance(layer, nn.Linear))
     return [(_array(layer.weight), _array(layer.bias)) for layer in dense]
 
@@ -85,6 +88,7 @@ def export_layers(layers: Iterable[nn.Module]) -> list[tuple[np.ndarray, np.ndar
 def load_layers(
     modules: Iterable[nn.Module], layers: Iterable[tuple[np.ndarray, np.ndarray]]
 ) -> None:
+    """Copy a checkpoint's weights and biases into the dense layers among `modules`."""
     dense = (module for module in modules if isinstance(module, nn.Linear))
     for layer, (weight, bias) in zip(dense, layers, strict=True):
         layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
@@ -113,6 +117,7 @@ def restore_state(
 
 
 def choose_device(name: str) -> torch.device:
+    """Return torch's device of this name, which must work. "auto" prefers a GPU."""
     name = name.strip().lower()
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")

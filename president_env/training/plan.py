@@ -107,6 +107,7 @@ def _has_object(opponent: object) -> bool:
 
 
 def _config(request: Request, trainer: str, start: Checkpoint | None, resuming: bool) -> Config:
+    """Return the settings: the request's, over a resumed run's, over the table's defaults."""
     kind = Config if trainer == "maskable_ppo" else SelfPlayConfig
     needed = 1 if request.mixed else encoding_of(request.rules).version
     defaults: dict[str, Any] = (MIXED if request.mixed else {}) | {"version": needed}

@@ -27,6 +27,8 @@ HIDDEN_RANKS = int(np.prod(BELIEF[:2]))
 
 
 class Decisions(NamedTuple):
+    """These are N moves that the network chose. Each array has a row for each."""
+
     features: Features
     hidden: np.ndarray  # the other hands, for the critic
     who: np.ndarray  # `table * players + player`
@@ -40,6 +42,8 @@ class Decisions(NamedTuple):
 
 
 class Hands(NamedTuple):
+    """These are N hands that have ended, with their matches before and after them."""
+
     before: MatchScore
     after: MatchScore
     over: np.ndarray  # whether the hand ended the match
@@ -54,13 +58,17 @@ class Step(NamedTuple):
 
 
 class Rollout(NamedTuple):
+    """A rollout is a round's N decisions, with their λ-returns (N,)."""
+
     decisions: Decisions
     returns: np.ndarray  # NaN until the player has decided again, or the hand has ended
 
     def ready(self) -> np.ndarray:
+        """Return the rows whose return is known."""
         return np.isfinite(self.returns).nonzero()[0]
 
     def advantages(self) -> np.ndarray:
+        """Return each decision's return less the critic's value, shape (N,)."""
         return self.returns - self.decisions.values
 
 
@@ -94,6 +102,7 @@ class RolloutWorker:
 
     @torch.no_grad()
     def play(self, network: Network, chances: WinProbability) -> Rollout:
+        """Play a round. It includes the last round's decisions that had no return yet."""
         played, hands, self.environment_seconds = [], [], 0.0
         for _ in range(STEPS_IN_ROUND):
             decisions = self._decide(network)

@@ -31,12 +31,16 @@ SECONDS_BETWEEN_CHECKPOINTS = 20
 
 
 class Trainer(Protocol):
+    """A trainer learns round by round, and can be stopped and resumed between two."""
+
     def learn(self, progress: float) -> tuple[int, dict[str, float]]:
         """Learn for a round, at this fraction of the run. Return its steps and its metrics."""
 
-    def checkpoint(self) -> Checkpoint: ...
+    def checkpoint(self) -> Checkpoint:
+        """Return the policy, with the trainer's own state."""
 
-    def restore(self, checkpoint: Checkpoint) -> None: ...
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """Take up the state that `checkpoint` stored."""
 
 
 def train(
@@ -124,6 +128,7 @@ class Run:
             read_opponents(self.plan.opponents, request.rules, "numpy")
 
     def go(self, device: str, progress: bool, callback: Callback | None) -> Path:
+        """Train until the budget is spent or the run is stopped, and return its folder."""
         if callback is not None and not callable(callback):
             raise PresidentError(f"callback must be a function, not {brief(callback)}.")
         require("sb3_contrib", "train")
@@ -149,6 +154,7 @@ class Run:
     def _loop(
         self, trainer: Trainer, log: Any, show: Callable[[float, str], None], callback: Callback
     ) -> None:
+        """Learn round by round. Evaluate at each tenth of the budget, and save now and then."""
         training, latest, going = self.training, "", True
         if not training["evaluations"]:
             show(0, "starting")

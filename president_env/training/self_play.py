@@ -40,6 +40,8 @@ CHANCES = "chances."  # begins their keys in a checkpoint
 
 
 class SelfPlay:
+    """This `Trainer` plays a round at all its tables, and then makes one epoch of PPO on it."""
+
     def __init__(
         self,
         rules: Rules,
@@ -100,6 +102,7 @@ class SelfPlay:
             torch.set_num_threads(self.cores)
 
     def _round(self, progress: float) -> tuple[int, dict[str, float]]:
+        """Collect the rollouts and learn from them. Return the steps and the metrics."""
         started, self.rounds = time.perf_counter(), self.rounds + 1
         if self.mixed and self.rounds % ROUNDS_BETWEEN_TABLES == 0:
             number = SIDE_BY_SIDE - 1 + self.rounds // ROUNDS_BETWEEN_TABLES
@@ -120,6 +123,7 @@ class SelfPlay:
         return steps, metrics | {"time/environment_share": share}
 
     def _update(self, rollouts: list[Rollout], progress: float) -> tuple[int, dict[str, float]]:
+        """Take a gradient step for each minibatch, of which each thread has a part."""
         self.optimizer.param_groups[0]["lr"], entropy_weight = self.config.schedule(progress)
         if not all(len(rollout.ready()) for rollout in rollouts):
             return 0, {}  # at a very few tables, no decision may have its return yet
@@ -149,6 +153,7 @@ class SelfPlay:
     def _gradients(
         self, rollout: Rollout, chosen: Batch, spread: float, entropy_weight: float
     ) -> tuple[Sequence[Tensor], dict[str, Tensor]]:
+        """Return the gradients of PPO's clipped loss on one minibatch, and its metrics."""
         batch, targets = rollout.decisions.take(chosen.rows), rollout.returns.take(chosen.rows)
         taken, logs_then, returns, advantages, shares, move_shares = (
             torch.from_numpy(_narrowed(column)).to(self.device)

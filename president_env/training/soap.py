@@ -15,6 +15,8 @@ STEPS_BETWEEN_AXES = 20
 
 
 class Soap(torch.optim.Optimizer):
+    """This optimizer takes Adam's step in the eigenbasis of each weight matrix's gradients."""
+
     def __init__(self, params: Iterable[Tensor], lr: float = 1e-3) -> None:
         super().__init__(params, {"lr": lr})
 
@@ -31,6 +33,7 @@ class Soap(torch.optim.Optimizer):
 
 
 def _direction(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
+    """Update a parameter's moments, and return the direction of its step."""
     matrix = gradient.ndim == 2
     if not state:
         state |= {"step": torch.zeros(()), "mean": 0 * gradient, "square": 0 * gradient}

@@ -40,6 +40,7 @@ class WinProbability(nn.Module):
         self.optimizer = torch.optim.Adam(self.parameters())
 
     def trust(self) -> float:
+        """Return how far its estimates are trusted by now, from 0 to 1."""
         return min(self.updates.item() / SETTLED_AFTER, 1)
 
     def rewards(
@@ -55,6 +56,7 @@ class WinProbability(nn.Module):
         return SCALE * (now - was) / (np.sqrt(was * (1 - was)) + 0.1)
 
     def learn(self, tables: Sequence[tuple[Rules, MatchScore, MatchScore, np.ndarray]]) -> None:
+        """Take one step of temporal-difference learning on each table's finished hands."""
         self.optimizer.param_groups[0]["lr"] = RATE + self.trust() * (FINAL_RATE - RATE)
         self.zero_grad()
         losses = []

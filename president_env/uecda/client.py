@@ -37,6 +37,7 @@ class Client:
         self._scores, self._unscored = np.zeros(wire.PLAYERS, int), False
 
     def join(self, host: str, port: int) -> None:
+        """Connect to a referee, and play until it ends the run."""
         try:
             connection = socket.create_connection((host, port), timeout=10)
         except (OSError, UnicodeError) as error:
@@ -130,6 +131,7 @@ class Client:
         follower.lead_from(leader)
 
     def _take_turn(self, turn: np.ndarray) -> int:
+        """Follow one turn, and make it if it is ours. Return the referee's state of the match."""
         link, follower, status = self.link, self.follower, Status.of(turn)
         self._check(status.mover == follower.engine.player.item(), "whose turn it is")
         self._check(wire.cards_in(turn) == follower.cards(follower.player), "our cards")

@@ -24,6 +24,7 @@ from president_env.uecda.wire import Link, Status
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Return a socket that listens at this address, or raise an error that says why not."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         return socket.create_server(address, family=family)

@@ -56,6 +56,7 @@ class Status(NamedTuple):
 
     @classmethod
     def of(cls, grid: np.ndarray) -> "Status":
+        """Read the state out of a grid."""
         opening, to_give, your_turn, mover, empty, _, revolution, locked = grid[5, :8].tolist()
         sizes, titles, seating = grid[6].reshape(3, PLAYERS).tolist()
         return cls(
@@ -76,6 +77,7 @@ def blank_grid() -> np.ndarray:
 
 
 def greeting(name: str) -> np.ndarray:
+    """Return a client's first message, with the protocol's version and its name."""
     grid, letters = blank_grid(), name.encode("ascii", "replace")[:_NAME_LENGTH]
     grid[0, 0], grid[1, : len(letters)] = VERSION, list(letters)
     return grid
@@ -142,9 +144,11 @@ class Link:
             raise self._lost(error) from None
 
     def number(self) -> int:
+        """Receive one number."""
         return self._read(1).item()
 
     def grid(self) -> np.ndarray:
+        """Receive one grid, of shape (8, 15)."""
         return self._read(_SHAPE[0] * _SHAPE[1]).reshape(_SHAPE)
 
     def cards(self) -> np.ndarray:
@@ -154,6 +158,7 @@ class Link:
         return grid
 
     def nonsense(self, what: str) -> PeerError:
+        """Return the error that blames the peer for `what` it sent."""
         return PeerError(f"{self.name} sent nonsense: {what}.")
 
     def _read(self, count: int) -> np.ndarray:

@@ -67,8 +67,8 @@ def test_each_decision_is_paid_the_place_of_the_seat_that_made_it():
     trainer = learner("self_play", gae_lambda=1.0)
     played = trainer.workers[0].play(trainer.network, trainer.chances)
     decisions, ready = played.decisions.take(played.ready()), played.returns[played.ready()]
-    actions = decisions.encoded.actions[decisions.encoded.starts() + decisions.choices]
-    leads = (decisions.who % 3 == 0) & (actions == GOOD) & (decisions.encoded.inputs[:, 0] == 1)
+    actions = decisions.features.actions[decisions.features.starts() + decisions.choices]
+    leads = (decisions.who % 3 == 0) & (actions == GOOD) & (decisions.features.inputs[:, 0] == 1)
     assert leads.sum() > 20
     assert ready[leads] == pytest.approx(1.0, abs=1e-5)
     # Player 1 has one choice. If they beat the 3, they are out first, or just after player 0.

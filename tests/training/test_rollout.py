@@ -86,7 +86,7 @@ def test_moves_are_drawn_as_likely_as_the_network_says():
     learner = trainer(pe.Rules(), tables=512)
     learner.network.policy.weight.data *= 100
     drawn = rounds(learner, 1)[0].decisions
-    logs, _ = learner.network(drawn.encoded, drawn.hidden)
+    logs, _ = learner.network(drawn.features, drawn.hidden)
     odds = logs.detach().exp().numpy()
     assert np.exp(drawn.log_probabilities).mean() == pytest.approx(
         (odds**2).sum() / len(drawn.who), abs=0.015

@@ -49,6 +49,7 @@ class TipsAgent(BuiltIn):
         return check_chosen(choose(observations, masks), masks)
 
     def act_on_lists(self, observations: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        """Choose actions (N,) at a suited table, from checked lists (N, K) or masks (N, A)."""
         seen, sensible = Seen(self._encoding, observations), self.switches["use_special_cards"]
         return choose_suited(seen, Pairs.of(legal), self.rules, sensible, self._choose)
 

@@ -36,6 +36,7 @@ class Turns(NamedTuple):
     cards: np.ndarray  # (N, players)
 
     def strength(self, moves: np.ndarray) -> np.ndarray:
+        """Return the strength (N,) of one move of each row."""
         return self.strengths[np.arange(len(moves)), moves]
 
     def highest(self, when: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
@@ -44,6 +45,7 @@ class Turns(NamedTuple):
         return np.where(when & (worth.max(axis=1) >= 0), worth.argmax(axis=1), otherwise)
 
     def passes(self, when: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+        """Return the pass (N,) in the rows where `when` holds and passing is allowed."""
         return np.where(when & (self.passing >= 0) & ~self.leading, self.passing, otherwise)
 
 
@@ -101,6 +103,7 @@ class HabitAgent(BuiltIn):
         return legal[np.arange(len(legal)), moves].astype(np.int64)
 
     def turns(self, seen: Seen, legal: np.ndarray) -> Turns:
+        """Read what the habits need from the observations and their lists of moves (N, K)."""
         ranks, sizes, cards = self._ranks[legal], self._sizes[legal], seen.seats["cards"]
         plays = (sizes > 0) & (seen.which("phase") != GIVE)[:, None]
         strengths = np.where(seen.reversed[:, None] & (ranks < JOKER), TWO - ranks, ranks)

@@ -42,6 +42,8 @@ from president_env.rules.state import GIVE, Setup
 
 
 class HandFacts(NamedTuple):
+    """This is all that the tips know of a position. A word of sets has a bit for each."""
+
     giving: Bools
     leading: Bools
     answering: Bools

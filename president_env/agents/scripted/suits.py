@@ -96,6 +96,7 @@ class _Moves:
         return np.where(chosen | low, 10 + order, self.default)
 
     def sensible(self, choose_sets: ChooseSets) -> np.ndarray:
+        """Return scores (M,) that favour the tips' set, unless a sequence or a lock is better."""
         (rows, actions), rules = self.legal, self.rules
         runs = self._kept_runs()
         observations = self.seen.observations.copy()

@@ -10,6 +10,8 @@ from president_env.options import Rules
 
 
 class RandomAgent(BuiltIn):
+    """This agent plays each legal move with equal probability."""
+
     ARGUMENTS = ("rules", "version")
 
     def __init__(self, rules: Rules, version: int) -> None:

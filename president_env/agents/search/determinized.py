@@ -130,6 +130,7 @@ class DeterminizedSearch(NamedTuple):
         return isinstance(self.policy, QuantizedAgent)
 
     def seating(self, engine: Engine) -> Seating:
+        """Seat the policy in every seat of these worlds."""
         return Seating(
             engine, [(self.policy, "playout")], version=encoding_of(engine.rules).version
         )

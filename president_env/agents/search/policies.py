@@ -55,6 +55,7 @@ class QuantizedAgent:
         self.network = QuantizedNetwork(agent.checkpoint.layers)
 
     def scores(self, observations: np.ndarray, legal: np.ndarray) -> Scores:
+        """Return the logits of the legal moves, from masks (N, A) or lists (N, K)."""
         features = featurize(self.featurizer, observations, legal)
         moves = Pairs(features.rows(), features.actions)
         return Scores(moves, self.network.logits(features), features.starts())

@@ -69,6 +69,7 @@ class TextAgent(Picklable):
     def _decide(
         self, prompt: str, legal: np.ndarray, notation: Encoding, tally: collections.Counter[str]
     ) -> int | None:
+        """Ask for a move, and once more after a useless reply. Return None after a second."""
         moves = prompt.rpartition("\n")[2]
         giving, question = moves.startswith(f"{LEGAL_MOVES}give"), prompt
         tally["decisions"] += 1
