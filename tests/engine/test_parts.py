@@ -70,6 +70,29 @@ def test_the_outcome_is_from_before_any_restart(backend, autoreset):
 
 
 @BACKENDS
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        lambda engine: None,
+        lambda engine: engine.reset(),
+        lambda engine: engine.reset(games=[0]),
+        lambda engine: engine.deal(engine.hands([0]), games=[0]),
+        lambda engine: engine.__setitem__([0, 2], engine[[2, 0]]),
+        lambda engine: engine.start_history(),
+    ],
+)
+def test_which_hands_ended_holds_until_the_next_step(backend, meanwhile):
+    engine = pe.Engine(3, seed=0, backend=backend, players=2)
+    engine.reset(0, {"deals": [["3C 4C", "5C 6C"]]})
+    for moves in ([0, 0, 0], [8, 8, 52]):
+        engine.step(moves)
+    _, done = engine.step([4, 52], games=[2, 0])
+    meanwhile(engine)
+    assert engine.hand_ended.tolist() == [True, False]
+    assert (done.dtype, done.tolist()) == (bool, [False, False])  # the matches go on
+
+
+@BACKENDS
 def test_a_reset_by_hand_deals_what_an_automatic_one_does(backend):
     auto, manual = (
         pe.Engine(20, seed=3, backend=backend, autoreset=on, target=3) for on in (True, False)
