@@ -9,12 +9,7 @@ from president_env.encoding.fields import Encoding, Field, Starts
 from president_env.options import MAX_PLAYERS
 from president_env.rules.cards import sets_from_counts
 from president_env.rules.exchange import known_gifts
-from president_env.rules.legal import (
-    face_of,
-    face_to_beat,
-    legal_decrees,
-    order_reversed,
-)
+from president_env.rules.legal import face_of, face_to_beat, legal_decrees, order_reversed
 from president_env.rules.ops import (
     Games,
     Ints,

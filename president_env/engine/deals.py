@@ -14,12 +14,7 @@ from numpy.typing import ArrayLike
 
 from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine
-from president_env.options import (
-    Rules,
-    hand_sizes,
-    odd_cards,
-    opening_cards,
-)
+from president_env.options import Rules, hand_sizes, odd_cards, opening_cards
 from president_env.rules.cards import PICKING_TURNS, card_flags, deck_of
 from president_env.rules.turn import most_turns_a_card
 

@@ -14,14 +14,7 @@ from president_env.backends.numpy_backend import NumpyBackend
 from president_env.encoding.versions import encoding_of
 from president_env.engine.asking import Agent, fitted, names_context, needs_history
 from president_env.engine.autoplay import Players, has_no_past, play_by_turns, scripts_of
-from president_env.engine.checks import (
-    GamesLike,
-    Lock,
-    as_actions,
-    as_games,
-    as_integers,
-    as_seats,
-)
+from president_env.engine.checks import GamesLike, Lock, as_actions, as_games, as_integers, as_seats
 from president_env.engine.positions import read_hands, read_position
 from president_env.engine.refusal import refusal
 from president_env.engine.settings import Settings, usable_cores

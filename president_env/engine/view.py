@@ -8,13 +8,7 @@ from president_env.encoding.fields import Encoding
 from president_env.encoding.history import write_history
 from president_env.encoding.prompt import prompt
 from president_env.encoding.versions import encoding_of, full_encoding
-from president_env.engine.checks import (
-    GamesLike,
-    Lock,
-    as_games,
-    as_integers,
-    check_below,
-)
+from president_env.engine.checks import GamesLike, Lock, as_games, as_integers, check_below
 from president_env.engine.ended import EndedHand, read_ended
 from president_env.engine.settings import Settings
 from president_env.errors import PresidentError, whole_number
