@@ -26,7 +26,7 @@ from president_env.pickling import Picklable, rebuild
 
 
 class Seated(NamedTuple):
-    """An agent keeps this record of how to ask it, for as long as it sits."""
+    """A `Seating` keeps this record of each agent, which says how to ask it for moves."""
 
     agent: Agent
     name: str

@@ -15,7 +15,7 @@ from president_env.errors import PresidentError
 
 
 def records_to_result(records: Iterable[Record]) -> ArenaResult:
-    """Return the result of recorded matches at one table, with an agent for each name in them.
+    """Return the result of matches recorded under one set of rules, with an agent for each name.
 
     Matches that start from the same deal count as one set, so the intervals hold for duplicate play
     too. One agent among copies of another is a duel, and all such tables of several agents are a

@@ -79,7 +79,7 @@ class Result(figures.Figures):
 
 @dataclass(frozen=True, kw_only=True)
 class ArenaResult(figures.ArenaFigures, Result):
-    """This is what `run_arena` returns."""
+    """An arena's result has each agent's win rate, points and rating, with their intervals."""
 
     kind: str = "arena"
     format_version: int = 4
@@ -119,7 +119,7 @@ class ArenaResult(figures.ArenaFigures, Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(figures.ComparisonFigures, Result):
-    """This is what `compare` returns."""
+    """A comparison has each method's mean over its runs, and the differences between methods."""
 
     kind: str = "comparison"
     format_version: int = 4
@@ -148,7 +148,7 @@ class Comparison(figures.ComparisonFigures, Result):
 
 @dataclass(frozen=True, kw_only=True)
 class BenchmarkResult(figures.BenchmarkFigures, Result):
-    """This is what `run_benchmark` returns."""
+    """The benchmark's result has one agent's win rate against each field, and their mean."""
 
     kind: str = "benchmark"
 
@@ -158,7 +158,7 @@ class BenchmarkResult(figures.BenchmarkFigures, Result):
 
 @dataclass(frozen=True, kw_only=True)
 class TrialResult(figures.TrialFigures, Result):
-    """This is what `run_tips_trial` returns."""
+    """A trial's result has what each tip adds to the win rate, and how sticky titles are."""
 
     kind: str = "tips_trial"
 

@@ -45,7 +45,7 @@ class Script(NamedTuple):
 
 
 class Backend(abc.ABC):
-    """A back end holds the state of a batch, and runs the rules on it. It checks nothing."""
+    """A back end holds the state of a batch, and runs the rules on it. It trusts its indices."""
 
     name: ClassVar[str]
     s: State  # each field as an array, whatever the memory behind it

@@ -82,8 +82,9 @@ def play(
     seat = Seat(table, others, check_seed(seed))
 
     def save() -> None:
-        with record_appender(record) as add:
-            add(seat.record())
+        if record:
+            with record_appender(record) as add:
+                add(seat.record())
 
     if not terminal.play(seat, save) and record:
         print(f"Only a finished match has a record, so {record} was not written.")

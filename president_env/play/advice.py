@@ -37,6 +37,7 @@ class _Known(NamedTuple):
     top: list[int]  # the cards to beat
     gone: list[int]  # that are said to have been played
     rest: list[int]  # all others
+    face_down: int  # how many of those were never dealt
     sizes: Sequence[int]  # of the others' hands, in turn order
     owner: int  # the seat that laid the play to beat
     to_beat: str  # that play, in notation
@@ -88,8 +89,9 @@ def advise(
         assumptions.append("The suits are not locked (--locked).")
     laid = np.eye(rules.players, dtype=int)[owner] * len(top)
     most = len(rest) - max(4 * bool(revolution) - len(gone) - 4 * revolts, 0)
+    face_down = deck_size(rules) - sum(hand_sizes(rules))
     if cards is None:
-        most = min(most, len(rest) - deck_size(rules) + sum(hand_sizes(rules)))
+        most = min(most, len(rest) - face_down)
         cards = _likely_sizes(rules, len(own), laid, most, bool(played))
         assumptions.append(f"The others hold {', '.join(map(str, cards))} cards (--cards).")
     if len(cards) != others or min(cards) < 0 or not 0 < sum(cards) <= most:
@@ -98,7 +100,6 @@ def advise(
             f"{most} cards that they can hold."
         )
     _check_sizes(rules, np.array([len(own), *cards]) + laid)
-    face_down = deck_size(rules) - sum(hand_sizes(rules))
     if sum(cards) > len(rest) - face_down:
         raise PresidentError(f"With {face_down} cards face down, the others cannot hold so many.")
     if unknown := len(rest) - face_down - sum(cards):
@@ -110,7 +111,7 @@ def advise(
         assumptions.append("Who played which earlier card is random, and no earlier pass counts.")
 
     to_beat = beat if move else "".join(map(card_name, top))
-    known = _Known(own, top, gone, rest, sizes=cards, owner=owner, to_beat=to_beat)
+    known = _Known(own, top, gone, rest, face_down, sizes=cards, owner=owner, to_beat=to_beat)
     rng = np.random.default_rng(0)
     looks = [_guess(rules, known, revolution, locked, rng) for _ in range(GUESSES)]
     left = np.full(GUESSES, rules.max_hands or 0)
@@ -134,7 +135,7 @@ def _guess(
     piles[known.owner] = piles[known.owner] + known.top
     match = _position(rules, piles, known.owner, known.to_beat)
     seen = Seen(match.encoding, match.engine.observe(0))
-    played = known.gone + spare.tolist()[deck_size(rules) - sum(hand_sizes(rules)) :]
+    played = known.gone + spare.tolist()[known.face_down :]
     for card in rng.permutation(played).astype(int).tolist():
         _show_as_played(seen, rules, card, np.array([len(known.own), *known.sizes]))
     if revolution is not None:

@@ -28,7 +28,17 @@ from president_env.rules.cards import (
     whole_ranks,
     whole_sets,
 )
-from president_env.rules.ops import Bools, Games, Ints, at_most, get_number, no, portable, where
+from president_env.rules.ops import (
+    Bools,
+    Games,
+    Ints,
+    at_most,
+    get_number,
+    no,
+    portable,
+    thermometer,
+    where,
+)
 from president_env.rules.places import forbidden_cards
 from president_env.rules.play_rules import (
     BIGGER_SETS,
@@ -102,7 +112,7 @@ def read_facts(at: Starts, t: Setup, rows: np.ndarray, i: Games) -> HandFacts:
         longest = where(cards > longest, cards, longest)
         next_cards = where(cards > 0, cards, next_cards)
         opponents += cards > 0
-    unseen &= ((1 << at_most(longest, 4)) - 1) * SINGLES  # nobody can hold more
+    unseen &= thermometer(at_most(longest, 4)) * SINGLES  # nobody can hold more
     beatable = _beatable(unseen & ~social, t.equal_rank, rules & BIGGER_SETS != 0)
     answering = to_beat | read_jokers(at, at.to_beat, t.suits, rows, i) != 0
     return HandFacts(

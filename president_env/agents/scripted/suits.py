@@ -33,6 +33,7 @@ from president_env.rules.moves import (
     move_table,
 )
 from president_env.rules.state import GIVE
+from president_env.rules.tricks import is_revolutionary
 
 ChooseSets = Callable[[np.ndarray, np.ndarray], np.ndarray]  # observations and masks -> actions
 _PLAIN_ACTIONS = len(move_table(suits=False))
@@ -147,5 +148,6 @@ class _Moves:
     def _spoils_the_rest(self) -> np.ndarray:
         """Return which moves (M,) start a revolution that leaves us more weak cards than strong."""
         rest = mirror((self.hand ^ self.cards) & DECK, self.mirrored)
-        revolts = (card_count(self.cards) > 4) & (self.rules.quads == "revolution")
+        revolts = is_revolutionary(card_count(self.cards), self.sequence)
+        revolts &= self.rules.quads == "revolution"
         return revolts & (card_count(rest >> 4 * 7) > card_count(rest & (1 << 4 * 6) - 1))
