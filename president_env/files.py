@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 import filelock
 
 from president_env.errors import PresidentError
-from president_env.stopping import sigterm_as_ctrl_c
+from president_env.stopping import signals_as_ctrl_c
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -71,7 +71,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
     A link stays a link and a file keeps its mode. A pipe or a device is written through.
     """
-    with sigterm_as_ctrl_c(), _cannot_write(path):
+    with signals_as_ctrl_c(), _cannot_write(path):
         stream, target = _is_stream(path), Path(os.path.realpath(path))
         if stream:
             target = Path(tempfile.gettempdir(), uuid.uuid4().hex + Path(path).suffix)

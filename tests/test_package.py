@@ -1,10 +1,12 @@
 import ast
 import graphlib
 import re
+import shutil
 import subprocess
 import sys
 
 import president_env as pe
+from president_env.version import exact_version
 from tests.helpers import ROOT
 
 PACKAGE = ROOT / "president_env"
@@ -86,7 +88,8 @@ def test_no_module_reads_anothers_underscore_names():
             "_replace",
             "_fields",
             "_getvalue",
-        }  # of named tuples, and of numba's extension interface
+            "_exit",
+        }  # of named tuples, of numba's extension interface, and of os
         for node in nodes:
             if isinstance(node, ast.FunctionDef):
                 own.add(node.name)
@@ -150,3 +153,19 @@ warnings.simplefilter("error")
 print(*(gymnasium.make(f"President-v{n}").spec.version for n in (0, 1)))
 """
     assert python(code).split() == ["True", "0", "1"]
+
+
+def test_this_release_has_a_version_of_its_own():
+    sections = re.findall(r"(?m)^## (\S+), from commit", (ROOT / "CHANGELOG.md").read_text("utf-8"))
+    assert sections[0] == pe.__version__
+    assert sections.count(pe.__version__) == 1
+    assert f"\nversion: {pe.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+
+
+def test_any_edit_changes_the_version_that_a_clusters_nodes_compare(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__", "weights")
+    copy = shutil.copytree(PACKAGE, tmp_path / "president_env", ignore=ignored)
+    code = "from president_env.version import exact_version; print(exact_version())"
+    assert python(code, cwd=tmp_path) == exact_version()
+    (copy / "rules" / "turn.py").write_text((copy / "rules" / "turn.py").read_text("utf-8") + "#")
+    assert python(code, cwd=tmp_path) != exact_version()

@@ -1,5 +1,6 @@
 """Pickles and specs from a release open and play on alike. Never regenerate a sample: add one."""
 
+import dataclasses
 import io
 import json
 import lzma
@@ -107,6 +108,8 @@ def test_the_smaller_objects_equal_those_that_are_made_today():
     pyspiel = pytest.importorskip("pyspiel")
     old, new = load_second("others"), released_agents.others()
     for name in ("rules", "view", "record", "trial", "benchmark", "exploitability"):
+        if hasattr(new[name], "package_version"):
+            new[name] = dataclasses.replace(new[name], package_version="0.1.0")
         assert old[name] == new[name], name
     assert (old["arena"].agents, old["arena"].sets) == (new["arena"].agents, None)
     for was, now in zip(old["arena"].pairings, new["arena"].pairings, strict=True):

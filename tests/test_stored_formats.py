@@ -19,7 +19,9 @@ from tests.helpers import SAMPLES
         "benchmark-1",
         "benchmark-3",
         "benchmark-version-2",
+        "benchmark-5",
         "comparison-4",
+        "comparison-5",
         "tips-1",
     ],
 )
@@ -41,7 +43,7 @@ def test_each_version_of_the_benchmark_still_gives_its_stored_row(name):
         assert found.win_rate == pytest.approx(score.win_rate, abs=slack)
 
 
-@pytest.mark.parametrize("name", ["records-1", "records-1-jokers", "records-2"])
+@pytest.mark.parametrize("name", ["records-1", "records-1-jokers", "records-2", "records-3"])
 def test_records(name):
     path = SAMPLES / f"{name}.jsonl"
     assert [record.to_json() for record in pe.read_records(path)] == path.read_text().splitlines()

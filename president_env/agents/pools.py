@@ -78,6 +78,11 @@ def entry(given: EntryLike, rules: Rules, backend: str) -> Entry:
     return PoolEntrant(name, tuple(entrant(agent, rules, backend) for agent in agents), weights)
 
 
+def agents_in(given: object) -> list[Any]:
+    """Return the agents of a pool as they were given, or else the one agent."""
+    return [agent for agent, _ in _weighted(given)] or [given]
+
+
 def read_opponents(opponents: Any, rules: Rules, backend: str) -> tuple[list[Entrant], np.ndarray]:
     """Read the agents, and the weights (players - 1, agents) of each in the other seats."""
     others, listed = rules.players - 1, one_or_more(opponents)

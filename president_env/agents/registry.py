@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import os
 import re
+import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -86,12 +87,25 @@ def _fitted_object(agent: Agent, rules: RulesLike | None, options: dict[str, Any
     return fitted(agent, make_rules(rules or getattr(agent, "rules", "classic"), **changes))
 
 
-def _runs_users_code(agent: object) -> bool:
+def runs_users_code(agent: object) -> bool:
     """Return whether an object is anything but one of our agents, as it was made."""
     if not (isinstance(agent, BuiltIn) and is_ours(agent)):
         return True
     parts = (part for name, part in vars(agent).items() if not name.startswith("_"))
-    return any(_runs_users_code(part) if hasattr(part, "act") else callable(part) for part in parts)
+    return any(runs_users_code(part) if hasattr(part, "act") else callable(part) for part in parts)
+
+
+def fingerprint(thing: object) -> object:
+    """Return what tells our agents apart, as JSON can hold it: their options and weights.
+
+    It is None for a user's agent, whose play may depend on anything.
+    """
+    if isinstance(thing, Checkpoint):
+        return zlib.crc32(b"".join(array.tobytes() for layer in thing.layers for array in layer))
+    if isinstance(thing, BuiltIn) and is_ours(thing):
+        names = (name for name in thing.ARGUMENTS if name not in ("rules", "backend"))
+        return {name: fingerprint(getattr(thing, name)) for name in names}
+    return thing if isinstance(thing, int | float | str | dict) else None
 
 
 def _split_off_rules(
@@ -124,7 +138,7 @@ def entrant(
     if not isinstance(agent, str | os.PathLike):
         given = checked_agent(agent, brief(agent))
         build = functools.partial(reseed, given)
-        return Entrant(label, build, given=given, users_code=_runs_users_code(given))
+        return Entrant(label, build, given=given, users_code=runs_users_code(given))
     name, typed = split_options(label)
     options, table = typed | options, make_rules("classic" if rules is None else rules)
     if names_a_class(name):

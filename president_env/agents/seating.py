@@ -102,6 +102,12 @@ class Seating(Asker, Picklable):
             actions[rows] = self._ask_networks(shares, games[rows])
         return actions
 
+    def ask_noting_stand_ins(self, games: np.ndarray, who: int = 0) -> tuple[np.ndarray, bool]:
+        """Return what `ask` does, and whether any move stands in for an unusable reply."""
+        before = self.replies[games, :, 0].sum()
+        actions = self.ask(games, who)
+        return actions, bool(self.replies[games, :, 0].sum() > before)
+
     def _ask_networks(self, shares: list[tuple[Any, int]], games: np.ndarray) -> np.ndarray:
         """Ask our networks for moves (N,), in one batch of the engine's arrays, unchecked."""
         looks = quick_looks(self.engine, games, shares[0][0].checkpoint.version)
@@ -179,7 +185,9 @@ class Seating(Asker, Picklable):
         return self.preferences(games, who) if drawn else self._certain(games, who)
 
     def _certain(self, games: np.ndarray, who: int) -> np.ndarray:
-        actions = self.ask(games, who)
+        actions, unusable = self.ask_noting_stand_ins(games, who)
+        if unusable:
+            raise AgentError(f"Agent {self.agents[who].name} gave a reply that cannot be used.")
         self.vet(games, actions, who)
         return (actions[:, None] == np.arange(full_encoding(self.engine.rules).actions)) * 1.0
 

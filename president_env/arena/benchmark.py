@@ -10,7 +10,8 @@ from president_env.arena import statistics
 from president_env.arena.figures import Score
 from president_env.arena.matches import Block, alone_against
 from president_env.arena.results import BenchmarkResult
-from president_env.arena.schedule import Schedule
+from president_env.arena.schedule import Schedule, joined
+from president_env.arena.standings import LineUp
 from president_env.errors import whole_number
 from president_env.files import PathLike
 from president_env.options import PRESETS
@@ -28,6 +29,7 @@ def run_benchmark(
     *,
     version: int | None = None,
     journal: PathLike | None = None,
+    same_agents: bool = False,
     jobs: int = 1,
     ray: str | None = None,
     backend: str = "auto",
@@ -51,17 +53,26 @@ def run_benchmark(
         block(agents=(measured, field), duplicate=True, stream=None if version == 1 else number)
         for number, field in enumerate(fields, 1)
     ]
-    tallies = Schedule(jobs, ray, progress, journal).play(fixtures)
-    wins = [tally.wins[:, 0] / n for tally in tallies]
-    scores = [Score(f.name, *statistics.share(w, n)) for f, w in zip(fields, wins, strict=True)]
-    mean = Score("mean", *statistics.share(np.mean(wins, axis=0), n * len(fields)))
+    tallies = Schedule(jobs, ray, progress, journal, same_agents).play(fixtures)
+    scores = []
+    for field, fixture, tally in zip(fields, fixtures, tallies, strict=True):
+        played = LineUp.in_every_set(fixture.lineup, tally, n, fixture.deals())
+        scores.append(Score(field.name, *played.first_slots_wins()))
+    if fixtures[0].is_duplicate:
+        by_set = np.mean([tally.wins[:, 0] / n for tally in tallies], axis=0)
+        mean = statistics.share(by_set, n * len(fields))
+    else:
+        mean = statistics.mean_of_independent_shares([score.win_rate for score in scores], SETS * n)
+    illegal_moves, decisions = joined(tallies).illegal_moves()
     return BenchmarkResult(
         rules=rules,
         seed=SEED,
         matches=SETS * n,
         benchmark_version=version,
         agent=measured.name,
-        scores=[*scores, mean],
+        scores=[*scores, Score("mean", *mean)],
         duplicate=fixtures[0].is_duplicate,
-        format_version=1 if fixtures[0].is_duplicate else 3,
+        illegal_moves=illegal_moves,
+        decisions=decisions,
+        format_version=5 if decisions else 1 if fixtures[0].is_duplicate else 3,
     )

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import importlib
 import os
 import socket
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,7 @@ from urllib.parse import urlsplit
 from president_env.arena.matches import Block
 from president_env.arena.workers import Played, parcels, play_parcels
 from president_env.errors import PresidentError, brief, require
-from president_env.version import __version__
+from president_env.version import exact_version
 
 RETRIES = 10  # of a block whose worker died
 AHEAD = 1024  # blocks under way, whose results wait for their turn
@@ -26,7 +27,7 @@ def play_on_ray(blocks: Sequence[Block], address: str) -> Iterator[Played]:
         pending: collections.deque[Any] = collections.deque()
         try:
             for block, numbers in bare:
-                pending.append(task.remote(block, __version__, *(stored[n] for n in numbers)))
+                pending.append(task.remote(block, exact_version(), *(stored[n] for n in numbers)))
                 if len(pending) > AHEAD:
                     yield ray.get(pending.popleft())
             while pending:
@@ -41,8 +42,9 @@ def play_on_ray(blocks: Sequence[Block], address: str) -> Iterator[Played]:
 
 
 def _play_remotely(block: Block, version: str, *packed: bytes) -> Played:
-    from president_env.version import __version__ as installed  # the worker's, not the sender's
-
+    # Looked up on the worker, whose release may be too old to have `exact_version`.
+    module = importlib.import_module("president_env.version")
+    installed = module.exact_version() if hasattr(module, "exact_version") else module.__version__
     if installed != version:
         raise PresidentError(f"A node has president-env {installed}, and this machine {version}.")
     return play_parcels(block, *packed)

@@ -10,6 +10,7 @@ import numpy as np
 from president_env.agents.registry import AgentLike, entrant
 from president_env.agents.scripted.uniform import random_actions
 from president_env.agents.seating import Seating, draws_its_moves
+from president_env.agents.trained_rules import rules_for
 from president_env.arena.best_response import BestResponse, after_moves, information_sets
 from president_env.arena.text import Section, as_text
 from president_env.encoding.reader import Seen
@@ -18,7 +19,7 @@ from president_env.engine.asking import Agent, fitted, reads_context
 from president_env.engine.deals import Deals, step_without_lots
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError
-from president_env.options import Rules, RulesLike, make_rules, rules_label, rules_to_json
+from president_env.options import Rules, RulesLike, rules_label, rules_to_json
 from president_env.pickling import Picklable
 
 MAX_DEALS, MAX_HISTORIES = 200_000, 1_000_000_000
@@ -76,16 +77,17 @@ class Exploitability(Picklable):
 
 
 def exploitability(
-    agent: AgentLike, rules: RulesLike = "small", *, backend: str = "auto", **options: Any
+    agent: AgentLike, rules: RulesLike | None = None, *, backend: str = "auto", **options: Any
 ) -> Exploitability:
     """Compute how much a perfect opponent gains against an agent, in a match's first hand.
 
     It measures the policy that plays in the arena. The agent is asked once for each information
     set: by its `probabilities`, or by `act` if it has none or its `sample` is False. It may read
     `context.history`, but each row is `first` and has a key of its own. A game of more than 200,000
-    deals or a billion histories is refused.
+    deals or a billion histories is refused. The rules are by default those of the agent's
+    checkpoint, and else "small".
     """
-    rules = dataclasses.replace(make_rules(rules, **options), max_hands=1)
+    rules = dataclasses.replace(rules_for([agent], rules, "small", **options), max_hands=1)
     deals, measured = Deals(rules), entrant(agent, rules, backend)
     if (count := deals.count(COUNTED)) > MAX_DEALS:
         raise _too_large(f"{count:,} deals" if count <= COUNTED else f"over {COUNTED:.0e} deals")

@@ -22,7 +22,7 @@ class Standing(Picklable):
     places_ci: list[Interval]
     rating: float
     rating_ci: Interval
-    illegal_moves: int | None = None  # under on_illegal="substitute": in all its seats
+    illegal_moves: int | None = None  # in all its seats, if moves are substituted or replies read
     decisions: int | None = None  # of how many
 
 
@@ -80,6 +80,8 @@ class Run(Picklable):
     score_ci: Interval  # over deals alone
     sets: list[float]  # its score in each
     curve: list[list[float]]  # from its training: steps, and the share of matches won against tips
+    illegal_moves: int | None = None  # its replies that could not be used, if it gives replies
+    decisions: int | None = None  # of how many
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Method(Picklable):
 
     name: str
     mean: float
-    mean_ci: Interval
+    mean_ci: Interval  # it assumes normal runs, and is too narrow where a run can collapse
     iqm: float
     iqm_ci: Interval
     runs: list[Run]
@@ -96,7 +98,10 @@ class Method(Picklable):
 
 @dataclass(frozen=True)
 class Difference(Picklable):
-    """One method's mean less another's. Both are indices into the list of methods."""
+    """One method's interquartile mean less another's. Both are indices into the list of methods.
+
+    In a result of format 4, `value` and `ci` are of the means.
+    """
 
     method: int
     other: int
@@ -104,6 +109,8 @@ class Difference(Picklable):
     ci: Interval
     improvement: float  # the probability that a run of the one is stronger than a run of the other
     improvement_ci: Interval
+    mean: float | None = None  # the difference of the means
+    mean_ci: Interval | None = None  # it assumes normal runs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,6 +147,8 @@ class ComparisonFigures(Figures):
     duplicate: bool
     methods: list[Method]
     differences: list[Difference]  # for each pair, the earlier method less the later
+    illegal_moves: int | None = None  # of the field, if it gives replies, against all the runs
+    decisions: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,6 +159,8 @@ class BenchmarkFigures(Figures):
     agent: str
     scores: list[Score]
     duplicate: bool = True  # False where each match had a deal of its own
+    illegal_moves: int | None = None  # of the agent, if it gives replies, against all the fields
+    decisions: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,3 +169,5 @@ class TrialFigures(Figures):
 
     verdicts: list[Verdict]
     title_odds: list[TitleOdds]
+    illegal_moves: int | None = None  # of the fields that give replies
+    decisions: int | None = None

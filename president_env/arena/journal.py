@@ -8,28 +8,27 @@ import contextlib
 import itertools
 import json
 import os
-import random
 import sqlite3
-import warnings
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from president_env.agents.base import BuiltIn
 from president_env.agents.blame import blaming
 from president_env.agents.network import shares_inputs
+from president_env.agents.registry import runs_users_code
 from president_env.agents.seating import Seating
 from president_env.agents.text.agent import TextAgent
+from president_env.arena.agent_state import AgentState, describe
 from president_env.engine.asking import Agent
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError
 from president_env.files import FileKind, PathLike, check_output
-from president_env.networks.checkpoint import Checkpoint
-from president_env.pickling import is_ours
 
-FORMAT_VERSION = 1  # SQLite's `user_version`
+# SQLite's `user_version`. Format 2 adds the tables `replies` and `provisional`, and more of an
+# agent's state.
+FORMAT_VERSION = 2
 APPLICATION = b"Pres"  # its `application_id`
 JOURNAL = FileKind("an arena's journal", rb"SQLite format 3\0.{52}" + APPLICATION)
 TABLES = f"""
@@ -39,6 +38,8 @@ TABLES = f"""
     CREATE TABLE IF NOT EXISTS rounds (first_set PRIMARY KEY, about);
     CREATE TABLE IF NOT EXISTS calls (block, call, actions, checksum, PRIMARY KEY (block, call));
     CREATE TABLE IF NOT EXISTS states (block, agent, call, state, PRIMARY KEY (block, agent));
+    CREATE TABLE IF NOT EXISTS replies (block, call, counts, PRIMARY KEY (block, call));
+    CREATE TABLE IF NOT EXISTS provisional (block PRIMARY KEY);
     COMMIT;
 """
 
@@ -56,8 +57,15 @@ def connected(path: PathLike) -> Iterator[sqlite3.Connection]:
         raise PresidentError(f"Cannot use the journal {path}: {error}.") from None
 
 
-def begin(path: PathLike, first_set: int, fixtures: list[dict[str, object]]) -> str:
-    """Start the journal of these fixtures, or check that it is theirs. Return its full path."""
+def begin(
+    path: PathLike, first_set: int, fixtures: list[dict[str, object]], unvouched: Sequence[str]
+) -> str:
+    """Start the journal of these fixtures, or check that it is theirs. Return its full path.
+
+    Args:
+        unvouched: the names of the agents that run a user's code, unless the user has said that
+            they are the journal's. Nothing else could tell: a function may ask any model.
+    """
     check_output(path, JOURNAL)
     with connected(path := os.path.abspath(path)) as journal:
         if (version := journal.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
@@ -68,33 +76,43 @@ def begin(path: PathLike, first_set: int, fixtures: list[dict[str, object]]) -> 
         journal.executescript(TABLES + "PRAGMA journal_mode = WAL;")
         about = {key: _runs_of(fixture[key] for fixture in fixtures) for key in fixtures[0]}
         with journal:
-            journal.execute("INSERT OR IGNORE INTO rounds VALUES (?, ?)", (first_set, _json(about)))
+            added = "INSERT OR IGNORE INTO rounds VALUES (?, ?)", (first_set, _json(about))
+            is_new = journal.execute(*added).rowcount
         found = journal.execute("SELECT about FROM rounds WHERE first_set = ?", (first_set,))
         stored = _parsed(found.fetchone()[0])
+        has_moves = not is_new and journal.execute("SELECT 1 FROM calls").fetchone()
     if others := [key for key in about if _json(about[key]) != _json(stored.get(key))]:
         raise PresidentError(
             f"{path} is the journal of another run: it differs in {', '.join(others)}. Repeat "
             "that run's call, or choose another name."
         )
+    if has_moves and unvouched:
+        raise PresidentError(
+            f"{path} holds the moves of an agent called {unvouched[0]}, and cannot tell whether "
+            "your code is still that agent. If it is, go on with same_agents=True, or "
+            "--same-agents. Otherwise choose another name for the journal."
+        )
     return path
+
+
+def mark_provisional(path: str, block: str, provisional: bool) -> None:
+    """Note whether a block's moves are from copies of its agents that may lack their state."""
+    add, remove = "REPLACE INTO provisional VALUES (?)", "DELETE FROM provisional WHERE block = ?"
+    with connected(path) as journal, journal:
+        journal.execute(add if provisional else remove, (block,))
+
+
+def drop_provisional(path: str, block: str) -> None:
+    """Forget a block's moves if they are provisional, so that the agents themselves make them."""
+    with connected(path) as journal, journal:
+        if journal.execute("DELETE FROM provisional WHERE block = ?", (block,)).rowcount:
+            for table in ("calls", "states", "replies"):
+                journal.execute(f"DELETE FROM {table} WHERE block = ?", (block,))
 
 
 def _runs_of(values: Iterable[object]) -> list[object]:
     """Drop the repeats in a row, so that another line-up is not also another seed."""
     return [value for value, _ in itertools.groupby(values)]
-
-
-def fingerprint(thing: object) -> object:
-    """Return what tells our agents of one name apart: their options and weights.
-
-    A user's agent has none, so that a run can go on once a fault in its code is mended.
-    """
-    if isinstance(thing, Checkpoint):
-        return zlib.crc32(b"".join(array.tobytes() for layer in thing.layers for array in layer))
-    if isinstance(thing, BuiltIn) and is_ours(thing):
-        names = (name for name in thing.ARGUMENTS if name not in ("rules", "backend"))
-        return {name: fingerprint(getattr(thing, name)) for name in names}
-    return thing if isinstance(thing, int | float | str | dict) else None
 
 
 class JournalledSeating(Seating):
@@ -120,7 +138,13 @@ class JournalledSeating(Seating):
         rows = "SELECT actions, checksum FROM calls WHERE block = ? ORDER BY call"
         self.answers = journal.execute(rows, (block,)).fetchall()
         rows = "SELECT agent, call, state FROM states WHERE block = ?"
-        self.states = {(n, call): state for n, call, state in journal.execute(rows, (block,))}
+        self.saved = {(n, call): state for n, call, state in journal.execute(rows, (block,))}
+        rows = "SELECT call, counts FROM replies WHERE block = ?"
+        self.saved_replies = dict(journal.execute(rows, (block,)))
+        self.states = {
+            number: AgentState(seated.agent, runs_users_code(seated.agent))
+            for number, seated in self.agents.items()
+        }
 
     def ask(self, games: np.ndarray, who: np.ndarray | int = 0) -> np.ndarray:
         who, actions = np.broadcast_to(who, games.shape), np.empty(len(games), np.int64)
@@ -143,81 +167,52 @@ class JournalledSeating(Seating):
 
     def _ask_and_keep(self, games: np.ndarray, who: np.ndarray) -> np.ndarray:
         """Ask the agents, and commit their moves (N,) and their states together."""
-        if self.calls == len(self.answers) > 0:
-            self._warn_of_lost_memory()
+        seats = games, self.engine.to_act(games)
+        replies_before = self.replies[seats]
         actions = super().ask(games, who)
         if not self.substitute:
             self.vet(games, actions, who)
         stored = actions.clip(-1, 2**15 - 1).astype("<i2").tobytes()
+        replies = (self.replies[seats] - replies_before).astype(np.int8)
         states = []
         for number in np.unique(who).tolist():
             with blaming(self.agents[number].name):
-                state = {path: _state_of(part) for path, part in self._parts(number)}
-                states.append((self.block, number, self.calls, _json(state)))
+                states.append((self.block, number, self.calls, _json(self.states[number].save())))
         with self.journal:
             call = self.block, self.calls, stored, _checksum(games, stored)
             self.journal.execute("INSERT INTO calls VALUES (?, ?, ?, ?)", call)
             self.journal.executemany("REPLACE INTO states VALUES (?, ?, ?, ?)", states)
+            if replies.any():
+                counts = self.block, self.calls, replies.tobytes()
+                self.journal.execute("INSERT INTO replies VALUES (?, ?, ?)", counts)
         return actions
 
     def _replay(self, games: np.ndarray, who: np.ndarray) -> np.ndarray:
+        """Return the journal's moves (N,), and give each agent its state after its last call."""
         stored, checksum = self.answers[self.calls]
-        if not isinstance(stored, bytes) or checksum != _checksum(games, stored):
+        replies = self.saved_replies.get(self.calls, bytes(2 * len(games)))
+        sound = isinstance(stored, bytes) and checksum == _checksum(games, stored)
+        if not sound or not isinstance(replies, bytes) or len(replies) != 2 * len(games):
             raise sqlite3.DatabaseError("its moves do not fit these matches")
+        self.note_asked(games)
+        counts = np.frombuffer(replies, np.int8).reshape(-1, 2)
+        self.replies[games, self.engine.to_act(games)] += counts
         for number in np.unique(who).tolist():
-            if not self._forgets(number):
-                self.note_asked(games[who == number])
-            if state := self.states.get((number, self.calls)):
-                state = _parsed(state)
-                with blaming(self.agents[number].name):
-                    for path, part in self._parts(number):
-                        if path in state:
-                            _restore(part, state[path])
+            if state := self.saved.get((number, self.calls)):
+                self._give_back(number, _parsed(state))
         return np.frombuffer(stored, "<i2")
 
-    def _parts(self, number: int) -> Iterator[tuple[str, Any]]:
-        return _stateful_parts(self.agents[number].agent, "", set())
-
-    def _forgets(self, number: int) -> bool:
-        """Return whether an agent may have a memory that the journal cannot give back."""
-        seated = self.agents[number]
-        kept = is_ours(seated.agent) or hasattr(seated.agent, "save_memory")
-        return seated.remembers and not kept
-
-    def _warn_of_lost_memory(self) -> None:
-        for number in filter(self._forgets, self.agents):
-            warnings.warn(
-                f"If {self.agents[number].name} remembers its own turns, it has lost those of the "
-                "matches under way. A journal keeps what `save_memory` gives: see docs/arena.md.",
-                stacklevel=1,
+    def _give_back(self, number: int, state: dict[str, Any]) -> None:
+        name = self.agents[number].name
+        with blaming(name):
+            lost = self.states[number].restore(state, self.agents[number].remembers)
+        if lost:
+            raise PresidentError(
+                f"The journal cannot give {name} back {describe(lost[0])}, which changed as it "
+                "played, so the result would not be that of an unbroken run. Give the agent "
+                "`save_memory` and `load_memory`, and start a new journal. If that state does not "
+                "affect its moves, they may do nothing, and this journal then goes on."
             )
-
-
-def _stateful_parts(agent: object, path: str, met: set[int]) -> Iterator[tuple[str, Any]]:
-    """Yield an agent that can save its memory, its generators, and those of agents within it."""
-    met.add(id(agent))
-    if hasattr(agent, "save_memory"):
-        yield path, agent
-    for name, part in getattr(agent, "__dict__", {}).items():
-        if isinstance(part, np.random.Generator | random.Random):
-            yield f"{path}.{name}", part
-        elif hasattr(part, "act") and id(part) not in met:
-            yield from _stateful_parts(part, f"{path}.{name}", met)
-
-
-def _state_of(part: Any) -> object:
-    if isinstance(part, np.random.Generator):
-        return part.bit_generator.state
-    return part.getstate() if isinstance(part, random.Random) else part.save_memory()
-
-
-def _restore(part: Any, state: Any) -> None:
-    if isinstance(part, np.random.Generator):
-        part.bit_generator.state = state
-    elif isinstance(part, random.Random):
-        part.setstate((state[0], tuple(state[1]), state[2]))
-    else:
-        part.load_memory(state)
 
 
 def _checksum(games: np.ndarray, actions: bytes) -> int:

@@ -6,6 +6,8 @@ so no result depends on how blocks are spread over processes or machines.
 """
 
 import contextlib
+import dataclasses
+import enum
 import functools
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -15,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from president_env.agents.blame import AgentError
 from president_env.agents.pools import Entry, Pool, PoolEntrant, members_of
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating, illegal, substitutes
@@ -29,6 +32,14 @@ from president_env.rules.scoring import win_shares
 from president_env.rules.shuffle import mix
 
 SETS_PER_BLOCK = 128
+
+
+class Deals(enum.Enum):
+    """Which matches of a line-up share their deals, and so are not independent."""
+
+    DUPLICATE = enum.auto()  # all those of a set
+    PLAIN = enum.auto()  # none, but other line-ups meet the same deals
+    OWN = enum.auto()  # none, and no other line-up meets them
 
 
 @dataclass(frozen=True)
@@ -80,6 +91,11 @@ class Block:
         return run.generate_state(1, np.uint64).item() >> 2
 
     @property
+    def name(self) -> str:
+        """What a journal calls it."""
+        return f"{self.fixture}/{self.sets.start}"
+
+    @property
     def matches(self) -> int:
         return len(self.sets) * self.rules.players
 
@@ -102,6 +118,12 @@ class Block:
         if self.fresh_deals:
             return matches + (self.fixture + 1 << 32)
         return matches // players if self.is_duplicate else matches
+
+    def deals(self) -> Deals:
+        """Say how its matches are dealt, for the intervals."""
+        if self.is_duplicate:
+            return Deals.DUPLICATE
+        return Deals.OWN if self.fresh_deals and self.stream is None else Deals.PLAIN
 
     def slots(self) -> np.ndarray:
         """Return the slot (matches, players) of the line-up that each player has."""
@@ -128,7 +150,12 @@ class Tally(NamedTuple):
     places: np.ndarray  # third axis: hands finished in each place
     ahead: np.ndarray  # third axis: matches with a higher score than that slot; ties count half
     titles: np.ndarray  # (sets, last place, next place), for all slots together
-    illegal: np.ndarray  # third axis: the moves that were substituted, and all that were asked for
+    illegal: np.ndarray  # third axis: the illegal moves, and all decisions; 0 if not counted
+
+    def illegal_moves(self, slots: int | slice = 0) -> tuple[int, int] | tuple[None, None]:
+        """Return the illegal moves and the decisions of these slots, if they were counted."""
+        counts = self.illegal[:, slots].reshape(-1, 2).sum(axis=0, dtype=np.int64)
+        return (int(counts[0]), int(counts[1])) if counts[1] else (None, None)
 
 
 def play_block(
@@ -143,6 +170,8 @@ def play_block(
             # One thread: a matrix product's rounding may depend on how it is split.
             with _blas().limit(limits=1, user_api="blas"):
                 play.run(on_matches)
+            if block.sets.start == 0:  # the first block is the largest
+                play.check_replies()
         finally:
             for g in np.flatnonzero(play.finished).tolist() if block.record else ():
                 on_record(play.record(g))
@@ -169,9 +198,7 @@ class _Play:
         )
         seats = self.engine, zip(agents, self.names, strict=True), block.first_key()
         self.seating = (
-            JournalledSeating(
-                *seats, journal, f"{block.fixture}/{block.sets.start}", block.substitute
-            )
+            JournalledSeating(*seats, journal, block.name, block.substitute)
             if journal
             else Seating(*seats)
         )
@@ -213,6 +240,21 @@ class _Play:
             for g, action in zip(playing[rows].tolist(), actions[rows].tolist(), strict=True):
                 self.chosen[g].append(action)
 
+    def check_replies(self) -> None:
+        """Refuse the result of an agent none of whose replies could be used."""
+        for number, name in enumerate(self.names):
+            unusable, decisions = self.seating.replies[self.who == number].sum(axis=0)
+            if unusable == decisions > 0:
+                raise AgentError(
+                    f"Agent {name} has no result: none of its {decisions:,} decisions got a reply "
+                    "that could be used."
+                )
+
+    def _illegal_moves(self, games: int | slice = slice(None)) -> np.ndarray:
+        """Return each player's illegal moves and decisions (..., players, 2), where counted."""
+        replies = self.seating.replies[games]
+        return self.illegal[games] + replies * (1, 0) if self.block.substitute else replies
+
     def _matches_worth(self, outcome: Outcome, done: np.ndarray) -> int:
         """Count the matches, unfinished ones in part, so that slow agents show progress."""
         best = outcome.scores[~done].max(axis=1)
@@ -225,11 +267,15 @@ class _Play:
         block = self.block
         number = block.game_numbers()[g : g + 1]
         match = new_match(block.rules, block.seed, None, block.backend, game_numbers=number)
-        return record_choices(match, self.chosen[g], [self.names[n] for n in self.who[g]])
+        record = record_choices(match, self.chosen[g], [self.names[n] for n in self.who[g]])
+        illegal = self._illegal_moves(g)
+        return dataclasses.replace(record, illegal=illegal.tolist()) if illegal.any() else record
 
     def tally(self) -> Tally:
         """Return the sums over each set's matches."""
-        by_match = tally_matches(self.hands, self.engine.scores(), self.illegal, self.slots)
+        by_match = tally_matches(
+            self.hands, self.engine.scores(), self._illegal_moves(), self.slots
+        )
         n = self.block.rules.players
         return Tally(*(x.reshape(-1, n, *x.shape[1:]).sum(1).astype(np.float32) for x in by_match))
 

@@ -1,19 +1,20 @@
 """95% intervals over runs as well as deals. Each function takes scores shaped (runs, sets).
 
 A score is a run's strength, plus the luck of the set, which all runs share, plus noise. The spread
-of the runs' means gives Student's interval, which holds at three runs where a bootstrap is far too
-narrow. The shared luck, which that spread cannot show, gives another, and they add in quadrature.
+of the runs' means gives Yuen's interval for a trimmed mean, which holds at three runs where a
+bootstrap is far too narrow. With nothing trimmed it is Student's, or for a difference Welch's. The
+shared luck, which that spread cannot show, gives another interval, and the two add in quadrature.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from president_env.arena.statistics import Estimate
 
-TRIMMED = 0.25  # of the runs, at each end
-DRAWS = 20_000
+INTERQUARTILE = 0.25  # the share of the runs that the interquartile mean trims at each end
 
 
 def _t(degrees: float) -> float:
@@ -40,46 +41,64 @@ def _estimate(value: float, over_runs: float, by_set: np.ndarray, *methods: np.n
     return Estimate(float(value), (float(value - half), float(value + half)))
 
 
-def mean(scores: np.ndarray) -> Estimate:
-    """Estimate the mean of `scores` (runs, sets), with Student's interval over the runs."""
-    runs = scores.mean(axis=1)
-    return _estimate(runs.mean(), _t(len(runs) - 1) * stats.sem(runs), scores.mean(axis=0), scores)
+class _Trimmed(NamedTuple):
+    """A trimmed mean of runs, with its squared standard error and its degrees of freedom."""
+
+    value: float
+    variance: float
+    degrees: int
+
+    @classmethod
+    def of(cls, scores: np.ndarray, trimmed: float) -> "_Trimmed":
+        runs = np.sort(scores.mean(axis=1))
+        cut = int(trimmed * len(runs))
+        kept = len(runs) - 2 * cut
+        winsorized = runs.clip(runs[cut], runs[-1 - cut])
+        variance = winsorized.var() * len(runs) / (kept * (kept - 1))
+        return cls(float(runs[cut : cut + kept].mean()), float(variance), kept - 1)
 
 
-def interquartile_mean(scores: np.ndarray) -> Estimate:
-    """Estimate the mean of the middle half of the runs, with Yuen's error for a trimmed mean."""
-    runs = np.sort(scores.mean(axis=1))
-    cut = int(TRIMMED * len(runs))
-    kept, winsorized = len(runs) - 2 * cut, runs.clip(runs[cut], runs[-1 - cut])
-    error = math.sqrt(winsorized.var() * len(runs) / (kept * (kept - 1)))
-    value = stats.trim_mean(runs, TRIMMED)
-    return _estimate(value, _t(kept - 1) * error, scores.mean(axis=0), scores)
+def mean(scores: np.ndarray, trimmed: float = 0.0) -> Estimate:
+    """Estimate the mean of the runs, without the share `trimmed` of them at each end."""
+    runs = _Trimmed.of(scores, trimmed)
+    half = _t(runs.degrees) * math.sqrt(runs.variance)
+    return _estimate(runs.value, half, scores.mean(axis=0), scores)
 
 
-def difference(first: np.ndarray, second: np.ndarray) -> Estimate:
-    """Compare two methods' means on the same sets, with Welch's interval over the runs."""
-    variances = np.array([stats.sem(scores.mean(axis=1)) ** 2 for scores in (first, second)])
+def difference(first: np.ndarray, second: np.ndarray, trimmed: float = 0.0) -> Estimate:
+    """Estimate the difference between the `mean` of two methods on the same sets."""
+    one, other = _Trimmed.of(first, trimmed), _Trimmed.of(second, trimmed)
     half = 0.0
-    if total := variances.sum():
-        shares = np.square(variances / total) / [len(first) - 1, len(second) - 1]
-        half = _t(1 / shares.sum()) * math.sqrt(total)
+    if variance := one.variance + other.variance:
+        degrees = 1 / sum((runs.variance / variance) ** 2 / runs.degrees for runs in (one, other))
+        half = _t(degrees) * math.sqrt(variance)
     gaps = first.mean(axis=0) - second.mean(axis=0)
-    return _estimate(gaps.mean(), half, gaps, first, second)
+    return _estimate(one.value - other.value, half, gaps, first, second)
 
 
 def improvement(first: np.ndarray, second: np.ndarray) -> Estimate:
     """Estimate the probability that a run of the first method beats a run of the second.
 
-    The value is the share of pairs of runs in which it is, with ties as halves. The interval is
-    the generalized pivotal one for normal strengths: it stays wide when all pairs agree.
+    The value is the share of pairs of runs in which it does, with ties as halves. Whatever the
+    runs' distributions, that share varies no more than one of as many independent pairs as the
+    smaller method has runs (Hoeffding, 1963). So the interval is Clopper and Pearson's for that
+    number. A pair that the deals do not tell apart counts as lost for the lower end, and as won for
+    the upper. Both ends are rounded outwards to whole pairs.
     """
-    a, b = first.mean(axis=1), second.mean(axis=1)
-    value = float(np.mean(np.sign(np.subtract.outer(a, b).round(12)) + 1) / 2)
-    rng, gaps = np.random.default_rng(0), first.mean(axis=0) - second.mean(axis=0)
-    # What the variance of each method's measured runs may truly be.
-    of_a, of_b = (x.var() * len(x) / rng.chisquare(len(x) - 1, DRAWS) for x in (a, b))
-    error = np.sqrt(of_a / len(a) + of_b / len(b) + _shared_luck(gaps, first, second))
-    spread = np.sqrt((of_a + of_b - _noise(first) - _noise(second)).clip(1e-30))
-    gap = gaps.mean() + error * rng.standard_normal(DRAWS)
-    low, high = np.quantile(stats.norm.cdf(gap / spread), (0.025, 0.975)).tolist()
-    return Estimate(value, (min(low, value), max(high, value)))
+    gaps = np.subtract.outer(first.mean(axis=1), second.mean(axis=1)).round(12)
+    margins = _t(first.shape[1] - 1) * _paired_errors(first, second)
+    value = float(np.mean(np.sign(gaps) + 1) / 2)
+    pairs = min(gaps.shape)
+    won = np.count_nonzero(gaps > margins) * pairs // gaps.size
+    not_lost = pairs - np.count_nonzero(gaps < -margins) * pairs // gaps.size
+    low = stats.beta.ppf(0.025, won, pairs - won + 1) if won else 0
+    high = stats.beta.ppf(0.975, not_lost + 1, pairs - not_lost) if not_lost < pairs else 1
+    return Estimate(value, (float(low), float(high)))
+
+
+def _paired_errors(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the standard error over the sets of each pair's difference, shape (runs, runs)."""
+    sets = first.shape[1]
+    a, b = (scores - scores.mean(axis=1, keepdims=True) for scores in (first, second))
+    squares = np.add.outer(np.square(a).sum(axis=1), np.square(b).sum(axis=1)) - 2 * a @ b.T
+    return np.sqrt(squares.clip(0) / (sets * (sets - 1)))

@@ -2,12 +2,12 @@
 
 import collections
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from president_env.arena.contest import MAX_AGENTS
-from president_env.arena.matches import Tally, tally_matches
+from president_env.arena.matches import Deals, Tally, tally_matches
 from president_env.arena.records import Record
 from president_env.arena.results import ArenaResult
 from president_env.arena.standings import LineUp, Standings
@@ -19,11 +19,12 @@ def records_to_result(records: Iterable[Record]) -> ArenaResult:
 
     Matches that start from the same deal count as one set, so the intervals hold for duplicate play
     too. One agent among copies of another is a duel, and all such tables of several agents are a
-    round robin. Records have no seed, so the result's is None.
+    round robin. A match that was cut short is left out, unless there is no other. Records have no
+    seed, so the result's is None.
     """
     agents, sets, rules = dict[str, int](), dict[int, int](), None
     by_lineup = collections.defaultdict(list)
-    for count, record in enumerate(records, 1):
+    for count, record in _whole_matches(records):
         if (rules := rules or record.rules) != record.rules:
             raise PresidentError(f"Record {count} has other rules than the first one.")
         # The agent with the fewest seats comes first, as in a duel.
@@ -35,7 +36,9 @@ def records_to_result(records: Iterable[Record]) -> ArenaResult:
         order = [(record.players.count(name), agents[name]) for name in record.players]
         players = sorted(range(rules.players), key=order.__getitem__)  # by slot
         number = sets.setdefault(hash(json.dumps(record.deals[0])), len(sets))
-        by_lineup[tuple(order[p][1] for p in players)].append((number, players, record.result))
+        by_lineup[tuple(order[p][1] for p in players)].append(
+            (number, players, record.result, record.illegal or [[0, 0]] * rules.players)
+        )
     if rules is None or len(agents) < 2:
         raise PresidentError("A result needs records in which at least two names play.")
     played = [_played(lineup, *zip(*matches, strict=True)) for lineup, matches in by_lineup.items()]
@@ -45,20 +48,35 @@ def records_to_result(records: Iterable[Record]) -> ArenaResult:
     )
 
 
+def _whole_matches(records: Iterable[Record]) -> Iterator[tuple[int, Record]]:
+    """Yield the records with their numbers from 1, but not those that were cut short, if it can."""
+    cut_short, found = [], False
+    for number, record in enumerate(records, 1):
+        if record.cut_short:
+            cut_short.append((number, record))
+        else:
+            found = True
+            yield number, record
+    if not found:
+        yield from cut_short
+
+
 def _played(
     lineup: tuple[int, ...],
     sets: tuple[int, ...],
     players: tuple[list[int], ...],
     results: tuple[dict[str, list], ...],
+    illegal: tuple[list[list[int]], ...],
 ) -> LineUp:
     hands = [(np.full(len(r["order"]), m), np.argsort(r["order"])) for m, r in enumerate(results)]
     scores = np.array([result["scores"] for result in results])
-    by_match = tally_matches(hands, scores, np.zeros((*scores.shape, 2)), np.argsort(players))
+    by_match = tally_matches(hands, scores, np.array(illegal), np.argsort(players))
     numbers, rows, matches = np.unique(sets, return_inverse=True, return_counts=True)
     tally = Tally(*(np.zeros((len(numbers), *column.shape[1:])) for column in by_match))
     for total, column in zip(tally, by_match, strict=True):
         np.add.at(total, rows, column)
-    return LineUp(lineup, tally, numbers, matches)
+    deals = Deals.DUPLICATE if matches.max() > 1 else Deals.PLAIN
+    return LineUp(lineup, tally, numbers, matches, deals)
 
 
 def _mode(lineups: list[tuple[int, ...]], agents: int) -> str:

@@ -4,6 +4,7 @@ import codecs
 import collections
 import contextlib
 import dataclasses
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,8 +24,10 @@ from president_env.pickling import Picklable
 from president_env.rules.events import PLACED, STALEMATE
 from president_env.version import check_versions
 
-# Format 2 adds "seating" and "lots" to `start`. Without them a record has format 1.
-FORMAT_VERSION = 2
+# Format 2 adds "seating" and "lots" to `start`, and format 3 `illegal` and `cut_short`. A record
+# has the first format that can hold it.
+FORMAT_VERSION = 3
+_OF_FORMAT_3 = ("illegal", "cut_short")
 # In bytes. A classic match takes about 5,000. One to the highest target, among eight players with
 # one point a hand, has up to 80,000 hands of at most 4,000.
 MAX_LINE = 400_000_000
@@ -34,7 +37,12 @@ RECORDS = FileKind("a file of game records", rb'(\xef\xbb\xbf)?\s*(\Z|\{[^\n]*"p
 
 @dataclass(frozen=True)
 class Record(Picklable):
-    """A finished match. Lists are by player number."""
+    """A finished match. Lists are by player number.
+
+    Attributes:
+        illegal: where they were counted, each player's illegal moves and its decisions.
+        cut_short: whether the match was stopped. Its `max_hands` is then the hands that it had.
+    """
 
     rules: Rules
     players: list[str]
@@ -42,6 +50,8 @@ class Record(Picklable):
     deals: list[list[str]]  # by hand, before the exchange
     moves: list[list[str]]  # by hand, forced moves included
     result: dict[str, Any]  # "scores", and "order": the players by place in each hand
+    illegal: list[list[int]] | None = None
+    cut_short: bool = False
 
     @classmethod
     def from_game(cls, game: Game, players: Sequence[str] | None = None) -> "Record":
@@ -84,9 +94,11 @@ class Record(Picklable):
 
     def to_json(self) -> str:
         version = encoding_of(self.rules).version
-        needed = FORMAT_VERSION if self.start.keys() & {"seating", "lots"} else 1
+        stored = {k: value for k, value in vars(self).items() if value or k not in _OF_FORMAT_3}
+        needed = 2 if self.start.keys() & {"seating", "lots"} else 1
+        needed = 3 if stored.keys() & _OF_FORMAT_3 else needed
         versions = {"format_version": needed, "environment_version": version}
-        line = json.dumps(versions | vars(self) | {"rules": rules_to_json(self.rules)})
+        line = json.dumps(versions | stored | {"rules": rules_to_json(self.rules)})
         if len(line) >= MAX_LINE:
             raise PresidentError(f"This record is over {MAX_LINE:,} bytes, and could not be read.")
         return line
@@ -129,6 +141,21 @@ def record_choices(match: Match, chosen: Iterable[int], players: Sequence[str]) 
         legal = (match.look(match.player)[1] != 0).nonzero()[0]
         match.play(next(choices) if len(legal) > 1 else legal.item())
     return Record.from_game(Game(match), players)
+
+
+def record_so_far(match: Match, players: Sequence[str]) -> Record | None:
+    """Return the finished hands of a stopped match as a shorter match, or None if it has none."""
+    if not (hands := match.hands_finished):
+        return None
+    position = {
+        "deals": [[" ".join(card_names(hand)) for hand in deal] for deal in match.deals[:hands]],
+        "lots": list(match.players_in(PLACED))[:hands],
+        "seating": match.seatings[:hands] if match.rules.shuffle_seats else None,
+    }
+    shorter = new_match(dataclasses.replace(match.rules, max_hands=hands), 0, position)
+    for move in itertools.chain(*match.moves()[:hands]):
+        shorter.play(Game(shorter).action(move))
+    return dataclasses.replace(Record.from_game(Game(shorter), players), cut_short=True)
 
 
 def read_records(path: PathLike, check: bool = True) -> Iterator[Record]:
@@ -204,7 +231,8 @@ def _parse(line: bytes) -> Record:
         raise PresidentError("it is not a JSON object.")
     try:
         check_versions(stored, FORMAT_VERSION)
-        record = Record(**{field.name: stored[field.name] for field in dataclasses.fields(Record)})
+        names = [field.name for field in dataclasses.fields(Record)]
+        record = Record(**{k: stored[k] for k in names if k in stored or k not in _OF_FORMAT_3})
     except KeyError as error:
         raise PresidentError(f"it has no {error}.") from None
     record = dataclasses.replace(record, rules=rules_from_json(record.rules))
@@ -216,7 +244,17 @@ def _parse(line: bytes) -> Record:
         raise PresidentError('moves must hold a list for each hand, such as ["33", "pass"].')
     if not isinstance(record.deals, list) or len(record.deals) != len(record.moves):
         raise PresidentError(f"deals must hold one deal for each of the {len(record.moves)} hands.")
+    if record.illegal is not None and not _counts(record.illegal, record.rules.players):
+        raise PresidentError("illegal must hold two whole numbers for each player.")
     return record
+
+
+def _counts(value: object, players: int) -> bool:
+    if not isinstance(value, list) or len(value) != players:
+        return False
+    if not all(isinstance(pair, list) and len(pair) == 2 for pair in value):
+        return False
+    return all(type(count) is int and 0 <= count < 2**31 for pair in value for count in pair)
 
 
 def _texts(value: object) -> bool:
@@ -248,22 +286,33 @@ def write_records(path: PathLike, records: Iterable[Record], *, overwrite: bool 
 
 @contextlib.contextmanager
 def record_appender(
-    path: PathLike | None, whole: bool = False
+    path: PathLike | None, repeated: bool = False
 ) -> Iterator[Callable[[Record], object]]:
     """Yield a function that adds a match to the file, if there is one, as it is played.
 
-    Whatever stops the play, the finished ones are kept, unless only a `whole` run is wanted.
+    Whatever stops the play, the finished matches are kept. With `repeated`, a journal gives the
+    run's earlier matches again, so those that the file already has are left out.
     """
     if path is None:
         yield lambda record: None
         return
     check_output(path, RECORDS)
+    lines = _lines(path) if repeated and has_content(path) else ()
+    known = collections.Counter(hash(line.strip()) for _, line in lines)
     stop = None
-    with appending(path) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:
+    with appending(path) as scratch, open(scratch, "wb") as file:
+
+        def add(record: Record) -> None:
+            line = record.to_json().encode()
+            if known[hash(line)]:
+                known[hash(line)] -= 1  # equal agents may play equal matches, and each counts
+            else:
+                file.write(line + b"\n")
+
         try:
-            yield lambda record: file.write(record.to_json() + "\n")
-        except (KeyboardInterrupt, PresidentError) as error:
-            if whole or not file.tell():
+            yield add
+        except BaseException as error:
+            if not file.tell() or isinstance(error, OSError):  # which may have cut a line short
                 raise
             stop = error
     if stop:

@@ -40,12 +40,12 @@ def arena_page(result: ArenaFigures, json: str) -> str:
     return _page(result, parts, json)
 
 
-def comparison_page(result: ComparisonFigures, json: str) -> str:
+def comparison_page(result: ComparisonFigures, format_version: int, json: str) -> str:
     """Return the page of a comparison, with its `json` embedded."""
-    means, *differences = text.comparison_sections(result)
+    methods, *others = text.comparison_sections(result, format_version)
     trained = any(run.curve for method in result.methods for run in method.runs)
     runs = text.runs_section(result), _learning_curves if trained else None
-    return _page(result, [(means, _runs), *((gaps, None) for gaps in differences), runs], json)
+    return _page(result, [(methods, _runs), *((other, None) for other in others), runs], json)
 
 
 def _page(
@@ -145,12 +145,12 @@ def _runs(result: ComparisonFigures) -> "Figure":
     figure, wins = _rows_figure(names, 0.6), result.score == "win_rate"
     axes, scale = figure.subplots(), 100 if wins else 1
     for row, method in enumerate(result.methods):
-        mean, low, high = scale * np.array([method.mean, *method.mean_ci])
-        axes.errorbar(mean, row + 0.1, xerr=[[mean - low], [high - mean]], fmt="D", color=GREEN)
+        iqm, low, high = scale * np.array([method.iqm, *method.iqm_ci])
+        axes.errorbar(iqm, row + 0.1, xerr=[[iqm - low], [high - iqm]], fmt="D", color=GREEN)
         scores = [scale * run.score for run in method.runs]
         axes.plot(scores, np.full(len(scores), row - 0.15), "o", color="grey", alpha=0.6)
     score = "matches won, %" if wins else "points a hand"
-    axes.set(xlabel=f"{score} (grey: each run; green: their mean, with its interval)")
+    axes.set(xlabel=f"{score} (grey: each run; green: their interquartile mean, with its interval)")
     _label_rows(axes, names)
     return figure
 

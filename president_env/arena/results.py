@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import io
+import itertools
 import json
 import re
 from dataclasses import dataclass
@@ -36,9 +37,10 @@ from president_env.options import rules_from_json, rules_to_json
 from president_env.version import __version__, check_versions
 
 # Format 2 adds the counts of illegal moves. Format 3 adds an arena's `seating` and a benchmark's
-# `duplicate`, and format 4 an arena's `lineups` and `sets`, and comparisons. A result has the first
-# format that can hold it.
-FORMAT_VERSION = 4
+# `duplicate`, and format 4 an arena's `lineups` and `sets`, and comparisons. Format 5 compares
+# methods by their interquartile means, and counts illegal moves in every kind of result. A result
+# has the first format that can hold it.
+FORMAT_VERSION = 5
 MAX_CHARACTERS = 400_000_000  # the sets of the longest run
 CSV = FileKind("an arena's CSV", rb"name,win_rate,win_rate_low,")
 COMPARISON_CSV = FileKind("a comparison's CSV", rb"method,run,")
@@ -70,11 +72,21 @@ class Result(figures.Figures):
             stored.pop("seating" if self.kind == "arena" else "duplicate", None)
         for name in ("lineups", "sets") if self.format_version < 4 else ():
             stored.pop(name, None)
+        if self.format_version < 5:
+            _drop_format_5(stored)
         # A list of numbers takes one line. No line of a text can start like its items.
         numbers = r"\[(?:\n +[-+.\de]++,?)++\n *\]"
         return re.sub(
             numbers, lambda found: "".join(found[0].split()), json.dumps(stored, indent=2)
         )
+
+
+def _drop_format_5(stored: dict[str, Any]) -> None:
+    runs = [run for method in stored.get("methods", ()) for run in method["runs"]]
+    for row, count in itertools.product([stored, *runs], _COUNTS):
+        row.pop(count, None)
+    for difference in stored.get("differences", ()):
+        del difference["mean"], difference["mean_ci"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +112,7 @@ class ArenaResult(figures.ArenaFigures, Result):
                 row |= _with_interval(name, getattr(agent, name), getattr(agent, f"{name}_ci"))
             for place, share in enumerate(agent.places):
                 row |= _with_interval(f"place_{place + 1}", share, agent.places_ci[place])
-            if agent.decisions is not None:
+            if any(other.decisions is not None for other in self.agents):
                 row |= {count: getattr(agent, count) for count in _COUNTS}
             about = ("mode", "matches", "seed", "duplicate", "package_version", "format_version")
             row |= {name: getattr(self, name) for name in about}
@@ -119,31 +131,35 @@ class ArenaResult(figures.ArenaFigures, Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(figures.ComparisonFigures, Result):
-    """A comparison has each method's mean over its runs, and the differences between methods."""
+    """A comparison has each method's scores over its runs, and the differences between methods."""
 
     kind: str = "comparison"
-    format_version: int = 4
+    format_version: int = 5
 
     def __str__(self) -> str:
-        return as_text(comparison_sections(self))
+        return as_text(comparison_sections(self, self.format_version))
 
     def to_csv(self) -> str:
         """Return CSV with a row for each run."""
         about = ("against", "matches", "seed", "duplicate", "package_version", "format_version")
+        runs = [(method, run) for method in self.methods for run in method.runs]
+        counted = _COUNTS if any(run.decisions for _, run in runs) else ()
+        of_field = _COUNTS if self.decisions else ()
         return _as_csv(
             [
                 {"method": method.name, "run": run.name}
                 | _with_interval(self.score, run.score, run.score_ci)
+                | {count: getattr(run, count) for count in counted}
+                | {f"field_{count}": getattr(self, count) for count in of_field}
                 | {name: getattr(self, name) for name in about}
                 | {"rules": json.dumps(rules_to_json(self.rules))}
-                for method in self.methods
-                for run in method.runs
+                for method, run in runs
             ]
         )
 
     def to_html(self) -> str:
         """Return one self-contained page that plots the runs and their learning curves."""
-        return comparison_page(self, self.to_json())
+        return comparison_page(self, self.format_version, self.to_json())
 
 
 @dataclass(frozen=True, kw_only=True)

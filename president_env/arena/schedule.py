@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from president_env.arena.journal import begin, fingerprint
+from president_env.agents.registry import fingerprint
+from president_env.arena.journal import begin, drop_provisional
 from president_env.arena.matches import SETS_PER_BLOCK, Block, Tally, play_block
 from president_env.arena.records import Record
 from president_env.arena.workers import Played, StaysHere, play_in_processes
-from president_env.errors import PresidentError, whole_number
+from president_env.errors import PresidentError, on_off, whole_number
 from president_env.files import PathLike
 from president_env.options import rules_to_json
 from president_env.progress import progress_bar
@@ -33,18 +34,25 @@ class Schedule:
     ray: str | None = None
     progress: bool = False
     journal: PathLike | None = None
+    same_agents: bool = False  # the user says that their code is what the journal knows
 
     def __post_init__(self) -> None:
         whole_number("jobs", self.jobs, 1, 512)
         if self.journal is not None and self.ray is not None:
             raise PresidentError("A journal is a file of this machine, so it cannot go with ray.")
+        if on_off("same_agents", self.same_agents) and self.journal is None:
+            raise PresidentError("same_agents is for going on from a journal, and none is named.")
 
     def play(
         self, fixtures: Sequence[Block], on_record: Callable[[Record], object] = lambda _: None
     ) -> list[Tally]:
         """Play and tally each fixture: a `Block` of any size that starts at a whole block."""
         abouts = list(map(_about, fixtures))  # so a bad agent fails before any match is played
-        path = None if self.journal is None else begin(self.journal, fixtures[0].sets.start, abouts)
+        path = None
+        if self.journal is not None:
+            users = [p.name for fixture in fixtures for p, _ in fixture.players() if p.users_code]
+            unvouched = [] if on_off("same_agents", self.same_agents) else users
+            path = begin(self.journal, fixtures[0].sets.start, abouts, unvouched)
         owners, blocks = [], []
         for number, fixture in enumerate(fixtures):
             for start in range(0, len(fixture.sets), SETS_PER_BLOCK):
@@ -89,6 +97,8 @@ class Schedule:
                 stacklevel=4,
             )
         for block in blocks[done:]:
+            if block.journal:
+                drop_provisional(block.journal, block.name)
             yield play_block(block, count if self.progress else None, on_record)
 
     def _elsewhere(self, blocks: list[Block]) -> Generator[Played, None, None]:

@@ -1,17 +1,21 @@
-"""95% intervals. Every function takes one value for each set of deals: the sets are independent.
+"""95% intervals. Most functions take one value for each set of deals: the sets are independent.
 
 One set alone says nothing of its own luck, and gets the widest interval.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import choix
 import numpy as np
 from scipy import special
 
+from president_env.options import Rules, points_by_place
+
 RESAMPLES, MAX_GROUPS = 400, 500
 ELO = 400 / math.log(10)
+NORMAL_QUANTILE = float(special.ndtri(0.975))
 
 
 class Estimate(NamedTuple):
@@ -51,7 +55,25 @@ def share(shares: np.ndarray, matches_in_set: int) -> Estimate:
     p = float(np.mean(shares, dtype=float))
     if len(shares) < 2:
         return Estimate(p, (0.0, 1.0))
-    k = _quantile(len(shares)) ** 2 / plain_matches(shares, matches_in_set)
+    return _wilson(p, plain_matches(shares, matches_in_set), _quantile(len(shares)))
+
+
+def independent_share(p: float, matches: float) -> Estimate:
+    """Return Wilson's interval for a share `p` of matches that each had a deal of their own."""
+    return _wilson(float(p), matches, NORMAL_QUANTILE)
+
+
+def mean_of_independent_shares(shares: Sequence[float], matches: int) -> Estimate:
+    """Estimate the mean of some shares, each of so many matches with deals of their own."""
+    p = float(np.mean(shares))
+    within = float(np.mean([share * (1 - share) for share in shares]))
+    # How far the shares differ from each other is no luck, so the matches are worth more.
+    gain = p * (1 - p) / within if within else 1
+    return independent_share(p, matches * len(shares) * gain)
+
+
+def _wilson(p: float, matches: float, quantile: float) -> Estimate:
+    k = quantile**2 / matches
     centre, half = (p + k / 2) / (1 + k), math.sqrt(k * p * (1 - p) + k * k / 4) / (1 + k)
     return Estimate(p, (min(max(centre - half, 0.0), p), max(min(centre + half, 1.0), p)))
 
@@ -81,8 +103,14 @@ def difference(first: np.ndarray, second: np.ndarray, matches_in_set: int) -> Es
     return Estimate(gap, (gap - half, gap + half)).within(-1, 1)
 
 
+def points_per_hand(points: np.ndarray, hands: np.ndarray, rules: Rules) -> Estimate:
+    """Estimate the points a hand, which lie between those of the worst place and the best."""
+    by_place = points_by_place(rules)
+    return ratio(points, hands, max(by_place)).within(min(by_place), max(by_place))
+
+
 def ratio(amounts: np.ndarray, counts: np.ndarray, high: float) -> Estimate:
-    """Estimate total amount over total count, such as points a hand, by the delta method."""
+    """Estimate total amount over total count, from 0 to `high`, by the delta method."""
     amounts, counts = np.asarray(amounts, float), np.asarray(counts, float)
     if not counts.any():
         return Estimate(0.0, (0.0, high))

@@ -1,8 +1,8 @@
 """Results as tables of text, for the terminal and the report alike."""
 
 import io
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from rich import box
 from rich.console import Console
@@ -141,7 +141,11 @@ def _matrix(
 
 def illegal_moves_sections(result: ArenaFigures) -> list[Section]:
     """Return the table of the substituted moves, or none if they were not counted."""
-    named = zip(agent_labels(result), result.agents, strict=True)
+    return _illegal_moves(zip(agent_labels(result), result.agents, strict=True))
+
+
+def _illegal_moves(named: Iterable[tuple[str, Any]]) -> list[Section]:
+    """Return that table for any figures that have `illegal_moves` and `decisions`, by name."""
     counts = [(name, a.illegal_moves or 0, a.decisions) for name, a in named if a.decisions]
     rows = [[name, f"{n:,}", f"{of:,}", f"{n / of:.2%}"] for name, n, of in counts]
     header = ["agent", "illegal", "decisions", "share"]
@@ -178,8 +182,8 @@ def _method(result: ArenaFigures) -> str:
     )
 
 
-def comparison_sections(result: ComparisonFigures) -> list[Section]:
-    """Return the table of the methods and, for several, that of their differences."""
+def comparison_sections(result: ComparisonFigures, format_version: int) -> list[Section]:
+    """Return the tables of the methods, of any differences between them, and of illegal moves."""
     wins, methods = result.score == "win_rate", result.methods
     cell = percent if wins else points
     caption = (
@@ -189,22 +193,28 @@ def comparison_sections(result: ComparisonFigures) -> list[Section]:
         f"all on the same deals.\nThe 95% intervals are over runs and deals. Par is "
         f"{_par(result.rules)}."
     )
-    rows = [
-        [m.name, str(len(m.runs)), cell(m.mean, m.mean_ci), cell(m.iqm, m.iqm_ci)] for m in methods
-    ]
-    sections = [Section(caption, ["method", "runs", "mean", "interquartile mean"], rows)]
+    # The mean's interval is left out, since it does not hold where a run can collapse.
+    bare = "{:.1%}" if wins else "{:.3f}"
+    rows = [[m.name, str(len(m.runs)), cell(m.iqm, m.iqm_ci), bare.format(m.mean)] for m in methods]
+    sections = [Section(caption, ["method", "runs", "interquartile mean", "mean"], rows)]
     rows = [
         [
             f"{methods[gap.method].name} over {methods[gap.other].name}",
             share_gap(gap.value, gap.ci) if wins else points(gap.value, gap.ci, "+"),
-            "{:.2f} ({:.2f} to {:.2f})".format(gap.improvement, *gap.improvement_ci),
             "yes" if gap.ci[0] > 0 or gap.ci[1] < 0 else "no",
+            "{:.2f} ({:.2f} to {:.2f})".format(gap.improvement, *gap.improvement_ci),
         ]
         for gap in result.differences
     ]
-    caption = f"Differences of the means, in {'percentage points' if wins else 'points a hand'}:"
-    header = ["methods", "difference", "probability of improvement", "clear of zero"]
-    return sections + [Section(caption, header, rows)] * bool(rows)
+    caption = (
+        f"Differences of the {'means' if format_version < 5 else 'interquartile means'}, in "
+        f"{'percentage points' if wins else 'points a hand'}.\nThe probability of improvement is "
+        "the chance that a run of the first is stronger than a run of the second."
+    )
+    header = ["methods", "difference", "clear of zero", "probability of improvement"]
+    runs = [(f"{m.name}: {run.name}", run) for m in methods for run in m.runs]
+    illegal = _illegal_moves([*runs, (result.against, result)])
+    return sections + [Section(caption, header, rows)] * bool(rows) + illegal
 
 
 def runs_section(result: ComparisonFigures) -> Section:
@@ -229,6 +239,7 @@ def benchmark_sections(result: BenchmarkFigures) -> list[Section]:
     return [
         Section(caption, header, [[result.agent, *scores]]),
         Section(f"The benchmark's score, which is their mean: {headline}", [], []),
+        *_illegal_moves([(result.agent, result)]),
     ]
 
 
@@ -262,4 +273,4 @@ def trial_sections(result: TrialFigures) -> list[Section]:
         ]
         caption = f"The next title at a table of tips, with{'out' * (not exchange)} the exchange:"
         sections.append(Section(caption, ["last title", *titles], rows))
-    return sections
+    return sections + _illegal_moves([("the fields", result)])

@@ -8,14 +8,15 @@ from typing import Any
 
 from president_env.agents.registry import AgentLike, entrant
 from president_env.agents.scripted.tips import SWITCHES, TIPS
+from president_env.agents.trained_rules import rules_for
 from president_env.arena import statistics
 from president_env.arena.contest import MAX_AGENTS
 from president_env.arena.figures import TitleOdds, Verdict
 from president_env.arena.matches import Block, Tally, alone_against
 from president_env.arena.results import TrialResult
-from president_env.arena.schedule import Schedule, sets_for
+from president_env.arena.schedule import Schedule, joined, sets_for
 from president_env.errors import PresidentError
-from president_env.options import PRESETS, RulesLike, make_rules
+from president_env.options import PRESETS, RulesLike
 from president_env.rules.shuffle import check_seed
 
 FIELDS = ("greedy", "tips")
@@ -23,7 +24,7 @@ DEFAULT_MATCHES = 4000
 
 
 def run_tips_trial(
-    rules: RulesLike = "classic",
+    rules: RulesLike | None = None,
     matches: int = DEFAULT_MATCHES,
     seed: int | None = 0,
     *,
@@ -38,11 +39,11 @@ def run_tips_trial(
 
     `matches` is for each line-up. The other arguments are those of `run_arena`.
     """
-    rules = make_rules(rules, **options)
     seed = check_seed(seed)
     schedule = Schedule(jobs, ray, progress)
     if isinstance(fields, str) or not 1 <= len(fields) <= MAX_AGENTS:
         raise PresidentError(f"fields must list 1 to {MAX_AGENTS} agents.")
+    rules = rules_for(fields, rules, **options)
     n, nothing, everything = rules.players, frozenset[str](), frozenset(SWITCHES)
     variants = [
         nothing,
@@ -80,8 +81,16 @@ def run_tips_trial(
         for f, opponent in enumerate(opponents)
     ]
     odds = _title_odds(True, with_exchange) + _title_odds(False, without)
+    illegal_moves, decisions = joined(tallies).illegal_moves(slice(1, None))
     return TrialResult(
-        rules=rules, seed=seed, matches=len(sets) * n, verdicts=verdicts, title_odds=odds
+        rules=rules,
+        seed=seed,
+        matches=len(sets) * n,
+        verdicts=verdicts,
+        title_odds=odds,
+        illegal_moves=illegal_moves,
+        decisions=decisions,
+        format_version=5 if decisions else 1,
     )
 
 

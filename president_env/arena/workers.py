@@ -10,13 +10,14 @@ from typing import NamedTuple
 import cloudpickle
 import joblib
 
-from president_env.agents.blame import FAILURES, cause
-from president_env.agents.pools import members_of
-from president_env.agents.registry import Entrant
+from president_env.agents.blame import FAILURES, cause, reseed
+from president_env.agents.pools import Entry, members_of
+from president_env.arena.agent_state import describe, digests, shared_values
+from president_env.arena.journal import mark_provisional
 from president_env.arena.matches import Block, Tally, play_block
 from president_env.arena.records import Record
-from president_env.engine.asking import names_context
 from president_env.errors import PresidentError
+from president_env.stopping import end_with_parent
 
 
 class StaysHere(Exception):
@@ -39,44 +40,48 @@ def parcels(blocks: Sequence[Block]) -> tuple[list[bytes], list[tuple[Block, lis
         for agent in agents:
             if numbers.setdefault(id(agent), len(packed)) == len(packed):
                 try:
-                    packed.append(cloudpickle.dumps(agent))
+                    packed.append(cloudpickle.dumps((agent, _shared_values(agent))))
                 except FAILURES as error:
                     raise StaysHere(f"{agent.name} cannot be pickled ({cause(error)})") from None
         bare.append((dataclasses.replace(block, agents=()), [numbers[id(a)] for a in agents]))
     return packed, bare
 
 
+def _shared_values(entry: Entry) -> dict[str, str]:
+    users = (member for member in members_of(entry) if member.users_code)
+    return {path: value for agent in users for path, value in shared_values(agent.build(0)).items()}
+
+
 def play_parcels(block: Block, *packed: bytes) -> Played:
     """Play a block with fresh copies of its agents, so that none remembers another block."""
     try:
-        agents = dict(zip(sorted(set(block.lineup)), map(cloudpickle.loads, packed), strict=True))
+        entries, at_home = zip(*map(cloudpickle.loads, packed), strict=True)
     except FAILURES as error:
         return Played(None, [], StaysHere(f"an agent cannot be unpickled ({cause(error)})"))
+    agents = dict(zip(sorted(set(block.lineup)), entries, strict=True))
     entrants = tuple(agents.get(number, agents[max(agents)]) for number in range(max(agents) + 1))
     records: list[Record] = []
     try:
-        members = [member for entry in agents.values() for member in members_of(entry)]
-        before = list(map(_memory, members))
+        for entry, values in zip(entries, at_home, strict=True):
+            if changed := values.items() ^ _shared_values(entry).items():
+                why = f"finds another {describe(min(changed)[0])} in another process"
+                return Played(None, [], StaysHere(f"{entry.name} {why}"))
+        # Any state that one of these has after the block, it would have brought to the next.
+        users = [m for entry in agents.values() for m in members_of(entry) if m.users_code]
+        probes = [(agent.name, agent.build(0)) for agent in users]
+        before = [digests(probe) for _, probe in probes]
+        if block.journal and users:
+            mark_provisional(block.journal, block.name, True)
         tally = play_block(dataclasses.replace(block, agents=entrants), None, records.append)
-        for agent, memory in zip(members, before, strict=True):
-            if _memory(agent) != memory:
-                why = "keeps state from call to call, which no `seed` method of its own resets"
-                return Played(None, [], StaysHere(f"{agent.name} {why}"))
+        for (name, probe), was in zip(probes, before, strict=True):
+            if changed := was.items() ^ digests(reseed(probe, 0)).items():
+                why = f"keeps state in {describe(min(changed)[0])}, which no `seed` method resets"
+                return Played(None, [], StaysHere(f"{name} {why}"))
+        if block.journal and users:
+            mark_provisional(block.journal, block.name, False)
     except PresidentError as error:
         return Played(None, records, error)
     return Played(tally, records, None)
-
-
-def _memory(agent: Entrant) -> object:
-    """Return what a user's object would bring to the next block, unless it takes a `context`."""
-    if agent.given is None or names_context(agent.given.act):
-        return None
-    try:
-        return joblib.hash(agent.build(0))
-    except PresidentError:
-        raise
-    except Exception:  # as for a local class, which only cloudpickle takes
-        return cloudpickle.dumps(agent.given)
 
 
 def play_in_processes(blocks: Sequence[Block], jobs: int) -> Iterator[Played]:
@@ -85,7 +90,8 @@ def play_in_processes(blocks: Sequence[Block], jobs: int) -> Iterator[Played]:
     here = os.getcwd(), list(sys.path)
     tasks = (joblib.delayed(_play_as_in)(*here, b, *(packed[n] for n in ns)) for b, ns in bare)
     try:
-        yield from joblib.Parallel(jobs, return_as="generator", batch_size=1)(tasks)
+        with_parent = {"initializer": end_with_parent, "initargs": (os.getpid(),)}
+        yield from joblib.Parallel(jobs, "loky", "generator", batch_size=1, **with_parent)(tasks)
     except BrokenExecutor:
         raise PresidentError("A worker process died. Try with one job, to see why.") from None
 

@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import importlib.metadata
+import importlib.util
 import os
 import sys
 import tempfile
@@ -27,41 +28,67 @@ SOURCES = (  # of all machine code
     "networks/*.py",
 )
 _NUMBA_SETTINGS = ("NUMBA_BOUNDSCHECK", "NUMBA_OPT", "NUMBA_ENABLE_AVX", "NUMBA_DEBUGINFO")
+_NUMBA_FILE = ".numba_config.yaml"  # in the working directory, and read only with PyYAML
 _MANIFEST = "manifest.txt"  # written last, once the folder holds every kernel
+
+
+def numba_settings() -> dict[str, str]:
+    """Return numba's settings as it reads them: the environment's, over those of its own file."""
+    settings = {name: value for name, value in os.environ.items() if name.startswith("NUMBA_")}
+    if not os.path.isfile(_NUMBA_FILE) or not importlib.util.find_spec("yaml"):
+        return settings
+    import yaml
+
+    in_file = yaml.safe_load(Path(_NUMBA_FILE).read_bytes()) or {}
+    return {
+        f"NUMBA_{name.upper()}": str(int(value) if isinstance(value, bool) else value)
+        for name, value in in_file.items()
+        if value is not None
+    } | settings
 
 
 def processor() -> tuple[str, str]:
     """Return the name and the features of the processor that the machine code is for."""
     import llvmlite.binding as llvm
 
-    name = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
+    settings = numba_settings()
+    name = settings.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
     own_features = "" if name.lower() == "generic" else llvm.get_host_cpu_features().flatten()
-    return name, os.environ.get("NUMBA_CPU_FEATURES", own_features)
+    return name, settings.get("NUMBA_CPU_FEATURES", own_features)
 
 
-def _digest() -> str:
-    """Hash all that machine code depends on, so that an edit never meets old code."""
+def _folder_name() -> str:
+    """Name the folder by all that machine code depends on, so that an edit never meets old code."""
     import llvmlite.binding as llvm
 
     facts = [
         *(sys.implementation.cache_tag, llvm.get_process_triple(), *processor()),
         *map(importlib.metadata.version, ("numba", "llvmlite", "numpy")),
-        *map(os.environ.get, _NUMBA_SETTINGS),
+        *map(numba_settings().get, _NUMBA_SETTINGS),
     ]
     sources = sorted(path for pattern in SOURCES for path in _PACKAGE.glob(pattern))
     code = b"".join(path.read_bytes() for path in sources)
-    return hashlib.sha256(repr(facts).encode() + code).hexdigest()
+    return f"president-{hashlib.sha256(repr(facts).encode() + code).hexdigest()[:16]}"
 
 
 @functools.cache
 def folder() -> Path | None:
     """Return the first folder that is complete, or else the first that can be written, if any."""
     user_wide = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    chosen = numba_settings().get("NUMBA_CACHE_DIR")
     roots = [chosen] if chosen else [_PACKAGE / "__pycache__", Path(user_wide, "president_env")]
-    name = f"president-{_digest()[:16]}"
+    name = _folder_name()
     folders = [Path(root, name).absolute() for root in roots]
     return next(filter(is_complete, folders), None) or next(filter(_can_write, folders), None)
+
+
+def still_fits() -> bool:
+    """Return whether code that is compiled now belongs in the folder, as it was first chosen.
+
+    It may not after a change of directory, which can change numba's settings.
+    """
+    path = folder()
+    return path is not None and path.name == _folder_name()
 
 
 def _can_write(path: Path) -> bool:

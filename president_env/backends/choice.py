@@ -97,10 +97,12 @@ def _start_compiler() -> None:
     if folder is None or not python or getattr(sys, "frozen", False) or _compiler_is_running():
         return
     path = os.pathsep.join(map(os.path.abspath, sys.path))
+    # It runs in another directory, where it would not find numba's file of settings.
+    settings = cache.numba_settings() | {"NUMBA_CACHE_DIR": str(folder.parent)}
     with contextlib.suppress(OSError):
         subprocess.run(
             [python, "-IS", "-c", _DETACH, python, "-P", "-m", "president_env.compiling"],
-            env=os.environ | {"PYTHONPATH": path, "NUMBA_CACHE_DIR": str(folder.parent)},
+            env=os.environ | settings | {"PYTHONPATH": path},
             cwd=folder,
             # With our pipes open, it would hold up whoever reads our output to its end.
             stdin=subprocess.DEVNULL,

@@ -105,7 +105,7 @@ class Kernel:
             (result,) = dispatcher.overloads.values()
             data = serialize.dumps(_Serializer().reduce(result))
             self._use(result)
-        self.saved = cache.write(f"{self.name}.nbc", data)
+        self.saved = cache.still_fits() and cache.write(f"{self.name}.nbc", data)
 
     def _use(self, result: Any) -> None:
         self._machine_code = result  # which must outlive its entry point

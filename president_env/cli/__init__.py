@@ -11,7 +11,7 @@ import typer
 
 from president_env.cli import checking, learning, measuring, playing, uecda
 from president_env.errors import PresidentError, reason
-from president_env.stopping import sigterm_as_ctrl_c
+from president_env.stopping import signals_as_ctrl_c
 from president_env.version import __version__
 
 app = typer.Typer(
@@ -70,7 +70,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # others lack the suit signs
     try:
-        with sigterm_as_ctrl_c(), warnings.catch_warnings():
+        with signals_as_ctrl_c(), warnings.catch_warnings():
             once = functools.cache(lambda text: print(f"Warning: {text}", file=sys.stderr))
             warnings.showwarning = lambda text, *_: once(str(text))
             app(prog_name="president")

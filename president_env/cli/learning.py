@@ -13,7 +13,7 @@ from president_env.cli import options
 from president_env.cli.options import assignments, table_rules
 from president_env.errors import PresidentError, one_of
 from president_env.networks.checkpoint import FILE_NAME, load_checkpoint
-from president_env.options import OPTIONS, preset_and_changes
+from president_env.options import OPTIONS, rules_label
 
 Minutes = Annotated[float | None, Option(help="How long to train.  [default: 5]")]
 Steps = Annotated[int | None, Option(help="Instead, how many decisions to learn from.")]
@@ -78,15 +78,14 @@ def train(
     checkpoint = load_checkpoint(out)
     training = checkpoint.training
     wins = {name: w for name, w in training["evaluations"][-1].items() if name != "steps"}
-    print(f"Trained for {training['steps']:,} steps in {training['seconds'] / 60:.1f} minutes.")
+    table = "mixed tables" if training.get("mixed") else rules_label(checkpoint.rules)
+    minutes = training["seconds"] / 60
+    print(f"Trained for {training['steps']:,} steps in {minutes:.1f} minutes ({table}).")
     print(
         "Matches won: " + ", ".join(f"{w[0]:.0%} against {name}" for name, w in wins.items()) + "."
     )
     print(f"The learning curve is in {out / CURVE_FILE}.")
-    preset, *differences = preset_and_changes(checkpoint.rules)
-    same_rules = [] if preset == "classic" else ["--rules", preset]
-    same_rules += [word for change in differences for word in ("--set", change)]
-    print("For intervals: " + shlex.join(["president", "arena", str(out), "tips", *same_rules]))
+    print("For intervals: " + shlex.join(["president", "arena", str(out), "tips"]))
 
 
 def exploit(
@@ -114,13 +113,13 @@ def exploit(
     if exact:
         if minutes or steps or own_weights or out or search_matches:
             raise PresidentError("--exact trains nothing: leave out the options of training.")
-        found = pe.exploitability(agent, table_rules(rules or "small", changes))
+        found = pe.exploitability(agent, table_rules(rules, changes, [agent], "small"))
         print(found.to_json() if as_json else found)
         return
     with tempfile.TemporaryDirectory() as scratch:
         result = pe.exploit(
             agent,
-            table_rules(rules, changes),
+            table_rules(rules, changes, [agent]),
             minutes=minutes,
             steps=steps,
             own_weights=own_weights,

@@ -1,6 +1,7 @@
 """`president arena`, `compare`, `benchmark` and `tips`."""
 
 import glob
+import itertools
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -39,6 +40,7 @@ def arena(
     report: options.Report = None,
     record: Annotated[Path | None, Option(help="Add the matches to this JSON Lines file.")] = None,
     journal: options.Journal = None,
+    same_agents: options.SameAgents = False,
     on_illegal: Annotated[
         str, Option(help="raise, or substitute a legal move and count how often.")
     ] = "raise",
@@ -53,7 +55,7 @@ def arena(
     _check_outputs(report, journal, (csv, CSV), (record, RECORDS))
     result = pe.run_arena(
         agents,
-        table_rules(rules, changes),
+        table_rules(rules, changes, agents),
         matches,
         seed,
         table=table,
@@ -62,6 +64,7 @@ def arena(
         duplicate=duplicate,
         record=record,
         journal=journal,
+        same_agents=same_agents,
         on_illegal=on_illegal,
         jobs=jobs,
         ray=ray,
@@ -90,6 +93,7 @@ def compare(
     csv: Annotated[Path | None, Option(help="Write a row for each run to this file.")] = None,
     report: options.Report = None,
     journal: options.Journal = None,
+    same_agents: options.SameAgents = False,
     jobs: options.Jobs = 1,
     ray: options.Ray = None,
     backend: options.Backend = "auto",
@@ -98,14 +102,16 @@ def compare(
     from president_env.arena.results import COMPARISON_CSV
 
     _check_outputs(report, journal, (csv, COMPARISON_CSV))
+    runs = _runs_by_method(methods)
     result = pe.compare(
-        _runs_by_method(methods),
+        runs,
         against,
-        table_rules(rules, changes),
+        table_rules(rules, changes, itertools.chain(*runs.values(), [against])),
         matches,
         seed,
         duplicate=duplicate,
         journal=journal,
+        same_agents=same_agents,
         jobs=jobs,
         ray=ray,
         backend=backend,
@@ -159,13 +165,21 @@ def benchmark(
     ] = None,
     as_json: options.Json = False,
     journal: options.Journal = None,
+    same_agents: options.SameAgents = False,
     jobs: options.Jobs = 1,
     ray: options.Ray = None,
     backend: options.Backend = "auto",
 ) -> None:
     """Play the fixed benchmark, for one figure that papers can compare."""
     result = pe.run_benchmark(
-        agent, version=version, journal=journal, jobs=jobs, ray=ray, backend=backend, progress=True
+        agent,
+        version=version,
+        journal=journal,
+        same_agents=same_agents,
+        jobs=jobs,
+        ray=ray,
+        backend=backend,
+        progress=True,
     )
     print(result.to_json() if as_json else result)
 
@@ -190,7 +204,7 @@ def tips(
     from president_env.arena.trial import FIELDS
 
     result = pe.run_tips_trial(
-        table_rules(rules, changes),
+        table_rules(rules, changes, fields or ()),
         matches,
         seed,
         fields=fields or FIELDS,

@@ -1,14 +1,18 @@
 """The options that several commands share."""
 
+import contextlib
 import os
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from president_env.agents.trained_rules import rules_for
 from president_env.errors import PresidentError, brief
 from president_env.files import FileKind, check_output
-from president_env.options import Rules, RulesLike, make_rules
+from president_env.options import Rules, RulesLike, make_rules, rules_label
 
 AGENT = (
     "random, greedy, tips, search, champion, generalist, expert, another of the population, a "
@@ -30,7 +34,8 @@ Preset = Annotated[
     Option(
         "--rules",
         metavar="NAME|FILE",
-        help="classic (the default), drinking, daihinmin, small, or a TOML file.",
+        help="classic, drinking, daihinmin, small, or a TOML file.  [default: those of a "
+        "checkpoint that plays, or else classic]",
     ),
 ]
 Changes = Annotated[
@@ -45,6 +50,9 @@ Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Ray clu
 Journal = Annotated[
     Path | None, Option(help="Keep every decision in this file, to go on from it after a stop.")
 ]
+SameAgents = Annotated[
+    bool, Option("--same-agents", help="Say that your code is what made the journal's moves.")
+]
 Duplicate = Annotated[
     bool | None,
     Option(
@@ -56,9 +64,24 @@ Report = Annotated[Path | None, Option(help="Write one HTML page with charts.")]
 Json = Annotated[bool, Option("--json", help="Print only a JSON object.")]
 
 
-def table_rules(preset: RulesLike | None, changes: list[str] | None) -> Rules:
-    """Return the rules that `--rules` and `--set` name."""
-    return make_rules("classic" if preset is None else preset, **assignments("--set", changes))
+def table_rules(
+    preset: RulesLike | None,
+    changes: list[str] | None,
+    agents: Iterable[str | None] = (),
+    otherwise: str = "classic",
+) -> Rules:
+    """Return the rules that `--rules` and `--set` name. Without `--rules`, the agents' hold."""
+    options = assignments("--set", changes)
+    rules = rules_for(agents, preset, otherwise, **options)
+    if preset is None and rules != _usual(otherwise, options):
+        print(f"Playing by the checkpoint's rules: {rules_label(rules)}.", file=sys.stderr)
+    return rules
+
+
+def _usual(preset: str, options: dict[str, str]) -> Rules | None:
+    with contextlib.suppress(PresidentError):  # the options may fit only the checkpoint's rules
+        return make_rules(preset, **options)
+    return None
 
 
 def assignments(flag: str, typed: list[str] | None) -> dict[str, str]:

@@ -34,7 +34,8 @@ def serve(
     from president_env.play.seat import best_agent
     from president_env.play.server import MAX_CONNECTIONS, MAX_REQUEST_BYTES, THREADS, make_app
 
-    table, named, host = table_rules(rules, changes), agents or [], clean_host(host)
+    named, host = agents or [], clean_host(host)
+    table = table_rules(rules, changes, named)
     for agent in named:
         entrant(agent, table).build(check_seed(seed))
     offered = dict.fromkeys([*named, best_agent(table).name, *OPPONENTS])
@@ -76,7 +77,7 @@ def play(
     from president_env.play import terminal
     from president_env.play.seat import Seat, best_agent, opponent
 
-    table = table_rules(rules, changes)
+    table = table_rules(rules, changes, opponents or ())
     options.check_outputs((record, RECORDS))
     others = [opponent(agent, table) for agent in opponents] if opponents else [best_agent(table)]
     seat = Seat(table, others, check_seed(seed))
@@ -168,7 +169,7 @@ def advise(
     from president_env.play import advice
     from president_env.play.seat import best_agent
 
-    table = table_rules(rules, changes)
+    table = table_rules(rules, changes, [agent])
     if cards is not None and not re.fullmatch(r"[\s,]*([0-9]{1,2}\b[\s,]*)+", cards):
         raise PresidentError(f"--cards takes numbers such as 5,1,8, not {brief(cards)}.")
     sizes = None if cards is None else list(map(int, re.findall("[0-9]+", cards)))

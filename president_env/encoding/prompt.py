@@ -62,7 +62,8 @@ def _introduction(rules: Rules) -> str:
         "Rules:",
         *(f"- {_in_notation(sentence)}" for sentence in explain(rules)),
         " ".join(notation),
-        'End your reply with a line "Move: " and one of your legal moves, written as it is listed.',
+        'End your reply with a line that has "Move: " and exactly one of your legal moves, written '
+        "as it is listed. Only that line is read, and nothing may follow it.",
     ]
     return "\n".join(lines)
 

@@ -32,11 +32,15 @@ class Context:
     Attributes:
         key: shape (N,). The same number for one seat through one match, and for no other.
         first: shape (N,). Whether this is that seat's first decision of the match.
+        unusable: None, unless `act` sets it to flags (N,) for the rows in which a legal move stands
+            in for an answer that it could not use. Results count those as illegal moves.
 
     Args:
         history: a function that gives the rows' history. It is called only if that is read.
         players: likewise, as is `text`.
     """
+
+    unusable: np.ndarray | None = None
 
     def __init__(
         self,
@@ -142,6 +146,14 @@ class Asker:
         self._asked = np.zeros((engine.num_games, engine.rules.players), bool)
         self.sit_down(np.arange(engine.num_games))
 
+    @functools.cached_property
+    def replies(self) -> np.ndarray:
+        """Count the decisions of agents that set `Context.unusable`, shape (games, players, 2).
+
+        The last axis has the unusable ones, and all of them.
+        """
+        return np.zeros((*self._asked.shape, 2), np.int64)
+
     def sit_down(self, games: np.ndarray) -> None:
         """Note that these games have started new matches."""
         self._keys[games] = self._next_key + MAX_PLAYERS * np.arange(len(games))
@@ -165,9 +177,13 @@ class Asker:
         context = self.context(games, players, ~self._asked[games, players], version, engines)
         self.note_asked(games)
         try:
-            return method(*self.looks(games, version), context=context)
+            answer = method(*self.looks(games, version), context=context)
         finally:
             engines.clear()
+        if context.unusable is not None:
+            self.replies[games, players, 0] += np.asarray(context.unusable, bool)
+            self.replies[games, players, 1] += 1
+        return answer
 
     def note_asked(self, games: np.ndarray) -> None:
         """Note that whoever acts in these games has now had its first decision."""

@@ -1,5 +1,6 @@
 """What the environments share: spaces, rendering, and standing in for an illegal action."""
 
+import inspect
 import sys
 import warnings
 from typing import Any
@@ -39,6 +40,29 @@ def observation_box(encoding: Encoding, copies: int = 1, dtype: Any = np.int8) -
     name = getattr(dtype, "__name__", str(dtype))
     high = np.tile(encoding.high, copies).astype(one_of("dtype", name, ("int8", "float32")))
     return spaces.Box(np.zeros_like(high), high, dtype=high.dtype.type)
+
+
+def check_normalisation() -> None:
+    """Refuse a reset by SB3's `VecNormalize`, if that would train on observations of whole numbers.
+
+    SB3 stores observations in the space's type, so the policy would learn from other inputs than it
+    acted on. A wrapper never makes itself known to what it wraps, so it is found among the callers.
+    """
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_qualname != "VecNormalize.reset":
+        frame = frame.f_back
+    wrapper = frame.f_locals["self"] if frame else None
+    if (
+        wrapper
+        and wrapper.training
+        and wrapper.norm_obs
+        and wrapper.observation_space.dtype == np.int8
+    ):
+        raise PresidentError(
+            "Under VecNormalize, SB3 would cut these int8 observations to whole numbers. Use "
+            "PresidentVecEnv with its own dtype, or wrap the environment in "
+            "gymnasium.wrappers.DtypeObservation(env, np.float32)."
+        )
 
 
 def check_render_mode(render_mode: str | None) -> str | None:

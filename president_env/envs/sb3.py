@@ -8,7 +8,13 @@ from gymnasium import spaces
 
 from president_env.agents.pools import Opponents
 from president_env.engine.checks import as_games
-from president_env.envs.common import RENDER_FPS, check_render_mode, observation_box, render
+from president_env.envs.common import (
+    RENDER_FPS,
+    check_normalisation,
+    check_render_mode,
+    observation_box,
+    render,
+)
 from president_env.envs.learner_seats import LearnerSeats
 from president_env.envs.learner_view import ManyLearners
 from president_env.errors import PresidentError, require
@@ -40,8 +46,8 @@ class PresidentVecEnv(Picklable, ManyLearners, VecEnv):
     """The Gymnasium environment at `num_envs` tables, as MaskablePPO takes it.
 
     A row is one seat's trajectory. Illegal actions raise unless `on_illegal="substitute"`.
-    Under `VecNormalize`, pass `dtype=np.float32`: SB3's buffers store observations in the space's
-    type, and would cut the normalised ones to whole numbers.
+    Observations are float32, because SB3's buffers store them in the space's type, and would cut
+    those of `VecNormalize` to whole numbers. Without that, `dtype=np.int8` saves memory.
     """
 
     def __init__(
@@ -53,7 +59,7 @@ class PresidentVecEnv(Picklable, ManyLearners, VecEnv):
         render_mode: str | None = None,
         *,
         seed: int | None = None,
-        dtype: Any = np.int8,
+        dtype: Any = np.float32,
         **options: Any,
     ) -> None:
         self._seat = LearnerSeats(num_envs, opponents, rules, on_illegal, **options)
@@ -77,6 +83,7 @@ class PresidentVecEnv(Picklable, ManyLearners, VecEnv):
 
     def reset(self) -> np.ndarray:
         """Start new matches. Options hold until `set_options` is called again."""
+        check_normalisation()
         with self._seat.lock:
             self._seat.reset(self._seeds[0], self._options[0])
             self._reset_seeds()

@@ -10,6 +10,7 @@ from president_env.engine.checks import as_action
 from president_env.envs.common import (
     RENDER_FPS,
     RENDER_MODES,
+    check_normalisation,
     check_render_mode,
     observation_box,
     render,
@@ -65,6 +66,7 @@ class PresidentEnv(Picklable, LearnerView, gymnasium.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Start a match. `options` may hold a position. The info says who sits where."""
+        check_normalisation()
         with self._seat.lock:
             seed = None if seed is None else check_seed(seed)
             self._seat.reset(seed_or_drawn(self, seed), options)

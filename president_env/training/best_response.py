@@ -10,12 +10,13 @@ from president_env.agents.noisy import NoisyAgent
 from president_env.agents.registry import AgentLike, Entrant, entrant
 from president_env.agents.search.agent import SearchAgent
 from president_env.agents.search.expert import ExpertAgent
+from president_env.agents.trained_rules import rules_for
 from president_env.arena.contest import run_arena
 from president_env.arena.results import ArenaResult
 from president_env.arena.schedule import MAX_MATCHES, sets_for
 from president_env.errors import whole_number
 from president_env.files import PathLike
-from president_env.options import Rules, RulesLike, judged_by_points, make_rules, split_rule_options
+from president_env.options import Rules, RulesLike, judged_by_points, split_rule_options
 from president_env.training.folder import RunFolder
 from president_env.training.plan import Request
 from president_env.training.run import Callback, Run
@@ -30,7 +31,7 @@ SEARCH_SECONDS, SEARCH_COST = 600, 1000
 
 def exploit(
     agent: AgentLike,
-    rules: RulesLike = "classic",
+    rules: RulesLike | None = None,
     *,
     minutes: float | None = None,
     steps: int | None = None,
@@ -51,6 +52,7 @@ def exploit(
     bound on how beatable the agent is. The arguments not listed here are those of `train`.
 
     Args:
+        rules: by default those of the agent's checkpoint, and else classic.
         own_weights: start from a copy of the agent.
         matches: for measuring the trained response.
         search_matches: for measuring the search, or 0 for none. By default about 1,500 hands'
@@ -59,7 +61,7 @@ def exploit(
         out: keep the trained response's run in this folder.
     """
     options, settings = split_rule_options(settings)
-    rules = make_rules(rules, **options)
+    rules = rules_for([agent], rules, **options)
     sets_for(matches, rules.players)  # refuse a bad number before the training
     if search_matches is not None:
         whole_number("search_matches", search_matches, 0, MAX_MATCHES)

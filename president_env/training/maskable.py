@@ -155,6 +155,7 @@ class MaskableTrainer:
             rules,
             reward=config.place_rewards(rules),
             version=featurizer.version,
+            dtype=np.int8,
         )
         listed, steps = featurizer.version == 2, STEPS_IN_ROUND * config.tables
         self.env = (

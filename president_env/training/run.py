@@ -10,7 +10,8 @@ import numpy as np
 
 from president_env.agents.network import NeuralAgent
 from president_env.agents.pools import Opponents, read_opponents
-from president_env.agents.registry import AgentLike, entrant, name_of
+from president_env.agents.registry import AgentLike, entrant, name_of, one_or_more
+from president_env.agents.trained_rules import rules_for
 from president_env.engine.asking import Agent
 from president_env.errors import PresidentError, brief, require
 from president_env.files import PathLike
@@ -62,8 +63,9 @@ def train(
     """Train an agent in the folder `out`, which `make_agent` then takes.
 
     Args:
-        rules: by default the classic game. With "mixed", self-play draws tables of all sizes and
-            house rules from the seed, and the agent can then play any table.
+        rules: by default those of the checkpoint that it starts from or plays against, and else the
+            classic game. With "mixed", self-play draws tables of all sizes and house rules from the
+            seed, and the agent can then play any table.
         opponents: MaskablePPO learns one seat against these, or a pool; by default "tips".
         self_play: instead, one policy learns in all seats.
         minutes: the budget; by default five.
@@ -89,7 +91,7 @@ def train(
         )
     if mixed or not rules:
         earlier = saved if start_from is None or mixed else policy_of(start_from, None)
-        rules = earlier.rules if earlier else "classic"
+        rules = earlier.rules if earlier else rules_for(one_or_more(opponents), None)
     request = Request(
         rules=make_rules(rules, **options),
         mixed=mixed,
@@ -142,7 +144,9 @@ class Run:
                 trainer.restore(self.folder.saved)
             with self.folder.claimed():
                 self._save(trainer)
-                log = SummaryWriter(self.folder.path / "tensorboard")
+                # A killed run may have logged steps after its last checkpoint, and those are lost.
+                first_step = self.training["steps"] + 1
+                log = SummaryWriter(self.folder.path / "tensorboard", purge_step=first_step)
                 with log, progress_bar(progress) as show, flushing_denormals():
                     self._loop(trainer, log, show, callback or (lambda *_: None))
         return self.folder.path

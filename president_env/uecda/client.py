@@ -167,7 +167,8 @@ class Client:
         """Return the agent's move. As in the arena, it is not asked where it has no choice."""
         if (legal := self.follower.engine.legal_actions()).size == 1:
             return legal.item()
-        if not illegal(legal, actions := self.seating.ask(THE_GAME)).item():
+        actions, unusable = self.seating.ask_noting_stand_ins(THE_GAME)
+        if not unusable and not illegal(legal, actions).item():
             return actions.item()
         self.illegal += 1
         return substitutes(legal, wire.PASS).item()
@@ -185,7 +186,7 @@ class Client:
     def summary(self) -> str:
         """Say what it has scored. The interval is over whole matches, since titles tie hands."""
         totals, hands = (np.array(list(map(f, self.points))) for f in (sum, len))
-        value, (low, high) = statistics.ratio(totals, hands, max(self.rules.points))
+        value, (low, high) = statistics.points_per_hand(totals, hands, self.rules)
         interval = f" ({low:.3f} to {high:.3f})" * (len(hands) > 1)
         return (
             f"{self.name}: {value:.3f}{interval} points a hand in {hands.sum():,} hands, where par "

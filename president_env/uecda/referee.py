@@ -1,6 +1,7 @@
 """Refereeing UECda on our engine, for our agents and outside clients alike."""
 
 import contextlib
+import dataclasses
 import socket
 from collections.abc import Callable, Iterator, Sequence
 
@@ -8,8 +9,8 @@ import numpy as np
 
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating, illegal
-from president_env.arena.matches import tally_matches
-from president_env.arena.records import Record
+from president_env.arena.matches import Deals, tally_matches
+from president_env.arena.records import Record, record_so_far
 from president_env.arena.results import ArenaResult
 from president_env.arena.standings import LineUp, Standings
 from president_env.engine.game import Game
@@ -65,7 +66,23 @@ class Referee:
     def play(
         self, matches: int, on_record: Callable[[Record], object], on_hand: Callable[[], object]
     ) -> None:
-        """Play so many matches. Whatever stops it, `result` has those that were finished."""
+        """Play so many matches. Whatever stops it, `result` has those that were finished.
+
+        The finished hands of a match that is stopped go to `on_record` as a shorter match.
+        """
+        try:
+            self._play(matches, on_record, on_hand)
+        except BaseException:
+            if not self.match.over and (record := record_so_far(self.match, self.names)):
+                on_record(self._with_illegal_moves(record))
+            raise
+
+    def _with_illegal_moves(self, record: Record) -> Record:
+        return dataclasses.replace(record, illegal=self._illegal.tolist())
+
+    def _play(
+        self, matches: int, on_record: Callable[[Record], object], on_hand: Callable[[], object]
+    ) -> None:
         for number in range(matches):
             if number:
                 self.match.start()
@@ -78,7 +95,7 @@ class Referee:
                 places.append(self.game.titles() or [])
                 if self.match.over:
                     self._finished.append((places, self.game.scores(), self._illegal))
-                    on_record(Record.from_game(self.game, self.names))
+                    on_record(self._with_illegal_moves(Record.from_game(self.game, self.names)))
                 all_over = self.match.over and number == matches - 1
                 self._tell_all(last_words, wire.ALL_OVER if all_over else wire.HAND_OVER)
                 on_hand()
@@ -142,8 +159,8 @@ class Referee:
         """Return the move of the agent that is to act, or -1 if that is illegal."""
         if (legal := self.match.engine.legal_actions()).size == 1:
             return legal.item()
-        actions = self.seating.ask(THE_GAME, self.game.player)
-        return -1 if illegal(legal, actions).item() else actions.item()
+        actions, unusable = self.seating.ask_noting_stand_ins(THE_GAME, self.game.player)
+        return -1 if unusable or illegal(legal, actions).item() else actions.item()
 
     def _move(self, status: Status) -> tuple[int, np.ndarray]:
         """Return the next action and its grid. An illegal play counts as a pass."""
@@ -182,7 +199,9 @@ class Referee:
         matches, players = np.arange(len(scores)), tuple(range(wire.PLAYERS))
         hands = [(matches, of_hand) for of_hand in places.swapaxes(0, 1)]
         tally = tally_matches(hands, scores, illegal_moves, np.tile(players, (len(matches), 1)))
-        standings = Standings(self.rules, "table", [LineUp.in_every_set(players, tally, 1)])
+        standings = Standings(
+            self.rules, "table", [LineUp.in_every_set(players, tally, 1, Deals.PLAIN)]
+        )
         return standings.result(
             self.names, self.seed, duplicate=False, substitute=True, shuffled=True
         )

@@ -1,4 +1,5 @@
 import pickle
+import re
 import threading
 
 import numpy as np
@@ -22,67 +23,74 @@ def read(reply, rules="drinking", giving=False):
     return move_name(encoding, read_move(reply, encoding, giving), giving)
 
 
-@pytest.mark.parametrize("reasoning", ["", THINKING, "<think>Move: 55</think>"])
+@pytest.mark.parametrize("reasoning", ["", THINKING, "<think>Move: 55</think>", "Move: 55\nNo.\n"])
 @pytest.mark.parametrize(
     "reply",
     [
-        "77",
-        " 7 7.\r\n",
         "Move: 77",
-        "**Move:** 77",
-        "MOVE: **77**\nThat keeps my **AA**.",
+        "**Move:** 77\r\n\r\n",
+        "### MOVE: **7 7**.",
+        "Move:\n77",
+        "It is low. Move: 77",
         "Final answer: 7♥ 7♠",
-        "My move is 77, because it is low.",
-        '{"move": "77"}',
-        "**77**",
-        "[77]",
-        "```\n77\n```",
+        "```\nMove: `77`\n```",
+        '{"why": "low", "move": "77"}',
         "<move>77</move>",
-        r"\boxed{77}",
-        "I play 77.",
-        "So I'll play the 77 to keep the lead!",
-        "The best is clearly **77**, I think.",
+        r"So it is $\boxed{\text{77}}$.",
     ],
 )
-def test_a_move_is_read_as_models_write_it(reasoning, reply):
+def test_a_marked_answer_at_the_end_is_the_move(reasoning, reply):
+    assert read(reasoning + reply) == "77"
+
+
+@pytest.mark.parametrize("reasoning", ["", "<think>Move: 55</think>", "55?</THINKING>\n"])
+@pytest.mark.parametrize("reply", ["77", " 7 7.\r\n", "**77**", "[77]", "```\n77\n```"])
+def test_so_is_a_reply_that_is_only_a_move(reasoning, reply):
     assert read(reasoning + reply) == "77"
 
 
 def test_the_other_kinds_of_move_are_read_too():
-    assert [read(reply) for reply in ("I pass.", "Move: Pass", "**10**")] == ["pass", "pass", "T"]
-    assert read("I will give 4.", giving=True) == read("Move: 4", giving=True) == "give 4"
+    assert [read(reply) for reply in ("pass.", "Move: Pass", "**10**")] == ["pass", "pass", "T"]
+    assert read("Move: give 4", giving=True) == read("Move: 4", giving=True) == "give 4"
     assert read("Move: decree twos=clear_any") == "decree twos=clear_any"
-    assert read("I play 5H 6H X=7H.", "daihinmin") == "5H6HX=7H"
+    assert read("Move: 5H 6H X=7H.", "daihinmin") == "5H6HX=7H"
     assert read("**9D9C9H9SX=***", "daihinmin") == "9D9C9H9SX=*"
-    assert [read(f"I play {cards}.") for cards in ("a 7", "a a", "A")] == ["7", "AA", "A"]
+    assert read("Move: 7s", "daihinmin") == "7S"
+    assert [read(f"Move: {cards}") for cards in ("seven of clubs", "a a", "A")] == ["7", "AA", "A"]
 
 
 @pytest.mark.parametrize(
     "reply",
     [
         "",
-        "Hmm, 55 and 77 both look fine",
-        "Move: 55\nNo, wait.\nMove: 77",
+        "The opponent's last move: 9\nI'll play K.",
+        "The opponent's last move: 9",
+        "The obvious move is K, but I want to keep it.\nI pass.",
+        "I play the 9 (a pair of them).",
+        "Move: 9 (a pair of them)",
+        "Move: 55\nNo, wait. I would rather pass.",
         "Move: 55 or 77",
-        "Move: 55 (or 77)",
-        "Move: 55, pass",
-        "Move: 55 or **77**",
-        "**55** is good. **77** is good.",
-        "I play 55.\n77",
-        "**55** is weak. The best is 77",
-        "I play 55. No, wait: 77 is better",
+        "Move: 7, 77",
+        "Move: 7s",
+        "Move: a joker",
+        "Move: 55?",
+        "I could lead\n55",
+        "7\n77",
         "I would not play **55**.",
-        "Should I play 55?",
-        "I play 7s.",
-        "I play two 7s.",
-        "Your legal moves: 55, 77, pass",
-        "[" * 100_000,
+        "<think>Perhaps this.\nMove: 55",
+        "<think>Move: 55</think>",
+        "<think>Hm.</think>Move: 77\n[THINK]Or rather\nMove: 55",
+        "<move>55</move> would be a mistake",
+        "Your legal moves: 55",
+        "Error: 429",
+        "The opponent's last " + " " * 191 + "move: 9",
+        "[7]" * 330_000,
     ],
     ids=lambda reply: reply[:30],
 )
 def test_it_never_guesses(reply):
-    with pytest.raises(pe.PresidentError, match=r"more than one move|does not choose"):
-        read(reply)
+    with pytest.raises(pe.PresidentError, match=r"does not end with|is not (a|one) move"):
+        read_move(reply, encoding_of(pe.Rules(jokers=2)), False)
 
 
 def last_listed(prompt):
@@ -170,3 +178,62 @@ def test_it_pickles_and_refuses_what_is_no_function():
     assert pickle.loads(pickle.dumps(pe.text_agent(last_listed))).name == "last_listed"
     with pytest.raises(pe.PresidentError, match="must be a function"):
         pe.text_agent("a model's name")
+
+
+def patchy(prompt):
+    """A model whose reply is useless in some positions, also when it is asked again."""
+    position = prompt.partition("\n\nYour reply could not")[0]
+    return "Error: 429" if len(position) % 3 == 0 else last_listed(prompt)
+
+
+class Wrapped:
+    def __init__(self):
+        self.inner = pe.text_agent(patchy, 1)
+
+    def act(self, observations, masks, context):
+        return self.inner.act(observations, masks, context)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("how", [{}, {"on_illegal": "substitute"}, {"jobs": 2}, {"journal": "j"}])
+def test_the_arena_counts_unusable_replies_as_illegal(how, tmp_path, monkeypatch, small_blocks):
+    monkeypatch.chdir(tmp_path)
+    pe.run_arena([alone := pe.text_agent(patchy), "tips"], "small", 40)
+    counts = alone.counts["unusable"], alone.counts["decisions"]
+    assert 0 < counts[0] < counts[1]
+    result = pe.run_arena([Wrapped(), "tips"], "small", 40, record="games", **how)
+    if "journal" in how:
+        assert pe.run_arena([Wrapped(), "tips"], "small", 40, same_agents=True, **how) == result
+    for found in (result, pe.records_to_result(pe.read_records("games"))):
+        talker = next(agent for agent in found.agents if agent.name == "Wrapped")
+        assert (talker.illegal_moves, talker.decisions) == counts
+    assert re.search(r"Wrapped +\| +{} \| +{} ".format(*counts), str(result))
+    assert ",{},{},".format(*counts) in result.to_csv()
+
+
+def test_so_does_every_other_result(tmp_path, monkeypatch):
+    monkeypatch.setattr("president_env.arena.benchmark.SETS", 2)
+    measures = [
+        lambda agent: pe.compare({"a": [agent, "tips"]}, "greedy", "small", 20),
+        lambda agent: pe.compare({"a": ["greedy", "tips"]}, agent, "small", 20),
+        lambda agent: pe.run_tips_trial("small", 8, fields=[agent]),
+        pe.run_benchmark,
+    ]
+    for measure in measures:
+        result = measure(agent := pe.text_agent(patchy, 1))
+        counts = agent.counts["unusable"], agent.counts["decisions"]
+        assert re.search(r"\| +{:,} \| +{:,} ".format(*counts), str(result))
+        (tmp_path / "result").write_text(result.to_json())
+        assert str(pe.read_result(tmp_path / "result")) == str(result)
+        if hasattr(result, "to_csv"):
+            assert ",{},{},".format(*counts) in result.to_csv()
+    with pytest.raises(pe.PresidentError, match="a reply that cannot be used"):
+        pe.exploitability(pe.text_agent(patchy, 1))
+
+
+@pytest.mark.parametrize(("matches", "message"), [(2000, "'Error: 429'"), (4, "has no result")])
+def test_a_run_in_which_no_reply_can_be_used_stops(matches, message):
+    agent = pe.text_agent(lambda _: "Error: 429", 1)
+    with pytest.raises(pe.PresidentError, match=message):
+        pe.run_arena([agent, "tips"], "small", matches)
+    assert agent.counts["decisions"] <= text.PATIENCE

@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import re
+import shutil
 
 import numpy as np
 import pytest
@@ -8,9 +10,10 @@ from scipy import stats
 
 import president_env as pe
 from president_env.arena import over_runs
-from tests.helpers import SAMPLES, president
+from tests.helpers import ROOT, SAMPLES, president
 
 QUICK = pe.Rules(max_hands=2)
+IQM = over_runs.INTERQUARTILE
 METHODS = {
     "careful": ["tips", "tips[epsilon=0.02]", "tips[watch_counts=off]"],
     "careless": ["tips[epsilon=0.6]", "tips[epsilon=0.7]", "random"],
@@ -23,10 +26,9 @@ METHODS = {
     [((0.04, 0.015), 0.08), ((0.003, 0.003), 0.12)],
     ids=["runs matter", "deals matter"],
 )
-def test_the_intervals_cover_95_percent(runs, spreads, luck, monkeypatch):
-    monkeypatch.setattr(over_runs, "DRAWS", 1000)
+def test_the_intervals_cover_95_percent(runs, spreads, luck):
     rng, covered, means = np.random.default_rng(runs), [], (0.45, 0.42)
-    truths = 0.45, 0.45, 0.03, stats.norm.cdf(0.03 / np.hypot(*spreads))
+    truths = 0.45, 0.45, 0.03, 0.03, stats.norm.cdf(0.03 / np.hypot(*spreads))
     for _ in range(300):
         shared, own = luck * rng.standard_normal((2, 60))
         first, second = (
@@ -37,12 +39,35 @@ def test_the_intervals_cover_95_percent(runs, spreads, luck, monkeypatch):
         )
         found = (
             over_runs.mean(first),
-            over_runs.interquartile_mean(first),
+            over_runs.mean(first, IQM),
             over_runs.difference(first, second),
+            over_runs.difference(first, second, IQM),
             over_runs.improvement(first, second),
         )
         covered.append([lo <= t <= hi for (_, (lo, hi)), t in zip(found, truths, strict=True)])
-    assert np.mean(covered, axis=0) == pytest.approx([0.958] * 4, abs=0.038)
+    *coverage, of_improvement = np.mean(covered, axis=0)
+    assert coverage == pytest.approx([0.958] * 4, abs=0.038)
+    assert of_improvement >= 0.95
+
+
+@pytest.mark.parametrize("rival_spread", [0, 0.01])
+def test_the_leading_intervals_hold_where_one_run_in_ten_collapses(rival_spread):
+    rng, covered = np.random.default_rng(0), []
+
+    def runs(count):
+        return np.where(rng.random(count) < 0.1, 0.05, rng.normal(0.4, 0.01, count))
+
+    true_iqm = stats.trim_mean(runs(10**6), 0.25)
+    for _ in range(600):
+        strengths = runs(10), rng.normal(0.35, rival_spread, 10)
+        first, second = (rng.binomial(4, one[:, None], (10, 2000)) / 4 for one in strengths)
+        found = {
+            true_iqm: over_runs.mean(first, IQM),
+            true_iqm - 0.35: over_runs.difference(first, second, IQM),
+            0.9: over_runs.improvement(first, second),
+        }
+        covered.append([low <= truth <= high for truth, (_, (low, high)) in found.items()])
+    assert np.mean(covered, axis=0).min() >= 0.93
 
 
 def test_without_luck_the_figures_are_scipys():
@@ -53,7 +78,11 @@ def test_without_luck_the_figures_are_scipys():
     )
     welch = stats.ttest_ind(a, b, equal_var=False).confidence_interval()
     assert over_runs.difference(first, second).interval == pytest.approx(welch)
-    assert over_runs.interquartile_mean(first).value == pytest.approx((0.35 + 0.42 + 0.5) / 3)
+    assert over_runs.mean(first, IQM).value == pytest.approx((0.35 + 0.42 + 0.5) / 3)
+    yuen = stats.ttest_ind(a, b, equal_var=False, trim=0.25).confidence_interval()
+    assert over_runs.difference(first, second, IQM).interval == pytest.approx(yuen)
+    three_of_three = stats.binomtest(3, 3).proportion_ci()
+    assert over_runs.improvement(first + 1, second).interval == pytest.approx(three_of_three)
     pairs = stats.mannwhitneyu(a, b).statistic
     assert over_runs.improvement(first, second).value == pytest.approx(pairs / 15)
 
@@ -135,3 +164,36 @@ def test_bad_input_is_refused(typed, message):
 
 def test_runs_that_never_win_still_get_an_interval():
     assert over_runs.mean(np.zeros((3, 20))).interval[1] == 0.05
+
+
+def test_methods_are_compared_by_their_interquartile_means():
+    one_collapsed = [*METHODS["careful"], "random"]
+    result = pe.compare({"a": one_collapsed, "b": METHODS["careless"]}, "greedy", QUICK, 100)
+    (a, b), (gap,) = result.methods, result.differences
+    assert (gap.value, gap.mean) == pytest.approx((a.iqm - b.iqm, a.mean - b.mean))
+    assert gap.value > gap.mean
+    assert re.search(r"runs \| +interquartile mean \|", str(result))
+
+
+def test_one_run_is_not_taken_for_several(tmp_path):
+    run, mine = SAMPLES / "checkpoint-1.safetensors", f"{ROOT}/agents/example.py:Cautious"
+    own = pe.make_agent(mine)
+    repeats = [
+        [run] * 3,
+        [run, shutil.copy(run, tmp_path / "copy")],
+        [run, pe.make_agent(run)],
+        ["tips[epsilon=0.1]", " Tips [epsilon=.10]"],
+        [mine, mine.replace("agents/", "agents/./")],
+        [own, own],
+    ]
+    for runs in repeats:
+        with pytest.raises(pe.PresidentError, match="'a' has one run twice"):
+            pe.compare({"a": runs}, "greedy", QUICK, 8)
+
+
+def test_no_interval_of_points_starts_below_the_last_places():
+    call = {"rules": "daihinmin", "matches": 5, "max_hands": 10}
+    result = pe.compare({"a": ["random", "tips[epsilon=0.9]"]}, "champion", **call)
+    (method,), alone = result.methods, pe.run_arena(["random", "champion"], **call).agents[0]
+    intervals = method.iqm_ci, method.mean_ci, method.runs[0].score_ci, alone.points_per_hand_ci
+    assert [low for low, _ in intervals] == [1] * 4

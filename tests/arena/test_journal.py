@@ -29,6 +29,12 @@ class Paid:
     def seed(self, seed):
         self.rng, self._coin = np.random.default_rng(seed), random.Random(seed)
 
+    def save_memory(self):
+        """It saves nothing, so that `made` counts only what this object was asked."""
+
+    def load_memory(self, saved):
+        pass
+
     def act(self, observations, masks):
         if self.most is not None and self.made >= self.most:
             self.most = None
@@ -46,7 +52,7 @@ class Paid:
 
 def arena(agent, **how):
     field = {"tips[epsilon=0.2]": 2, "champion[sample=on]": 1, "rival": 1, "random": 1}
-    return pe.run_arena([agent, field], QUICK, 40, 1, **how)
+    return pe.run_arena([agent, field], QUICK, 40, 1, same_agents="journal" in how, **how)
 
 
 @pytest.mark.parametrize("stop", [RuntimeError, KeyboardInterrupt])
@@ -59,7 +65,8 @@ def test_a_stopped_run_goes_on_to_the_unbroken_result(stop, tmp_path, small_bloc
             arena(part, **how)
     assert arena(parts[2], **how) == unbroken
     assert how["record"].read_text() == (tmp_path / "whole.jsonl").read_text()
-    assert arena(parts[3], journal=how["journal"], jobs=2) == unbroken
+    assert arena(parts[3], jobs=2, **how) == unbroken
+    assert how["record"].read_text() == (tmp_path / "whole.jsonl").read_text()
     assert (sum(part.made for part in parts), parts[2].made > 0) == (whole.made, True)
 
 
@@ -130,13 +137,13 @@ class Saving(Moody):
         self.counts = dict(saved)
 
 
-def test_a_memory_comes_back_if_it_can_be_saved_and_otherwise_starts_afresh(tmp_path, monkeypatch):
+def test_a_memory_comes_back_if_it_can_be_saved_and_is_otherwise_refused(tmp_path, monkeypatch):
     with stopping_at(70, monkeypatch):
         arena(Saving(), journal=tmp_path / "saved")
     assert arena(Saving(), journal=tmp_path / "saved") == arena(Saving())
     with stopping_at(20, monkeypatch):
         arena(Moody(), journal=tmp_path / "lost")
-    with pytest.warns(UserWarning, match="Moody remembers its own turns, it has lost"):
+    with pytest.raises(pe.PresidentError, match="cannot give Moody back `counts`"):
         arena(Moody(), journal=tmp_path / "lost")
 
 
@@ -153,7 +160,7 @@ def test_a_language_model_loses_only_the_reply_under_way(tmp_path):
     stops, call = [], {"rules": "small", "matches": 40, "journal": tmp_path / "j"}
     with pytest.raises(KeyboardInterrupt):
         pe.run_arena([pe.text_agent(ask, 1), "tips"], **call)
-    pe.run_arena([resumed := pe.text_agent(ask, 1), "tips"], **call)
+    pe.run_arena([resumed := pe.text_agent(ask, 1), "tips"], same_agents=True, **call)
     paid = len(prompts)
     pe.run_arena([pe.text_agent(ask, 1), "tips"], "small", 40)
     assert resumed.counts["decisions"] == paid == len(prompts) - paid
@@ -164,8 +171,9 @@ def test_an_illegal_move_is_not_kept_so_a_mended_agent_goes_on(tmp_path):
     cheat.act = lambda observations, masks: np.full(len(masks), 52)
     with pytest.raises(pe.PresidentError, match="Paid played illegally"):
         pe.run_arena([cheat, "tips"], QUICK, 8, journal=tmp_path / "j")
-    assert pe.run_arena([Paid(), "tips"], QUICK, 8, journal=tmp_path / "j").matches == 8
-    how = {"on_illegal": "substitute", "journal": tmp_path / "k"}
+    mended = pe.run_arena([Paid(), "tips"], QUICK, 8, journal=tmp_path / "j", same_agents=True)
+    assert mended == pe.run_arena([Paid(), "tips"], QUICK, 8)
+    how = {"on_illegal": "substitute", "journal": tmp_path / "k", "same_agents": True}
     results = [pe.run_arena([cheat, "tips"], QUICK, 8, **how) for _ in range(2)]
     assert (
         results[0] == results[1] == pe.run_arena([cheat, "tips"], QUICK, 8, on_illegal="substitute")
@@ -210,7 +218,7 @@ def test_so_are_other_weights_under_one_name(tmp_path):
         ("DELETE FROM calls WHERE call = 3", "do not fit these matches"),
         ("UPDATE states SET state = '[1'", "damaged"),
         ("UPDATE rounds SET about = '{}'", "another run"),
-        ("PRAGMA user_version = 2", "Upgrade president-env"),
+        ("PRAGMA user_version = 3", "Upgrade president-env"),
         ("PRAGMA application_id = 1", "would destroy it"),
     ],
 )
@@ -238,14 +246,20 @@ def test_precision_comparisons_and_the_benchmark_resume_too(tmp_path, monkeypatc
         "benchmark": pe.run_benchmark,
     }
     for name, run in runs.items():
-        assert run(Paid(), journal=tmp_path / name) == run(again := Paid(), journal=tmp_path / name)
+        result = run(Paid(), journal=tmp_path / name)
+        with pytest.raises(pe.PresidentError, match="cannot tell whether your code"):
+            run(Paid(), journal=tmp_path / name)
+        assert run(again := Paid(), journal=tmp_path / name, same_agents=True) == result
         assert again.made == 0
 
 
-def test_a_stored_journal_of_format_1_goes_on(tmp_path):
-    shutil.copy(SAMPLES / "journal-1.sqlite", tmp_path / "j")
+@pytest.mark.parametrize("name", ["journal-1", "journal-2"])
+def test_a_stored_journal_goes_on(name, tmp_path):
+    shutil.copy(SAMPLES / f"{name}.sqlite", tmp_path / "j")
     call = pe.Rules(max_hands=1), 8, 1
-    resumed = pe.run_arena([rest := Paid(), "random"], *call, journal=tmp_path / "j")
+    resumed = pe.run_arena(
+        [rest := Paid(), "random"], *call, journal=tmp_path / "j", same_agents=True
+    )
     assert resumed == pe.run_arena([whole := Paid(), "random"], *call)
     assert 0 < rest.made <= whole.made - 40
 
@@ -253,3 +267,141 @@ def test_a_stored_journal_of_format_1_goes_on(tmp_path):
 def test_a_journal_cannot_go_with_ray(tmp_path):
     with pytest.raises(pe.PresidentError, match="cannot go with ray"):
         Schedule(ray="local", journal=tmp_path / "journal")
+
+
+def test_the_command_goes_on_with_a_users_agent_only_when_told_that_it_is_the_same(tmp_path):
+    mine = f"{ROOT}/agents/example.py:Cautious"
+    words = "arena", mine, "tips", "--matches=4", "--set=max_hands=1", "--journal", tmp_path / "j"
+    first, again = president(*words), president(*words)
+    assert (first.status, again.status, again.out) == (0, 1, "")
+    assert "--same-agents" in again.err
+    assert president(*words, "--same-agents").out == first.out
+
+
+def test_equal_matches_are_each_recorded_once(tmp_path):
+    how = {"journal": tmp_path / "j", "record": tmp_path / "games"}
+    for _ in range(2):
+        pe.run_arena(["tips", "tips"], QUICK, 8, **how)
+    lines = how["record"].read_text().splitlines()
+    assert (len(lines), len(set(lines))) == (8, 2)
+
+
+# Agents that carry state from call to call, each in another place, with no `seed` to reset it.
+STATEFUL = """
+import random
+import numpy as np
+
+def drawn(masks, uniform):
+    return (masks * (1 + uniform)).argmax(axis=1) if uniform.flat[0] < 0.3 else masks.argmax(axis=1)
+
+class HoldsRandomState:
+    def __init__(self): self.rng = np.random.RandomState(0)
+    def act(self, observations, masks): return drawn(masks, self.rng.random(masks.shape))
+
+class TakesContext(HoldsRandomState):
+    def act(self, observations, masks, context): return super().act(observations, masks)
+
+class Helper:
+    rng = np.random.default_rng(0)
+
+class HasHelper:
+    def __init__(self): self.helper = Helper()
+    def act(self, observations, masks): return drawn(masks, self.helper.rng.random(masks.shape))
+
+RNG = np.random.default_rng(0)
+
+class ReadsItsModule:
+    def act(self, observations, masks): return drawn(masks, RNG.random(masks.shape))
+
+class UsesNumpysOwn:
+    def __init__(self): np.random.seed(0)
+    def act(self, observations, masks): return drawn(masks, np.random.random(masks.shape))
+
+class UsesTorch:
+    def __init__(self):
+        import torch
+        self.generator = torch.Generator().manual_seed(0)
+    def act(self, observations, masks):
+        import torch
+        return drawn(masks, torch.rand(masks.shape, generator=self.generator).numpy())
+
+class Counts:
+    def act(self, observations, masks):
+        self.calls = getattr(self, "calls", 0) + 1
+        return drawn(masks, np.random.default_rng(self.calls).random(masks.shape))
+
+class KeepsAList:
+    def __init__(self): self.sizes = []
+    def act(self, observations, masks):
+        self.sizes.append(len(masks))
+        return drawn(masks, np.random.default_rng(sum(self.sizes)).random(masks.shape))
+"""
+RESTORED = "HoldsRandomState TakesContext HasHelper ReadsItsModule UsesNumpysOwn UsesTorch Counts"
+
+
+@pytest.fixture
+def stateful(tmp_path):
+    """Makes each agent as a new process would, from a module that has not run before."""
+    numbers = iter(range(100))
+
+    def make(name):
+        (path := tmp_path / f"mine_{next(numbers)}.py").write_text(STATEFUL)
+        return pe.make_agent(f"{path}:{name}")
+
+    return make
+
+
+def short_arena(agent, **how):
+    return pe.run_arena([agent, "tips"], pe.Rules(max_hands=1, ranks=6), 96, **how)
+
+
+@pytest.mark.parametrize("name", RESTORED.split())
+def test_state_comes_back_wherever_it_is_kept(name, stateful, tmp_path, monkeypatch, small_blocks):
+    unbroken = short_arena(stateful(name))
+    with stopping_at(40, monkeypatch):
+        short_arena(stateful(name), journal=tmp_path / "j")
+    assert short_arena(stateful(name), journal=tmp_path / "j", same_agents=True) == unbroken
+
+
+def test_state_that_cannot_come_back_is_named(stateful, tmp_path, monkeypatch, small_blocks):
+    with stopping_at(40, monkeypatch):
+        short_arena(stateful("KeepsAList"), journal=tmp_path / "j")
+    with pytest.raises(pe.PresidentError, match="cannot give KeepsAList back `sizes`"):
+        short_arena(stateful("KeepsAList"), journal=tmp_path / "j", same_agents=True)
+
+
+@pytest.mark.parametrize("name", [*RESTORED.replace("UsesTorch", "").split(), "KeepsAList"])
+def test_jobs_never_change_the_result_of_such_an_agent(name, stateful, tmp_path, small_blocks):
+    one = short_arena(stateful(name))
+    with pytest.warns(UserWarning, match="keeps state in"):
+        assert short_arena(stateful(name), jobs=2, journal=tmp_path / "j") == one
+
+
+def test_nor_does_a_value_that_was_changed_after_its_module_ran(tmp_path, small_blocks):
+    (tmp_path / "mine.py").write_text(
+        "class Mine:\n"
+        "    high = False\n"
+        "    def act(self, observations, masks):\n"
+        "        return (masks.cumsum(axis=1) if self.high else masks).argmax(axis=1)\n"
+    )
+    agent = pe.make_agent(f"{tmp_path}/mine.py:Mine")
+    type(agent).high = True
+    with pytest.warns(UserWarning, match="finds another `high`"):
+        assert short_arena(agent, jobs=2) == short_arena(agent)
+
+
+def test_what_an_agent_learns_from_ended_hands_is_built_again(tmp_path, monkeypatch):
+    class Scorekeeper:
+        def __init__(self):
+            self.places = []
+
+        def act(self, observations, masks):
+            return (masks.cumsum(axis=1) if sum(self.places) % 2 else masks).argmax(axis=1)
+
+        def end_hand(self, ended):
+            self.places += ended.places[:, 0].tolist()
+
+    with stopping_at(120, monkeypatch):
+        arena(stopped := Scorekeeper(), journal=tmp_path / "j")
+    assert stopped.places
+    assert arena(Scorekeeper(), journal=tmp_path / "j") == arena(Scorekeeper())

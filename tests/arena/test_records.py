@@ -56,7 +56,7 @@ def test_line_ends_and_blank_lines_do_not_matter(tmp_path):
         (lambda r: r["result"].update(scores=[0] * 4), "another result"),
         (lambda r: r["deals"][0].__setitem__(0, r["deals"][0][1]), "dealt twice"),
         (lambda r: r.pop("moves"), "no 'moves'"),
-        (lambda r: r.update(format_version=3), "Upgrade"),
+        (lambda r: r.update(format_version=99), "Upgrade"),
     ],
 )
 def test_a_damaged_line_is_reported_with_its_number_and_cause(damage, message, tmp_path):

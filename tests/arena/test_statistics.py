@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import president_env as pe
 from president_env.agents.registry import entrant
@@ -87,3 +88,37 @@ def test_a_tally_counts_ties_as_halves_and_titles_from_last_to_next():
         np.add.at(titles, (places[:-1], places[1:]), 1)
     assert np.array_equal(tally.titles.sum(axis=0), titles)
     assert not np.array_equal(titles, titles.T)
+
+
+class Passer:
+    def act(self, observations, masks):
+        return np.where(masks[:, 52], 52, masks.argmax(axis=1))
+
+
+def test_matches_with_deals_of_their_own_each_count(monkeypatch):
+    none_of_100 = stats.binomtest(0, 100).proportion_ci(method="wilson")
+    assert none_of_100.high == pytest.approx(0.037, abs=1e-4)
+    result = pe.run_arena([Passer(), "tips"], matches=100, max_hands=1)
+    passer, tips = result.agents
+    assert passer.win_rate_ci == pytest.approx(none_of_100)
+    assert result.pairings[0].win_rate_alone_ci == pytest.approx(none_of_100)
+    assert tips.win_rate_ci == pytest.approx(((1 - none_of_100.high) / 3, 1 / 3))
+    assert result.plain_matches == 100
+    compared = pe.compare({"a": [Passer(), "random"]}, "tips", matches=100, max_hands=1)
+    assert compared.methods[0].runs[0].score_ci == pytest.approx(none_of_100)
+    monkeypatch.setattr("president_env.arena.benchmark.SETS", 25)
+    *fields, mean = pe.run_benchmark(Passer()).scores
+    assert [field.win_rate_ci for field in fields] == [pytest.approx(none_of_100)] * 4
+    assert mean.win_rate_ci == pytest.approx(stats.binomtest(0, 400).proportion_ci(method="wilson"))
+
+
+def test_line_ups_that_meet_the_same_deals_are_not_independent():
+    call = {"matches": 100, "max_hands": 1, "duplicate": False}
+    own_deals = pe.run_arena([Passer(), "tips", "greedy"], **call)
+    assert own_deals.agents[0].win_rate_ci[1] == pytest.approx(0.0188, abs=1e-4)  # none of 200
+    shared = pe.run_arena(["greedy", "tips", "tips"], **call)  # its two line-ups play alike
+    (low, high), (alone_low, alone_high) = (
+        shared.agents[0].win_rate_ci,
+        shared.pairings[0].win_rate_alone_ci,
+    )
+    assert high - low > 0.85 * (alone_high - alone_low)

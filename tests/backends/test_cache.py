@@ -14,6 +14,7 @@ import time
 import psutil
 import pytest
 
+from president_env.backends import cache
 from president_env.backends.cache import SOURCES
 from president_env.compiling import KERNEL_MODULES
 from tests.helpers import ROOT
@@ -182,3 +183,20 @@ def test_an_image_that_was_compiled_ahead_needs_no_writing(copy):
     read_only = "from president_env.backends import cache; cache._can_write = lambda _: False\n"
     again = "; import president_env as pe; print(pe.precompile().parent.name)"
     assert copy.run(read_only + READY + again) == ("True\n__pycache__", False)
+
+
+def test_numbas_own_file_of_settings_is_part_of_the_key(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("NUMBA_CPU_NAME", raising=False)
+    usual = cache.folder.__wrapped__().name
+    assert cache.still_fits()
+    (tmp_path / ".numba_config.yaml").write_text(f"cpu_name: generic\ncache_dir: {tmp_path}\n")
+    by_file = cache.folder.__wrapped__()
+    assert (cache.processor(), by_file.parent, cache.still_fits()) == (
+        ("generic", ""),
+        tmp_path,
+        False,
+    )
+    (tmp_path / ".numba_config.yaml").write_text(f"cpu_name: haswell\ncache_dir: {tmp_path}\n")
+    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
+    assert cache.folder.__wrapped__().name == by_file.name != usual

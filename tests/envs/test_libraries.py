@@ -110,8 +110,9 @@ def test_a_normalised_sb3_model_is_seated_with_its_statistics_and_reseeds_nothin
     torch, contrib = map(pytest.importorskip, ("torch", "sb3_contrib"))
     from stable_baselines3.common.vec_env import VecNormalize
 
-    env = VecNormalize(pe.PresidentVecEnv(8, dtype=np.float32))
+    env = VecNormalize(pe.PresidentVecEnv(8))
     model = contrib.MaskablePPO("MlpPolicy", env, n_steps=16, seed=5).learn(256)
+    assert np.mean(model.rollout_buffer.observations % 1 != 0) > 0.5, "it learns from what it saw"
     model.save(tmp_path / "model.zip")
     env.save(tmp_path / "statistics.pkl")
 
@@ -125,6 +126,18 @@ def test_a_normalised_sb3_model_is_seated_with_its_statistics_and_reseeds_nothin
     own = model.predict(env.normalize_obs(observations), action_masks=masks, deterministic=True)[0]
     assert np.array_equal(agent.act(observations, masks), own)
     assert (pe.make_agent(name, path=tmp_path / "model.zip").act(observations, masks) != own).any()
+
+
+def test_normalising_whole_numbers_is_refused_with_a_way_that_works():
+    vec_env = pytest.importorskip("stable_baselines3.common.vec_env")
+    whole = vec_env.DummyVecEnv([lambda: gymnasium.make("President-v0")])
+    for tables in (whole, pe.PresidentVecEnv(2, dtype=np.int8)):
+        with pytest.raises(pe.PresidentError, match="whole numbers"):
+            vec_env.VecNormalize(tables).reset()
+        assert vec_env.VecNormalize(tables, norm_obs=False).reset().dtype == np.int8
+    wrapped = gymnasium.wrappers.DtypeObservation(gymnasium.make("President-v0"), np.float32)
+    normalised = vec_env.VecNormalize(vec_env.DummyVecEnv([lambda: wrapped]))
+    assert normalised.reset().dtype == normalised.observation_space.dtype == np.float32
 
 
 def test_minari_records_the_infos_with_their_masks(tmp_path, monkeypatch):

@@ -210,3 +210,17 @@ def test_a_best_response_can_start_from_the_agents_own_weights(tmp_path):
     )
     assert load_checkpoint(tmp_path).training["config"]["rewards"] == [1.15, 0.1, -0.6, -0.65]
     assert "no weights" in president("exploit", "tips", "--own-weights").err
+
+
+def test_tensorboard_forgets_the_steps_that_a_kill_has_lost(tmp_path):
+    from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+
+    pe.train(tmp_path, self_play=True, steps=1000, **TINY)
+    early = (tmp_path / FILE_NAME).read_bytes()
+    pe.train(tmp_path, resume=True, steps=3000)
+    (tmp_path / FILE_NAME).write_bytes(early)  # as if the later checkpoints were never written
+    pe.train(tmp_path, resume=True, steps=1000)
+    events = EventAccumulator(str(tmp_path / "tensorboard"), tensor_size_guidance={"scalars": 0})
+    steps = [event.step for event in events.Reload().Tensors("train/entropy")]
+    assert steps == sorted(set(steps))
+    assert (steps[0] < 1000, steps[-1]) == (True, load_checkpoint(tmp_path).training["steps"])

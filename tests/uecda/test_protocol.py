@@ -305,6 +305,21 @@ def test_a_client_that_fails_is_named_and_finished_matches_are_kept(misdeed, tol
     assert 0 < len(records) == table.result().matches < 9
 
 
+def test_the_hands_before_a_client_leaves_are_kept_as_a_shorter_match(tmp_path):
+    def answer(link, number):
+        return link.send(wire.blank_grid()) if number < 160 else link.connection.close()
+
+    table, records, error, _ = run(wire.contest_rules(8), ["tips"] * 4, [stranger(answer)], 9)
+    *whole, cut = records
+    assert "left" in error
+    assert (cut.cut_short, len(whole)) == (True, 1)
+    assert 3 < cut.rules.max_hands == table.match.hands_finished  # past a draw for seats
+    assert cut.result["scores"] == table.game.scores()
+    pe.write_records(tmp_path / "games", records)
+    assert list(pe.read_records(tmp_path / "games")) == records
+    assert pe.records_to_result(records).matches == pe.records_to_result([cut]).matches == 1
+
+
 def test_a_client_of_another_version_is_turned_away():
     def silent_greeting(port):
         with socket.create_connection((wire.HOST, port)) as connection:

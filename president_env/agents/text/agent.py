@@ -20,6 +20,7 @@ from president_env.options import Rules, make_rules
 from president_env.pickling import Picklable
 
 PAUSES = (1.0, 4.0, 16.0)  # seconds before each new try of a call that has raised
+PATIENCE = 32  # decisions. If none of the first so many gets a usable reply, the run stops.
 # Actions keep their numbers, so these three read the moves of every table.
 _NOTATIONS = (
     encoding_of(Rules(jokers=2), 1),
@@ -47,13 +48,25 @@ class TextAgent(Picklable):
         rows, prompts = np.flatnonzero(legal[:, 1:2] >= 0).tolist(), context.text
         tallies = {row: collections.Counter[str]() for row in rows}
 
-        def decide(row: int) -> None:
-            action = self._decide(prompts[row], legal[row], notation, tallies[row])
-            actions[row] = actions[row] if action is None else action
+        context.unusable = np.zeros(len(legal), bool)
+        all_unusable = self.counts["unusable"] == self.counts["decisions"]
+
+        def decide(row: int) -> tuple[int | None, str]:
+            return self._decide(prompts[row], legal[row], notation, tallies[row])
 
         threads = ThreadPoolExecutor(self.workers)
         try:
-            list((threads.map if self.workers > 1 else map)(decide, rows))
+            decided = (threads.map if self.workers > 1 else map)(decide, rows)
+            for done, (row, (action, reply)) in enumerate(zip(rows, decided, strict=True), 1):
+                if action is None:
+                    context.unusable[row] = True
+                else:
+                    actions[row], all_unusable = action, False
+                if all_unusable and self.counts["decisions"] + done >= PATIENCE:
+                    raise PresidentError(
+                        f"None of its first {PATIENCE} decisions got a reply that could be used. "
+                        f"The last reply was {brief(reply)}."
+                    )
         finally:
             threads.shutdown(cancel_futures=True)
             for name in self.counts:
@@ -68,8 +81,8 @@ class TextAgent(Picklable):
 
     def _decide(
         self, prompt: str, legal: np.ndarray, notation: Encoding, tally: collections.Counter[str]
-    ) -> int | None:
-        """Ask for a move, and once more after a useless reply. Return None after a second."""
+    ) -> tuple[int | None, str]:
+        """Ask for a move, twice if need be. Return the action, or None, and the last reply."""
         moves = prompt.rpartition("\n")[2]
         giving, question = moves.startswith(f"{LEGAL_MOVES}give"), prompt
         tally["decisions"] += 1
@@ -77,13 +90,13 @@ class TextAgent(Picklable):
             reply = self._reply(question, tally)
             try:
                 if (action := read_move(reply, notation, giving)) in legal:
-                    return action
+                    return action, reply
                 reason = f"{move_name(notation, action, giving)} is not a legal move now."
             except PresidentError as error:
                 reason = str(error)
             tally[outcome] += 1
             question = f"{prompt}\n\nYour reply could not be used. {reason}\n{moves}"
-        return None
+        return None, reply
 
     def _reply(self, prompt: str, tally: collections.Counter[str]) -> str:
         for pause in PAUSES:
@@ -103,9 +116,10 @@ class TextAgent(Picklable):
 def text_agent(ask: Callable[[str], str], workers: int = 8) -> TextAgent:
     """Make an agent that puts `context.text` to `ask`, and plays the move in the reply.
 
-    If a reply chooses no legal move, or several moves, it asks once more with the reason. After
-    that it passes, or else plays its lowest move, and counts the decision as unusable. A call that
-    raises is tried three more times, and then stops the run.
+    A reply must end with a marked move, such as a line "Move: 77", or be a move and nothing else.
+    Otherwise, or if that move is illegal, it asks once more with the reason. After that it passes,
+    or else plays its lowest move, which results count as an illegal move. A run stops if no reply
+    can be used, or if a call still raises after three more tries.
 
     Args:
         ask: a function from a prompt to a reply.
