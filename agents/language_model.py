@@ -14,15 +14,16 @@ def measure(
     rules: str = "small",
     against: str = "tips",
     matches: int = 30,
-    tokens: int = 16,
+    tokens: int = 4,
 ) -> None:
     """Seat a model from the Hugging Face hub, or from a folder, and print how it does."""
     chat = pipeline("text-generation", model, dtype="float32")
 
     def ask(prompt: str) -> str:
-        messages = [{"role": "user", "content": prompt}]
+        # So small a model keeps to no format by itself, so its reply is begun for it.
+        messages = [{"role": "user", "content": prompt}, {"role": "assistant", "content": "Move:"}]
         replies = chat(messages, max_new_tokens=tokens, do_sample=False)
-        return replies[0]["generated_text"][-1]["content"]
+        return replies[0]["generated_text"][-1]["content"].partition("\n")[0]
 
     agent = pe.text_agent(ask, workers=1)  # one model in this process has no use for threads
     agent.name = model
