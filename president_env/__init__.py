@@ -10,12 +10,13 @@ from president_env.encoding.history import EVENTS, HISTORY_COLUMNS
 from president_env.encoding.seat_view import observation_slices, read_observation
 from president_env.engine.asking import Agent, Context
 from president_env.engine.engine import Engine
+from president_env.engine.policy import Policy
 from president_env.envs.aec import PresidentAEC as env
 from president_env.envs.registration import register as _register
 from president_env.errors import IllegalMoveError, PresidentError
 from president_env.inference.uniform import sample_worlds
 from president_env.networks.featurizers import network_inputs
-from president_env.networks.saving import save_agent
+from president_env.networks.move_features import move_features, move_slices
 from president_env.options import Rules
 from president_env.pickling import ReleasedModules as _ReleasedModules
 from president_env.version import __version__
@@ -38,12 +39,19 @@ if TYPE_CHECKING:
     from president_env.envs.sb3 import PresidentVecEnv as PresidentVecEnv
     from president_env.training.best_response import exploit
     from president_env.training.curve import read_curve
+    from president_env.training.job import Job as Job
+    from president_env.training.job import Trainer as Trainer
     from president_env.training.run import train
+    from president_env.training.saving import save_agent
+    from president_env.training.soap import Soap as Soap
 
 # These load at first use: scipy and torch take seconds to import.
 _LAZY = {
+    "Job": "training.job",
     "PresidentVecEnv": "envs.sb3",
     "Record": "arena.records",
+    "Soap": "training.soap",
+    "Trainer": "training.job",
     "compare": "arena.comparison",
     "exploit": "training.best_response",
     "exploitability": "arena.exact",
@@ -59,13 +67,14 @@ _LAZY = {
     "run_arena": "arena.contest",
     "run_benchmark": "arena.benchmark",
     "run_tips_trial": "arena.trial",
+    "save_agent": "training.saving",
     "text_agent": "agents.text.agent",
     "train": "training.run",
     "write_records": "arena.records",
 }
 
-# PresidentVecEnv and the openspiel_ names are public too. Listed here, they would break `import *`
-# without their extras.
+# Job, PresidentVecEnv, Soap, Trainer and the openspiel_ names are public too. Listed here, they
+# would break `import *` without their extras.
 __all__ = [
     "EVENTS",
     "HELD_OUT",
@@ -75,6 +84,7 @@ __all__ = [
     "Context",
     "Engine",
     "IllegalMoveError",
+    "Policy",
     "PresidentError",
     "Record",
     "Rules",
@@ -85,6 +95,8 @@ __all__ = [
     "exploitability",
     "infer_worlds",
     "make_agent",
+    "move_features",
+    "move_slices",
     "network_inputs",
     "observation_slices",
     "precompile",

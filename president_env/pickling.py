@@ -17,6 +17,7 @@ Stored: TypeAlias = dict[str, Any]
 STATE_VERSION = 2
 
 _HOMES = {
+    "agents.graph": "GraphAgent",
     "agents.network": "NeuralAgent",
     "agents.noisy": "NoisyAgent",
     "agents.scripted.habits": "HabitAgent",

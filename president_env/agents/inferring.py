@@ -11,6 +11,7 @@ from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
 from president_env.engine.asking import fitted
 from president_env.engine.engine import Engine
+from president_env.engine.policy import logits_method
 from president_env.errors import PresidentError, whole_number
 from president_env.inference.history import History
 from president_env.inference.posterior import Posterior
@@ -35,13 +36,14 @@ def infer_worlds(
     """Sample worlds as `sample_worlds` does, and weight them by the others' moves.
 
     This is importance sampling from the posterior, given that every other seat drew its moves from
-    the policy's `probabilities`. It returns the engine, whose games keep their history, and weights
+    the policy's softmax. It returns the engine, whose games keep their history, and weights
     of shape (N, worlds) that add up to 1 in each row. Where the possible deals are fewer than
     the worlds, the weights are exact. But an exchange between two other seats is only modelled.
 
     Args:
         histories: shape (N, T, k), each observer's whole hand so far.
-        policy: any agent with `probabilities`, or its name. It may read a `context`.
+        policy: any agent with `evaluate_moves` or `probabilities`, or its name. It may read a
+            `context`.
         candidates: for each world, how many hands are tried for each other seat.
         settings: the other keywords of `sample_worlds`, but for `likelihood`.
     """
@@ -56,8 +58,10 @@ def infer_worlds(
     )
     found = entrant(policy, dealt.rules)
     agent = fitted(found.given or found.build(0), dealt.rules)
-    if not hasattr(agent, "probabilities"):
-        raise PresidentError(f"{found.name} has no `probabilities`, which inference needs.")
+    if logits_method(agent) is None:
+        raise PresidentError(
+            f"{found.name} has no `probabilities` or `evaluate_moves`, which inference needs."
+        )
 
     history = History(histories, Seen(encoding_of(dealt.rules, dealt.version), dealt.observe(0)))
     posterior = Posterior(history, dealt, Sampling(agent), rng)

@@ -1,30 +1,34 @@
-"""A trained policy, played on numpy alone."""
+"""A trained policy, played without torch."""
 
 import dataclasses
+import functools
 import itertools
 import warnings
-from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from president_env.agents.base import BuiltIn, check_chosen
-from president_env.encoding.lists import are_lists, lists_of
-from president_env.encoding.reader import Seen, check_batch, check_observations
+from president_env.agents.base import BuiltIn
+from president_env.backends.choice import numba_works
+from president_env.encoding.lists import best_listed, check_lists
+from president_env.encoding.reader import Seen, check_observations
 from president_env.encoding.versions import encoding_of, version_0_columns
 from president_env.engine.other_tables import check_table
+from president_env.engine.policy import Evaluation, Policy, softmax
 from president_env.errors import PresidentError, on_off
+from president_env.networks.batches import sample_positions
 from president_env.networks.checkpoint import BELIEF, Checkpoint
-from president_env.networks.featurizers import Features, Featurizer, compiled_for, featurize
-from president_env.networks.forward import for_playing, forward, softmax
+from president_env.networks.featurizers import Features, Featurizer, compiled_for
+from president_env.networks.forward import for_playing, forward, listed_logits
 from president_env.networks.general import ranks_by_strength
 from president_env.options import Rules, rules_label, same_hands
 
 WIDEST = 2**14  # compiled code numbers a layer's units in 16 bits
+LARGEST_ERROR = 0.25  # in a logit of the 16-bit pass, for it to be used
 
 
-class NeuralAgent(BuiltIn):
+class NeuralAgent(Policy, BuiltIn):
     """A network that plays its likeliest move or, with `sample`, draws one.
 
     By default the checkpoint says which.
@@ -59,48 +63,137 @@ class NeuralAgent(BuiltIn):
                 stacklevel=1,
             )
 
-    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        observations, masks = self._checked(observations, masks)
-        legal = lists_of(masks) if self.version == 2 else masks
-        return check_chosen(self.act_on_lists(observations, legal).clip(0), masks)
+    @property
+    def featurizer(self) -> Featurizer:
+        return self._featurizer
 
-    def act_on_lists(self, observations: np.ndarray, legal: np.ndarray) -> np.ndarray:
-        return act_together([(self, len(legal))], observations, legal)
+    def evaluate_moves(
+        self, observations: np.ndarray, legal: np.ndarray, features: Features | None = None
+    ) -> Evaluation:
+        """Return the logits (N, K) of the listed moves, and the values (N,) if it has any."""
+        inputs, slots, legal = self._features(observations, legal, features)
+        logits = listed_logits(self.checkpoint.layers, inputs, slots, legal)
+        return Evaluation(logits, functools.partial(self._values, inputs))
 
-    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """Return the softmax (N, A) of its logits over the legal moves, whatever `sample` is."""
-        observations, masks = self._checked(observations, masks)
-        check_chosen(masks.argmax(axis=1), masks)
-        features = featurize(self._featurizer, observations, masks)
-        logits = features.logits(forward(self.checkpoint.layers, features.inputs), masks)
-        missing = encoding_of(self.rules, self.version).actions - masks.shape[1]
-        return np.pad(softmax(logits), ((0, 0), (0, missing)))
+    def choose(self, observations: np.ndarray, legal: np.ndarray, **offered: Any) -> np.ndarray:
+        """Choose actions (N,) by compiled code that skips zeros, where there is any.
+
+        numpy decides each choice that rounding could, so it plays alike with numba and without.
+        """
+        if not self._plays_by_its_layers():
+            return super().choose(observations, legal, **offered)
+        inputs, slots, legal = self._features(observations, legal, offered.get("features"))
+        noise = self._gumbel_noise(legal) if self.sample else None
+        actions, unclear = np.full(len(legal), -1), len(legal)
+        if len(legal) and compiled_for(len(legal)) and (sparse := self._sparse_network()):
+            logits = sparse.logits(inputs, slots, legal)
+            actions, unclear = sparse.clear_choices(_plus(logits, noise), slots, legal)
+        if unclear:  # all the rows go through numpy, since its rounding depends on the batch
+            logits = listed_logits(self.checkpoint.layers, inputs, slots, legal)
+            exact = best_listed(legal, _plus(logits, noise).astype(np.float32))
+            actions = np.where(actions < 0, exact, actions)
+        return actions
 
     def value(self, observations: np.ndarray) -> np.ndarray:
         """Return the reward (N,) that it expects of this hand. Par is 0, and a win about 1."""
-        return self._value_and_beliefs(observations)[:, 0]
+        if not self.checkpoint.value_layers:
+            raise PresidentError(
+                "Only a network from self-play in version 1 or 2 has values without its moves."
+            )
+        return self._values_and_beliefs(observations)[:, 0]
 
-    def beliefs(self, observations: np.ndarray) -> np.ndarray:
-        """Return the probability that each other seat holds 0 to 4 cards of each rank.
+    def beliefs(self, observations: np.ndarray) -> np.ndarray | None:
+        """Return the probability that each other seat holds 0 to 4 cards of each rank, or None.
 
-        The shape is (N, players - 1, 14, 5), and the jokers are the last rank.
+        The shape is (N, players - 1, 14, 5), and the jokers are the last rank. A network has
+        beliefs if it is from self-play in version 1 or 2.
         """
-        logits = self._value_and_beliefs(observations)[:, 1:].reshape(-1, *BELIEF)
+        if not self.checkpoint.value_layers:
+            return None
+        logits = self._values_and_beliefs(observations)[:, 1:].reshape(-1, *BELIEF)
         mirrored = Seen(self._featurizer.encoding, np.asarray(observations)).reversed
         places = ranks_by_strength(mirrored, self.rules.ranks).argsort(axis=1)
         by_strength = softmax(logits[:, : self.rules.players - 1])
         return np.take_along_axis(by_strength, places[:, None, :, None], axis=2)
 
-    def _value_and_beliefs(self, observations: np.ndarray) -> np.ndarray:
-        if not self.checkpoint.value_layers:
+    def for_rollouts(self) -> Policy:
+        """Return its copy in 16-bit integers if its layers suit that, and otherwise itself.
+
+        The two round differently, and neither the back end nor the state of the cache may change a
+        result. So wherever numba is installed, this one small kernel is waited for.
+        """
+        if not (self._plays_by_its_layers() and self._suits_compiled_code() and numba_works()):
+            return self
+        from president_env.networks.quantized import QuantizedNetwork
+
+        observations, legal, _ = sample_positions(self.rules, self._featurizer.version)
+        inputs, slots = self._featurizer.listed(observations, legal)
+        network = QuantizedNetwork(self.checkpoint.layers, inputs)
+        exact = listed_logits(self.checkpoint.layers, inputs, slots, legal)[legal >= 0]
+        errors = network.logits(inputs, slots, legal)[legal >= 0] - exact
+        return _Quantized(self, network) if np.abs(errors).max() <= LARGEST_ERROR else self
+
+    def own_observations(self, observations: ArrayLike) -> np.ndarray:
+        """Return observations (N, D) of its `version`, checked, in the version of its network."""
+        observations = check_observations(encoding_of(self.rules, self.version), observations)
+        if self.version == self._featurizer.version:
+            return observations
+        return observations.take(version_0_columns(self.rules), axis=1)
+
+    def _features(
+        self, observations: np.ndarray, legal: np.ndarray, given: Features | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the inputs, the slots and the lists, all fit for compiled code."""
+        featurizer = self._featurizer
+        if given is None:
+            inputs, slots = featurizer.listed(self.own_observations(observations), legal)
+            return inputs, slots, np.ascontiguousarray(legal, np.int16)
+        legal = np.ascontiguousarray(legal, np.int16)
+        inputs = np.ascontiguousarray(given[0], np.int8)
+        slots = np.ascontiguousarray(given[1], np.int16)
+        shapes = (len(legal), featurizer.inputs), (np.count_nonzero(legal >= 0), featurizer.slots)
+        highest_slot = slots.view(np.uint16).max(initial=0)  # a negative one is higher than any
+        if (
+            (inputs.shape, slots.shape) != shapes
+            or legal.ndim != 2
+            or highest_slot >= featurizer.outputs
+        ):
             raise PresidentError(
-                "Only a network from self-play in version 1 or 2 has values and beliefs."
+                "These are not the features that its featurizer makes of those lists."
             )
+        return inputs, slots, legal
+
+    def _gumbel_noise(self, legal: np.ndarray) -> np.ndarray:
+        """Draw noise (N, K) for the Gumbel-max trick. A seed's moves depend on how it is drawn."""
+        if self._featurizer.version == 2:
+            return self.rng.gumbel(size=legal.shape)
+        actions = self._featurizer.encoding.actions
+        noise = self.rng.gumbel(size=(len(legal), actions))
+        return np.take_along_axis(noise, check_lists(legal, len(legal), actions), axis=1)
+
+    def _values(self, inputs: np.ndarray) -> np.ndarray | None:
+        layers = self.checkpoint.value_layers
+        return forward(layers, inputs)[:, 0] if layers else None
+
+    def _values_and_beliefs(self, observations: np.ndarray) -> np.ndarray:
         observations = check_observations(encoding := self._featurizer.encoding, observations)
         check_table(self.rules, encoding, observations)
         no_moves = np.full((len(observations), 1), -1, np.int16)
-        inputs = featurize(self._featurizer, observations, no_moves).inputs
+        inputs = self._featurizer.listed(observations, no_moves).inputs
         return forward(self.checkpoint.value_layers, inputs)
+
+    def _plays_by_its_layers(self) -> bool:
+        """Return whether the quick passes give its logits, which a subclass may have changed."""
+        return getattr(self.evaluate_moves, "__func__", None) is NeuralAgent.evaluate_moves
+
+    def _suits_compiled_code(self) -> bool:
+        """Return whether it has a hidden layer, and its layers fit its featurizer."""
+        layers = self.checkpoint.layers
+        widths = [self._featurizer.inputs, *(len(bias) for _, bias in layers)]
+        shapes = [(outputs, inputs) for inputs, outputs in itertools.pairwise(widths)]
+        fits = [weight.shape for weight, _ in layers] == shapes
+        fits &= widths[-1] == self._featurizer.outputs
+        return fits and len(layers) > 1 and max(widths) <= WIDEST
 
     def _sparse_network(self) -> Any:
         """Return its layers for compiled code, or None if they do not suit it."""
@@ -108,84 +201,22 @@ class NeuralAgent(BuiltIn):
         if self._sparse is None or self._sparse.layers is not layers:
             from president_env.networks.sparse import SparseNetwork
 
-            widths = [self._featurizer.inputs, *(len(bias) for _, bias in layers)]
-            shapes = [(outputs, inputs) for inputs, outputs in itertools.pairwise(widths)]
-            fits = [weight.shape for weight, _ in layers] == shapes
-            fits &= widths[-1] == self._featurizer.outputs and max(widths) <= WIDEST
-            fits &= len(layers) > 1
-            self._sparse = SparseNetwork(layers) if fits else None
+            self._sparse = SparseNetwork(layers) if self._suits_compiled_code() else None
         return self._sparse
 
-    def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Return the observations (N, D) and masks (N, A), checked and in its own version."""
-        seen, legal = check_batch(encoding_of(self.rules, self.version), observations, masks)
-        if self.version == self._featurizer.version:
-            return seen, legal
-        narrower = np.ascontiguousarray(legal[:, : self._featurizer.encoding.actions])
-        return seen.take(version_0_columns(self.rules), axis=1), narrower
+
+class _Quantized(Policy):
+    """A network's logits from its 16-bit pass, and its values from the network itself."""
+
+    def __init__(self, agent: NeuralAgent, network: Any) -> None:
+        self.agent, self.network = agent, network
+        self.rules, self.version = agent.rules, agent.featurizer.version
+
+    def evaluate_moves(self, observations: np.ndarray, legal: np.ndarray) -> Evaluation:
+        inputs, slots = self.agent.featurizer.listed(observations, legal)
+        logits = self.network.logits(inputs, slots, np.ascontiguousarray(legal, np.int16))
+        return Evaluation(logits, functools.partial(self.agent._values, inputs))
 
 
-def featurizer_of(agent: NeuralAgent) -> Featurizer:
-    """Return the agent's featurizer, for the table that it sits at."""
-    return agent._featurizer
-
-
-def shares_inputs(agent: object) -> Hashable:
-    """Return a key that is equal for networks with the same inputs, and None for other agents."""
-    plain = type(agent) is NeuralAgent and "act" not in vars(agent)
-    return agent._featurizer.signature if plain else None  # type: ignore[attr-defined]
-
-
-def act_together(
-    shares: Sequence[tuple[NeuralAgent, int]], observations: np.ndarray, legal: np.ndarray
-) -> np.ndarray:
-    """Return the actions (N,) of networks that each own a run of the rows of masks or lists.
-
-    Making the inputs takes hundreds of numpy calls, however few the rows, so a pool does it once.
-    """
-    featurizer, parts, start = featurizer_of(shares[0][0]), [], 0
-    features, noise = featurize(featurizer, observations, legal), None
-    for agent, count in shares:
-        parts.append((agent, rows := slice(start, start := start + count)))
-        if agent.sample:
-            noise = np.zeros(legal.shape) if noise is None else noise
-            noise[rows] = agent.rng.gumbel(size=noise[rows].shape)
-    actions = _clear_choices(parts, features, legal, noise)
-    if not np.count_nonzero(unclear := actions < 0):
-        return actions
-
-    outputs = np.zeros((len(legal), featurizer.outputs), np.float32)
-    for agent, rows in parts:
-        if np.count_nonzero(unclear[rows]):  # all its rows, since rounding depends on the batch
-            outputs[rows] = forward(agent.checkpoint.layers, features.inputs[rows])
-    logits = features.logits(outputs, legal)
-    if noise is not None:
-        logits += noise
-    best = logits.argmax(axis=1)
-    best = legal[np.arange(len(legal)), best] if are_lists(legal) else best
-    return np.where(unclear, best, actions)
-
-
-def _clear_choices(
-    parts: Sequence[tuple[NeuralAgent, slice]],
-    features: Features,
-    legal: np.ndarray,
-    noise: np.ndarray | None,
-) -> np.ndarray:
-    """Choose actions (N,) by compiled code, which skips zeros. A -1 leaves that row to numpy.
-
-    It leaves any that rounding could decide, so a network plays alike with numba and without it.
-    """
-    inputs, counts, slots, _ = features
-    if not (len(legal) and counts.all() and compiled_for(len(legal))):
-        return np.full(len(legal), -1)
-    ends, scores, first = counts.cumsum(), [], 0
-    for agent, rows in parts:
-        if (network := agent._sparse_network()) is None:
-            return np.full(len(legal), -1)
-        moves = slice(first, first := ends.item(rows.stop - 1))
-        scores.append(network.logits(inputs[rows], counts[rows], slots[moves]))
-    logits = np.concatenate(scores, dtype=np.float64)
-    if noise is not None:
-        logits += noise[features.cells(legal)]
-    return network.clear_choices(logits, features)
+def _plus(logits: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
+    return logits if noise is None else logits + noise

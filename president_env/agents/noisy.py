@@ -1,69 +1,105 @@
-"""`temperature` and `epsilon`: any built-in agent, with its skill turned down."""
+"""`temperature` and `epsilon`: any agent, with its skill turned down."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from president_env.agents.base import BuiltIn, check_chosen, draw_actions
+from president_env.agents.base import BuiltIn, draw_actions
 from president_env.agents.blame import reseed
-from president_env.agents.seating import draws_its_moves
-from president_env.encoding.reader import check_batch
-from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import Context, names_context
-from president_env.errors import real_number
+from president_env.encoding.lists import Pairs
+from president_env.encoding.versions import encoding_for, version_of
+from president_env.engine.asking import Agent, Context, names_context
+from president_env.engine.checks import as_actions
+from president_env.engine.policy import (
+    Evaluation,
+    Policy,
+    draws_its_moves,
+    evaluate,
+    logits_method,
+    reads_context,
+    softmax,
+)
+from president_env.errors import PresidentError, real_number
+from president_env.options import Rules
 
-STEP = 3  # without logits, a move loses so much for each legal move that it is from the agent's own
+# Scripts have no logits, so they are given some: 0 for the script's own move, and this much less
+# for each place further along the list of legal moves.
+LOGIT_FOR_A_PLACE = 3
 
 
-class NoisyAgent(BuiltIn):
+class NoisyAgent(Policy, BuiltIn):
     """An agent that draws from another's softmax at a `temperature`, or with `epsilon` at random.
 
     At a temperature of 0 it has the agent's likeliest move. With None it plays as the agent does.
     """
 
-    ARGUMENTS = ("agent", "temperature", "epsilon")
+    ARGUMENTS = ("agent", "rules", "temperature", "epsilon")
+    sample = True
 
     def __init__(
-        self, agent: BuiltIn, temperature: float | None = None, epsilon: float = 0
+        self, agent: Agent, rules: Rules, temperature: float | None = None, epsilon: float = 0
     ) -> None:
-        self.agent, self.rules, self.version = agent, agent.rules, agent.version
+        self.agent, self.rules = agent, rules
+        self.version: Any = version_of(agent)  # a user's agent may read the table's
         if temperature is not None:
             temperature = real_number("temperature", temperature, 0, 1000)
-        self.temperature, self.epsilon = temperature, real_number("epsilon", epsilon, 0, 1)
+        self.temperature = temperature
+        self.epsilon = real_number("epsilon", epsilon, 0, 1)
 
     @property
     def wants_context(self) -> bool:
-        return names_context(self.agent.act)
+        return reads_context(self.agent)
+
+    @property
+    def end_hand(self) -> Callable[..., object]:
+        """The agent's own. If it has none, then neither has this."""
+        return self.agent.end_hand  # type: ignore[attr-defined]
 
     def seed(self, seed: int) -> None:
         self.rng = np.random.default_rng([seed, 1])  # not the stream that the agent gets
         reseed(self.agent, seed)
 
-    def act(
-        self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
-    ) -> np.ndarray:
-        return draw_actions(self.probabilities(observations, masks, context), self.rng)
+    def evaluate_moves(
+        self, observations: np.ndarray, legal: np.ndarray, context: Context | None = None
+    ) -> Evaluation:
+        """Return the log-probabilities (N, K) that it draws its moves with."""
+        with np.errstate(divide="ignore"):
+            return Evaluation(np.log(self._mixed(observations, legal, context)))
 
-    def probabilities(
-        self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
+    def choose(self, observations: np.ndarray, legal: np.ndarray, **offered: Any) -> np.ndarray:
+        places = draw_actions(self._mixed(observations, legal, offered.get("context")), self.rng)
+        return legal[np.arange(len(legal)), places].astype(np.int64)
+
+    def _mixed(
+        self, observations: np.ndarray, legal: np.ndarray, context: Context | None
     ) -> np.ndarray:
-        """Return the probabilities (N, A) that it draws its moves with."""
-        observations, masks = check_batch(
-            encoding_of(self.rules, self.version), observations, masks
-        )
-        check_chosen(masks.argmax(axis=1), masks)
-        logits = np.where(masks, self._logits(observations, masks, context), -np.inf)
-        temperature = draws_its_moves(self.agent) if self.temperature is None else self.temperature
+        """Return the probabilities (N, K) of the listed moves."""
+        logits, listed = self._logits(observations, legal, context), legal >= 0
+        temperature = self.temperature
+        if temperature is None:
+            temperature = 1 if draws_its_moves(self.agent) else 0
         if temperature:
-            weights = np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature)
+            own = softmax(logits.astype(float) / temperature)
         else:
-            weights = logits.argmax(axis=1)[:, None] == np.arange(masks.shape[1])
-        own, uniform = (x / x.sum(axis=1, keepdims=True) for x in (weights, masks))
+            own = logits.argmax(axis=1)[:, None] == np.arange(legal.shape[1])
+        uniform = listed / listed.sum(axis=1, keepdims=True)
         return (1 - self.epsilon) * own + self.epsilon * uniform
 
     def _logits(
-        self, observations: np.ndarray, masks: np.ndarray, context: Context | None
+        self, observations: np.ndarray, legal: np.ndarray, context: Context | None
     ) -> np.ndarray:
-        if probabilities := getattr(self.agent, "probabilities", None):
-            return np.log(probabilities(observations, masks).clip(1e-37), dtype=float)
-        extra = {"context": context} if self.wants_context else {}
-        own, order = self.agent.act(observations, masks, **extra), masks.cumsum(axis=1)
-        return -STEP * np.abs(order - np.take_along_axis(order, own[:, None], axis=1))
+        actions = encoding_for(self.rules, observations.shape[1:]).actions
+        # The `act` of an agent that does not draw from its logits may go by more than them.
+        by_logits = self.temperature is not None or draws_its_moves(self.agent)
+        if by_logits and logits_method(self.agent):
+            return evaluate(self.agent, observations, legal, actions, context).logits
+        masks = Pairs.of_lists(legal).masks(len(legal), actions)
+        named = {"context": context} if names_context(self.agent.act) else {}
+        is_own = (
+            legal == as_actions(self.agent.act(observations, masks, **named), len(legal))[:, None]
+        )
+        if not (is_own & (legal >= 0)).any(axis=1).all():
+            raise PresidentError("The agent within it chose an illegal move.")
+        places_away = np.abs(np.arange(legal.shape[1]) - is_own.argmax(axis=1)[:, None])
+        return np.where(legal >= 0, -LOGIT_FOR_A_PLACE * places_away, -np.inf)

@@ -5,11 +5,12 @@ import functools
 import os
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from president_env.agents.base import BuiltIn
 from president_env.agents.blame import reseed
+from president_env.agents.graph import network_agent
 from president_env.agents.network import NeuralAgent
 from president_env.agents.noisy import NoisyAgent
 from president_env.agents.scripted.agent import TipsAgent
@@ -44,7 +45,7 @@ AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Entrant
 
 NETWORKS = ("champion", "generalist", *OTHER_NETWORKS)
 BUILT_IN = ("random", "greedy", "tips", *HABITS, *NETWORKS, "search", "expert")
-NOISE = ("temperature", "epsilon")  # options of every agent but a user's class
+NOISE = ("temperature", "epsilon")  # options of every agent
 # A user's own option may be the text "yes" or "no". Ours take those as switches too.
 _AS_SWITCH = {word: on for word, on in SWITCH.items() if word not in ("yes", "no")}
 
@@ -64,7 +65,7 @@ def make_agent(
         agent: "random", "greedy", "tips", "search", "champion", "generalist", "expert" or a name in
             `POPULATION`; a run's folder or a checkpoint file; or "module:Class" or "file.py:Class".
             Options may follow in brackets, as in "tips[epsilon=0.1]". An object with an `act`
-            method is returned as it is, or fitted to any rules that are given.
+            method is returned as it is, or fitted to any rules and noise that are given.
         rules: by default a checkpoint's own rules, and otherwise the classic game.
         seed: for agents that draw random numbers.
         backend: where the scripted agents and the searches run.
@@ -73,18 +74,33 @@ def make_agent(
         options: the same as those in brackets. An option of the rules changes the rules.
     """
     if not isinstance(agent, str | os.PathLike):
-        return _fitted_object(checked_agent(agent, brief(agent)), rules, options)
+        return _fitted_object(checked_agent(agent, brief(agent)), rules, seed, options)
     rules, options = _split_off_rules(agent, rules, options)
     return entrant(agent, rules, backend, version, **options).build(check_seed(seed))
 
 
-def _fitted_object(agent: Agent, rules: RulesLike | None, options: dict[str, Any]) -> Agent:
+def _fitted_object(
+    agent: Agent, rules: RulesLike | None, seed: int | None, options: dict[str, Any]
+) -> Agent:
     changes, others = split_rule_options(options)
+    noise = _take_noise(others)
     if others:
         raise PresidentError(f"This agent is already made, so {min(others)} cannot be set.")
-    if rules is None and not changes:
+    if rules is None and not (changes or noise):
         return agent
-    return fitted(agent, make_rules(rules or getattr(agent, "rules", "classic"), **changes))
+    table = make_rules(rules or getattr(agent, "rules", "classic"), **changes)
+    agent = fitted(agent, table)
+    if not noise:
+        return agent
+    noisy = NoisyAgent(agent, table, **noise)
+    noisy.name = f"{name_of(agent)}[{','.join(f'{k}={v}' for k, v in noise.items())}]"  # type: ignore[attr-defined]
+    return reseed(noisy, check_seed(seed))
+
+
+def _take_noise(options: dict[str, Any], its_own: Sequence[str] = ()) -> dict[str, Any]:
+    """Remove the options of `NoisyAgent` and return them, but for those that are `its_own`."""
+    typed = [name for name in options if name.lower() in NOISE and name not in its_own]
+    return {name.lower(): options.pop(name) for name in typed}
 
 
 def runs_users_code(agent: object) -> bool:
@@ -101,10 +117,16 @@ def fingerprint(thing: object) -> object:
     It is None for a user's agent, whose play may depend on anything.
     """
     if isinstance(thing, Checkpoint):
-        return zlib.crc32(b"".join(array.tobytes() for layer in thing.layers for array in layer))
+        weights = b"".join(array.tobytes() for layer in thing.layers for array in layer)
+        return zlib.crc32(weights + thing.graph)
     if isinstance(thing, BuiltIn) and is_ours(thing):
-        names = (name for name in thing.ARGUMENTS if name not in ("rules", "backend"))
-        return {name: fingerprint(getattr(thing, name)) for name in names}
+        left_out = {"rules", "backend"}
+        if getattr(thing, "depth", None) is None:  # stored journals have no such option
+            left_out.add("depth")
+        names = (name for name in thing.ARGUMENTS if name not in left_out)
+        return {
+            thing.STORED_AS.get(name, name): fingerprint(getattr(thing, name)) for name in names
+        }
     return thing if isinstance(thing, int | float | str | dict) else None
 
 
@@ -141,20 +163,25 @@ def entrant(
         return Entrant(label, build, given=given, users_code=runs_users_code(given))
     name, typed = split_options(label)
     options, table = typed | options, make_rules("classic" if rules is None else rules)
-    if names_a_class(name):
-        return Entrant(label, UsersClass(name, table, options, version), users_code=True)
-    noise = {key.lower(): options.pop(key) for key in list(options) if key.lower() in NOISE}
+    is_users = names_a_class(name)
+    maybe_its_own = [option for option in options if is_users and option.lower() in NOISE]
+    its_own = UsersClass(name, table, {}).keywords(maybe_its_own) if maybe_its_own else ()
+    noise = _take_noise(options, its_own)
     if "temperature" in noise and "sample" in options:
         raise PresidentError("A temperature says how the moves are drawn, so leave out sample.")
-    if isinstance(agent, str) and name.lower() in BUILT_IN:
+    if is_users:
+        found = Entrant(label, UsersClass(name, table, options, version), users_code=True)
+    elif isinstance(agent, str) and name.lower() in BUILT_IN:
         found = _built_in(label, name.lower(), table, backend, version, options)
     else:
         checkpoint = _checkpoint(name, typed=isinstance(agent, str))
         table = checkpoint.rules if rules is None else table
         found = _neural(label, checkpoint, table, version, options)
-    if noise:
-        return found._replace(build=_builder(lambda: NoisyAgent(found.build(0), **noise)))  # type: ignore[arg-type]
-    return found
+    if not noise:
+        return found
+    return found._replace(
+        build=lambda seed: reseed(NoisyAgent(found.build(seed), table, **noise), seed)
+    )
 
 
 def _built_in(
@@ -242,7 +269,7 @@ def _neural(
     name: str, checkpoint: Checkpoint, rules: Rules, version: int | None, options: dict[str, Any]
 ) -> Entrant:
     policy = dataclasses.replace(checkpoint, trainer_state={})
-    build = _builder(NeuralAgent, policy, rules, version=version, **_only(options, "sample"))
+    build = _builder(network_agent, policy, rules, version=version, **_only(options, "sample"))
     return Entrant(name, build, policy)
 
 
@@ -250,7 +277,7 @@ def _searching(
     name: str, kind: str, rules: Rules, backend: str, version: int | None, options: dict[str, Any]
 ) -> Entrant:
     """Make `search` or `expert`, each with a policy that is an agent in its own right."""
-    own = ("playout", "worlds") if kind == "search" else ("policy", "budget")
+    own = ("playout", "worlds") if kind == "search" else ("policy", "budget", "depth")
     options = _only(options, *own, "sampler", "leaf_value")
     functions = options.keys() & {"sampler", "leaf_value"}
     for option in functions:
@@ -261,15 +288,18 @@ def _searching(
     elif "policy" in options:
         policy = entrant(options.pop("policy"), rules, backend, version)
     else:  # made over for this table, since our own choice needs no warning
-        network = network_named(best_network(rules), rules).for_rules(rules)
+        network = network_named(best_network(rules), rules)
+        if options.get("depth") is not None and not network.has_values:
+            network = network_named("generalist", rules)
+        network = network.for_rules(rules)
         policy = _neural("policy", network, rules, version, {})
 
     def make() -> Agent:
         if kind == "search":
             table = encoding_of(rules, version).version
             return SearchAgent(rules, policy.build(0), backend, table, **options)
-        believer = network_named("champion" if suited_options(rules) else "generalist", rules)
-        reader = NeuralAgent(believer.for_rules(rules), rules)
-        return ExpertAgent(rules, policy.build(0), reader, backend, version, **options)
+        with_beliefs = network_named("champion" if suited_options(rules) else "generalist", rules)
+        belief_network = NeuralAgent(with_beliefs.for_rules(rules), rules)
+        return ExpertAgent(rules, policy.build(0), belief_network, backend, version, **options)
 
     return Entrant(name, _builder(make), users_code=policy.users_code or bool(functions))

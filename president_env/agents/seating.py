@@ -1,27 +1,31 @@
 """Agents at the seats of an engine: asking them for moves, and naming the one that fails."""
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from president_env.agents.blame import FAILURES, AgentError, blaming, cause
-from president_env.agents.network import act_together, shares_inputs
+from president_env.encoding.lists import by_action
 from president_env.encoding.seat_view import describe_view, read_observation
 from president_env.encoding.versions import encoding_of, full_encoding, version_of
-from president_env.engine.asking import (
-    Agent,
-    Asker,
-    fitted,
-    names_context,
-    needs_history,
-    quick_looks,
-)
+from president_env.engine.asker import Asker
+from president_env.engine.asking import Agent, fitted, names_context, needs_history, takes
 from president_env.engine.autoplay import scripts_of
 from president_env.engine.checks import as_actions
 from president_env.engine.ended import EndedHand
 from president_env.engine.engine import Engine
+from president_env.engine.policy import (
+    Evaluation,
+    draws_its_moves,
+    evaluate,
+    logits_method,
+    player_of,
+    softmax,
+)
 from president_env.errors import IllegalMoveError, PresidentError
+from president_env.networks.featurizers import Features, Featurizer
 from president_env.pickling import Picklable, rebuild
 
 
@@ -36,6 +40,14 @@ class Seated(NamedTuple):
 
     def __reduce__(self) -> tuple[object, ...]:
         return rebuild, ("Seated", *self)
+
+    @property
+    def featurizer(self) -> Featurizer | None:
+        """The featurizer whose features it can be handed, together with other policies."""
+        policy = player_of(self.agent.act)
+        if policy is None or self.remembers or not takes(policy.evaluate_moves, "features"):
+            return None
+        return policy.featurizer
 
 
 class Seating(Asker, Picklable):
@@ -82,24 +94,22 @@ class Seating(Asker, Picklable):
         """Ask the agents for their moves (N,), which may be illegal."""
         if isinstance(who, int) or len(self.agents) == 1:
             seated = self.agents[who if isinstance(who, int) else who.item(0)]
-            if shares_inputs(seated.agent):
-                return self._ask_networks([(seated.agent, len(games))], games)
             return self._ask_one(games, seated)
-        actions, networks = np.empty(len(games), np.int64), dict[Any, list[Any]]()
+        actions = np.empty(len(games), np.int64)
+        alike: dict[Any, list[tuple[Seated, np.ndarray]]] = {}
         order = who.argsort(kind="stable")
         ends = who[order].searchsorted(list(self.agents), "right").tolist()
         for seated, start, end in zip(self.agents.values(), [0, *ends], ends, strict=False):
             if start == end:
                 continue
             rows = order[start:end]
-            if inputs := shares_inputs(seated.agent):
-                networks.setdefault(inputs, []).append((seated.agent, rows))
+            if featurizer := seated.featurizer:
+                alike.setdefault((featurizer.signature, seated.version), []).append((seated, rows))
             else:
                 actions[rows] = self._ask_one(games[rows], seated)
-        for alike in networks.values():
-            rows = np.concatenate([rows for _, rows in alike])
-            shares = [(agent, len(rows)) for agent, rows in alike]
-            actions[rows] = self._ask_networks(shares, games[rows])
+        for shares in alike.values():
+            rows = np.concatenate([rows for _, rows in shares])
+            actions[rows] = self._ask_together(games[rows], [(s, len(r)) for s, r in shares])
         return actions
 
     def ask_noting_stand_ins(self, games: np.ndarray, who: int = 0) -> tuple[np.ndarray, bool]:
@@ -108,10 +118,31 @@ class Seating(Asker, Picklable):
         actions = self.ask(games, who)
         return actions, bool(self.replies[games, :, 0].sum() > before)
 
-    def _ask_networks(self, shares: list[tuple[Any, int]], games: np.ndarray) -> np.ndarray:
-        """Ask our networks for moves (N,), in one batch of the engine's arrays, unchecked."""
-        looks = quick_looks(self.engine, games, shares[0][0].checkpoint.version)
-        return act_together(shares, *looks)
+    def _ask_together(self, games: np.ndarray, shares: list[tuple[Seated, int]]) -> np.ndarray:
+        """Ask policies with the same inputs for moves (N,). Each has a run of so many games.
+
+        Making the inputs can take hundreds of numpy calls, however few the rows, so it is done
+        once.
+        """
+        featurizer: Any = shares[0][0].featurizer
+        version = shares[0][0].version
+        legal = self.engine.legal_actions(games)
+        observations = self.engine.observe(None, games, version=featurizer.version)
+        inputs, slots = featurizer.listed(observations, legal)
+        if version != featurizer.version:
+            observations = self.engine.observe(None, games, version=version)
+        actions, start, first_move = [], 0, 0
+        for seated, count in shares:
+            rows = slice(start, start + count)
+            moves = slice(first_move, first_move + int(np.count_nonzero(legal[rows] >= 0)))
+            features = Features(inputs[rows], slots[moves])
+            policy: Any = player_of(seated.agent.act)
+            try:
+                actions.append(policy.choose(observations[rows], legal[rows], features=features))
+            except FAILURES as error:
+                raise self._crashed(games[rows], seated, error) from error
+            start, first_move = rows.stop, moves.stop
+        return np.concatenate(actions)
 
     @property
     def scripted(self) -> bool:
@@ -150,34 +181,33 @@ class Seating(Asker, Picklable):
         try:
             actions = self.call(seated.agent.act, seated.remembers, seated.version, games)
         except FAILURES as error:
-            site = self._crash_site(games, seated)
-            raise AgentError(f"Agent {seated.name} crashed with {cause(error)}\n{site}") from error
+            raise self._crashed(games, seated, error) from error
         try:
             return as_actions(actions, len(games))
         except PresidentError as error:
             raise AgentError(f"Agent {seated.name}: {error}\n{self._position(games[0])}") from None
 
-    def preferences(self, games: np.ndarray, who: int = 0) -> np.ndarray:
-        """Return an agent's probabilities (N, A) in the full encoding, or else 1 for its move."""
-        seated, full = self.agents[who], full_encoding(self.engine.rules)
-        if not (method := getattr(seated.agent, "probabilities", None)):
-            return self._certain(games, who)
-        if with_context := names_context(method):
+    def evaluate(self, games: np.ndarray, who: int = 0) -> tuple[np.ndarray, Evaluation]:
+        """Return the lists (N, K) of these games, and what an agent with logits makes of them."""
+        seated, legal = self.agents[who], self.engine.legal_actions(games)
+        observations = self.engine.observe(None, games, version=seated.version)
+        actions = encoding_of(self.engine.rules, seated.version).actions
+        ask = functools.partial(evaluate, seated.agent, observations, legal, actions)
+        method = logits_method(seated.agent)
+        if with_context := method is not None and names_context(method):
             self.engine.start_history()
         with blaming(seated.name):
-            given = np.asarray(self.call(method, with_context, seated.version, games), float)
-            own = encoding_of(self.engine.rules, seated.version).actions
-            given = given.reshape(len(games), own)[:, : full.actions]
-        probabilities = np.pad(given, ((0, 0), (0, full.actions - given.shape[1])))
-        probabilities *= self.engine.action_mask(games, version=full.version)
-        totals = probabilities.sum(axis=1, keepdims=True)
-        if not (
-            probabilities.min(initial=0) >= 0 and (totals > 0).all() and np.isfinite(totals).all()
-        ):
-            raise AgentError(
-                f"Agent {seated.name} gives the legal moves no probabilities from 0 up."
-            )
-        return probabilities / totals
+            return legal, self.call_in_context(
+                ask, seated.version, games
+            ) if with_context else ask()
+
+    def preferences(self, games: np.ndarray, who: int = 0) -> np.ndarray:
+        """Return an agent's probabilities (N, A) in the full encoding, or else 1 for its move."""
+        if logits_method(self.agents[who].agent) is None:
+            return self._certain(games, who)
+        legal, evaluation = self.evaluate(games, who)
+        probabilities = softmax(evaluation.logits.astype(float))
+        return by_action(legal, probabilities, full_encoding(self.engine.rules).actions)
 
     def policy(self, games: np.ndarray, who: int = 0) -> np.ndarray:
         """Return the probabilities (N, A) by which an agent plays, in the full encoding."""
@@ -211,6 +241,10 @@ class Seating(Asker, Picklable):
                 position = self._position(games[row])
                 raise AgentError(f"Agent {name} played illegally. {error}\n{position}") from None
 
+    def _crashed(self, games: np.ndarray, seated: Seated, error: BaseException) -> AgentError:
+        site = self._crash_site(games, seated)
+        return AgentError(f"Agent {seated.name} crashed with {cause(error)}\n{site}")
+
     def _crash_site(self, games: np.ndarray, seated: Seated) -> str:
         """Find a position that is to blame. An agent with memory has moved on, and is not asked."""
         if len(games) == 1:
@@ -226,11 +260,6 @@ class Seating(Asker, Picklable):
         observations, masks = self.looks(np.array([g]))
         view = read_observation(observations[0], masks[0], self.engine.rules)
         return f"Position: player {self.engine.to_act(g)[0]}; {describe_view(view)}."
-
-
-def draws_its_moves(agent: Agent) -> bool:
-    """Return whether it plays by its `probabilities`, which with `sample=False` it does not."""
-    return hasattr(agent, "probabilities") and getattr(agent, "sample", True) is not False
 
 
 def illegal(legal: np.ndarray, actions: np.ndarray) -> np.ndarray:

@@ -3,8 +3,6 @@
 import functools
 from pathlib import Path
 
-import numpy as np
-
 from president_env.encoding.versions import encoding_of
 from president_env.errors import PresidentError
 from president_env.networks.checkpoint import Checkpoint, load_checkpoint
@@ -19,15 +17,6 @@ OTHER_NETWORKS = ("novice", "survivor", "gambler", "rival")  # of the population
 def shipped(name: str) -> Checkpoint:
     """Load one of the package's own checkpoints, once."""
     return load_checkpoint(WEIGHTS / f"{name}.safetensors")
-
-
-def is_shipped(checkpoint: Checkpoint) -> bool:
-    """Return whether these weights are known to fit 16-bit integers. Only the shipped ones are."""
-    return any(
-        len(ours := shipped(name).layers) == len(checkpoint.layers)
-        and all(map(np.array_equal, sum(ours, ()), sum(checkpoint.layers, ())))
-        for name in (*CHAMPIONS, "generalist")
-    )
 
 
 def best_network(rules: Rules) -> str:

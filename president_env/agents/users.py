@@ -27,7 +27,7 @@ def names_a_class(name: str) -> bool:
 
 
 class UsersClass:
-    """A factory for a user's agent. It carries a file's code, so it works on other machines too."""
+    """A user's class, and a factory for its agents. It carries a file's code to other machines."""
 
     def __init__(
         self, name: str, rules: Rules, options: dict[str, Any], version: Any = None
@@ -56,6 +56,10 @@ class UsersClass:
         wanted = self._trying(lambda: inspect.signature(self._class()).parameters)
         takes_all = any(p.kind is p.VAR_KEYWORD for p in wanted.values())
         return [name for name in offered if takes_all or name in wanted]
+
+    def load(self) -> Any:
+        """Run the user's file or import the module, and return the class."""
+        return self._trying(self._class)
 
     def _class(self) -> Any:
         if self.code is None:

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import importlib
 import os
 import socket
 from collections.abc import Iterator, Sequence
@@ -21,7 +20,7 @@ AHEAD = 1024  # blocks under way, whose results wait for their turn
 def play_on_ray(blocks: Sequence[Block], address: str) -> Iterator[Played]:
     """Yield outcomes in the blocks' order. A block is a pure function, so a retry is exact."""
     packed, bare = parcels(blocks)
-    with _connected(address.strip()) as ray:
+    with connected(address.strip()) as ray:
         stored = list(map(ray.put, packed))  # so that weights travel once to each node
         task = ray.remote(max_retries=RETRIES)(_play_remotely)
         pending: collections.deque[Any] = collections.deque()
@@ -42,16 +41,18 @@ def play_on_ray(blocks: Sequence[Block], address: str) -> Iterator[Played]:
 
 
 def _play_remotely(block: Block, version: str, *packed: bytes) -> Played:
-    # Looked up on the worker, whose release may be too old to have `exact_version`.
-    module = importlib.import_module("president_env.version")
-    installed = module.exact_version() if hasattr(module, "exact_version") else module.__version__
-    if installed != version:
-        raise PresidentError(f"A node has president-env {installed}, and this machine {version}.")
+    check_node(version)
     return play_parcels(block, *packed)
 
 
+def check_node(version: str) -> None:
+    """Refuse to work on a node whose code is not the very same as the sender's."""
+    if (installed := exact_version()) != version:
+        raise PresidentError(f"A node has president-env {installed}, and this machine {version}.")
+
+
 @contextlib.contextmanager
-def _connected(address: str) -> Iterator[Any]:
+def connected(address: str) -> Iterator[Any]:
     """Yield the `ray` module, joined to the cluster at this address."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     host = None if address == "auto" else _answering_host(address)

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from president_env.agents.registry import AgentLike, entrant
-from president_env.agents.scripted.uniform import random_actions
-from president_env.agents.seating import Seating, draws_its_moves
+from president_env.agents.seating import Seating
 from president_env.agents.trained_rules import rules_for
 from president_env.arena.best_response import BestResponse, after_moves, information_sets
 from president_env.arena.text import Section, as_text
+from president_env.encoding.lists import lists_of, random_listed
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
-from president_env.engine.asking import Agent, fitted, reads_context
+from president_env.engine.asking import Agent, fitted
 from president_env.engine.deals import Deals, step_without_lots
 from president_env.engine.engine import Engine
+from president_env.engine.policy import draws_its_moves, reads_context
 from president_env.errors import PresidentError
 from president_env.options import Rules, RulesLike, rules_label, rules_to_json
 from president_env.pickling import Picklable
@@ -134,7 +135,7 @@ def _estimated_histories(deals: Deals, counts: np.ndarray) -> float:
         masks = engine.action_mask(games)
         weights = weights * masks.sum(axis=1)
         histories += weights.sum() / SAMPLES
-        going = ~engine.step(random_actions(masks, rng), games)[1]
+        going = ~engine.step(random_listed(lists_of(masks), rng), games)[1]
         games, weights = games[going], weights[going]
     return histories
 

@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 
 from president_env.agents.blame import blaming
-from president_env.agents.network import shares_inputs
 from president_env.agents.registry import runs_users_code
 from president_env.agents.seating import Seating
 from president_env.agents.text.agent import TextAgent
@@ -156,7 +155,7 @@ class JournalledSeating(Seating):
 
     def _calls(self, who: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the rows of each call. All networks share one, as they do without a journal."""
-        networks = np.isin(who, [n for n, s in self.agents.items() if shares_inputs(s.agent)])
+        networks = np.isin(who, [n for n, s in self.agents.items() if s.featurizer])
         if networks.any():
             yield networks.nonzero()[0]
         for number in np.unique(who[~networks]).tolist():

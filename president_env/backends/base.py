@@ -36,12 +36,13 @@ NOBODY = np.zeros(0, np.int64)  # as the players who observe: whoever is to act
 
 
 class Script(NamedTuple):
-    """An agent as portable code, which can play inside the compiled loop."""
+    """An agent's `act` as portable code, which can play inside the compiled loop."""
 
     choose: Callable[..., Any]  # (at, t, settings, observations, masks, row) -> action
     settings: np.ndarray  # one record
     rules: Rules
     version: int
+    act: Callable[..., Any]  # the function that it stands for
 
 
 class Backend(abc.ABC):

@@ -258,6 +258,18 @@ def pointer(_: object, array: Type, offset: Type) -> Lowering:
 
 
 @intrinsic
+def as_int64s(_: object, numbers: Type) -> Lowering:
+    """Convert each member of a tuple, since numba indexes only a tuple of one type."""
+
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        members = zip(cgutils.unpack_tuple(builder, args[0]), numbers, strict=True)
+        converted = [context.cast(builder, value, kind, types.int64) for value, kind in members]
+        return context.make_tuple(builder, signature.return_type, converted)
+
+    return types.UniTuple(types.int64, len(numbers))(numbers), generate
+
+
+@intrinsic
 def popcount(_: object, word: Type) -> Lowering:
     """Count the set bits of a word."""
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])

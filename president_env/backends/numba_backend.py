@@ -82,13 +82,16 @@ class NumbaBackend(Backend):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Let scripts in `seats` (N, players) play on. They may differ only in their settings."""
         rewards = np.zeros((len(games), self.encoding.players), _FLOAT32)
-        done, (choose, settings, rules, version) = np.zeros(len(games), _BOOL), scripts[0]
+        done = np.zeros(len(games), _BOOL)
+        choose, settings, rules, version, _ = scripts[0]
         encoding = encoding_of(rules, version)
         if len(scripts) > 1:
             settings = np.frombuffer(
                 bytearray().join(s.settings.data for s in scripts), settings.dtype
             )
-        kernel = self.kernels.playing(choose, settings.dtype)
+        from president_env.backends.script_kernel import playing
+
+        kernel = playing(choose, settings.dtype)
 
         def play(*arguments: Any) -> None:
             """Call the kernel, with this thread's own room for what the scripts see and choose."""

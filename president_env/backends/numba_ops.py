@@ -8,13 +8,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba import types
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+from numba.extending import typeof_impl
 
 from president_env.backends.base import LANES
 from president_env.backends.inlining import inline
 from president_env.backends.intrinsics import (
     BIT_PLACES,
     BOUNDS_CHECKS,
+    as_int64s,
     bits_below,
     copy_lanes,
     copy_seat,
@@ -58,6 +61,21 @@ def _address(array: np.ndarray, row: int, at: int, width: int) -> Any:
         if not (0 <= row < len(array) and 0 <= at <= room - width):
             raise IndexError("an address is out of bounds")
     return pointer(array, row * stride + at)
+
+
+@typeof_impl.register(ops.Constants)
+def _type_of_constants(members: Any, context: object) -> Any:
+    """Type a named tuple as numba would, but with its `size` as a literal that stays one."""
+    kinds = [
+        types.literal(value) if name == "size" and type(value) is int else typeof_impl(value, context)
+        for name, value in zip(members._fields, members, strict=True)
+    ]
+    return types.NamedTuple(kinds, type(members))
+
+
+@replaces(ops.integers)
+def _integers(numbers: tuple) -> Any:
+    return as_int64s(numbers)
 
 
 @replaces(ops.where)

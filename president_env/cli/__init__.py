@@ -23,6 +23,7 @@ app = typer.Typer(
 )
 for command in (
     learning.train,
+    learning.export,
     learning.exploit,
     measuring.arena,
     measuring.compare,

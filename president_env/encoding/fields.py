@@ -1,5 +1,6 @@
 """An encoding as a list of named fields. Its spaces, slices and positions all follow from it."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -15,6 +16,14 @@ class Field(NamedTuple):
     size: int
     high: int
     meaning: str
+
+
+def slices_of(fields: Sequence[Field]) -> dict[str, slice]:
+    """Return where each field lies, by its name, when they follow each other."""
+    ends = itertools.accumulate(field.size for field in fields)
+    return {
+        field.name: slice(end - field.size, end) for field, end in zip(fields, ends, strict=True)
+    }
 
 
 class Starts(Protocol):
@@ -48,9 +57,8 @@ class Encoding:
         by_seat = (f._replace(name=f"{f.name}_{n}") for n in range(seats) for f in seat_fields)
         self.table_fields, self.seat_fields = table_fields, seat_fields
         self.fields = [*table_fields, *by_seat]
-        ends = np.cumsum([field.size for field in self.fields]).tolist()
-        self.slices = {f.name: slice(e - f.size, e) for f, e in zip(self.fields, ends, strict=True)}
-        self.size: int = ends[-1]
+        self.slices = slices_of(self.fields)
+        self.size = sum(field.size for field in self.fields)
         self.spaces = version, self.size, actions  # equal where one network can play both
         self.high = np.concatenate([np.full(f.size, f.high, np.int8) for f in self.fields])
         self.seat = np.dtype([(f.name, "i1", (f.size,) * (f.size > 1)) for f in seat_fields])

@@ -7,6 +7,9 @@ action (M,) of each legal move, in that same order.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from president_env.errors import PresidentError
 
 
 class Pairs(NamedTuple):
@@ -25,11 +28,6 @@ class Pairs(NamedTuple):
     def of_lists(cls, lists: np.ndarray) -> "Pairs":
         found = np.flatnonzero(lists >= 0)
         return cls(found // lists.shape[1], lists.take(found).astype(np.int64))
-
-    @classmethod
-    def of(cls, legal: np.ndarray) -> "Pairs":
-        """Return the pairs of masks (N, A) or of lists (N, K)."""
-        return cls.of_lists(legal) if are_lists(legal) else cls.of_masks(legal)
 
     def lists(self, size: int) -> np.ndarray:
         """Return the lists (size, K) as int16. K is the most moves of any row, and at least 1."""
@@ -54,14 +52,33 @@ class Pairs(NamedTuple):
         return chosen
 
 
-def are_lists(legal: np.ndarray) -> bool:
-    """Tell lists, which are int16, from masks, which are int8, where our own code passes either."""
-    return legal.dtype == np.int16
-
-
 def lists_of(masks: np.ndarray) -> np.ndarray:
     """Return the lists (N, K) of masks (N, A)."""
     return Pairs.of_masks(masks).lists(len(masks))
+
+
+def by_action(legal: np.ndarray, listed: np.ndarray, actions: int) -> np.ndarray:
+    """Spread a number (N, K) for each listed move over all actions (N, A), with 0 for the rest."""
+    spread = np.zeros((len(legal), actions), listed.dtype)
+    spread[Pairs.of_lists(legal)] = listed[legal >= 0]
+    return spread
+
+
+def best_listed(legal: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return each list's first action (N,) with the highest of `scores` (N, K)."""
+    return legal[np.arange(len(legal)), scores.argmax(axis=1)].astype(np.int64)
+
+
+def check_lists(given: ArrayLike, rows: int, actions: int) -> np.ndarray:
+    """Check that there is a list for each of so many rows, and return them as int16 (N, K)."""
+    lists = np.asarray(given)
+    fits = lists.ndim == 2 and len(lists) == rows and lists.dtype.kind == "i"
+    if not (fits and lists.min(initial=0) >= -1 and lists.max(initial=0) < actions):
+        raise PresidentError(
+            f"The legal actions must be a list for each of the {rows} observations, of actions "
+            f"below {actions} and then -1, as `Engine.legal_actions` gives them."
+        )
+    return np.ascontiguousarray(lists, np.int16)
 
 
 def random_listed(lists: np.ndarray, rng: np.random.Generator) -> np.ndarray:

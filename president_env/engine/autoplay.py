@@ -8,7 +8,8 @@ import numpy as np
 from president_env.backends.base import Script
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of, version_of
-from president_env.engine.asking import Agent, Asker
+from president_env.engine.asker import Asker
+from president_env.engine.asking import Agent
 from president_env.engine.checks import as_actions
 from president_env.options import Rules
 from president_env.rules.state import HAND_ENDED
@@ -18,11 +19,12 @@ def scripts_of(agents: Sequence[Agent], rules: Rules) -> list[Script]:
     """Return all the agents' scripts, if one kernel can run them at this table. Otherwise none."""
     found: list[Script] = []
     for agent in agents:
-        # By the class, or a wrapper that hands on its attributes would lose its own `act`.
-        script = "portable_script" in vars(type(agent)) and agent.portable_script()  # type: ignore[attr-defined]
-        if hasattr(agent, "end_hand"):
+        script = getattr(agent, "script", None)
+        if not isinstance(script, Script) or hasattr(agent, "end_hand"):
             return []
-        if not isinstance(script, Script) or not (script.rules is rules or script.rules == rules):
+        if getattr(agent.act, "__func__", None) is not script.act:  # a subclass or a wrapper
+            return []
+        if not (script.rules is rules or script.rules == rules):
             return []
         if found and (script.choose, script.version) != (found[0].choose, found[0].version):
             return []

@@ -7,7 +7,8 @@ from president_env.inference.weighted import WeightedWorlds, priority_sample
 from president_env.options import suits_visible
 from president_env.rules.cards import flags_by_rank
 
-FITTINGS, PACE = 6, 0.3  # the counts overlap in what they say, so each fitting goes part of the way
+FITTINGS = 6  # rounds of iterative proportional fitting
+PACE = 0.3  # the counts overlap in what they say, so each round goes only part of the way
 
 
 def believed_worlds(

@@ -19,7 +19,7 @@ class OpponentModel(Protocol):
 
     prune_below: float  # particles under this share of a seat's best are thinned out by lot
 
-    def surprise(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+    def nll(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
         """Return the negative log-likelihood (K, G) of each game's action, in each style.
 
         `guessed` marks the games in which the acting seat's exchange is only a guess.
@@ -113,8 +113,8 @@ class ParticleFilter:
             turns = self.order[firsts[chairs[rows]] + nth]
             held = hands.cards[rows] + self.gone_since[turns]
             engine = self.past.suppose(turns, held, gave[rows] - self.given_since[turns], got[rows])
-            costs = self.model.surprise(engine, self.actions[turns], guessed[rows])
-            joint = styles[:, rows] * np.exp(-costs)
+            nll = self.model.nll(engine, self.actions[turns], guessed[rows])
+            joint = styles[:, rows] * np.exp(-nll)
             styles[:, rows] = joint / (chance := joint.sum(axis=0)).clip(1e-300)
             # Russian roulette: an unlikely hand is dropped by lot, or else weighs more.
             now = likelihood[rows] * chance

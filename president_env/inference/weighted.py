@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError
 
-FEWEST, FOR_EACH_EFFECTIVE = 32, 4  # worlds that are worth a rollout, by the effective sample size
+FEWEST = 32  # worlds that are worth a rollout, however small the effective sample size
+FOR_EACH_EFFECTIVE = 4  # and so many more for each effective world; further ones weigh too little
 
 
 class Sample(NamedTuple):
@@ -18,24 +19,24 @@ class Sample(NamedTuple):
     rows: np.ndarray  # (K,)
     weights: np.ndarray  # (K,): as shares of all its worlds
     thresholds: np.ndarray  # (K,): entry k is the least that any of the first k + 1 must weigh
-    noise: float  # one over the effective sample size of all its worlds
+    inverse_ess: float  # one over the effective sample size (ESS) of all its worlds
 
 
 def priority_sample(
-    weights: np.ndarray, count: int, noise: float, rng: np.random.Generator
+    weights: np.ndarray, count: int, inverse_ess: float, rng: np.random.Generator
 ) -> Sample:
     """Draw up to `count` distinct rows, by Duffield, Lund and Thorup's priority sampling."""
     priorities = weights / (1 - rng.random(len(weights)))
     order = priorities.argsort()[::-1][: min(count + 1, np.count_nonzero(weights))]
     thresholds = np.append(priorities[order], 0)[1 : count + 1]
-    return Sample(order[:count], weights[order[:count]], thresholds, noise)
+    return Sample(order[:count], weights[order[:count]], thresholds, inverse_ess)
 
 
 class WeightedWorlds:
     """The weighted worlds of N positions, of which some may have none.
 
-    `engine` has their games end to end: `counts` (N,) of them, from `starts` (N,) on. `noise` (N,)
-    is one over their effective sample size.
+    `engine` has their games end to end: `counts` (N,) of them, from `starts` (N,) on. `inverse_ess`
+    (N,) is one over their effective sample size.
     """
 
     def __init__(self, engine: Engine, samples: Sequence[Sample]) -> None:
@@ -45,7 +46,7 @@ class WeightedWorlds:
         used = np.arange(self.counts.max()) < self.counts[:, None]
         self._weights[used] = np.concatenate([found.weights for found in samples])
         self._thresholds[used] = np.concatenate([found.thresholds for found in samples])
-        self.noise = np.array([found.noise for found in samples])
+        self.inverse_ess = np.array([found.inverse_ess for found in samples])
 
     @classmethod
     def of(
@@ -62,11 +63,11 @@ class WeightedWorlds:
         return cls(engine, [Sample(np.arange(shape[1]), row, 0 * row, row @ row) for row in shares])
 
     def first(self, rows: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the padded weights (R, K) and the noise (R,) of these positions' first worlds."""
+        """Return the padded weights (R, K) and the inverse ESS (R,) of each row's first worlds."""
         own = self._weights[rows] * (np.arange(self._weights.shape[1]) < counts[:, None])
         weights = np.maximum(own, self._thresholds[rows, counts - 1, None]) * (own > 0)
         weights = np.divide(weights, total := weights.sum(axis=1, keepdims=True))
-        return weights, self.noise[rows] + (weights * (weights - own / total)).sum(axis=1)
+        return weights, self.inverse_ess[rows] + (weights * (weights - own / total)).sum(axis=1)
 
     def for_rollouts(
         self, wanted: np.ndarray, by_chance: np.ndarray, rng: np.random.Generator
@@ -77,15 +78,17 @@ class WeightedWorlds:
         several of them, and so it is repeated.
         """
         rows, samples, games = self.counts.nonzero()[0], [], []
-        weights, noise = np.zeros(self._weights.shape), np.zeros(len(wanted))
+        weights, inverse_ess = np.zeros(self._weights.shape), np.zeros(len(wanted))
         if len(rows):
-            weights[rows], noise[rows] = self.first(rows, self.counts[rows])
-        wanted = np.minimum(wanted, FEWEST + FOR_EACH_EFFECTIVE / noise.clip(1e-9)).astype(int)
+            weights[rows], inverse_ess[rows] = self.first(rows, self.counts[rows])
+        wanted = np.minimum(wanted, FEWEST + FOR_EACH_EFFECTIVE / inverse_ess.clip(1e-9)).astype(
+            int
+        )
         for row, shares in enumerate(weights):
             copies = np.ceil(shares * max(wanted[row] * by_chance[row], 1)).astype(int)
             worlds = np.arange(len(shares)).repeat(copies)
             shares = shares[worlds] / copies[worlds]
-            its_noise = max(noise[row], shares @ shares * by_chance[row])
-            samples.append(priority_sample(shares, wanted[row], its_noise, rng))
+            its_inverse_ess = max(inverse_ess[row], shares @ shares * by_chance[row])
+            samples.append(priority_sample(shares, wanted[row], its_inverse_ess, rng))
             games.append(self.starts[row] + worlds[samples[-1].rows])
         return WeightedWorlds(self.engine[np.concatenate(games)], samples)

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from president_env.agents.network import NeuralAgent, featurizer_of
+from president_env.agents.network import NeuralAgent
 from president_env.agents.registry import AgentLike, make_agent
 from president_env.backends.base import attributes
 from president_env.backends.tracing import Written, per_game, traced
@@ -15,8 +15,9 @@ from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import encoding_of, starts, version_0_columns
 from president_env.errors import PresidentError, brief
 from president_env.networks.columns import cut_columns
-from president_env.networks.featurizers import Featurizer, set_masks
+from president_env.networks.featurizers import Featurizer, set_words
 from president_env.networks.forward import forward
+from president_env.networks.layout import Row
 from president_env.options import RulesLike
 
 
@@ -44,16 +45,17 @@ def _featurize(featurizer: Featurizer, observations: Any, masks: Any) -> tuple[A
         )
     at = attributes(starts(encoding))
     suits = encoding.suits
-    sets = set_masks(featurizer, masks, jnp)
+    sets = jnp.bitwise_or.reduce(jnp.where(masks, set_words(encoding), 0), axis=1)
     facts = traced(description.read_facts)(at, suits, encoding.players, observations, sets, 0)
     out, slots = Written(games), dict[tuple[int, int], jax.Array]()
-    traced(description.write_inputs)(facts, at, suits, observations, 0, out, 0)
+    traced(description.write_inputs)(facts, at, suits, observations, 0, Row(out, 0, 0))
     by_move = description.Facts(*(column[:, None] for column in facts))
     traced(description.write_slots)(
         by_move, jnp.asarray(description.move_codes(encoding)), slots, 0
     )
     stacked = jnp.stack(jnp.broadcast_arrays(*slots.values()), axis=2)
-    return jnp.hstack([inputs, out.rows(description.INPUTS)]), stacked.astype(jnp.int16)
+    derived = out.rows(featurizer.inputs - len(featurizer.columns))
+    return jnp.hstack([inputs, derived]), stacked.astype(jnp.int16)
 
 
 def _check_shapes(encoding: Encoding, observation: jax.Array, mask: jax.Array) -> None:
@@ -73,9 +75,11 @@ def load_agent(
     plays their `argmax`. The arguments are those of `make_agent`.
     """
     found = make_agent(agent, rules, 0, version=version, **options)
-    if not isinstance(found, NeuralAgent):
-        raise PresidentError(f"Only a network can run under JAX, and {brief(agent)} is none.")
-    featurizer, layers = featurizer_of(found), found.checkpoint.layers
+    if not isinstance(found, NeuralAgent) or not found.checkpoint.layers:
+        raise PresidentError(
+            f"Only a network of dense layers can run under JAX, and {brief(agent)} is none."
+        )
+    featurizer, layers = found.featurizer, found.checkpoint.layers
     encoding, describe = encoding_of(found.rules, found.version), network_inputs(featurizer)
 
     def logits(observation: jax.Array, mask: jax.Array) -> jax.Array:

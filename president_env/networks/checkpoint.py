@@ -1,4 +1,4 @@
-"""The checkpoint format: plain arrays and JSON in one safetensors file. Nothing is unpickled."""
+"""The checkpoint format: arrays and JSON in one safetensors or ONNX file, and no code."""
 
 import json
 import zlib
@@ -14,17 +14,22 @@ from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import encoding_of, versions_for
 from president_env.errors import PresidentError, brief
 from president_env.files import FileKind, PathLike, check_output, replacing
+from president_env.networks import onnx_file
+from president_env.networks.batches import Sizes
 from president_env.networks.featurizers import Featurizer, featurizer_name
 from president_env.networks.forward import Layers
+from president_env.networks.graph import opened, weights_of
 from president_env.options import Rules, rules_from_json, rules_label, rules_to_json
 from president_env.pickling import Picklable
 from president_env.version import __version__, check_versions
 
-# Format 3 adds the value network, and 4 `sample`. A file has the first format that can hold it.
-FORMAT_VERSION = 4
+# Format 3 adds the value network, 4 `sample`, and 5 graphs and ONNX files. A file has the first
+# format that can hold it.
+FORMAT_VERSION = 5
 FILE_NAME = "checkpoint.safetensors"
 MAX_BYTES = 2**30
 CHECKPOINT = FileKind("a checkpoint", rb'.{8}\{.*"(president_env|crc32)":')
+ONNX_AGENT = FileKind("an agent of ours", rb"\x08..?\x12." + onnx_file.PRODUCER.encode())
 # The value and belief network takes the policy's inputs. It gives the position's value, and then
 # the logits of how many cards, 0 to 4, each other seat holds of each rank in order of strength.
 BELIEF = (7, 14, 5)
@@ -33,7 +38,10 @@ VALUE_OUTPUTS = 1 + int(np.prod(BELIEF))
 
 @dataclass
 class Checkpoint(Picklable):
-    """A policy of dense layers with ReLU between them, and what its trainer needs to go on."""
+    """A policy, and what its trainer needs to go on.
+
+    The policy is either dense `layers` with ReLU between them, or a `graph` of any design.
+    """
 
     featurizer: Featurizer
     layers: Layers = ()
@@ -41,6 +49,7 @@ class Checkpoint(Picklable):
     sample: bool = False  # it draws its moves, and does not always play the likeliest
     training: dict[str, Any] = field(default_factory=dict)  # how it was trained
     trainer_state: dict[str, np.ndarray] = field(default_factory=dict)
+    graph: bytes = b""  # an ONNX model, as `graph.py` describes it
 
     @property
     def rules(self) -> Rules:
@@ -54,7 +63,13 @@ class Checkpoint(Picklable):
     @property
     def general(self) -> bool:
         """Whether it can play every table of its version."""
-        return self.featurizer.name in ("general", "suited")
+        # In version 1, an observation has another size where suits are visible.
+        reads_observations = self.graph and "observations" in opened(self.graph).arguments
+        return self.featurizer.general and not reads_observations
+
+    @property
+    def has_values(self) -> bool:
+        return opened(self.graph).has_values if self.graph else bool(self.value_layers)
 
     def for_rules(self, rules: Rules) -> "Checkpoint":
         """Return the network at another table, which must have its spaces unless it is general."""
@@ -73,13 +88,16 @@ class Checkpoint(Picklable):
         featurizer, columns = self.featurizer, self.featurizer.columns
         if columns.dtype != np.int16 or columns.shape[1:] != (4,):
             raise ValueError("its inputs are not a table of four columns")
-        if bool(len(columns)) == self.general:
+        if bool(len(columns)) == featurizer.general:
             raise ValueError(
                 f"its featurizer, {featurizer.name}, cannot have {len(columns)} columns"
             )
         if columns.min(initial=0) < 0 or columns[:, 0].max(initial=0) >= featurizer.encoding.size:
             raise ValueError("its inputs are outside the observation")
-        _check_layers(self.layers, featurizer.inputs, featurizer.outputs)
+        if self.graph:
+            opened(self.graph)
+        else:
+            _check_layers(self.layers, featurizer.inputs, featurizer.outputs)
         if self.value_layers:
             _check_layers(self.value_layers, featurizer.inputs, VALUE_OUTPUTS)
 
@@ -99,32 +117,60 @@ def _check_layers(layers: Layers, width: int, outputs: int) -> None:
         raise ValueError(f"it has {width} outputs, and its rules need {outputs}")
 
 
+def is_onnx(path: PathLike) -> bool:
+    """Return whether a checkpoint's name asks for an ONNX file."""
+    return Path(path).suffix.lower() == ".onnx"
+
+
+def check_destination(path: PathLike) -> None:
+    """Refuse a path that cannot be written, or that holds anything but a checkpoint."""
+    check_output(path, ONNX_AGENT if is_onnx(path) else CHECKPOINT)
+
+
 def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
-    """Write a checkpoint atomically, as safetensors."""
+    """Write a checkpoint atomically. An ONNX file holds the agent alone."""
     arrays = {"features": checkpoint.featurizer.columns}
     for prefix, layers in (("", checkpoint.layers), ("appraiser.", checkpoint.value_layers)):
         for number, (weight, bias) in enumerate(layers):
             arrays |= {f"{prefix}weight.{number}": weight, f"{prefix}bias.{number}": bias}
-    arrays |= {f"trainer.{name}": array for name, array in checkpoint.trainer_state.items()}
+    if checkpoint.graph:
+        arrays["graph"] = np.frombuffer(checkpoint.graph, np.uint8)
+    if not is_onnx(path):
+        arrays |= {f"trainer.{name}": array for name, array in checkpoint.trainer_state.items()}
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
-    about = json.dumps(
-        {
-            "format_version": 4 if checkpoint.sample else 3 if checkpoint.value_layers else 2,
-            "environment_version": checkpoint.version,
-            "package_version": __version__,
-            "rules": rules_to_json(checkpoint.rules),
-            "encoding": _described(checkpoint.featurizer.encoding),
-            "by_strength": checkpoint.featurizer.name != "columns",
-            "training": checkpoint.training,
-        }
-        | ({"sample": True} if checkpoint.sample else {})
-    )
-    metadata = {"president_env": about, "crc32": _checksum(about, arrays)}
-    if len(data := safetensors.numpy.save(arrays, metadata)) > MAX_BYTES:
+    about = json.dumps(_about(checkpoint, is_onnx(path)))
+    if is_onnx(path):
+        columns = arrays["features"]
+        model = onnx_file.model_of(arrays, Sizes.of(checkpoint.featurizer))
+        checksum = _checksum(about, weights_of(model) | {"features": columns})
+        data = onnx_file.file_of(model, {"president_env": about, "crc32": checksum}, columns)
+    else:
+        metadata = {"president_env": about, "crc32": _checksum(about, arrays)}
+        data = safetensors.numpy.save(arrays, metadata)
+    if len(data) > MAX_BYTES:
         raise PresidentError("This network is too large for a checkpoint: the limit is 1 GiB.")
-    check_output(path, CHECKPOINT)
+    check_destination(path)
     with replacing(path) as scratch:
         scratch.write_bytes(data)
+
+
+def _about(checkpoint: Checkpoint, as_onnx: bool) -> dict[str, Any]:
+    """Return all of a checkpoint that is no array."""
+    if checkpoint.graph or as_onnx:
+        format_version = 5
+    else:
+        format_version = 4 if checkpoint.sample else 3 if checkpoint.value_layers else 2
+    about = {
+        "format_version": format_version,
+        "environment_version": checkpoint.version,
+        "package_version": __version__,
+        "rules": rules_to_json(checkpoint.rules),
+        "encoding": _described(checkpoint.featurizer.encoding),
+        "by_strength": checkpoint.featurizer.name != "columns",
+        "training": checkpoint.training,
+    }
+    switches = {"sample": checkpoint.sample, "graph": bool(checkpoint.graph)}
+    return about | {name: True for name, on in switches.items() if on}
 
 
 def load_checkpoint(path: PathLike) -> Checkpoint:
@@ -135,19 +181,30 @@ def load_checkpoint(path: PathLike) -> Checkpoint:
     if path.stat().st_size > MAX_BYTES:
         raise PresidentError(f"{path} is too large for a checkpoint: the limit is 1 GiB.")
     try:
-        with safetensors.safe_open(path, "numpy") as file:
-            metadata = file.metadata() or {}
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if is_onnx(path):
+            metadata, arrays, graph = onnx_file.read(path.read_bytes())
+        else:
+            with safetensors.safe_open(path, "numpy") as file:
+                metadata = file.metadata() or {}
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            graph = arrays["graph"].tobytes() if "graph" in arrays else b""
         about = json.loads(metadata["president_env"])
         check_versions(about, FORMAT_VERSION)
         if metadata["crc32"] != _checksum(metadata["president_env"], arrays):
             raise ValueError("its checksum does not match")
-        return _assemble(about, arrays)
+        return _assemble(about, arrays, graph if about.get("graph") is True else b"")
     except PresidentError as error:
-        raise PresidentError(f"{path}: {error}") from None
+        raise type(error)(f"{path}: {error}") from None
     except KeyError as error:
         raise PresidentError(f"{path} is damaged or not our checkpoint: no {error}.") from None
-    except (safetensors.SafetensorError, OSError, ValueError, TypeError, AttributeError) as error:
+    except (
+        safetensors.SafetensorError,
+        OSError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+    ) as error:
         raise PresidentError(f"{path} is damaged or not our checkpoint: {error}.") from None
 
 
@@ -162,7 +219,7 @@ def _checksum(about: str, arrays: dict[str, np.ndarray]) -> str:
     return f"{crc:08x}"
 
 
-def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpoint:
+def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray], graph: bytes) -> Checkpoint:
     """Make a checked checkpoint from a file's JSON and arrays."""
     rules, features = rules_from_json(about["rules"]), arrays["features"]
     encoding = encoding_of(rules, about["environment_version"])
@@ -181,11 +238,12 @@ def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Checkpoin
     name = featurizer_name(by_strength, encoding.version)
     checkpoint = Checkpoint(
         Featurizer(name, rules, encoding.version, features),
-        layers("", 1),
+        layers("", 0 if graph else 1),
         value_layers=layers("appraiser.", 0),
         sample=about.get("sample") is True,
         training=dict(about["training"]),
         trainer_state=state,
+        graph=graph,
     )
     checkpoint.check()
     return checkpoint

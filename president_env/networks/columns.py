@@ -4,11 +4,13 @@ Each input is `clip((observation[column] & bits) - low, 0, high)`. A checkpoint 
 these four numbers, so it keeps playing alike when later networks choose other inputs.
 """
 
+import itertools
 from collections.abc import Sequence
 from types import ModuleType
 
 import numpy as np
 
+from president_env.encoding.fields import Encoding, Field
 from president_env.encoding.versions import encoding_of
 from president_env.options import Rules, deck_size
 from president_env.rules.state import MAX_SHOWN
@@ -56,6 +58,18 @@ def choose_columns(rules: Rules, version: int, history: bool, scores: bool = Fal
     if scores and rules.max_hands:
         add("hands_left", range(1, 5))
     return np.array(rows, np.int16)
+
+
+def column_fields(columns: np.ndarray, encoding: Encoding) -> list[Field]:
+    """Return a field for each run of inputs that are cut from one field of the observation."""
+    sources = [field for field in encoding.fields for _ in range(field.size)]
+    fields: dict[str, Field] = {}
+    for source, run in itertools.groupby(columns.tolist(), lambda row: sources[row[0]]):
+        highs, name = [high for *_, high in run], source.name
+        while name in fields:  # a stored table may come back to a field
+            name += "_again"
+        fields[name] = Field(name, len(highs), max(highs), f"cut from `{source.name}`")
+    return list(fields.values())
 
 
 def cut_columns(columns: np.ndarray, observations: np.ndarray, xp: ModuleType = np) -> np.ndarray:

@@ -11,18 +11,19 @@ from numpy.typing import ArrayLike
 from president_env.backends.base import attributes
 from president_env.backends.choice import runs_on_numba
 from president_env.backends.numpy_backend import FEW
-from president_env.encoding.lists import Pairs, are_lists
+from president_env.encoding.fields import Encoding, Field, slices_of
+from president_env.encoding.lists import Pairs, check_lists, lists_of
 from president_env.encoding.reader import check_batch, check_observations
-from president_env.encoding.suits import masks_of_sets
 from president_env.encoding.versions import encoding_of, starts
-from president_env.errors import PresidentError
 from president_env.networks import general, strength, suited
-from president_env.networks.columns import NO_COLUMNS, choose_columns, cut_columns
+from president_env.networks.columns import NO_COLUMNS, choose_columns, column_fields, cut_columns
+from president_env.networks.layout import Row, as_fields
 from president_env.options import Rules, RulesLike, make_rules
 from president_env.pickling import Picklable, Stored
 
-# By name, the portable code that describes a position after its columns. Each such module has
-# INPUTS, SLOTS, `outputs`, `move_codes`, `Facts`, `read_facts`, `write_inputs` and `write_slots`.
+# By name, the portable code that describes a position after its columns. Each such module has the
+# fields of its INPUTS, the GROUPS of its outputs, the number of a move's SLOTS, and whether each
+# action has OWN_OUTPUTS. Its code is `read_facts`, `write_inputs`, `move_codes` and `write_slots`.
 DESCRIPTIONS: dict[str, ModuleType | None] = {
     "columns": None,
     "strength": strength,
@@ -32,45 +33,10 @@ DESCRIPTIONS: dict[str, ModuleType | None] = {
 
 
 class Features(NamedTuple):
-    """A batch of N positions with M legal moves in all, which are in the order of their rows."""
+    """What a featurizer makes of N positions with M legal moves in all."""
 
     inputs: np.ndarray  # (N, inputs)
-    counts: np.ndarray  # (N,): each position's legal moves
-    slots: np.ndarray  # (M, k): the outputs that add up to each move's logit
-    actions: np.ndarray  # (M,)
-
-    def rows(self) -> np.ndarray:
-        """Return the position of each move, shape (M,)."""
-        return np.arange(len(self.counts)).repeat(self.counts)
-
-    def starts(self) -> np.ndarray:
-        """Return the first move of each position, shape (N,)."""
-        return self.counts.cumsum() - self.counts
-
-    def places(self) -> np.ndarray:
-        """Return the place of each move in its position's list, shape (M,)."""
-        return np.arange(len(self.actions)) - self.starts().repeat(self.counts)
-
-    def take(self, rows: np.ndarray) -> "Features":
-        """Return the features of these positions, each with its moves."""
-        counts = self.counts.take(rows)
-        shifts = (self.starts().take(rows) - counts.cumsum() + counts).repeat(counts)
-        moves = shifts + np.arange(len(shifts))
-        slots, actions = self.slots.take(moves, axis=0), self.actions.take(moves)
-        return Features(self.inputs.take(rows, axis=0), counts, slots, actions)
-
-    def logits(self, outputs: np.ndarray, legal: np.ndarray) -> np.ndarray:
-        """Return the logits from a network's outputs (N, outputs), shaped like `legal`.
-
-        Where those have no legal move, the logit is -inf.
-        """
-        logits, (rows, columns) = np.full(legal.shape, -np.inf, np.float32), self.cells(legal)
-        logits[rows, columns] = outputs[rows[:, None], self.slots].sum(axis=1)
-        return logits
-
-    def cells(self, legal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the row (M,) and the column (M,) of each move in the masks or the lists."""
-        return self.rows(), self.places() if are_lists(legal) else self.actions
+    slots: np.ndarray  # (M, k): the outputs that add up to each move's logit, list after list
 
 
 class Featurizer(Picklable):
@@ -83,6 +49,7 @@ class Featurizer(Picklable):
             "suited" does the same in version 2.
         inputs: how many the network takes.
         outputs: how many it must give.
+        slots: how many of those add up to a move's logit.
     """
 
     def __init__(self, name: str, rules: Rules, version: int, columns: np.ndarray) -> None:
@@ -90,8 +57,13 @@ class Featurizer(Picklable):
         self.description = description = DESCRIPTIONS[name]
         self.encoding = encoding_of(rules, version)
         self.signature = name, version, columns.tobytes()  # equal where the features are
-        self.inputs = len(columns) + (description.INPUTS if description else 0)
-        self.outputs = description.outputs(self.encoding) if description else self.encoding.actions
+        self._derived: list[Field] = description.INPUTS if description else []
+        self._groups = as_fields(description.GROUPS) if description else []
+        if not description or description.OWN_OUTPUTS:
+            self._groups.insert(0, Field("action", self.encoding.actions, 0, "one for each action"))
+        self.inputs = len(columns) + sum(field.size for field in self._derived)
+        self.outputs = sum(group.size for group in self._groups)
+        self.slots: int = description.SLOTS if description else 1
 
     def _state(self) -> Stored:
         return {name: getattr(self, name) for name in ("name", "rules", "version", "columns")}
@@ -102,93 +74,111 @@ class Featurizer(Picklable):
     def for_rules(self, rules: Rules) -> "Featurizer":
         return Featurizer(self.name, rules, self.version, self.columns)
 
+    @property
+    def general(self) -> bool:
+        # Whether its sizes are the same at every table of its version.
+        return self.name in ("general", "suited")
+
+    @property
+    def fields(self) -> list[Field]:
+        """The inputs in order, each with a `name`, a `size`, a `high` and a `meaning`."""
+        return column_fields(self.columns, self.encoding) + self._derived
+
+    @property
+    def slices(self) -> dict[str, slice]:
+        """Where each field lies among the inputs, by its name."""
+        return slices_of(self.fields)
+
+    @property
+    def output_slices(self) -> dict[str, slice]:
+        """Where each group of shared outputs lies, by its name."""
+        return slices_of(self._groups)
+
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Return the inputs (N, inputs), and slots (N, A, k) into the outputs.
 
         A legal action's logit is the sum of the outputs at its k slots.
         """
-        found = featurize(self, *check_batch(self.encoding, observations, masks))
-        slots = np.zeros((len(found.counts), self.encoding.actions, found.slots.shape[1]), np.int16)
-        slots[found.rows(), found.actions] = found.slots
-        return found.inputs, slots
+        observations, masks = check_batch(self.encoding, observations, masks)
+        features = self._featurize(observations, lists_of(masks))
+        slots = np.zeros((*masks.shape, self.slots), np.int16)
+        slots[masks != 0] = features.slots
+        return features.inputs, slots
 
-    def listed(
-        self, observations: ArrayLike, legal_actions: ArrayLike
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def listed(self, observations: ArrayLike, legal_actions: ArrayLike) -> Features:
         """Return the inputs (N, inputs), and slots (M, k) for the moves of `Engine.legal_actions`.
 
         The moves are in the order of `legal_actions[legal_actions >= 0]`. In version 2 this is
         hundreds of times less work than slots for every action.
         """
-        seen, lists = check_observations(self.encoding, observations), np.asarray(legal_actions)
-        fits = lists.ndim == 2 and len(lists) == len(seen) and lists.dtype.kind == "i"
-        if not (fits and ((lists >= -1) & (lists < self.encoding.actions)).all()):
-            raise PresidentError(
-                f"legal_actions must be a list for each of the {len(seen)} observations, of "
-                f"actions below {self.encoding.actions} and then -1."
-            )
-        found = featurize(self, seen, lists.astype(np.int16))
-        return found.inputs, found.slots
+        observations = check_observations(self.encoding, observations)
+        legal = check_lists(legal_actions, len(observations), self.encoding.actions)
+        return self._featurize(observations, legal)
+
+    def _featurize(self, observations: np.ndarray, legal: np.ndarray) -> Features:
+        if self.description is None:
+            inputs = np.ascontiguousarray(cut_columns(self.columns, observations))
+            return Features(inputs, legal[legal >= 0][:, None])
+        features = Features(
+            np.empty((len(observations), self.inputs), np.int8),
+            np.empty((np.count_nonzero(legal >= 0), self.slots), np.int16),
+        )
+        if compiled_for(len(observations)):
+            from president_env.networks.kernels import KERNELS
+
+            KERNELS[self.description](*self._kernel_constants, observations, legal, *features)
+        else:
+            self._fill(self.description, observations, legal, features)
+        return features
 
     @functools.cached_property
-    def cuts(self) -> tuple[np.ndarray, ...]:
-        # The table of columns, as the kernel takes it.
-        columns = np.arange(self.encoding.size, dtype=np.uint16)[self.columns[:, 0]]  # so checked
-        return columns, *np.array(self.columns[:, 1:].T, np.int8, order="C")
+    def _kernel_constants(self) -> tuple[Any, ...]:
+        """The arguments of the kernel that are the same in every call."""
+        encoding = self.encoding
+        # Indexing checks that each column is within the observation.
+        sources = np.arange(encoding.size, dtype=np.uint16)[self.columns[:, 0]]
+        bits, low, high = np.array(self.columns[:, 1:].T, np.int8, order="C")
+        table = starts(encoding), encoding.suits, encoding.players
+        codes = self.description and self.description.move_codes(encoding)
+        return *table, sources, bits, low, high, set_words(encoding), codes
+
+    def _fill(
+        self, description: ModuleType, observations: np.ndarray, legal: np.ndarray, out: Features
+    ) -> None:
+        """Do the kernel's work with numpy or, for a few positions, in plain Python."""
+        encoding, first = self.encoding, len(self.columns)
+        at, suits, players = attributes(starts(encoding)), encoding.suits, encoding.players
+        rows, actions = Pairs.of_lists(legal)
+        codes = description.move_codes(encoding).take(actions)
+        legal_sets = np.bitwise_or.reduce(set_words(encoding).take(legal) * (legal >= 0), axis=1)
+        if len(observations) > FEW:
+            every = np.arange(len(observations))
+            facts = description.read_facts(at, suits, players, observations, legal_sets, every)
+            row = Row(out.inputs, every, first)
+            description.write_inputs(facts, at, suits, observations, every, row)
+            by_move = description.Facts(*(column.take(rows) for column in facts))
+            description.write_slots(by_move, codes, out.slots, slice(None))
+        else:
+            for i, sets in enumerate(legal_sets.tolist()):
+                facts = description.read_facts(at, suits, players, observations, sets, i)
+                row = Row(bytearray(self.inputs), i, first)
+                description.write_inputs(facts, at, suits, observations, i, row)
+                out.inputs[i] = np.frombuffer(row.out, np.int8, self.inputs)
+                for move in np.flatnonzero(rows == i).tolist():
+                    description.write_slots(facts, codes.item(move), out.slots, move)
+        out.inputs[:, :first] = cut_columns(self.columns, observations)
 
 
-def set_masks(featurizer: Featurizer, masks: np.ndarray, xp: ModuleType = np) -> np.ndarray:
-    """Return the masks without suits, as "strength" takes them. No other featurizer reads any."""
-    named_suits = featurizer.encoding.suits and featurizer.name == "strength"
-    return masks_of_sets(masks, xp) if named_suits else masks
+@functools.cache
+def set_words(encoding: Encoding) -> np.ndarray:
+    """Return each action's bit (A,) in a word of sets, or 0 if it lays no set of a rank."""
+    sets = (move.set for move in encoding.moves)
+    return np.array([1 << bit if bit is not None and bit < 52 else 0 for bit in sets], np.int64)
 
 
 def compiled_for(rows: int) -> bool:
     """Return whether such a batch goes to machine code. A hint comes before numba could load."""
     return (rows > 32 or "numba" in sys.modules) and runs_on_numba("auto")
-
-
-def featurize(featurizer: Featurizer, observations: np.ndarray, legal: np.ndarray) -> Features:
-    """Return the features of a checked batch, from its masks or its lists, for compiled code."""
-    encoding, description = featurizer.encoding, featurizer.description
-    rows, actions = pairs = Pairs.of(legal)
-    counts, first = np.bincount(rows, minlength=len(legal)), len(featurizer.columns)
-    if description is None:
-        inputs = np.ascontiguousarray(cut_columns(featurizer.columns, observations))
-        return Features(inputs, counts, actions[:, None].astype(np.int16), actions)
-
-    if are_lists(legal):
-        legal = (
-            pairs.masks(len(legal), encoding.actions) if description is strength else observations
-        )
-    inputs = np.empty((len(observations), featurizer.inputs), np.int8)
-    slots = np.empty((len(rows), description.SLOTS), np.int16)
-    at, suits, players = starts(encoding), encoding.suits, encoding.players
-    codes, sets = description.move_codes(encoding).take(actions), set_masks(featurizer, legal)
-    if compiled_for(len(observations)):
-        from president_env.networks.kernels import KERNELS
-
-        KERNELS[description](
-            at, suits, players, *featurizer.cuts, observations, sets, rows, codes, inputs, slots
-        )
-        return Features(inputs, counts, slots, actions)
-
-    fields, everyone = attributes(at), np.arange(len(observations))
-    if len(observations) > FEW:
-        facts = description.read_facts(fields, suits, players, observations, sets, everyone)
-        description.write_inputs(facts, fields, suits, observations, everyone, inputs, first)
-        by_move = description.Facts(*(column.take(rows) for column in facts))
-        description.write_slots(by_move, codes, slots, slice(None))
-    else:  # plain Python is quicker
-        for i in everyone.tolist():
-            facts = description.read_facts(fields, suits, players, observations, sets, i)
-            row = bytearray(featurizer.inputs)
-            description.write_inputs(facts, fields, suits, observations, i, row, first)
-            inputs[i] = np.frombuffer(row, np.int8, featurizer.inputs)
-            for move in np.flatnonzero(rows == i).tolist():
-                description.write_slots(facts, codes.item(move), slots, move)
-    inputs[:, :first] = cut_columns(featurizer.columns, observations)
-    return Features(inputs, counts, slots, actions)
 
 
 def featurizer_name(by_strength: bool, version: int) -> str:

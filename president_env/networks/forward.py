@@ -21,10 +21,17 @@ def forward(layers: Layers, inputs: np.ndarray, xp: ModuleType = np) -> np.ndarr
     return x
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
-    """Return the probabilities that these logits give, along the last axis."""
-    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return weights / weights.sum(axis=-1, keepdims=True)
+def listed_logits(
+    layers: Layers, inputs: np.ndarray, slots: np.ndarray, legal: np.ndarray
+) -> np.ndarray:
+    """Return the logits (N, K) of listed moves, with -inf for the padding.
+
+    `inputs` (N, inputs) and `slots` (M, k) are what a featurizer made of the lists `legal` (N, K).
+    """
+    outputs, listed = forward(layers, inputs), legal >= 0
+    logits = np.full(legal.shape, -np.inf, np.float32)
+    logits[listed] = outputs[listed.nonzero()[0][:, None], slots].sum(axis=1)
+    return logits
 
 
 def for_playing(layers: Layers) -> Layers:

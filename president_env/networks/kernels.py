@@ -1,13 +1,22 @@
-"""The featurizers, compiled. Imports numba."""
+"""The featurizers and the features of moves, compiled. Imports numba."""
 
 from types import ModuleType
 from typing import Annotated
 
 import numpy as np
 
-from president_env.backends.jit import Int8Rows, Int8s, Int16Rows, Int64s, Kernel, array_of
-from president_env.backends.kernels import StartsRecord
-from president_env.networks import general, strength, suited
+from president_env.backends.jit import (
+    Int8Rows,
+    Int8s,
+    Int16Rows,
+    Int64Rows,
+    Int64s,
+    Kernel,
+    array_of,
+)
+from president_env.backends.tables import SetupRecord, StartsRecord
+from president_env.networks import general, move_fields, strength, suited
+from president_env.networks.layout import Row
 
 
 def _kernel(description: ModuleType) -> Kernel:
@@ -23,14 +32,14 @@ def _kernel(description: ModuleType) -> Kernel:
         bits: Int8s,
         low: Int8s,
         high: Int8s,
-        observations: Int8Rows,
-        set_masks: Int8Rows,
-        rows: Int64s,
+        set_words: Int64s,
         codes: Int64s,
+        observations: Int8Rows,
+        legal: Int16Rows,
         inputs: Int8Rows,
         slots: Int16Rows,
     ) -> None:
-        """Fill `inputs` and `slots`. `rows` and `codes` are the legal moves, row by row."""
+        """Fill `inputs` (N, inputs) and `slots` (M, k). `set_words` and `codes` are by action."""
         at, move = starts[0], 0
         for i in range(len(observations)):
             seen, cut = observations[i], inputs[i]
@@ -38,14 +47,38 @@ def _kernel(description: ModuleType) -> Kernel:
                 cut[k] = seen[columns[k]]
             for k in range(len(columns)):
                 cut[k] = max(min(np.int8((cut[k] & bits[k]) - low[k]), high[k]), np.int8(0))
-            facts = read_facts(at, suits, players, observations, set_masks, i)
-            write_inputs(facts, at, suits, observations, i, inputs, len(columns))
-            while move < len(rows) and rows[move] == i:
-                write_slots(facts, codes[move], slots, move)
-                move += 1
+            legal_sets = 0
+            for k in range(legal.shape[1]):
+                action = legal[i, k]
+                legal_sets |= set_words[max(action, 0)] * (action >= 0)
+            facts = read_facts(at, suits, players, observations, legal_sets, i)
+            write_inputs(facts, at, suits, observations, i, Row(inputs, i, len(columns)))
+            for k in range(legal.shape[1]):
+                if legal[i, k] >= 0:
+                    write_slots(facts, codes[legal[i, k]], slots, move)
+                    move += 1
 
     featurize.__module__ = description.__name__  # each has a name of its own in the cache
     return Kernel(featurize)
 
 
 KERNELS = {description: _kernel(description) for description in (strength, general, suited)}
+
+
+@Kernel
+def describe_moves(
+    starts: StartsRecord,
+    setup: SetupRecord,
+    by_action: Int64Rows,
+    observations: Int8Rows,
+    legal: Int16Rows,
+    out: Int8Rows,
+) -> None:
+    """Fill `out` (M, F) with the features of the listed moves."""
+    at, t, move = starts[0], setup[0], 0
+    for i in range(len(observations)):
+        position = move_fields.read_position(at, t, observations, i)
+        for k in range(legal.shape[1]):
+            if legal[i, k] >= 0:
+                move_fields.write_move(position, t, by_action, legal[i, k], Row(out, move, 0))
+                move += 1

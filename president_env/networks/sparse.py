@@ -32,7 +32,6 @@ from president_env.backends.jit import (
     Kernel,
     array_of,
 )
-from president_env.networks.featurizers import Features
 from president_env.networks.forward import Layers
 
 LANES = 32  # every width is padded to a multiple of it
@@ -66,26 +65,28 @@ class SparseNetwork:
         self._first = usual.view(np.int8), (bias + weight @ usual).astype(np.float32)
         self._due = 2048  # positions until it looks again
 
-    def logits(self, inputs: np.ndarray, counts: np.ndarray, slots: np.ndarray) -> np.ndarray:
-        """Return the logit (M,) of each legal move, from features that fit the layers."""
+    def logits(self, inputs: np.ndarray, slots: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        """Return what `listed_logits` does, from contiguous arrays that fit the layers."""
         self._due -= len(inputs)
         if self._due < 0 and len(inputs) >= BLOCK:
             self._centre((inputs[: 2 * BLOCK] == 1).mean(axis=0) > 0.5)
-        logits, room = np.empty(len(slots), np.float32), (min(BLOCK, len(inputs)), self._room)
+        logits = np.empty(legal.shape, np.float32)
+        room = min(BLOCK, len(inputs)), self._room
         work = np.empty(room, np.float32), np.empty(room, np.float32), np.empty(room, np.int16)
         network = self._weights, self._shapes, *self._first, *self._last
-        _score(*network, BIT_PLACES, *work, inputs, counts, slots, logits)
+        _score(*network, BIT_PLACES, *work, inputs, slots, legal, logits)
         return logits
 
     @staticmethod
-    def clear_choices(logits: np.ndarray, features: Features) -> np.ndarray:
-        """Return each position's best action (N,), or -1 where rounding could decide it.
+    def clear_choices(
+        logits: np.ndarray, slots: np.ndarray, legal: np.ndarray
+    ) -> tuple[np.ndarray, int]:
+        """Return each list's best action (N,), or -1 where rounding could decide it.
 
-        `logits` (M,) are float64, one for each legal move. Every position has at least one.
+        It also returns how many are -1. `logits` (N, K) are those of this pass, with any noise.
         """
-        actions = np.empty(len(features.counts), np.int64)
-        _choose(logits, features.counts, features.slots, features.actions, actions)
-        return actions
+        actions = np.empty(len(legal), np.int64)
+        return actions, _choose(logits.astype(np.float64), slots, legal, actions)
 
 
 def packed(layers: Layers, dtype: type) -> tuple[np.ndarray, np.ndarray]:
@@ -232,11 +233,11 @@ def _score(
     sums: FloatRows,
     listed: Int16Rows,
     inputs: Int8Rows,
-    counts: Int64s,
     slots: Int16Rows,
-    logits: Floats,
+    legal: Int16Rows,
+    logits: FloatRows,
 ) -> None:
-    """Write the logits (M,).
+    """Write the logits (N, K).
 
     `units`, `sums` and `listed` are room for a block of positions. The last entry of a row of
     `listed` is its length.
@@ -271,35 +272,44 @@ def _score(
             x, total = units[i], sums[i]
             for k in range(width):
                 x[k] = max(total[k], np.float32(0))
-            for _ in range(counts[done + i]):
-                logit = np.float32(0)
-                for slot in slots[move]:
-                    logit += last_bias[slot] + _dot(last_weight[slot], x, width)
-                logits[move], move = logit, move + 1
+            for place in range(legal.shape[1]):
+                logit = np.float32(-np.inf)
+                if legal[done + i, place] >= 0:
+                    logit = np.float32(0)
+                    for slot in slots[move]:
+                        logit += last_bias[slot] + _dot(last_weight[slot], x, width)
+                    move += 1
+                logits[done + i, place] = logit
 
 
 @Kernel
 def _choose(
-    logits: Annotated[np.ndarray, array_of(np.float64)],
-    counts: Int64s,
+    logits: Annotated[np.ndarray, array_of(np.float64, 2)],
     slots: Int16Rows,
-    legal: Int64s,
+    legal: Int16Rows,
     actions: Int64s,
-) -> None:
-    """Write each position's best action (N,), or -1 if it leads by less than `CLEAR_LEAD`."""
-    end = 0
-    for i, count in enumerate(counts):
-        start, end = end, end + count
-        top = start
-        for move in range(start, end):
-            top = move if logits[move] > logits[top] else top
-        actions[i] = legal[top]
-        for move in range(start, end):
-            if logits[top] - logits[move] >= CLEAR_LEAD:
-                continue
-            # Moves that share their outputs tie exactly either way, and the first wins.
-            twins = logits[top] - logits[move] == 0
-            for k in range(slots.shape[1]):
-                twins &= slots[move, k] == slots[top, k]
-            if not twins:
-                actions[i] = -1
+) -> int:
+    """Write each list's best action (N,), or -1 if it leads by less than `CLEAR_LEAD`."""
+    move, unclear = 0, 0
+    for i in range(len(legal)):
+        first_move, best_move, best_logit = move, move, -np.inf
+        actions[i] = -1
+        for place in range(legal.shape[1]):
+            if legal[i, place] >= 0:
+                if logits[i, place] > best_logit:
+                    actions[i], best_move, best_logit = legal[i, place], move, logits[i, place]
+                move += 1
+        rival = first_move
+        for place in range(legal.shape[1]):
+            if legal[i, place] >= 0:
+                lead = best_logit - logits[i, place]
+                if not lead >= CLEAR_LEAD:
+                    # Moves that share their outputs tie exactly either way, and the first wins.
+                    twins = lead == 0
+                    for k in range(slots.shape[1]):
+                        twins &= slots[rival, k] == slots[best_move, k]
+                    if not twins:
+                        actions[i] = -1
+                rival += 1
+        unclear += actions[i] < 0
+    return unclear

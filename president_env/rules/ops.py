@@ -28,6 +28,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 PORTABLE: list[Callable[..., Any]] = []
 
 
+class Constants(tuple):
+    """A base for named tuples whose `size` numba must know while it compiles, at any depth."""
+
+
 def portable(function: Function) -> Function:
     """Mark a function for the compiled back end. It stays plain Python, and numba unimported."""
     PORTABLE.append(function)
@@ -87,6 +91,11 @@ def ranks_in(word: Ints) -> Iterable[int]:
     return range(13)
 
 
+def integers(numbers: tuple[Ints, ...]) -> tuple[Ints, ...]:
+    """Return a tuple of numbers and conditions as one that a loop may index, even under numba."""
+    return numbers
+
+
 def bit_length(word: Ints) -> Ints:
     """Return the position of the highest set bit, plus one. It is exact below 2**54 - 1."""
     if type(word) is ndarray:
@@ -103,6 +112,11 @@ def no(condition: Bools) -> Bools:
 @portable
 def at_most(number: Ints, most: int) -> Ints:
     return where(number < most, number, most)
+
+
+@portable
+def at_least(number: Ints, least: Ints) -> Ints:
+    return where(number > least, number, least)
 
 
 @portable

@@ -199,19 +199,41 @@ def cover(s: State, t: Setup, g: Games, action: Ints, rank: Ints, size: Ints) ->
             if t.log_size:
                 record(s, t, revolting, REVOLUTION, s.game.actor[revolting], 0)
     if t.jack_back:
-        turn_back(s, t, g, (rank <= JACK) & (highest >= JACK))
+        turn_back(s, t, g, covers(rank, highest, JACK))
 
-    clears = in_force(s, t, g, TWOS_CLEAR) & (rank == TWO)  # D6
-    clears |= in_force(s, t, g, QUADS_CLEAR) & (run >= 4)  # H2
-    if t.eights_clear:
-        clears |= (rank <= EIGHT) & (highest >= EIGHT)  # H8, U4
-    if t.spade_three:
-        clears |= countered  # U7
+    twos_clear, quads_clear = in_force(s, t, g, TWOS_CLEAR), in_force(s, t, g, QUADS_CLEAR)
+    clears = clears_table(t, twos_clear, quads_clear, rank, highest, run, countered)
     if some(clears):
         send_round(s, t, those(g, clears))
     skips = in_force(s, t, g, MATCH_SKIPS) & (matched > 0) & no(clears)  # D5
     if some(skips):
         skip(s, t, those(g, skips), those(matched, skips))
+
+
+@portable
+def covers(lowest: Ints, highest: Ints, rank: int) -> Bools:
+    """Return whether a play from its `lowest` to its `highest` rank has a card of this one (U4)."""
+    return (lowest <= rank) & (highest >= rank)
+
+
+@portable
+def clears_table(
+    t: Setup,
+    twos_clear: Bools,
+    quads_clear: Bools,
+    rank: Ints,
+    highest: Ints,
+    run: Ints,
+    countered: Bools,
+) -> Bools:
+    """Return whether a play ends the trick. `run` counts the cards of its rank now on top."""
+    clears = twos_clear & (rank == TWO)  # D6
+    clears |= quads_clear & (run >= 4)  # H2
+    if t.eights_clear:
+        clears |= covers(rank, highest, EIGHT)  # H8
+    if t.spade_three:
+        clears |= countered  # U7
+    return clears
 
 
 @portable

@@ -57,7 +57,7 @@ OURS: dict[str, Row] = {
     DUMMY: (partial(ours.one_seat, False), "sb3_contrib", None),
     NETWORK: (partial(ours.against_networks, 1), "sb3_contrib", None),
     "one seat, against a pool of 16": (partial(ours.against_networks, 16), "sb3_contrib", NETWORK),
-    "self-play, with learning": (ours.self_play, "sb3_contrib", None),
+    "self-play, with learning": (ours.self_play, "torch", None),
     "tips against tips (whole matches)": (ours.tips_matches, "numpy", None),
     "records to arrays (whole matches)": (ours.records, "numpy", None),
     "ceiling: only copying the bytes": (ours.copying, "numpy", None),

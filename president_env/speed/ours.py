@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from president_env.agents.registry import entrant, make_agent
-from president_env.agents.scripted.uniform import random_actions
 from president_env.arena.contest import run_arena
 from president_env.arena.matches import Block, play_block
 from president_env.arena.offline import records_to_arrays
 from president_env.arena.records import read_records
-from president_env.encoding.lists import random_listed
+from president_env.encoding.lists import lists_of, random_listed
 from president_env.encoding.versions import encoding_of
 from president_env.engine.engine import Engine
 from president_env.envs.aec import PresidentAEC
@@ -104,7 +103,7 @@ def one_seat(native: bool, opponents: Any = "tips", turns: int = 200) -> Contend
     rewind()
     rng, recorded = np.random.default_rng(0), []
     for _ in range(turns if native else 10):
-        recorded.append(random_actions(masks_of(env), rng))
+        recorded.append(random_listed(lists_of(masks_of(env)), rng))
         env.step(recorded[-1])
 
     def replay() -> None:
@@ -117,23 +116,23 @@ def one_seat(native: bool, opponents: Any = "tips", turns: int = 200) -> Contend
 
 def self_play() -> Contender:
     """Set up `president train --self-play`. A step is a decision, played and learnt from."""
-    from president_env.training.config import STEPS_IN_ROUND, SelfPlayConfig
-    from president_env.training.network import choose_device, flushing_denormals
-    from president_env.training.self_play import SelfPlay
+    from president_env.training.config import STEPS_IN_ROUND
+    from president_env.training.devices import choose_device, computing_on
+    from president_env.training.group import Group
+    from president_env.training.plan import Request, resolve
+    from president_env.training.worker import Worker
 
-    torch, config = require("torch", "train"), SelfPlayConfig(tables=2 * SEATS)
-    threads, rounds = torch.get_num_threads(), 2
-    torch.set_num_threads(1)  # the trainer keeps the number that it finds
-    trainer = SelfPlay(PRESETS["classic"], config, 0, choose_device("cpu"), None, None)
+    tables, rounds = 2 * SEATS, 2
+    request = Request(rules=PRESETS["classic"], trainer="self_play", settings={"tables": tables})
+    worker = Worker(resolve(request, None, None, jobs=1), Group(), choose_device("cpu"))
 
     def replay() -> None:
-        with flushing_denormals():
+        with computing_on(1):
             for _ in range(rounds):
-                trainer.learn(0)
-        torch.set_num_threads(threads)
+                worker.learn(0)
 
     replay()
-    return Contender(CLASSIC.size, rounds * STEPS_IN_ROUND * config.tables, replay)
+    return Contender(CLASSIC.size, rounds * STEPS_IN_ROUND * tables, replay)
 
 
 def tips_matches() -> Contender:

@@ -14,19 +14,23 @@ from president_env.agents.trained_rules import rules_for
 from president_env.arena.contest import run_arena
 from president_env.arena.results import ArenaResult
 from president_env.arena.schedule import MAX_MATCHES, sets_for
+from president_env.engine.policy import logits_method
 from president_env.errors import whole_number
 from president_env.files import PathLike
 from president_env.options import Rules, RulesLike, judged_by_points, split_rule_options
 from president_env.training.folder import RunFolder
+from president_env.training.loop import Callback, Run
 from president_env.training.plan import Request
-from president_env.training.run import Callback, Run
+from president_env.training.run import policy_of
 
 # Bolder than other fine-tuning, since it is meant to leave the policy that it starts from.
 OWN_WEIGHTS = {"rate": 6e-4, "warm_up": 0.0}
-SEARCH_BUDGET, SEARCH_WORLDS = 10_000, 64
+SEARCH_BUDGET = 10_000  # of `expert`
+SEARCH_WORLDS = 64  # of `search`
 SEARCH_HANDS = 1500  # against the champion, about seven minutes on one core
 # A user's code may be slow, and a hand with search asks it as often as a thousand without.
-SEARCH_SECONDS, SEARCH_COST = 600, 1000
+SEARCH_SECONDS = 600
+SEARCH_COST = 1000
 
 
 def exploit(
@@ -40,6 +44,8 @@ def exploit(
     search_matches: int | None = None,
     out: PathLike | None = None,
     seed: int = 0,
+    network: Any = None,
+    jobs: int | None = None,
     device: str = "auto",
     progress: bool = False,
     callback: Callback | None = None,
@@ -69,6 +75,7 @@ def exploit(
     request = Request(
         rules=rules,
         trainer="best_response",
+        network=network,
         opponents=agent,
         seed=seed,
         minutes=minutes,
@@ -77,8 +84,10 @@ def exploit(
         settings=settings,
     )
     with tempfile.TemporaryDirectory() as scratch:
-        run = Run(RunFolder(out or scratch, resume=False), request)
-        response = entrant(run.go(device, progress, callback), rules)
+        folder = RunFolder(out or scratch, resume=False)
+        policy = policy_of(agent, rules) if own_weights else None
+        run = Run(folder, request, policy, jobs, None, device)
+        response = entrant(run.go(progress, callback), rules)
     agents = [response._replace(name="best response"), agent]
     started = time.perf_counter()
     results = [trained := run_arena(agents, rules, matches, seed, progress=progress)]
@@ -111,14 +120,14 @@ def _affordable(trained: ArenaResult, seconds: float) -> int:
 
 
 def _search_against(agent: AgentLike, rules: Rules) -> Entrant | None:
-    """Return `expert` with the agent as its policy, or `search` if it has no probabilities."""
+    """Return `expert` with the agent as its policy, or `search` if it has no logits."""
     model = entrant(agent, rules)
     built = model.given or model.build(0)
     if isinstance(
         built.agent if isinstance(built, NoisyAgent) else built, SearchAgent | ExpertAgent
     ):
         return None  # each of its moves in a rollout would be a search
-    if hasattr(built, "probabilities"):
+    if logits_method(built):
         search = entrant("expert", rules, policy=model, budget=SEARCH_BUDGET)
     else:
         search = entrant("search", rules, playout=model, worlds=SEARCH_WORLDS)

@@ -1,8 +1,9 @@
 """The settings of a trainer."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from president_env.errors import (
     one_of,
     whole_number,
 )
-from president_env.options import PRESETS, Rules
+from president_env.options import OPTIONS, PRESETS, Rules
 from president_env.training.mixed import SIDE_BY_SIDE
 from president_env.version import ENVIRONMENT_VERSIONS
 
@@ -24,37 +25,21 @@ STEPS_IN_ROUND = 16  # at each table
 
 
 @dataclass(frozen=True)
-class Config:
-    """The settings of MaskablePPO. The defaults suit a few minutes on two cores.
+class BaseConfig:
+    """The settings of every trainer.
 
     Attributes:
-        widths: the hidden layers.
-        tables: games played side by side. Each round learns from `STEPS_IN_ROUND` at each.
-        batch: decisions in one minibatch.
-        rate: the learning rate at the start. It falls in a straight line.
-        final_rate: the learning rate at the end.
-        entropy: the weight of the entropy bonus at the start. It falls likewise.
-        final_entropy: that weight at the end.
-        gae_lambda: how far advantages trust the hand's outcome over the critic.
-        history: also show the network what each seat has played and passed on.
+        widths: the hidden layers of our network, or of a user's whose class names `widths`.
+        tables: games played side by side, in all jobs. A round has `STEPS_IN_ROUND` turns at each.
+        history: also put what each seat has played and passed on into our network's inputs.
         rewards: what each place in a hand is worth. By default it follows from the rules.
-        optimizer: "soap", or torch's stock "adam".
-        warm_up: the share of the run, at its start, in which the policy stays as it is.
         version: of the observations. By default the table's, and 1 for mixed tables.
     """
 
     widths: tuple[int, ...] = (128, 128, 128)
     tables: int = 512
-    batch: int = 2048
-    rate: float = 3e-3
-    final_rate: float = 0.0
-    entropy: float = 0.05
-    final_entropy: float = 0.005
-    gae_lambda: float = 0.65
     history: bool = False
     rewards: tuple[float, ...] = ()
-    optimizer: str = "soap"
-    warm_up: float = 0.0
     version: int = 0
 
     def place_rewards(self, rules: Rules) -> np.ndarray:
@@ -63,6 +48,45 @@ class Config:
             raise PresidentError(f"rewards needs a number for each of the {rules.players} places.")
         return np.array(self.rewards, float) if self.rewards else place_values(rules)
 
+
+@dataclass(frozen=True)
+class TablesConfig(BaseConfig):
+    """The settings of any trainer that plays at our `Tables`, as a user's does.
+
+    Attributes:
+        match_weight: how much of the reward is the change in the probability of winning the match.
+        presets: with mixed rules, the named games that keep a place among the twelve tables.
+    """
+
+    tables: int = 2048
+    match_weight: float = 0.7
+    presets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Config(BaseConfig):
+    """The settings of MaskablePPO. The defaults suit a few minutes on two cores.
+
+    Attributes:
+        batch: decisions in one minibatch, of all jobs together.
+        rate: the learning rate at the start. It falls in a straight line.
+        final_rate: the learning rate at the end.
+        entropy: the weight of the entropy bonus at the start. It falls likewise.
+        final_entropy: that weight at the end.
+        gae_lambda: how far advantages trust the hand's outcome over the critic.
+        optimizer: "soap", or torch's stock "adam".
+        warm_up: the share of the run, at its start, in which the policy stays as it is.
+    """
+
+    batch: int = 2048
+    rate: float = 3e-3
+    final_rate: float = 0.0
+    entropy: float = 0.05
+    final_entropy: float = 0.005
+    gae_lambda: float = 0.65
+    optimizer: str = "soap"
+    warm_up: float = 0.0
+
     def schedule(self, progress: float) -> tuple[float, float]:
         """Return the learning rate and the entropy weight at this fraction of the run."""
         entropy = self.entropy + progress * (self.final_entropy - self.entropy)
@@ -70,16 +94,14 @@ class Config:
 
 
 @dataclass(frozen=True)
-class SelfPlayConfig(Config):
+class SelfPlayConfig(Config, TablesConfig):
     """The settings of self-play and best responses. With less entropy they settle early.
 
     Attributes:
-        match_weight: how much of the reward is the change in the probability of winning the match.
         keep: the share of decisions that are learnt from. The most telling ones are favoured.
         temperature: above 1, the moves of training are drawn more at random than the policy says.
-        presets: with mixed rules, the named games that keep a place among the twelve tables.
-        appraise: from version 1 on, also train the value and belief network. Without, the run keeps
-            any that it starts from.
+        appraise: from version 1 on, also train the value and belief network. With `appraise=off` it
+            is not trained. If the starting checkpoint has one, it is copied unchanged.
         kl: the weight of a KL penalty towards the policy that played the round. With the entropy
             bonus, that is magnetic mirror descent. Above 0, the checkpoint samples its moves.
     """
@@ -90,14 +112,15 @@ class SelfPlayConfig(Config):
     entropy: float = 0.12
     final_entropy: float = 0.03
     gae_lambda: float = 0.7
-    match_weight: float = 0.7
     keep: float = 1.0
     temperature: float = 1.0
-    presets: tuple[str, ...] = ()
     appraise: bool = True
     kl: float = 0.0
 
 
+# With many jobs the defaults grow, so that each job has at least so much. Less would leave it
+# spending its time on small calls and on waiting for the others.
+LEAST_FOR_A_JOB = {"tables": 512, "batch": 512}
 MIXED = {
     "widths": (256, 128, 128),
     "tables": 6144,
@@ -121,15 +144,57 @@ MIRROR_DESCENT = {
 FINE_TUNING = {"rate": 2e-4, "entropy": 0.01, "final_entropy": 0.002, "batch": 4096, "warm_up": 0.1}
 RANGES = {"keep": (0.01, 1), "temperature": (1, 100)}  # other fractions go from 0 to 1
 SETTINGS = tuple(field.name for field in dataclasses.fields(SelfPlayConfig))
+KEYWORDS_OF_TRAIN = (
+    *("out", "rules", "opponents", "self_play", "network", "trainer", "minutes", "steps", "seed"),
+    *("jobs", "ray", "device", "resume", "progress", "start_from", "config", "callback"),
+)
+AnyConfig = TypeVar("AnyConfig", bound=BaseConfig)
 
 
-def make_config(kind: type[Config], defaults: dict[str, Any], settings: dict[str, Any]) -> Config:
+def make_config(
+    kind: type[AnyConfig], defaults: dict[str, Any], settings: dict[str, Any]
+) -> AnyConfig:
     """Make a config from Python values or typed text. `settings` override `defaults`."""
     own = {field.name for field in dataclasses.fields(kind)}
     settings = {known_keyword("setting", name, SETTINGS): value for name, value in settings.items()}
     if foreign := settings.keys() - own:
         raise PresidentError(f"{min(foreign)} is a setting of --self-play only.")
     return kind(**{k: _clean(k, value) for k, value in (defaults | settings).items() if k in own})
+
+
+def own_defaults(trainer: object) -> dict[str, Any]:
+    """Return the fields of a user's trainer's `Settings`, if it has any, with their defaults."""
+    if (kind := getattr(trainer, "Settings", None)) is None:
+        return {}
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else None
+    if fields is None or not all(
+        isinstance(f.default, bool | int | float | str | tuple) for f in fields
+    ):
+        raise PresidentError(
+            "A trainer's Settings must be a dataclass, and each field must have a default that is "
+            "a number, a switch, a text or a tuple of numbers."
+        )
+    if taken := {field.name for field in fields} & {*OPTIONS, *KEYWORDS_OF_TRAIN}:
+        raise PresidentError(f"A trainer's setting cannot be called {min(taken)}, which is taken.")
+    # A field such as `rate: float = 1` takes fractions too.
+    return {f.name: float(f.default) if f.type in (float, "float") else f.default for f in fields}  # type: ignore[arg-type]
+
+
+def like_default(name: str, value: Any, default: Any) -> Any:
+    """Return a user's own setting in its default's type, from a Python value or typed text."""
+    try:
+        if isinstance(default, bool):
+            return on_off(name, value)
+        if isinstance(default, tuple):
+            return tuple(like_default(name, one, (*default, 0.0)[0]) for one in as_list(value))
+        if isinstance(default, str):
+            return value.strip()
+        number = float(value)
+        if math.isfinite(number) and (isinstance(default, float) or number.is_integer()):
+            return type(default)(number)
+    except (ValueError, TypeError, AttributeError):
+        pass
+    raise PresidentError(f"{name} must be like its default, {default!r}, and not {brief(value)}.")
 
 
 def _clean(name: str, value: Any) -> Any:

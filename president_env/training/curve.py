@@ -1,12 +1,13 @@
 """Evaluating a run against the baselines as it goes, and drawing the learning curve."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from president_env.agents.network import NeuralAgent
+from president_env.agents.graph import network_agent
 from president_env.agents.registry import entrant
 from president_env.arena import statistics
 from president_env.arena.matches import Block, alone_against, play_block
@@ -17,25 +18,43 @@ from president_env.options import Rules, points_by_place
 
 CURVE_FILE = "learning_curve.png"
 BASELINES = ("greedy", "tips")
-SEED, MATCHES = 999, 600
+SEED = 999
+MATCHES = 600  # against each baseline, for one point of the curve
 HANDS = 12  # a match that must be longer is stopped there, or it would take most of the run
 
 
-def evaluate(checkpoint: Checkpoint, tables: Sequence[Rules]) -> dict[str, list[float]]:
-    """Return the share of matches won against each baseline at these tables, with its interval."""
+def play(checkpoint: Checkpoint, tables: Sequence[Rules], job: int, jobs: int) -> np.ndarray:
+    """Play one job's part of an evaluation, and leave zeros for the other jobs' parts.
+
+    It returns the share of each set's matches that were won, shape (baselines, tables, sets).
+    """
+    sets = MATCHES // sum(rules.players for rules in tables)
+    shares = np.zeros((len(BASELINES), len(tables), sets))
+    # A block's time goes more by its turns than by its sets, so sets are split only for idle jobs.
+    pieces = np.array_split(np.arange(sets), min(-(-jobs // shares[..., 0].size), sets))
+    tasks = itertools.product(range(len(tables)), pieces, range(len(BASELINES)))
+    for table, piece, baseline in list(tasks)[job::jobs]:
+        some_sets = range(piece[0], piece[-1] + 1)
+        shares[baseline, table, piece] = _won(
+            checkpoint, tables[table], BASELINES[baseline], some_sets
+        )
+    return shares
+
+
+def summary(shares: np.ndarray, tables: Sequence[Rules]) -> dict[str, list[float]]:
+    """Return the share of matches won against each baseline, with the ends of its interval."""
     seats, wins = sum(rules.players for rules in tables), {}
-    for name in BASELINES:
-        shares = [_shares(checkpoint, rules, name, MATCHES // seats) for rules in tables]
-        value, interval = statistics.share(np.mean(shares, axis=0), seats)
+    for name, by_table in zip(BASELINES, shares, strict=True):
+        value, interval = statistics.share(by_table.mean(axis=0), seats)
         wins[name] = [value, *interval]
     return wins
 
 
-def _shares(checkpoint: Checkpoint, rules: Rules, baseline: str, sets: int) -> np.ndarray:
+def _won(checkpoint: Checkpoint, rules: Rules, baseline: str, sets: range) -> np.ndarray:
     if rules.target > HANDS * max(points_by_place(rules)):
         rules = dataclasses.replace(rules, max_hands=min(rules.max_hands or HANDS, HANDS))
-    agents = entrant(NeuralAgent(checkpoint, rules), rules), entrant(baseline, rules)
-    block = Block(rules, agents, alone_against(0, 1, rules.players), SEED, range(sets))
+    agents = entrant(network_agent(checkpoint, rules), rules), entrant(baseline, rules)
+    block = Block(rules, agents, alone_against(0, 1, rules.players), SEED, sets)
     return play_block(block).wins[:, 0] / rules.players
 
 

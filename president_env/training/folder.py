@@ -7,8 +7,9 @@ from pathlib import Path
 import filelock
 
 from president_env.errors import PresidentError
-from president_env.files import PathLike
+from president_env.files import PathLike, check_output
 from president_env.networks.checkpoint import FILE_NAME, Checkpoint, load_checkpoint
+from president_env.training import config_file
 from president_env.training.curve import CURVE_FILE
 
 LOCK_FILE = "training.lock"
@@ -20,14 +21,25 @@ class RunFolder:
     def __init__(self, out: PathLike, resume: bool) -> None:
         self.path = Path(out)
         self.checkpoint = self.path / FILE_NAME
+        self.config = self.path / config_file.FILE_NAME
         self._found = self._version()
         self.saved: Checkpoint | None = load_checkpoint(self.checkpoint) if resume else None
         if not resume and (self._found or (self.path / CURVE_FILE).exists()):
             raise PresidentError(
                 f"{out} already holds a run. Add --resume, or choose another --out."
             )
+        if self.config.exists():
+            check_output(self.config, config_file.CONFIG)
         if self.saved and not self.saved.trainer_state:
             raise PresidentError(f"{out} holds only a policy. Train on from it with --start-from.")
+
+    @property
+    def finished(self) -> bool:
+        """Whether the saved run has used its budget."""
+        if self.saved is None:
+            return False
+        unit, total = self.saved.training["budget"]
+        return self.saved.training[unit] >= total
 
     def _version(self) -> tuple[int, int] | None:
         found = self.checkpoint.stat() if self.checkpoint.exists() else None

@@ -4,37 +4,37 @@ Most decisions teach next to nothing: the move was obvious, or it turned out as 
 Learning from one costs more than playing it, so it pays to play more and keep the telling ones.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
-from president_env.training.rollout import Rollout
+from president_env.training.experience import Experience
+from president_env.training.ppo import Minibatch
 
-# Even an obvious move teaches the critic, and even an expected outcome has its entropy bonus.
-FOR_CRITIC, FOR_ENTROPY = 0.15, 0.03
-
-
-class Batch(NamedTuple):
-    """A minibatch is some rows of a rollout, with their importance weights."""
-
-    rows: np.ndarray  # of a rollout
-    shares: np.ndarray  # a sum with these weights estimates the mean over the whole rollout
+FOR_CRITIC = (
+    0.15  # is added to a move's improbability, since even an obvious one teaches the critic
+)
+FOR_ENTROPY = 0.03  # is added to a gradient's size, since each position has its entropy bonus
 
 
-def batches(
-    rollout: Rollout, spread: float, keep: float, shape: tuple[int, int], rng: np.random.Generator
-) -> list[Batch]:
-    """Return the minibatches of one round, drawn by importance sampling.
+def minibatches(
+    experience: Experience, keep: float, shape: tuple[int, int], rng: np.random.Generator
+) -> Iterator[Minibatch]:
+    """Yield the minibatches of one round, drawn by importance sampling.
 
-    `shape` is their number and size, and `spread` the standard deviation of the advantages.
+    `shape` is their number and size, and `keep` the share of the decisions that they are made of.
     """
-    ready, decisions = rollout.ready(), rollout.decisions
+    if not shape[0]:
+        return
+    advantages = experience.returns - experience.values
+    advantages /= np.std(advantages * experience.ratios**0.5) + 1e-8
     # Roughly the size of each gradient. Probabilities in proportion to it make the variance least.
-    doubt = 1 - np.exp(decisions.log_probabilities) + FOR_CRITIC
-    sizes = np.abs(rollout.advantages()) / spread * decisions.ratios * doubt + FOR_ENTROPY
-    kept, weights = sample_by_size(sizes[ready], keep, rng)
-    orders = np.resize(rng.permutation(len(kept)), shape)
-    return [Batch(ready[kept[order]], weights[order] / len(order)) for order in orders]
+    improbability = 1 - np.exp(experience.log_probabilities) + FOR_CRITIC
+    sizes = np.abs(advantages) * experience.ratios * improbability + FOR_ENTROPY
+    kept, weights = sample_by_size(sizes, keep, rng)
+    for order in np.resize(rng.permutation(len(kept)), shape):
+        rows = kept[order]
+        yield Minibatch(experience.take(rows), weights[order] / len(order), advantages[rows])
 
 
 def sample_by_size(

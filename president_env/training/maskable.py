@@ -1,11 +1,10 @@
 """sb3-contrib's MaskablePPO, learning one seat against agents."""
 
-import dataclasses
 import math
 import time
 import warnings
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,15 +15,13 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from torch import Tensor, nn
 
-from president_env.agents.pools import Opponents
 from president_env.encoding.lists import lists_of
 from president_env.envs.sb3 import PresidentVecEnv
-from president_env.networks.checkpoint import Checkpoint
 from president_env.networks.columns import choose_columns, cut_columns
 from president_env.networks.featurizers import Featurizer, network_inputs
-from president_env.options import Rules
 from president_env.training.config import STEPS_IN_ROUND, Config
-from president_env.training.network import export_layers, export_state, load_layers, restore_state
+from president_env.training.dense import load_layers
+from president_env.training.job import Job
 from president_env.training.soap import Soap
 
 LISTED = 48  # moves of a position in version 2
@@ -129,40 +126,49 @@ class ValueWithoutSlots(nn.Linear):
         return super().forward(hidden[:, : self.in_features])
 
 
+class PolicyLayers(NamedTuple):
+    """The part of SB3's policy that plays, as a `Trainer` shows it to the run."""
+
+    featurizer: Featurizer
+    layers: list[nn.Module]
+
+    def dense_layers(self) -> list[nn.Module]:
+        return self.layers
+
+
 class MaskableTrainer:
     """This `Trainer` runs MaskablePPO on a `PresidentVecEnv`, one rollout to a round."""
 
-    def __init__(
-        self,
-        rules: Rules,
-        config: Config,
-        seed: int,
-        device: torch.device,
-        opponents: Opponents,
-        start_from: Checkpoint | None,
-    ) -> None:
-        self.config = config
-        if config.version == 2:
-            fresh = Checkpoint(network_inputs(rules, version=2))
+    Settings = Config
+
+    def __init__(self, job: Job) -> None:
+        rules, seed, device = job.rules, job.seed, job.device
+        self.config: Config = job.settings
+        config = self.config
+        if job.start:
+            featurizer = job.start.featurizer
+        elif config.version == 2:
+            featurizer = network_inputs(rules, version=2)
         else:
             columns = choose_columns(rules, config.version, config.history)
-            fresh = Checkpoint(Featurizer("columns", rules, config.version, columns))
-        self.policy = dataclasses.replace(start_from or fresh, value_layers=())
-        featurizer = self.policy.featurizer
+            featurizer = Featurizer("columns", rules, config.version, columns)
         tables = PresidentVecEnv(
-            config.tables,
-            opponents,
+            max(config.tables // job.count, 1),
+            job.opponents,
             rules,
             reward=config.place_rewards(rules),
             version=featurizer.version,
             dtype=np.int8,
         )
-        listed, steps = featurizer.version == 2, STEPS_IN_ROUND * config.tables
+        listed = featurizer.version == 2
+        self.steps = STEPS_IN_ROUND * tables.num_envs
         self.env = (
             ListedMoves(tables, featurizer, seed) if listed else HandEpisodes(tables, featurizer)
         )
-        batch = min(config.batch, steps)
-        while steps % batch == 1:  # MaskablePPO divides by each batch's spread, and one has none
+        batch = min(max(config.batch // job.count, 2), self.steps)
+        while (
+            self.steps % batch == 1
+        ):  # MaskablePPO divides by each batch's spread, and one has none
             batch += 1
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "You have specified a mini-batch size")
@@ -194,11 +200,14 @@ class MaskableTrainer:
                 policy.parameters(), **policy.optimizer_kwargs
             )
         self.layers = [*policy.features_extractor.modules(), policy.action_net]
-        if start_from:
-            load_layers(self.layers, start_from.layers)
+        self.network = PolicyLayers(featurizer, self.layers)
+        if job.start:
+            load_layers(self.layers, job.start.layers)
+        job.keep("network", policy)
+        job.share(policy.optimizer)
 
     def learn(self, progress: float) -> tuple[int, dict[str, float]]:
-        model, steps = self.model, STEPS_IN_ROUND * self.config.tables
+        model, steps = self.model, self.steps
         rate, model.ent_coef = self.config.schedule(progress)
         model.lr_schedule = lambda _: rate
         for layer in self.layers:
@@ -215,12 +224,3 @@ class MaskableTrainer:
         if math.isnan(metrics["train/explained_variance"]):  # a round whose returns are all alike
             del metrics["train/explained_variance"]
         return steps, metrics
-
-    def checkpoint(self) -> Checkpoint:
-        state = export_state(self.model.policy, self.model.policy.optimizer)
-        return dataclasses.replace(
-            self.policy, layers=export_layers(self.layers), trainer_state=state
-        )
-
-    def restore(self, checkpoint: Checkpoint) -> None:
-        restore_state(checkpoint.trainer_state, self.model.policy, self.model.policy.optimizer)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from president_env.errors import PresidentError
-from president_env.options import CHOICES, PRESETS, Rules, make_rules, smallest_hand
+from president_env.options import CHOICES, PRESETS, Rules, make_rules, smallest_hand, suits_visible
 
 SIDE_BY_SIDE = 12  # tables at a time. Table `number` takes the place of `number - SIDE_BY_SIDE`.
 # For each option, the chance that a table changes it, and the values that it may then have.
@@ -52,11 +52,17 @@ def house_table(rng: np.random.Generator) -> Rules:
                 return rules
 
 
-def training_table(seed: int, number: int, presets: Sequence[str]) -> Rules:
-    """Return a table to train at. Among those played side by side, the `presets` come first."""
+def training_table(seed: int, number: int, presets: Sequence[str], suits: bool = True) -> Rules:
+    """Return a table to train at. Among those played side by side, the `presets` come first.
+
+    Without `suits`, no table is drawn whose suits are visible.
+    """
     if (place := number % SIDE_BY_SIDE) < len(presets):
         return PRESETS[presets[place]]
-    return house_table(np.random.default_rng([seed, number]))
+    rng = np.random.default_rng([seed, number])
+    while suits_visible(rules := house_table(rng)) and not suits:
+        pass
+    return rules
 
 
 EVALUATION_TABLES = (

@@ -1,164 +1,188 @@
-"""The self-play network, and moving torch's tensors in and out of checkpoints."""
+"""The one door through which every torch module is trained, ours and users' alike."""
 
-import contextlib
-import functools
-import random
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+import inspect
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from president_env.errors import PresidentError
-from president_env.networks.checkpoint import BELIEF, VALUE_OUTPUTS
-from president_env.networks.featurizers import Features
+from president_env.agents.blame import FAILURES, cause
+from president_env.errors import PresidentError, brief
+from president_env.networks.batches import ARGUMENTS, Batch, Call, calls, sample_positions
+from president_env.networks.featurizers import Featurizer
+from president_env.training.devices import has_bfloat16, to_device
+
+POSITIONAL = ("observations", "moves")  # what `forward` gets first, if it has other names for them
+# bfloat16 has three digits. A module whose logits it moves by more than this share of their largest
+# has some step that needs more, and it is trained in float32.
+BFLOAT16_TOLERANCE = 0.05
 
 
-class ValueAndBeliefs(nn.Sequential):
-    """Values and beliefs for a search. It shares no layer with the policy, which it would slow."""
+class Outputs(NamedTuple):
+    """What a network makes of a batch of N positions with M moves. It is all float32.
 
-    def __init__(self, inputs: int, width: int) -> None:
-        dense = nn.Linear(inputs, width), nn.Linear(width, width), nn.Linear(width, VALUE_OUTPUTS)
-        super().__init__(dense[0], nn.ReLU(True), dense[1], nn.ReLU(True), dense[2])
+    Attributes:
+        logits: shape (M,), in the order of the batch's `actions`.
+        values: shape (N,), or None.
+        rows: shape (M,), the position of each move.
+    """
 
-    def losses(self, inputs: Tensor, held: np.ndarray, returns: Tensor) -> Tensor:
-        """Return each position's squared error of value plus cross-entropy of beliefs (N,)."""
-        with torch.autocast(inputs.device.type, torch.bfloat16, has_bfloat16(inputs.device)):
-            outputs = self(inputs.float()).float()
-        # Transposed, because on a CPU a softmax along so short a last axis is three times slower.
-        logs = outputs[:, 1:].view(len(inputs), -1, BELIEF[-1]).mT.log_softmax(dim=1)
-        counts = torch.from_numpy(held).to(inputs.device).long()[:, None]
-        return (outputs[:, 0] - returns).square() - logs.gather(1, counts).sum(dim=(1, 2))
+    logits: Tensor
+    values: Tensor | None
+    rows: Tensor
+    positions: int
+    features: Tensor | None  # (N, H): a hidden layer that the module lets the critic read
+
+    def log_probabilities(self) -> Tensor:
+        """Return the log-softmax (M,) of the logits within each position."""
+        zeros = self.logits.new_zeros(self.positions)
+        best = zeros.scatter_reduce(0, self.rows, self.logits.detach(), "amax", include_self=False)
+        logits = self.logits - best.index_select(0, self.rows)
+        totals = zeros.index_add(0, self.rows, logits.exp())
+        return logits - totals.log().index_select(0, self.rows)
 
 
 class Network(nn.Module):
-    """A policy, and a critic that exists only to train it.
+    """A module that is called on a `Batch`, and returns `Outputs`.
 
-    The critic also sees the other hands, which takes much of the luck out of the advantages.
+    It gives the module what its `forward` names, pads the moves, and checks what comes back. With
+    gradients on it puts the module in training mode, and otherwise in evaluation mode.
+
+    Attributes:
+        module: the user's own, or our `DenseNetwork`.
     """
 
-    def __init__(self, inputs: int, widths: tuple[int, ...], outputs: int, hidden: int) -> None:
+    def __init__(self, module: nn.Module, featurizer: Featurizer, device: torch.device) -> None:
         super().__init__()
-        self.trunk = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise((inputs, *widths)))
-        self.policy = nn.Linear(widths[-1], outputs)
-        width = max(widths[-1] // 2, 1)
-        self.critic = nn.Sequential(
-            nn.Linear(widths[-1] + hidden, width), nn.ReLU(True), nn.Linear(width, 1)
-        )
-        self.appraiser: ValueAndBeliefs | None = None  # checkpoints store it by this name
+        if not isinstance(module, nn.Module):
+            raise PresidentError(f"A network must be a torch.nn.Module, not {brief(module)}.")
+        self.module, self.featurizer, self.device = module.to(device), featurizer, device
+        self.name = type(module).__name__
+        self.parameter_names = _parameter_names(module)
+        self.arguments = tuple(self.parameter_names)
+        self.in_bfloat16 = False
         with torch.no_grad():
-            self.policy.weight *= 0.05
+            self.sample_outputs: Outputs = self(self.sample())
+            self.check_finite(self.sample_outputs)
 
-    def forward(self, features: Features, hidden: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Return each legal move's log-probability (M,), and each position's value (N,)."""
-        device, rows = self.policy.weight.device, features.rows()
-        dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
-        with torch.autocast(device.type, torch.bfloat16, dtype == torch.bfloat16):
-            x, others = (
-                torch.as_tensor(a, device=device).to(dtype) for a in (features.inputs, hidden)
+    def sample(self) -> Batch:
+        """Return some positions from random play, on which to try the module."""
+        featurizer = self.featurizer
+        positions = sample_positions(featurizer.rules, featurizer.version)
+        return Batch.of(self.arguments, featurizer, *positions)
+
+    def use_bfloat16_if_it_can(self) -> None:
+        """Compute in bfloat16 from now on, if the device has it and the module's logits bear it."""
+        self.in_bfloat16 = has_bfloat16(self.device)
+        if self.in_bfloat16:
+            exact = self.sample_outputs.logits
+            try:
+                with torch.no_grad():
+                    error = (self(self.sample()).logits - exact).abs().max()
+                self.in_bfloat16 = bool(
+                    error <= BFLOAT16_TOLERANCE * exact.abs().max().clamp(min=1)
+                )
+            except PresidentError:  # some operations refuse mixed types
+                self.in_bfloat16 = False
+
+    def autocast(self) -> Any:
+        """Return the context in which the module computes, for what is to compute beside it."""
+        return torch.autocast(self.device.type, torch.bfloat16, self.in_bfloat16)
+
+    def forward(self, batch: Batch) -> Outputs:
+        if self.module.training != torch.is_grad_enabled():
+            self.module.train(torch.is_grad_enabled())
+        parts = list(calls(batch, self.arguments))
+        logits, values, features = zip(*map(self._call, parts), strict=True)
+        return Outputs(
+            logits=self._in_order(logits, [call.moves for call in parts]),
+            values=self._in_order(values, [call.rows for call in parts]),
+            rows=to_device(batch.rows(), self.device),
+            positions=len(batch.counts),
+            features=self._in_order(features, [call.rows for call in parts]),
+        )
+
+    def tensors(self, call: Call) -> dict[str, Tensor]:
+        """Return a call's arguments as the module takes them, by our names for them."""
+        tensors = {}
+        for name, array in call.arguments.items():
+            dtype = getattr(torch, np.dtype(ARGUMENTS[name][0]).name)
+            if name == "inputs" and self.in_bfloat16:  # it holds them exactly, and saves a copy
+                dtype = torch.bfloat16
+            tensors[name] = to_device(array, self.device).to(dtype)
+        return tensors
+
+    def check_finite(self, outputs: Outputs) -> None:
+        """Refuse outputs that hold NaN or an infinity."""
+        for name, tensor in (("logits", outputs.logits), ("values", outputs.values)):
+            if tensor is not None and not tensor.isfinite().all():
+                raise PresidentError(
+                    f"The network {self.name} gives {name} that are NaN or infinite. If training "
+                    "diverged, lower the rate. Any last checkpoint stands."
+                )
+
+    def _call(self, call: Call) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        """Return the logits (m,) of one call's moves, and any values (n,) and features (n, H)."""
+        named = {self.parameter_names[name]: tensor for name, tensor in self.tensors(call).items()}
+        try:
+            with self.autocast():
+                answer = self.module(**named)
+        except FAILURES as error:
+            raise PresidentError(f"The network {self.name} failed with {cause(error)}") from error
+        if not (isinstance(answer, tuple | list) and len(answer) in (2, 3)):
+            raise PresidentError(f"The network {self.name} must return two things: logits, values.")
+        logits, values = answer[:2]
+        features = answer[2] if len(answer) == 3 else None
+        self._check_shape("logits", logits, call.shape, "one for each listed move")
+        if values is not None:
+            self._check_shape("values", values, call.rows.shape, "one for each position")
+        if features is not None:
+            shape = len(call.rows), *getattr(features, "shape", (0,))[-1:]
+            self._check_shape("features", features, shape, "a row for each position")
+        if call.cells is not None:
+            logits = logits.flatten().index_select(0, to_device(call.cells, self.device))
+        return logits.float(), None if values is None else values.float(), features
+
+    def _check_shape(self, what: str, given: object, shape: tuple[int, ...], why: str) -> None:
+        found = tuple(given.shape) if isinstance(given, Tensor) else brief(given)
+        if found != shape:
+            raise PresidentError(
+                f"The network {self.name} must give {what} of shape {shape}, {why}, and not "
+                f"{found}."
             )
-            for layer in self.trunk:
-                x = layer(x).relu_()
-            values = self.critic(torch.cat([x, others], dim=1))[:, 0].float()
-            outputs = self.policy(x)
-        picks = torch.from_numpy(features.slots.T + rows * outputs.shape[1]).to(device)
-        logits = outputs.ravel().index_select(0, picks.ravel()).view(picks.shape).float().sum(dim=0)
-        return _log_softmax(logits, torch.from_numpy(rows).to(device), len(values)), values
 
-    def policy_layers(self) -> list[nn.Module]:
-        """Return the layers that a checkpoint plays with."""
-        return [*self.trunk, self.policy]
+    def _in_order(self, parts: tuple[Any, ...], places: list[np.ndarray]) -> Any:
+        """Put the calls' outputs back in the batch's order."""
+        if len(parts) == 1 or parts[0] is None:
+            return parts[0]
+        joined = np.concatenate(places)
+        order = np.empty_like(joined)
+        order[joined] = np.arange(len(joined))
+        return torch.cat(parts).index_select(0, to_device(order, self.device))
 
 
-def _log_softmax(logits: Tensor, rows: Tensor, count: int) -> Tensor:
-    """Return the log-softmax (M,) within each row. Few actions are legal, so this beats masking."""
-    zeros = logits.new_zeros(count)
-    best = zeros.scatter_reduce(0, rows, logits.detach(), "amax", include_self=False)
-    logits = logits - best.index_select(0, rows)
-    return logits - zeros.index_add(0, rows, logits.exp()).log().index_select(0, rows)
-
-
-def export_layers(layers: Iterable[nn.Module]) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Return the weight and the bias of each dense layer, as a checkpoint keeps them."""
-    dense = (layer for layer in layers if isinstance(layer, nn.Linear))
-    return [(_array(layer.weight), _array(layer.bias)) for layer in dense]
-
-
-def load_layers(
-    modules: Iterable[nn.Module], layers: Iterable[tuple[np.ndarray, np.ndarray]]
-) -> None:
-    """Copy a checkpoint's weights and biases into the dense layers among `modules`."""
-    dense = (module for module in modules if isinstance(module, nn.Linear))
-    for layer, (weight, bias) in zip(dense, layers, strict=True):
-        layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
-
-
-def export_state(network: nn.Module, optimizer: torch.optim.Optimizer) -> dict[str, np.ndarray]:
-    """Return the network's weights and the optimizer's moments, as arrays by name."""
-    state = {f"network.{name}": _array(tensor) for name, tensor in network.state_dict().items()}
-    for parameter, moments in optimizer.state_dict()["state"].items():
-        state |= {f"{parameter}.{name}": _array(tensor) for name, tensor in moments.items()}
-    return state
-
-
-def restore_state(
-    state: dict[str, np.ndarray], network: nn.Module, optimizer: torch.optim.Optimizer
-) -> None:
-    """Load what `export_state` returned."""
-    weights: dict[str, Tensor] = {}
-    moments: dict[int, dict[str, Tensor]] = {}
-    for key, array in state.items():
-        owner, _, name = key.partition(".")
-        kept = weights if owner == "network" else moments.setdefault(int(owner), {})
-        kept[name] = torch.tensor(array)
-    network.load_state_dict(weights)
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-
-
-def choose_device(name: str) -> torch.device:
-    """Return torch's device of this name, which must work. "auto" prefers a GPU."""
-    name = name.strip().lower()
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        torch.zeros(1, device=name).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0][:120]
-        raise PresidentError(f"The device {name!r} cannot be used: {cause}") from None
-    return torch.device(name)
-
-
-@functools.cache
-def has_bfloat16(device: torch.device) -> bool:
-    """Return whether the device has it natively. Emulated, it is far slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    check = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
-    return device.type == "cpu" and check is not None and check()
-
-
-@contextlib.contextmanager
-def own_generators() -> Iterator[None]:
-    """Give the caller back the global generators as they were, since torch and SB3 seed them."""
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        with torch.random.fork_rng(range(torch.cuda.device_count() * torch.cuda.is_initialized())):
-            yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002
-
-
-@contextlib.contextmanager
-def flushing_denormals() -> Iterator[None]:
-    """Flush denormals within the block, since tiny probabilities slow every product down."""
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
-
-
-def _array(tensor: Tensor) -> np.ndarray:
-    return tensor.detach().cpu().numpy().copy()
+def _parameter_names(module: nn.Module) -> dict[str, str]:
+    """Return the names of the parameters of a module's `forward`, by the `ARGUMENTS` they take."""
+    names: dict[str, str] = {}
+    for place, (name, parameter) in enumerate(inspect.signature(module.forward).parameters.items()):
+        by_keyword = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+        optional = parameter.default is not parameter.empty
+        if by_keyword and name in ARGUMENTS and name not in names:
+            names[name] = name
+        elif (
+            by_keyword
+            and not optional
+            and place < len(POSITIONAL)
+            and POSITIONAL[place] not in names
+        ):
+            names[POSITIONAL[place]] = name
+        elif not optional and parameter.kind is not parameter.VAR_KEYWORD:
+            names = {}
+            break
+    if not names:
+        raise PresidentError(
+            f"The network {type(module).__name__} needs a forward(observations, moves). Its "
+            f"parameters may be any of: {', '.join(ARGUMENTS)}."
+        )
+    return names

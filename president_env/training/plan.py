@@ -1,29 +1,42 @@
-"""Resolving a run from its defaults, its arguments and its checkpoint. It reads no file."""
+"""Resolving a run from its defaults, its arguments and its checkpoint."""
 
 import dataclasses
+import importlib
 import numbers
 import os
+import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from president_env.agents.pools import Opponents
 from president_env.agents.registry import BUILT_IN, AgentLike, name_of, one_or_more
+from president_env.agents.users import UsersClass, names_a_class
 from president_env.encoding.versions import encoding_of
-from president_env.errors import PresidentError, brief, whole_number
+from president_env.errors import PresidentError, brief, known_keyword, require, whole_number
 from president_env.networks.checkpoint import Checkpoint
 from president_env.options import Rules, judged_by_points, rules_label, spell
 from president_env.rules.shuffle import check_seed
 from president_env.training.config import (
     FINE_TUNING,
+    LEAST_FOR_A_JOB,
     MIRROR_DESCENT,
     MIXED,
     Config,
     SelfPlayConfig,
+    TablesConfig,
+    like_default,
     make_config,
+    own_defaults,
 )
 
 DEFAULT_MINUTES = 5.0
+# "best_response" is the trainer of self-play, in one seat against opponents.
+OUR_TRAINERS = ("maskable_ppo", "self_play", "best_response")
+_NAMES_A_CLASS = re.compile(r":\s*[^\W\d]\w*\s*($|[\[\],=])")  # anywhere within an agent's name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +45,8 @@ class Request:
 
     rules: Rules
     mixed: bool = False
-    trainer: str | None = None  # "maskable_ppo", "self_play" or "best_response"
+    trainer: Any = None  # one of `OUR_TRAINERS`, or a user's class or its name
+    network: Any = None  # a user's class or its name
     opponents: Opponents | None = None
     seed: int | None = None
     minutes: float | None = None
@@ -43,29 +57,69 @@ class Request:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """A run that is ready to go."""
+    """A run that is ready to go. Every job gets a copy."""
 
     rules: Rules
-    config: Config
+    config: Any  # a `BaseConfig` of the kind that the trainer needs
+    own_settings: dict[str, Any]  # of a user's trainer
+    users_trainer: Any  # a class, a `UsersClass` or None
+    users_network: Any  # likewise
     opponents: list[Any]
     start: Checkpoint | None  # the network that it goes on from
+    resuming: Checkpoint | None  # that too, if it is this run's own
+    jobs: int
     training: dict[str, Any]  # what every checkpoint stores: what was asked, and how far it has got
+    seed: int  # of this stretch of the run
+
+    @property
+    def mixed(self) -> bool:
+        return self.training["mixed"]
+
+    def network(self) -> Any:
+        """Return the class of the user's network, or None."""
+        return _loaded(self.users_network)
+
+    def trainer(self) -> Any:
+        """Return the trainer's class. Ours import torch, so they are looked up only now."""
+        if self.users_trainer is not None:
+            return _loaded(self.users_trainer)
+        if self.training["trainer"] == "maskable_ppo":
+            require("sb3_contrib", "train")
+            return importlib.import_module("president_env.training.maskable").MaskableTrainer
+        return importlib.import_module("president_env.training.self_play").SelfPlay
+
+    def settings(self) -> Any:
+        """Return the instance of the trainer's `Settings`, or None if it has none."""
+        if self.users_trainer is None:
+            return self.config
+        kind = getattr(self.trainer(), "Settings", None)
+        return kind and kind(**self.own_settings)
 
 
-def resolve(request: Request, saved: Checkpoint | None, start: Checkpoint | None) -> Plan:
+def resolve(
+    request: Request, saved: Checkpoint | None, start: Checkpoint | None, jobs: int
+) -> Plan:
     """Plan a request. `saved` is the run to resume, or `start` the policy to begin with."""
     before = saved.training if saved else {}
-    trainer = request.trainer or before.get("trainer", "maskable_ppo")
-    if request.mixed and trainer != "self_play":
-        raise PresidentError("Mixed tables are for self-play only.")
-    if request.opponents is None and before.get("opponent_objects"):
-        raise PresidentError(
-            "This run played against objects, which a checkpoint cannot hold. Resume it from "
-            "Python, and pass them again as opponents=."
-        )
-    usual = before.get("opponents", [] if trainer == "self_play" else "tips")
+    users_trainer = None if request.trainer in OUR_TRAINERS else _users("trainer", request.trainer)
+    users_network = _users("network", request.network)
+    _check_code_is_given(request, before, saved or start)
+    if users_trainer is not None:
+        trainer = _class_name(request.trainer)
+    else:
+        trainer = request.trainer or before.get("trainer", "maskable_ppo")
+        if trainer == "maskable_ppo" and users_network is not None:  # SB3's policy is its own
+            trainer = "best_response"
+    plays_alone = trainer == "self_play" or users_trainer is not None
+    usual = before.get("opponents", [] if plays_alone else "tips")
     opponents = one_or_more(usual if request.opponents is None else request.opponents)
-    config = _config(request, trainer, saved or start, resuming=saved is not None)
+    if plays_alone == bool(opponents) and users_trainer is None and not saved:
+        raise PresidentError(
+            f"The trainer {trainer} {'has no' if opponents else 'needs'} opponents."
+        )
+    if request.mixed and (opponents or not plays_alone):
+        raise PresidentError("Mixed tables are for self-play only.")
+
     asked = {
         "trainer": trainer,
         "opponents": list(map(_name, opponents)),
@@ -73,22 +127,112 @@ def resolve(request: Request, saved: Checkpoint | None, start: Checkpoint | None
         "seed": before.get("seed", 0) if request.seed is None else check_seed(request.seed),
         "mixed": request.mixed,
     }
+    if users_network is not None:
+        asked["network"] = _class_name(request.network)
     if saved:
-        was = asked | {"mixed": False} | before | {"rules": rules_label(saved.rules)}
-        for name, value in (asked | {"rules": rules_label(request.rules)}).items():
-            if was[name] != value:
-                raise PresidentError(f"The saved run has {name} {was[name]}, not {value}.")
+        _check_same_run(asked | {"rules": rules_label(request.rules)}, saved)
     training: dict[str, Any] = {"steps": 0, "seconds": 0.0, "evaluations": []} | before | asked
-    training |= {"config": dataclasses.asdict(config), "budget": _budget(request, training)}
+    config, own = _settings(request, trainer, _loaded(users_trainer), saved, start, jobs)
+    training |= {"config": dataclasses.asdict(config) | own, "budget": _budget(request, training)}
     if request.start_from is not None:
         training["start_from"] = _name(request.start_from)
+    if objects := _objects(request, training):
+        training["objects"] = objects
     return Plan(
         rules=request.rules,
         config=config,
+        own_settings=own,
+        users_trainer=users_trainer,
+        users_network=users_network,
         opponents=opponents,
         start=saved or start,
+        resuming=saved,
+        jobs=jobs,
         training=training,
+        seed=seed_after(training),
     )
+
+
+def seed_after(training: dict[str, Any]) -> int:
+    """Hash a run's seed, so that it meets neither the arena's deals nor, resumed, its own again."""
+    return np.random.SeedSequence([training["seed"], training["steps"], 1]).generate_state(1).item()
+
+
+def _users(what: str, given: Any) -> Any:
+    """Return a user's class as it can be sent to the other jobs, or None if none is given."""
+    if isinstance(given, str):
+        if not names_a_class(given.strip()):
+            raise PresidentError(
+                f"Name a {what} as file.py:Class or module:Class, not {brief(given)}."
+            )
+        return UsersClass(given.strip(), Rules(), {})
+    torch = sys.modules.get("torch")
+    if given is not None and (not callable(given) or torch and isinstance(given, torch.nn.Module)):
+        raise PresidentError(f"{what} must be a class, which each job builds, and not an instance.")
+    return given
+
+
+def _loaded(given: Any) -> Any:
+    return given.load() if isinstance(given, UsersClass) else given
+
+
+def _class_name(given: Any) -> str:
+    """Return the name by which a class was given, or else its module's and its own."""
+    if isinstance(given, str):
+        return given.strip()
+    given = getattr(given, "func", given)  # of a `functools.partial`
+    return f"{given.__module__}:{getattr(given, '__qualname__', type(given).__name__)}"
+
+
+def _objects(request: Request, training: dict[str, Any]) -> list[str]:
+    """Return the arguments that were given as objects, and that no name could bring back."""
+    objects = ["opponents"] if training["opponent_objects"] else []
+    if request.start_from is not None and _has_object(request.start_from):
+        objects.append("start_from")
+    for name, given in (("network", request.network), ("trainer", request.trainer)):
+        if callable(given):
+            module, _, within = _class_name(given).partition(":")
+            importable = getattr(sys.modules.get(module), "__spec__", None) and module != "__main__"
+            if not (importable and getattr(sys.modules[module], within, None) is given):
+                objects.append(name)
+    return objects
+
+
+def _check_code_is_given(
+    request: Request, before: dict[str, Any], start: Checkpoint | None
+) -> None:
+    """Refuse to go on by code that only a checkpoint names, since that may be anybody's file."""
+    if request.opponents is None and before.get("opponent_objects"):
+        raise PresidentError(
+            "This run played against objects, which a checkpoint cannot hold. Resume it from "
+            "Python, and pass them again as opponents=."
+        )
+    stored = before.get("opponents", [])
+    names = [name for one in stored for name in (one if isinstance(one, Mapping) else [one])]
+    needed = {
+        "opponents": next((name for name in names if _NAMES_A_CLASS.search(name)), None),
+        "trainer": None if before.get("trainer") in OUR_TRAINERS else before.get("trainer"),
+        "network": start.training.get("network", "file.py:Class")
+        if start and start.graph
+        else None,
+    }
+    for argument, name in needed.items():
+        if name and getattr(request, argument) is None:
+            raise PresidentError(
+                f"This needs your own code, and none is run on a checkpoint's word. Give it again, "
+                f"as in --{argument} {brief(name)} or {argument}=."
+            )
+
+
+def _check_same_run(asked: dict[str, Any], saved: Checkpoint) -> None:
+    defaults = {"mixed": False, "network": "of our own"}
+    was: dict[str, Any] = asked | defaults | saved.training | {"rules": rules_label(saved.rules)}
+    for name, value in asked.items():
+        same = was[name] == value
+        if name in ("trainer", "network"):  # a class may be named through another path or module
+            same = str(was[name]).rpartition(":")[2] == value.rpartition(":")[2]
+        if not same:
+            raise PresidentError(f"The saved run has {name} {was[name]}, not {value}.")
 
 
 def _name(agent: Any) -> Any:
@@ -106,16 +250,52 @@ def _has_object(opponent: object) -> bool:
     return not all(isinstance(member, str | os.PathLike) for member in members)
 
 
-def _config(request: Request, trainer: str, start: Checkpoint | None, resuming: bool) -> Config:
+def _settings(
+    request: Request,
+    trainer: str,
+    users_trainer: Any,
+    saved: Checkpoint | None,
+    start: Checkpoint | None,
+    jobs: int,
+) -> tuple[Any, dict[str, Any]]:
+    """Return the run's config, and the settings that are a user's trainer's own."""
+    if users_trainer is None:
+        kind = Config if trainer == "maskable_ppo" else SelfPlayConfig
+        return _config(request, kind, {}, saved or start, saved is not None, jobs), {}
+    defaults = own_defaults(users_trainer)
+    ours = [field.name for field in dataclasses.fields(TablesConfig)]
+    spelt = {name.lower(): name for name in (*ours, *defaults)}
+    given = {spelt[known_keyword("setting", k, spelt)]: v for k, v in request.settings.items()}
+    # Its `Settings` may also give other defaults for ours, such as `tables`.
+    shared = dataclasses.replace(request, settings={k: v for k, v in given.items() if k in ours})
+    config = _config(shared, TablesConfig, defaults, saved or start, saved is not None, jobs)
+    values = defaults | (saved.training["config"] if saved else {}) | given
+    values |= dataclasses.asdict(config)
+    return config, {
+        name: like_default(name, values[name], usual) for name, usual in defaults.items()
+    }
+
+
+def _config(
+    request: Request,
+    kind: Any,
+    trainers_defaults: dict[str, Any],
+    start: Checkpoint | None,
+    resuming: bool,
+    jobs: int,
+) -> Any:
     """Return the settings: the request's, over a resumed run's, over the table's defaults."""
-    kind = Config if trainer == "maskable_ppo" else SelfPlayConfig
     needed = 1 if request.mixed else encoding_of(request.rules).version
     defaults: dict[str, Any] = (MIXED if request.mixed else {}) | {"version": needed}
     if judged_by_points(request.rules):  # one hand hardly moves the chance of winning such a match
         defaults["match_weight"] = 0.0
     heads_up = (request.rules.players, request.rules.max_hands) == (2, 1)
-    if heads_up and trainer == "self_play" and not (request.mixed or start):
+    if heads_up and request.trainer == "self_play" and not (request.mixed or start):
         defaults |= MIRROR_DESCENT
+    defaults |= trainers_defaults
+    for name, least in LEAST_FOR_A_JOB.items():
+        usual = defaults.get(name, getattr(kind, name, 0))
+        defaults[name] = max(usual, least * jobs) if jobs > 2 else usual
     fixed = []
     if start:
         its_own, fixed = start.training.get("config", {}), ["widths", "history", "version"]
@@ -125,7 +305,8 @@ def _config(request: Request, trainer: str, start: Checkpoint | None, resuming: 
             # Without a match_weight, its network has no inputs for the scores.
             fixed += ["optimizer", "appraise", *["match_weight"] * (not defaults["match_weight"])]
         else:
-            defaults |= FINE_TUNING | {"widths": [len(bias) for _, bias in start.layers[:-1]]}
+            widths = [len(bias) for _, bias in start.layers[:-1]]
+            defaults |= FINE_TUNING | {"widths": widths or its_own.get("widths", kind.widths)}
             # Other rewards would spend the run on changing its aim.
             defaults |= {name: its_own[name] for name in its_own.keys() & {"rewards", "history"}}
     was, config = make_config(kind, defaults, {}), make_config(kind, defaults, request.settings)
@@ -136,7 +317,7 @@ def _config(request: Request, trainer: str, start: Checkpoint | None, resuming: 
     encoding_of(request.rules, config.version)
     if request.mixed and config.rewards:
         raise PresidentError("Mixed tables differ in their places, so rewards cannot be set.")
-    if isinstance(config, SelfPlayConfig) and config.presets and not request.mixed:
+    if isinstance(config, TablesConfig) and config.presets and not request.mixed:
         raise PresidentError("presets is a setting of --rules mixed only.")
     for name in fixed:
         if getattr(config, name, None) != (value := getattr(was, name, None)):

@@ -20,16 +20,15 @@ class Soap(torch.optim.Optimizer):
     def __init__(self, params: Iterable[Tensor], lr: float = 1e-3) -> None:
         super().__init__(params, {"lr": lr})
 
-    def step(self, closure: Any = None) -> Any:
-        for parameter in self.param_groups[0]["params"]:
-            if parameter.grad is not None:
-                self.move(parameter, parameter.grad)
-
     @torch.no_grad()
-    def move(self, parameter: Tensor, gradient: Tensor) -> None:
-        """Take one parameter's step. Threads may move different parameters at once."""
-        rate, direction = self.param_groups[0]["lr"], _direction(self.state[parameter], gradient)
-        parameter.mul_(1 - rate * WEIGHT_DECAY).sub_(direction, alpha=rate)
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if parameter.grad is not None:
+                    direction = _direction(self.state[parameter], parameter.grad)
+                    parameter.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(
+                        direction, alpha=group["lr"]
+                    )
 
 
 def _direction(state: dict[str, Tensor], gradient: Tensor) -> Tensor:

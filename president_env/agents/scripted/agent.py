@@ -32,26 +32,25 @@ class TipsAgent(BuiltIn):
         self.switches = dict.fromkeys(SWITCHES, True)
         for name, value in switches.items():
             self.switches[one_of("tip", name, SWITCHES)] = on_off(name, value)
-        self._encoding = encoding = encoding_of(rules, version)
+        self._encoding = encoding_of(rules, version)
         self._on = np.array([tuple(self.switches.values())], SETTINGS)
-        self._script = None if encoding.suits else Script(choose, self._on, rules, version)
+        self._script = Script(choose, self._on, rules, version, TipsAgent.act)
         self._setup = make_setup(rules)
         self._setup["possible_rules"] = ALL_SETTINGS  # it goes by those that it is shown
 
-    def portable_script(self) -> Script | None:
-        """Return `Engine.play`'s script, or None if suits must be picked or `act` is replaced."""
-        return None if "act" in vars(self) else self._script
+    @property
+    def script(self) -> Script | None:
+        """Its `act` as portable code, or None where suits must be picked, which takes numpy."""
+        return None if self._encoding.suits else self._script
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         observations, masks = check_batch(self._encoding, observations, masks)
         check_table(self.rules, self._encoding, observations)
-        choose = self.act_on_lists if self._encoding.suits else self._choose
-        return check_chosen(choose(observations, masks), masks)
-
-    def act_on_lists(self, observations: np.ndarray, legal: np.ndarray) -> np.ndarray:
-        """Choose actions (N,) at a suited table, from checked lists (N, K) or masks (N, A)."""
+        if not self._encoding.suits:
+            return check_chosen(self._choose(observations, masks), masks)
         seen, sensible = Seen(self._encoding, observations), self.switches["use_special_cards"]
-        return choose_suited(seen, Pairs.of(legal), self.rules, sensible, self._choose)
+        chosen = choose_suited(seen, Pairs.of_masks(masks), self.rules, sensible, self._choose)
+        return check_chosen(chosen, masks)
 
     def _choose(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         chosen, at = np.empty(len(masks), np.int64), starts(self._encoding)

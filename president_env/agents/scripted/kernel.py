@@ -6,7 +6,8 @@ import numpy as np
 
 from president_env.agents.scripted.tips import SETTINGS, choose
 from president_env.backends.jit import Int8Rows, Int64s, Kernel, array_of
-from president_env.backends.kernels import SetupRecord, StartsRecord, playing
+from president_env.backends.script_kernel import playing
+from president_env.backends.tables import SetupRecord, StartsRecord
 
 playing(choose, SETTINGS)  # made here, so that it is compiled ahead with the other kernels
 

@@ -1,35 +1,26 @@
 """`random`: every legal move is equally likely."""
 
+from typing import Any
+
 import numpy as np
 
-from president_env.agents.base import BuiltIn, check_chosen
-from president_env.encoding.lists import lists_of, random_listed
-from president_env.encoding.reader import check_batch
-from president_env.encoding.versions import encoding_of
+from president_env.agents.base import BuiltIn
+from president_env.encoding.lists import random_listed
+from president_env.engine.policy import Evaluation, Policy
 from president_env.options import Rules
 
 
-class RandomAgent(BuiltIn):
+class RandomAgent(Policy, BuiltIn):
     """This agent plays each legal move with equal probability."""
 
     ARGUMENTS = ("rules", "version")
+    sample = True
 
     def __init__(self, rules: Rules, version: int) -> None:
         self.rules, self.version = rules, version
 
-    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        _, masks = check_batch(encoding_of(self.rules, self.version), observations, masks)
-        return check_chosen(random_actions(masks, self.rng), masks)
+    def evaluate_moves(self, observations: np.ndarray, legal: np.ndarray) -> Evaluation:
+        return Evaluation(np.where(np.asarray(legal) >= 0, 0.0, -np.inf))
 
-    def act_on_lists(self, observations: np.ndarray, legal: np.ndarray) -> np.ndarray:
-        return random_listed(legal, self.rng)
-
-    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        _, masks = check_batch(encoding_of(self.rules, self.version), observations, masks)
-        check_chosen(masks.argmax(axis=1), masks)
-        return masks / masks.sum(axis=1, keepdims=True)
-
-
-def random_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Draw one legal action (N,) for each mask, or 0 where there is none."""
-    return random_listed(lists_of(masks), rng).clip(0)
+    def choose(self, observations: np.ndarray, legal: np.ndarray, **offered: Any) -> np.ndarray:
+        return random_listed(legal, self.rng)  # one random number a row, and not one a move

@@ -15,6 +15,7 @@ from president_env.agents.search.determinized import (
     Sampler,
     users_worlds,
 )
+from president_env.agents.search.policies import seated_everywhere
 from president_env.encoding.reader import Seen, check_batch
 from president_env.encoding.versions import encoding_of
 from president_env.engine.asking import Agent, Context, fitted, names_context
@@ -84,7 +85,7 @@ class SearchAgent(BuiltIn):
 
     def _choose(self, positions: Positions) -> np.ndarray:
         worlds = self._worlds(positions)
-        seating, games = self._search.seating(worlds.engine), worlds.starts
+        seating, games = seated_everywhere(self.playout, worlds.engine), worlds.starts
         seating.vet(games, own_moves := seating.ask(games))
         return self._search.best_moves(positions._replace(reference=own_moves), worlds, MARGIN)
 

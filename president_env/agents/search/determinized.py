@@ -4,15 +4,15 @@ This is perfect-information Monte Carlo with a rollout policy that sees only its
 and `expert` are two settings of it, and docs/search.md explains both.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from president_env.agents.search.policies import QuantizedAgent, Tempering
+from president_env.agents.search.policies import Tempering, seated_everywhere
 from president_env.agents.seating import Seating
 from president_env.encoding.reader import Seen
-from president_env.encoding.versions import encoding_of
 from president_env.engine.asking import Agent
 from president_env.engine.engine import Engine
 from president_env.errors import PresidentError
@@ -27,6 +27,11 @@ Sampler: TypeAlias = Callable[
 LeafValue: TypeAlias = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 NEGLIGIBLE = 0.001  # a gain below which two moves are as good
+NO_VALUES = (
+    "depth needs a policy that gives values: 'generalist', a run of self-play in version 1 or 2, "
+    "or a network of your own."
+)
+CHOICES_FOR_A_CARD = 0.6  # in a rollout: five cards take about three turns that have a choice
 
 
 class Positions(NamedTuple):
@@ -44,10 +49,12 @@ class Positions(NamedTuple):
         seen = Seen(self.seen.encoding, self.seen.observations[rows])
         return Positions(seen, *(None if column is None else column[rows] for column in self[1:]))  # type: ignore[arg-type]
 
-    def worlds_for(self, moves: np.ndarray | int, rounds: int = 1) -> np.ndarray:
-        """Return how many worlds (N,) the budget allows. Five cards take about three choices."""
-        cost = 0.6 * self.seen.seats["cards"].sum(axis=1) * moves
-        return (self.budget / rounds / cost).astype(int).clip(2)
+    def worlds_for(self, moves: np.ndarray | int, depth: int | None, rounds: int = 1) -> np.ndarray:
+        """Return how many worlds (N,) a round's budget allows, with so many moves in each."""
+        length = CHOICES_FOR_A_CARD * self.seen.seats["cards"].sum(axis=1)
+        if depth is not None:  # it goes on to the searcher's next turn
+            length = np.minimum(length, depth + self.seen.encoding.players)
+        return (self.budget / rounds / (length * moves)).astype(int).clip(2)
 
 
 class Estimates(NamedTuple):
@@ -65,11 +72,16 @@ class Margin(NamedTuple):
 
 
 class DeterminizedSearch(NamedTuple):
-    """The `policy` plays every seat in the rollouts, and `leaf_value` judges how they end."""
+    """The `policy` plays every seat in the rollouts, and `leaf_value` judges how they end.
+
+    With a `depth`, a rollout stops at the searcher's first turn after so many moves, and the
+    policy's value judges the position. Its values are for the seat that is to act.
+    """
 
     policy: Agent
     leaf_value: LeafValue
-    usual_spread: float = 0.0  # of a gain, for when the worlds are too few to show their own
+    usual_std: float = 0.0  # of a gain, for when the worlds are too few to show their own
+    depth: int | None = None
     tempering: Tempering | None = None  # by world. Without it, the policy's `act` plays.
 
     def best_moves(
@@ -87,53 +99,52 @@ class DeterminizedSearch(NamedTuple):
 
         Each round gives the moves that are left an even share of the budget, in new worlds.
         """
+        # An arm is one candidate move of one position, as in a bandit.
         rows, moves = (positions.candidates & (worlds.counts[:, None] > 0)).nonzero()
-        reference, done = np.zeros((2, len(worlds.counts)), int)  # by position; the rest is by move
         is_reference = moves == positions.reference[rows]
-        reference[rows[is_reference]] = np.flatnonzero(is_reference)
-        results = np.zeros((len(rows), worlds.counts.max()))
-        (values, gains, errors), live = np.zeros((3, len(rows))), np.arange(len(rows))
+        reference_arms = np.zeros(len(worlds.counts), int)  # by position, like the next
+        reference_arms[rows[is_reference]] = np.flatnonzero(is_reference)
+        used = np.zeros(len(worlds.counts), int)  # the worlds that have been rolled out
+        results = np.zeros((len(rows), worlds.counts.max()))  # by arm and world
+        values, gains, errors = np.zeros((3, len(rows)))
+        live = np.arange(len(rows))
         for _ in range(rounds):
-            if not len(at := rows[live]):
+            if not len(live):
                 break
-            more = positions.worlds_for(np.bincount(at, minlength=len(done)).clip(1), rounds)
-            begun, done = done, np.minimum(done + more, worlds.counts)
-            every = np.arange(done.max())
-            which, world = ((begun[at, None] <= every) & (every < done[at, None])).nonzero()
-            if self._likes_runs:
-                order = (worlds.starts[at[which]] + world).argsort(kind="stable")
-                which, world = which[order], world[order]
-            which, games = live[which], worlds.starts[at[which]] + world
-            hands_left = positions.hands_left[rows[which]]
-            results[which, world] = self._roll_out(worlds, games, moves[which], hands_left)
+            at = rows[live]  # each live arm's position
+            arms_left = np.bincount(at, minlength=len(used)).clip(1)
+            used_before = used
+            used = np.minimum(
+                used + positions.worlds_for(arms_left, self.depth, rounds), worlds.counts
+            )
+            every = np.arange(used.max())
+            which, world = ((used_before[at, None] <= every) & (every < used[at, None])).nonzero()
+            # A network is quicker where the rows of one world follow each other.
+            games = worlds.starts[at[which]] + world
+            order = games.argsort(kind="stable")
+            arms, world, games = live[which[order]], world[order], games[order]
+            hands_left = positions.hands_left[rows[arms]]
+            results[arms, world] = self._roll_out(worlds, games, moves[arms], hands_left)
 
             # Every move of a position meets the same worlds, so their luck cancels.
-            weights, noise = worlds.first(at, done[at])
-            paired = results[live] - results[reference[at]]
-            values[live], gains[live] = ((x * weights).sum(axis=1) for x in (results[live], paired))
-            spread = ((paired - gains[live, None]) ** 2 * weights).sum(axis=1)
-            variance = noise * (spread + noise * self.usual_spread**2)
-            errors[live] = np.sqrt(variance) * (live != reference[at])
+            weights, inverse_ess = worlds.first(at, used[at])
+            paired = results[live] - results[reference_arms[at]]
+            values[live] = (results[live] * weights).sum(axis=1)
+            gains[live] = (paired * weights).sum(axis=1)
+            variance = ((paired - gains[live, None]) ** 2 * weights).sum(axis=1)
+            variance += inverse_ess * self.usual_std**2  # as if one more world had the usual one
+            errors[live] = np.sqrt(inverse_ess * variance) * (live != reference_arms[at])
 
-            bars = np.full(len(done), NEGLIGIBLE)
-            np.maximum.at(bars, at, gains[live] - errors[live])
-            hopeful = live[(gains[live] + errors[live] > bars[at]) & (done < worlds.counts)[at]]
-            live = np.union1d(hopeful, reference[rows[hopeful]])
+            # An arm stays while its upper bound is above the best lower bound of its position.
+            best_lower_bounds = np.full(len(used), NEGLIGIBLE)
+            np.maximum.at(best_lower_bounds, at, gains[live] - errors[live])
+            promising = gains[live] + errors[live] > best_lower_bounds[at]
+            hopeful = live[promising & (used < worlds.counts)[at]]
+            live = np.union1d(hopeful, reference_arms[rows[hopeful]])
         found = Estimates(*np.full((2, *positions.candidates.shape), np.nan))
-        found.values[rows, moves] = values[reference[rows]] + gains
+        found.values[rows, moves] = values[reference_arms[rows]] + gains
         found.errors[rows, moves] = errors
         return found
-
-    @property
-    def _likes_runs(self) -> bool:
-        """A quantized network is quicker where rows of one world and one seat follow each other."""
-        return isinstance(self.policy, QuantizedAgent)
-
-    def seating(self, engine: Engine) -> Seating:
-        """Seat the policy in every seat of these worlds."""
-        return Seating(
-            engine, [(self.policy, "playout")], version=encoding_of(engine.rules).version
-        )
 
     def _roll_out(
         self,
@@ -142,29 +153,56 @@ class DeterminizedSearch(NamedTuple):
         actions: np.ndarray,
         hands_left: np.ndarray,
     ) -> np.ndarray:
-        """Return the leaf value (G,) of each chosen world, after its action and a rollout."""
-        engine, tempering = worlds.engine[chosen], self.tempering and self.tempering.take(chosen)
-        seating, games = self.seating(engine), np.arange(len(actions))
-        places, scores, seats = np.zeros((3, len(games), engine.rules.players), np.int64)
+        """Return the value (G,) of each chosen world, after its action and a rollout."""
+        engine = worlds.engine[chosen]
         engine.autoreset, engine.skip_forced = False, True
+        seating = seated_everywhere(self.policy, engine)
+        tempering = self.tempering and self.tempering.take(chosen)
+        places, scores, seats = np.zeros((3, len(actions), engine.rules.players), np.int64)
+        values = np.full(len(actions), np.nan)
+        games = np.arange(len(actions))
         engine.step(actions)
-        while True:
+        for moves_made in itertools.count():
             if (ended := engine.hand_ended).any():
                 outcome = engine.outcome
                 places[games[ended]] = outcome.places[ended]
                 scores[games[ended]] = outcome.scores[ended]
-            if not len(games := games[~ended]):
+            games = games[~ended]
+            if self.depth is not None and moves_made >= self.depth:
+                ours = engine.to_act(games) == 0
+                values[games[ours]] = _policys_values(seating, games[ours])
+                games = games[~ours]
+            if not len(games):
                 break
-            if self._likes_runs:
-                games = games[engine.to_act(games).astype(np.int8).argsort(kind="stable")]
+            # And so it is where the rows of one seat follow each other.
+            games = games[engine.to_act(games).astype(np.int8).argsort(kind="stable")]
             if tempering:
-                engine.step(tempering.moves(self.policy, engine, games), games)
+                engine.step(tempering.moves(seating, games), games)
             else:
                 seating.advance(games, seats[: len(games)])
-        values = np.asarray(self.leaf_value(places, scores, hands_left), float)
-        if values.shape != actions.shape or not np.isfinite(values).all():
-            raise PresidentError(f"leaf_value must give finite numbers of shape {actions.shape}.")
+        if (ended := np.isnan(values)).any():
+            values[ended] = self._leaf_values(places[ended], scores[ended], hands_left[ended])
         return values
+
+    def _leaf_values(
+        self, places: np.ndarray, scores: np.ndarray, hands_left: np.ndarray
+    ) -> np.ndarray:
+        values = np.asarray(self.leaf_value(places, scores, hands_left), float)
+        if values.shape != hands_left.shape or not np.isfinite(values).all():
+            raise PresidentError(
+                f"leaf_value must give finite numbers of shape {hands_left.shape}."
+            )
+        return values
+
+
+def _policys_values(seating: Seating, games: np.ndarray) -> np.ndarray:
+    """Return what the policy expects (G,) for the seats that are to act."""
+    if not len(games):
+        return np.zeros(0)
+    values = seating.evaluate(games)[1].values
+    if values is None:
+        raise PresidentError(NO_VALUES)
+    return values
 
 
 def users_worlds(

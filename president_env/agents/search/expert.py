@@ -1,9 +1,8 @@
 """`expert`: a policy's own move, unless a determinized search clearly favours another."""
 
-import copy
 import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +10,9 @@ from numpy.typing import ArrayLike
 from president_env.agents.base import BuiltIn, check_chosen
 from president_env.agents.blame import reseed
 from president_env.agents.network import NeuralAgent
+from president_env.agents.places import place_values
 from president_env.agents.search.determinized import (
+    NO_VALUES,
     DeterminizedSearch,
     Estimates,
     LeafValue,
@@ -21,41 +22,49 @@ from president_env.agents.search.determinized import (
     users_worlds,
 )
 from president_env.agents.search.match_chances import MatchChances
-from president_env.agents.search.policies import Tempered, Tempering, quickest
+from president_env.agents.search.policies import Tempered, Tempering
 from president_env.agents.search.styles import Evidence, Styles
-from president_env.agents.shipped import is_shipped
+from president_env.encoding.lists import Pairs
 from president_env.encoding.reader import Seen, check_batch
 from president_env.encoding.versions import encoding_of, version_of
-from president_env.engine.asking import Agent, Context, fitted, names_context, reads_context
+from president_env.engine.asking import Agent, Context, fitted
 from president_env.engine.checks import as_actions
 from president_env.engine.engine import Engine
+from president_env.engine.policy import Policy, evaluate, logits_method, reads_context
 from president_env.errors import PresidentError, whole_number
 from president_env.inference.beliefs import believed_worlds
 from president_env.inference.history import History
 from president_env.inference.posterior import Posterior
 from president_env.inference.uniform import hands_shown, least_scores, match_standing, sample_worlds
 from president_env.inference.weighted import WeightedWorlds
+from president_env.networks.checkpoint import BELIEF, Checkpoint
 from president_env.options import Rules, judged_by_points, points_by_place, suited_options
-from president_env.pickling import is_ours
 
-BUDGET = 30_000
+BUDGET = 30_000  # rollout moves for one choice. Four times as many gain nothing at Daihinmin.
 ROUNDS = 4  # of the race among the moves
-FOR_A_HAND, FOR_A_DEAL = 3, 12  # of the budget, for each that is tried in looking for worlds
+BUDGET_FOR_A_HAND = 3  # trying one hand for another seat costs about as much as so many moves
+BUDGET_FOR_A_DEAL = 12  # and so does dealing one world for the beliefs to weigh
 # Early in a hand little can be inferred, so the effort grows with the share of the cards played.
-FIRST_EFFORT, FULL_EFFORT_AT = 0.15, 0.25
+FIRST_EFFORT = 0.15  # the share of the budget before any card is played
+FULL_EFFORT_AT = 0.25  # the share of the cards played from which it spends all of it
 AT_ONCE = 1_000_000  # of the budget, for positions that share their batches
 # A move's regret is how far its logit is below the policy's best. A greater regret than this is
 # tried only at a table that plays the policy's likeliest moves, and so can be exploited.
-PLAUSIBLE = 9
-# A move must beat the policy's own by so many standard errors, and by more for each unit of regret.
-# Worlds that rest on the belief network alone mislead in ways that their errors do not show.
-INFERRED, BELIEVED, FOR_REGRET = 0.4, 1.0, 0.1
-# Where suits are visible, the posterior has too few effective worlds until a share of the cards is
-# played. There beliefs stand in for it, with no wider margin.
-SUITED_FROM, SUITED_FEWEST = 0.3, 8
-# The usual spread of one world's gain: in the probability of winning the match, and in points.
-SPREAD_OF_CHANCES, SPREAD_OF_POINTS = 0.1, 1.0
-LEAST_GAIN = 0.01  # as a share of that spread
+PLAUSIBLE_REGRET = 9
+# A move must beat the policy's own by so many standard errors.
+MARGIN_INFERRED = 0.4  # in worlds from the posterior
+MARGIN_BELIEVED = 1.0  # worlds from beliefs alone mislead in ways that their errors do not show
+MARGIN_FOR_REGRET = 0.1  # more for each unit of regret, since the policy is usually right
+# Where suits are visible, the posterior has too few effective worlds early in a hand. There beliefs
+# stand in for it, with no wider margin.
+SUITED_FROM = 0.3  # the share of the cards played from which it is tried
+SUITED_FEWEST = 8  # the effective sample size from which it is used
+# The usual standard deviation of one world's gain, by what the search plays for.
+STD_OF_CHANCES = 0.1  # the probability of winning the match
+STD_OF_POINTS = 1.0
+STD_OF_REWARDS = 0.3  # the reward for the hand, which a policy's values estimate
+LEAST_GAIN = 0.01  # as a share of that standard deviation
+DEEPEST = 1000  # moves, which is more than any hand has
 
 
 def plays_for_points(rules: Rules) -> bool:
@@ -64,35 +73,49 @@ def plays_for_points(rules: Rules) -> bool:
 
 
 class ExpertAgent(BuiltIn):
-    """An agent that improves on its `policy`, with about `budget` rollout moves for one choice."""
+    """An agent that improves on its `policy`, with about `budget` rollout moves for one choice.
+
+    It goes by the policy's own `beliefs`, and by the `belief_network`'s if it has none.
+    """
 
     ARGUMENTS = (
-        *("rules", "policy", "reader", "backend", "version"),
-        *("budget", "sampler", "leaf_value"),
+        *("rules", "policy", "belief_network", "backend", "version"),
+        *("budget", "sampler", "leaf_value", "depth"),
     )
+    STORED_AS: ClassVar[dict[str, str]] = {"belief_network": "reader"}
 
     def __init__(
         self,
         rules: Rules,
         policy: Agent,
-        reader: NeuralAgent,
+        belief_network: NeuralAgent,
         backend: str,
         version: int | None = None,
         budget: int = BUDGET,
         sampler: Sampler | None = None,
         leaf_value: LeafValue | None = None,
+        depth: int | None = None,
     ) -> None:
         self.policy: Any = fitted(policy, rules)
-        if not hasattr(policy, "probabilities"):
-            raise PresidentError("The policy of expert needs a `probabilities` method.")
+        if logits_method(self.policy) is None:
+            raise PresidentError(
+                "The policy of expert needs a `probabilities` or an `evaluate_moves` method."
+            )
         self.version = encoding_of(rules, version_of(self.policy)).version
         if version not in (None, self.version):
             raise PresidentError(
                 f"This policy reads version {self.version}, and so must the expert."
             )
-        self.rules, self.reader, self.backend = rules, reader, backend  # the reader has `beliefs`
+        self.rules, self.backend = rules, backend
+        self.belief_network = belief_network
         self.budget = whole_number("budget", budget, 1000, 5_000_000)
-        self.sampler, self.leaf_value, self.evidence = sampler, leaf_value, dict[int, Evidence]()
+        self.sampler, self.leaf_value = sampler, leaf_value
+        self.depth = None if depth is None else whole_number("depth", depth, 0, DEEPEST)
+        checkpoint = getattr(self.policy, "checkpoint", None)
+        self._trained = checkpoint if isinstance(checkpoint, Checkpoint) else None
+        if self.depth is not None and self._trained and not self._trained.has_values:
+            raise PresidentError(NO_VALUES)
+        self.evidence: dict[int, Evidence] = {}
         self._reads_history = reads_context(self.policy)
 
     def seed(self, seed: int) -> None:
@@ -108,58 +131,65 @@ class ExpertAgent(BuiltIn):
 
     @functools.cached_property
     def _search(self) -> DeterminizedSearch:
-        shipped = isinstance(self.policy, NeuralAgent) and is_shipped(self.policy.checkpoint)
-        by_points = self._points if plays_for_points(self.rules) else None
-        # A copy, so that no move depends on when this is first needed.
-        player = reseed(copy.deepcopy(self.policy), 0) if is_ours(self.policy) else self.policy
-        leaf_value = self.leaf_value or by_points or MatchChances(self.rules, player, self.backend)
-        policy = quickest(self.policy) if shipped else self.policy
-        return DeterminizedSearch(
-            policy, leaf_value, SPREAD_OF_POINTS if by_points else SPREAD_OF_CHANCES
+        leaf_value: LeafValue
+        if self.depth is not None:
+            rewards = self._trained and self._trained.training.get("config", {}).get("rewards")
+            by_place = np.array(rewards) if rewards else place_values(self.rules)
+            leaf_value, usual_std = self.leaf_value or _by_place(by_place), STD_OF_REWARDS
+        elif plays_for_points(self.rules):
+            points = np.array(points_by_place(self.rules))
+            leaf_value, usual_std = self.leaf_value or _by_place(points), STD_OF_POINTS
+        else:
+            leaf_value = self.leaf_value or MatchChances(self.rules, self.policy, self.backend)
+            usual_std = STD_OF_CHANCES
+        is_plain = (
+            isinstance(self.policy, Policy)
+            and logits_method(self.policy) == self.policy.evaluate_moves
         )
-
-    def _points(self, places: np.ndarray, *_: np.ndarray) -> np.ndarray:
-        return np.take(points_by_place(self.rules), places[:, 0])
+        policy = self.policy.for_rollouts() if is_plain else self.policy
+        return DeterminizedSearch(policy, leaf_value, usual_std, self.depth)
 
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
     ) -> np.ndarray:
         """Choose actions (N,). It infers the other hands from the play only with a `context`."""
         seen, masks = self._checked(observations, masks)
-        probabilities, played = self._probabilities(seen, masks, context), _share_played(seen)
-        logs = np.log(probabilities.clip(1e-30))
-        regrets = logs.max(axis=1, keepdims=True) - logs
+        regrets = self._regrets(seen, masks, context)
+        effort = np.interp(_share_played(seen), (0, FULL_EFFORT_AT), (FIRST_EFFORT, 1))
         positions = Positions(
             seen,
-            candidates=(masks != 0) & ((regrets < PLAUSIBLE) | bool(self.sampler)),
-            reference=probabilities.argmax(axis=1),
-            budget=self.budget * np.interp(played, (0, FULL_EFFORT_AT), (FIRST_EFFORT, 1)),
+            candidates=(masks != 0) & ((regrets < PLAUSIBLE_REGRET) | bool(self.sampler)),
+            reference=regrets.argmin(axis=1),
+            budget=self.budget * effort,
             scores=least_scores(seen, self.rules)[0],  # it must move, even if they are capped
             hands_left=hands_shown(seen),
             history=context.history if context else None,
         )
-        actions, waiting = positions.reference.copy(), np.ones(len(seen), bool)
-
-        def margin(rows: np.ndarray, errors: float) -> Margin:
-            more = FOR_REGRET * regrets[rows].clip(0, PLAUSIBLE)
-            return Margin(errors + more, LEAST_GAIN * self._search.usual_spread)
+        actions = positions.reference.copy()
+        waiting = np.ones(len(seen), bool)  # for worlds from the beliefs
 
         if context and not self.sampler:
             styles = self._styles(context, self.evidence)
-            foreseen = styles.priors[:, 1:, 0].mean(axis=1) > 0.5
-            positions.candidates[foreseen] = masks[foreseen]
+            predictable = styles.priors[:, 1:, 0].mean(axis=1) > 0.5
+            positions.candidates[predictable] = masks[predictable]
             choosing = positions.candidates.sum(axis=1) > 1
             for rows in self._batches(choosing & self._can_infer(positions)):
                 some = positions.take(rows)
                 search, worlds, posteriors = self._inferred(some, styles.priors[rows])
                 styles.note(rows, posteriors)
-                actions[rows] = search.best_moves(some, worlds, margin(rows, INFERRED), ROUNDS)
+                margin = self._margin(regrets[rows], MARGIN_INFERRED)
+                actions[rows] = search.best_moves(some, worlds, margin, ROUNDS)
                 waiting[rows] = worlds.counts == 0
-        errors = INFERRED if self.sampler or seen.encoding.suits else BELIEVED
+        errors = MARGIN_INFERRED if self.sampler or seen.encoding.suits else MARGIN_BELIEVED
         for rows in self._batches(waiting & (positions.candidates.sum(axis=1) > 1)):
-            some, needed = positions.take(rows), margin(rows, errors)
-            actions[rows] = self._search.best_moves(some, self._believed(some), needed, ROUNDS)
+            some, margin = positions.take(rows), self._margin(regrets[rows], errors)
+            actions[rows] = self._search.best_moves(some, self._believed(some), margin, ROUNDS)
         return actions
+
+    def _margin(self, regrets: np.ndarray, errors: float) -> Margin:
+        """Return what moves with these regrets (N, A) must gain over the policy's own."""
+        for_regret = MARGIN_FOR_REGRET * regrets.clip(0, PLAUSIBLE_REGRET)
+        return Margin(errors + for_regret, LEAST_GAIN * self._search.usual_std)
 
     def values(
         self,
@@ -172,7 +202,7 @@ class ExpertAgent(BuiltIn):
     ) -> np.ndarray:
         """Return its probability (N, A) of winning the match after each move, or NaN if illegal.
 
-        At Daihinmin it is the points that it expects of the hand.
+        At Daihinmin it is the points that it expects of the hand, and with a `depth` the reward.
         With a `context` it infers the other hands from their moves. As for
         `sample_worlds`, `scores` and `hands_left` are needed where an observation cannot show them.
         """
@@ -193,7 +223,7 @@ class ExpertAgent(BuiltIn):
         """
         seen, masks = self._checked(observations, masks)
         if reference is None:
-            reference = self._probabilities(seen, masks, context).argmax(axis=1)
+            reference = self._regrets(seen, masks, context).argmin(axis=1)
         reference = check_chosen(
             as_actions(reference, len(seen)).clip(0, masks.shape[1] - 1), masks
         )
@@ -223,13 +253,17 @@ class ExpertAgent(BuiltIn):
         rows, legal = check_batch(encoding, observations, masks)
         return Seen(encoding, rows), legal
 
-    def _probabilities(self, seen: Seen, masks: np.ndarray, context: Context | None) -> np.ndarray:
+    def _regrets(self, seen: Seen, masks: np.ndarray, context: Context | None) -> np.ndarray:
+        """Return how far each action's logit (N, A) is below the policy's best; inf if illegal."""
         if self._reads_history and context is None:
             raise PresidentError("This expert's policy reads a context, so pass one.")
-        extra = {"context": context} if names_context(self.policy.probabilities) else {}
-        weights = np.asarray(self.policy.probabilities(seen.observations, masks, **extra)) * masks
-        check_chosen(weights.argmax(axis=1), masks)
-        return weights
+        check_chosen(masks.argmax(axis=1), masks)
+        moves = Pairs.of_masks(masks)
+        legal = moves.lists(len(masks))
+        logits = evaluate(self.policy, seen.observations, legal, masks.shape[1], context).logits
+        regrets = np.full(masks.shape, np.inf, logits.dtype)
+        regrets[moves] = (logits.max(axis=1, keepdims=True) - logits)[legal >= 0]
+        return regrets
 
     def _batches(self, chosen: np.ndarray) -> Iterator[np.ndarray]:
         if len(rows := chosen.nonzero()[0]):
@@ -240,13 +274,24 @@ class ExpertAgent(BuiltIn):
         return late & History(positions.history, positions.seen).is_whole(self.rules)
 
     def _believed(self, positions: Positions) -> WeightedWorlds:
-        wanted = positions.worlds_for(2)
+        wanted = positions.worlds_for(2, self.depth)
         if self.sampler:
             return users_worlds(self.sampler, positions, int(wanted.max()), self.rules, self.rng)
-        dealt = self._deal(positions, count := self.budget // FOR_A_DEAL)
-        firsts = slice(None, None, count)
-        beliefs = self.reader.beliefs(dealt.observe(0, firsts, version=self.reader.version))
-        return believed_worlds(dealt, beliefs, wanted, self.rng)
+        dealt = self._deal(positions, count := self.budget // BUDGET_FOR_A_DEAL)
+        return believed_worlds(dealt, self._beliefs(dealt, count), wanted, self.rng)
+
+    def _beliefs(self, dealt: Engine, worlds: int) -> np.ndarray:
+        """Return the beliefs (N, players - 1, 14, 5) of positions that have so many worlds each."""
+        firsts, own = slice(None, None, worlds), getattr(self.policy, "beliefs", None)
+        beliefs = own(dealt.observe(0, firsts, version=self.version)) if callable(own) else None
+        if beliefs is None:
+            network = self.belief_network
+            beliefs = network.beliefs(dealt.observe(0, firsts, version=network.version))
+        shape = dealt.num_games // worlds, self.rules.players - 1, *BELIEF[1:]
+        beliefs = np.asarray(beliefs)
+        if beliefs.shape != shape or not ((beliefs >= 0) & (beliefs <= 1)).all():
+            raise PresidentError(f"The policy's beliefs must be probabilities of shape {shape}.")
+        return beliefs
 
     def _styles(self, context: Context, memory: dict[int, Evidence]) -> Styles:
         for key in context.key[context.first].tolist():
@@ -259,14 +304,15 @@ class ExpertAgent(BuiltIn):
         self, positions: Positions, styles: np.ndarray
     ) -> tuple[DeterminizedSearch, WeightedWorlds, np.ndarray]:
         """Return a search, its worlds, and the styles' posterior from their prior (N, seats, K)."""
-        history, dealt = History(positions.history, positions.seen), self._deal(positions, 1)
-        beliefs = self.reader.beliefs(dealt.observe(0, version=self.reader.version))
-        model, wanted = Tempered(self._search.policy), positions.worlds_for(2)
-        hands = positions.budget // (FOR_A_HAND * (self.rules.players - 1))
-        posterior = Posterior(history, dealt, model, self.rng, beliefs, styles)
+        history = History(positions.history, positions.seen)
+        dealt = self._deal(positions, 1)
+        model = Tempered(self._search.policy)
+        posterior = Posterior(history, dealt, model, self.rng, self._beliefs(dealt, 1), styles)
+        hands = positions.budget // (BUDGET_FOR_A_HAND * (self.rules.players - 1))
+        wanted = positions.worlds_for(2, self.depth)
         worlds, styles = posterior.worlds(hands.astype(int), wanted)
         if history.faces.suits:
-            wanted = wanted * (worlds.noise * SUITED_FEWEST <= 1)
+            wanted = wanted * (worlds.inverse_ess * SUITED_FEWEST <= 1)
         by_chance = 1 - styles[:, 1:, 0].prod(axis=1)
         worlds = worlds.for_rollouts(wanted, by_chance, self.rng)
         tempering = Tempering.drawn(styles.repeat(worlds.counts, axis=0), self.rng)
@@ -283,6 +329,11 @@ class ExpertAgent(BuiltIn):
             scores=positions.scores,
             hands_left=positions.hands_left,
         )
+
+
+def _by_place(values: np.ndarray) -> LeafValue:
+    """Return the leaf value that goes by the searcher's place alone."""
+    return lambda places, scores, hands_left: values[places[:, 0]]
 
 
 def _share_played(seen: Seen) -> np.ndarray:

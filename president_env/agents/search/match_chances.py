@@ -5,13 +5,17 @@ import dataclasses
 import numpy as np
 
 from president_env.agents.seating import Seating
-from president_env.engine.asking import Agent, names_context
+from president_env.encoding.lists import best_listed
+from president_env.engine.asking import Agent
 from president_env.engine.engine import Engine
+from president_env.engine.policy import draws_its_moves, reads_context
 from president_env.options import Rules, points_by_place
 
-TABLES, HANDS = 256, 4  # that are played, to see how places follow from titles
+TABLES = 256  # that are played, to see how places follow from titles
+HANDS = 4  # at each of them
 FUTURES = 768  # simulated matches
-SHORTEST, LONGEST = 20, 500  # the hands that they may go on for; then whoever leads has won
+SHORTEST = 20  # hands that a simulated match may go on for; then whoever leads has won
+LONGEST = 500  # likewise, however far off the target is
 REMEMBERED = 100_000
 
 
@@ -58,13 +62,20 @@ class MatchChances:
 
 
 def _observed_shuffles(rules: Rules, policy: Agent, backend: str) -> np.ndarray:
-    """Return the place (hands, players) that each title took, in later hands of self-play."""
+    """Return the place (hands, players) that each title took, in later hands of self-play.
+
+    The policy is asked only for its logits, so that no generator or memory of its own moves on.
+    """
     rules = dataclasses.replace(rules, target=max(rules.target, 3 * max(rules.points)))
-    engine = Engine(TABLES, rules, 0, backend, skip_forced=True, history=names_context(policy.act))
+    engine = Engine(TABLES, rules, 0, backend, skip_forced=True, history=reads_context(policy))
     seating, games = Seating(engine, [(policy, "policy")]), np.arange(TABLES)
-    titles, shuffles = np.full((TABLES, rules.players), -1), list[np.ndarray]()
+    titles = np.full((TABLES, rules.players), -1)
+    shuffles: list[np.ndarray] = []
+    rng = np.random.default_rng(0)
     while len(shuffles) < TABLES * (HANDS - 1):
-        done = seating.step(games, seating.ask(games))[1]
+        legal, evaluation = seating.evaluate(games)
+        noise = rng.gumbel(size=legal.shape) if draws_its_moves(policy) else 0
+        done = engine.step(best_listed(legal, evaluation.logits + noise))[1]
         seating.sit_down(games[done])
         ended, places, _ = engine.outcome
         later = ended & (titles[:, 0] >= 0)

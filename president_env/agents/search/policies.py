@@ -4,29 +4,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from president_env.agents.network import NeuralAgent, featurizer_of
 from president_env.agents.search.styles import TEMPERATURES
 from president_env.agents.seating import Seating
-from president_env.backends.choice import numba_works
 from president_env.encoding.lists import Pairs
-from president_env.engine.asking import Agent, quick_looks
+from president_env.encoding.versions import encoding_of
+from president_env.engine.asking import Agent
 from president_env.engine.engine import Engine
-from president_env.networks.featurizers import featurize
 
-# For a player of the policy's likeliest moves, the log-likelihood that a hand loses for each unit
-# of logit by which the policy prefers another: less where its exchange is a guess, and little past
-# the cost of a slip, which anybody makes.
-SURE, GUESSED, SLIP, PAST_A_SLIP = 25.0, 5.0, 5.0, 0.7
-WORST_REGRET = 30  # a move that is further below the best, in logits, is no more surprising
+# A move's regret is how far its logit is below the policy's best. For a player of the policy's
+# likeliest moves, these give the negative log-likelihood of a move from its regret.
+NLL_FOR_REGRET = 25.0  # steep, since such a player departs from the policy only in near ties
+NLL_FOR_GUESSED_REGRET = 5.0  # gentler where the seat's exchange, and so its view, is a guess
+NLL_OF_A_SLIP = 5.0  # anybody slips now and then, so no move costs much more than this
+NLL_FOR_SLIPPED_REGRET = 0.7  # and among slips, the worse are only a little rarer
+WORST_REGRET = 30  # a move that is further below the best is no more surprising
+# Rollouts read their noise from this table, so that copies of a world can read the same.
 _GUMBELS = np.random.default_rng(0).gumbel(size=2**16).astype(np.float32)
+_GUMBELS_FOR_A_TURN = 2999  # more than any table has actions
 
 
 class Scores(NamedTuple):
-    """A policy's logits for the M legal moves of G games."""
+    """A policy's logits for the M legal moves of G games, without any padding."""
 
     moves: Pairs
     logits: np.ndarray  # (M,)
     starts: np.ndarray  # (G,): each game's first move
+
+    @classmethod
+    def asked_of(cls, seating: Seating, games: np.ndarray) -> "Scores":
+        """Ask the one policy of a seating about these games."""
+        legal, evaluation = seating.evaluate(games)
+        moves = Pairs.of_lists(legal)
+        starts = moves.rows.searchsorted(np.arange(len(games)))
+        return cls(moves, evaluation.logits[legal >= 0], starts)
 
     def regrets(self) -> np.ndarray:
         """Return how far each move (M,) is below the best of its game."""
@@ -36,6 +46,14 @@ class Scores(NamedTuple):
         """Return each game's action (G,) with the highest logit."""
         return self.moves.best((self.regrets() == 0).view(np.int8), len(self.starts))
 
+    def nll(self, made: np.ndarray, regrets: np.ndarray, temperature: float) -> np.ndarray:
+        """Return the negative log-likelihood (G,) of the moves that were made, at a temperature.
+
+        `made` (G,) are their regrets, and `regrets` (M,) those of all the moves.
+        """
+        totals = np.bincount(self.moves.rows, np.exp(regrets / -temperature))
+        return made / temperature + np.log(totals)
+
     def of(self, actions: np.ndarray, values: np.ndarray, missing: float) -> np.ndarray:
         """Return the entry (G,) of `values` (M,) for each game's action, or else `missing`."""
         found = np.flatnonzero(self.moves.actions == actions[self.moves.rows])
@@ -44,44 +62,9 @@ class Scores(NamedTuple):
         return chosen
 
 
-class QuantizedAgent:
-    """A shipped network in 16-bit integers. It takes only batches that our own engines made."""
-
-    def __init__(self, agent: NeuralAgent) -> None:
-        from president_env.networks.quantized import QuantizedNetwork
-
-        self.featurizer = featurizer_of(agent)
-        self.version = self.featurizer.version
-        self.network = QuantizedNetwork(agent.checkpoint.layers)
-
-    def scores(self, observations: np.ndarray, legal: np.ndarray) -> Scores:
-        """Return the logits of the legal moves, from masks (N, A) or lists (N, K)."""
-        features = featurize(self.featurizer, observations, legal)
-        moves = Pairs(features.rows(), features.actions)
-        return Scores(moves, self.network.logits(features), features.starts())
-
-    def act(self, observations: np.ndarray, legal: np.ndarray) -> np.ndarray:
-        return self.scores(observations, legal).best()
-
-    act_on_lists = act
-
-
-def quickest(shipped: NeuralAgent) -> Agent:
-    """Return a shipped network's quantized copy, wherever numba is installed.
-
-    The two round differently, and neither the back end nor the state of the cache may change a
-    result. So this one small kernel is waited for.
-    """
-    return QuantizedAgent(shipped) if numba_works() else shipped
-
-
-def _scores(policy: Agent, engine: Engine, games: np.ndarray) -> Scores:
-    if isinstance(policy, QuantizedAgent):
-        return policy.scores(*quick_looks(engine, games, policy.version))
-    moves = Pairs.of_lists(engine.legal_actions(games))
-    with np.errstate(divide="ignore"):
-        logits = np.log(Seating(engine, [(policy, "policy")]).preferences(games)[moves])
-    return Scores(moves, logits, moves.rows.searchsorted(np.arange(len(games))))
+def seated_everywhere(policy: Agent, engine: Engine) -> Seating:
+    """Seat the policy in every seat of an engine's games."""
+    return Seating(engine, [(policy, "policy")], version=encoding_of(engine.rules).version)
 
 
 def _with_a_choice(engine: Engine) -> np.ndarray:
@@ -96,12 +79,13 @@ class Sampling:
     def __init__(self, policy: Agent) -> None:
         self.policy = policy
 
-    def surprise(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
-        surprise = np.zeros((1, len(actions)))
+    def nll(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+        nll = np.zeros((1, len(actions)))
         if len(games := _with_a_choice(engine)):
-            scores = _scores(self.policy, engine, games)
-            surprise[0, games] = -scores.of(actions[games], scores.logits, -np.inf)
-        return surprise
+            scores = Scores.asked_of(Seating(engine, [(self.policy, "policy")]), games)
+            regrets = scores.regrets().astype(float)
+            nll[0, games] = scores.nll(scores.of(actions[games], regrets, np.inf), regrets, 1)
+        return nll
 
 
 class Tempered:
@@ -115,19 +99,18 @@ class Tempered:
     def __init__(self, policy: Agent) -> None:
         self.policy = policy
 
-    def surprise(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
-        surprise = np.zeros((len(TEMPERATURES), len(actions)), np.float32)
+    def nll(self, engine: Engine, actions: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+        nll = np.zeros((len(TEMPERATURES), len(actions)), np.float32)
         if len(games := _with_a_choice(engine)):
-            scores = _scores(self.policy, engine, games)
+            scores = Scores.asked_of(seated_everywhere(self.policy, engine), games)
             regrets = np.minimum(scores.regrets(), WORST_REGRET)
             made = scores.of(actions[games], regrets, WORST_REGRET)
-            sharpness = np.where(guessed[games], GUESSED, SURE)
-            surprise[0, games] = np.minimum(sharpness * made, SLIP + PAST_A_SLIP * made)
+            steepness = np.where(guessed[games], NLL_FOR_GUESSED_REGRET, NLL_FOR_REGRET)
+            as_a_slip = NLL_OF_A_SLIP + NLL_FOR_SLIPPED_REGRET * made
+            nll[0, games] = np.minimum(steepness * made, as_a_slip)
             for style, temperature in enumerate(TEMPERATURES[1:].tolist(), 1):
-                weights = np.exp(regrets / -temperature)
-                totals = np.bincount(scores.moves.rows, weights)
-                surprise[style, games] = made / temperature + np.log(totals)
-        return surprise
+                nll[style, games] = scores.nll(made, regrets, temperature)
+        return nll
 
 
 class Tempering(NamedTuple):
@@ -144,15 +127,17 @@ class Tempering(NamedTuple):
         """Draw styles by their probabilities (G, players, K). Seat 0 plays its likeliest move."""
         chosen = (styles.cumsum(axis=2)[..., :-1] < rng.random((*styles.shape[:2], 1))).sum(axis=2)
         chosen[:, 0] = 0
-        return cls(TEMPERATURES[chosen].astype(np.float32), rng.integers(2**16, size=chosen.shape))
+        streams = rng.integers(len(_GUMBELS), size=chosen.shape)
+        return cls(TEMPERATURES[chosen].astype(np.float32), streams)
 
     def take(self, worlds: np.ndarray) -> "Tempering":
         return Tempering(self.temperatures[worlds], self.streams[worlds])
 
-    def moves(self, policy: Agent, engine: Engine, games: np.ndarray) -> np.ndarray:
+    def moves(self, seating: Seating, games: np.ndarray) -> np.ndarray:
         """Draw the actions (G,) of whoever acts in these games, by the Gumbel-max trick."""
-        scores, seats = _scores(policy, engine, games), (games, engine.to_act(games))
+        scores = Scores.asked_of(seating, games)
         rows, actions = scores.moves
+        seats = games, seating.engine.to_act(games)
         noise = _GUMBELS.take(self.streams[seats][rows] + actions, mode="wrap")
-        self.streams[seats] = (self.streams[seats] + 2999) % len(_GUMBELS)  # past any action
+        self.streams[seats] = (self.streams[seats] + _GUMBELS_FOR_A_TURN) % len(_GUMBELS)
         return scores._replace(logits=scores.logits + self.temperatures[seats][rows] * noise).best()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from president_env.networks.forward import softmax
+from president_env.engine.policy import softmax
 
 # The policy's likeliest move; its own probabilities; another good network; a script; a beginner.
 TEMPERATURES = np.array([0, 1, 1.8, 4, 10])

@@ -1,4 +1,4 @@
-"""What a hand did to each player's chance of winning the match."""
+"""What a hand pays: its place, and what it did to each player's chance of winning the match."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,9 +9,12 @@ from torch import Tensor, nn
 
 from president_env.options import MAX_PLAYERS, Rules, smallest_hand, tributes
 from president_env.rules.scoring import win_shares
+from president_env.training.config import TablesConfig
 
 MARKS = 13  # inputs for one score
-RATE, FINAL_RATE, SETTLED_AFTER = 1e-2, 1e-3, 200  # updates, after which the chances are trusted
+SETTLED_AFTER = 200  # updates, after which the chances are fully trusted
+RATE = 1e-2  # of learning, at first
+FINAL_RATE = 1e-3  # and from then on
 SCALE = 2.5  # makes the two rewards about equally large
 
 
@@ -22,6 +25,43 @@ class MatchScore(NamedTuple):
     places: np.ndarray  # in the last hand
     learners: np.ndarray  # 1 for those whom the network plays
     hands: np.ndarray  # played so far
+
+
+class Hands(NamedTuple):
+    """N hands that have ended, with their matches before and after them."""
+
+    before: MatchScore
+    after: MatchScore
+    over: np.ndarray  # whether the hand ended the match
+
+    @classmethod
+    def joined(cls, parts: Sequence["Hands"]) -> "Hands":
+        before, after, over = zip(*parts, strict=True)
+        scores = (
+            MatchScore(*map(np.concatenate, zip(*one, strict=True))) for one in (before, after)
+        )
+        return cls(*scores, np.concatenate(over))  # type: ignore[call-arg, arg-type]
+
+
+class Rewards:
+    """The rewards of a run. Each job learns the chances of the match from its own hands."""
+
+    def __init__(self, config: TablesConfig, players: int | None) -> None:
+        self.config, self.chances = config, WinProbability(players)
+
+    def of(self, rules: Rules, hands: Hands) -> np.ndarray:
+        """Return what these hands pay (N, players): a blend of the two, by `match_weight`."""
+        rewards = self.config.place_rewards(rules)[hands.after.places]
+        if (weight := self.config.match_weight * self.chances.trust()) and len(rewards):
+            rewards += weight * (self.chances.rewards(rules, *hands) - rewards)
+        return rewards
+
+    def learn(self, ended: Sequence[tuple[Rules, Hands]]) -> None:
+        """Learn the chances from the hands that have ended at each kind of table."""
+        tables = [(rules, *hands) for rules, hands in ended if len(hands.over)]
+        if self.config.match_weight and tables:
+            with torch.enable_grad():
+                self.chances.learn(tables)
 
 
 class WinProbability(nn.Module):
