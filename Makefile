@@ -60,7 +60,7 @@ notebooks: .venv/dev.done
 
 .venv-stack/done: pyproject.toml requirements/stack.txt
 	$(PYTHON) -m venv .venv-stack
-	.venv-stack/bin/python $(PIP) -r requirements/stack.txt -e .
+	.venv-stack/bin/python $(PIP) -r requirements/stack.txt -e ".[plot,onnx]"
 	@touch $@
 
 .venv-peers/done: pyproject.toml requirements/dev.txt requirements/peers.txt

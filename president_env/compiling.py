@@ -13,6 +13,7 @@ from president_env.errors import require
 
 KERNEL_MODULES = (
     "backends.kernels",
+    "backends.script_kernel",
     "agents.scripted.kernel",
     "networks.kernels",
     "networks.sparse",

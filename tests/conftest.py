@@ -29,7 +29,7 @@ def _compiled():
 def _brief_evaluations(monkeypatch):
     """Most of a tiny training's time would go to its learning curve."""
     monkeypatch.setattr("president_env.training.curve.MATCHES", 60)
-    monkeypatch.setattr("president_env.training.run.EVALUATIONS", 3)
+    monkeypatch.setattr("president_env.training.loop.EVALUATIONS", 3)
 
 
 @pytest.fixture

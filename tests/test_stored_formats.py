@@ -1,6 +1,7 @@
 """Files written by earlier releases open whole. Never regenerate a sample: add a new one."""
 
 import json
+import pickle
 import shutil
 
 import numpy as np
@@ -81,3 +82,26 @@ def test_checkpoint_that_samples():
     masks = engine.action_mask()
     assert agent.sample
     assert agent.probabilities(engine.observe(), masks) == pytest.approx(masks / masks.sum())
+
+
+def test_self_play_resumes_with_its_critic_and_value_network(tmp_path):
+    pytest.importorskip("torch")
+    before = load_checkpoint(
+        shutil.copy(SAMPLES / "checkpoint-3-self-play.safetensors", tmp_path / FILE_NAME)
+    )
+    after = load_checkpoint(pe.train(tmp_path, resume=True, steps=1, rate=0))
+    assert after.trainer_state.keys() == before.trainer_state.keys()
+    for name, array in before.trainer_state.items():
+        if name.startswith("network."):
+            assert np.array_equal(after.trainer_state[name], array), name
+        elif name.endswith(".step"):
+            assert after.trainer_state[name] > array
+
+
+@pytest.mark.parametrize("suffix", ["safetensors", "onnx"])
+def test_checkpoint_with_a_graph(suffix):
+    agent = pe.make_agent(SAMPLES / f"checkpoint-5.{suffix}")
+    with np.load(SAMPLES / "checkpoint-5.npz") as stored:
+        looks = stored["observations"], stored["masks"]
+        assert agent.probabilities(*looks) == pytest.approx(stored["probabilities"], abs=1e-5)
+    assert np.array_equal(pickle.loads(pickle.dumps(agent)).act(*looks), agent.act(*looks))

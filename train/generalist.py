@@ -17,7 +17,6 @@ from torch import nn
 import president_env as pe
 from president_env.agents.shipped import WEIGHTS
 from president_env.networks.checkpoint import FILE_NAME, load_checkpoint, save_checkpoint
-from president_env.training.soap import Soap
 
 WIDTHS = (256, 160, 128)
 TEACHERS = {"classic": 2560, "drinking": 1536}  # and the tables at which each plays
@@ -42,7 +41,7 @@ def imitate(out: Path, updates: int) -> None:
     rng, encode = np.random.default_rng(0), pe.network_inputs(version=1)
     sizes = pairwise((encode.inputs, *WIDTHS, encode.outputs))
     network = nn.Sequential(*[m for a, b in sizes for m in (nn.Linear(a, b), nn.ReLU())][:-1])
-    optimizer = Soap(network.parameters())
+    optimizer = pe.Soap(network.parameters())
     tables = [
         (
             pe.Engine(size, name, 1, skip_forced=True, version=1),

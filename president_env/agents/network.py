@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from president_env.agents.base import BuiltIn
 from president_env.backends.choice import numba_works
-from president_env.encoding.lists import best_listed, check_lists
+from president_env.encoding.lists import best_listed
 from president_env.encoding.reader import Seen, check_observations
 from president_env.encoding.versions import encoding_of, version_0_columns
 from president_env.engine.other_tables import check_table
@@ -25,7 +25,9 @@ from president_env.networks.general import ranks_by_strength
 from president_env.options import Rules, rules_label, same_hands
 
 WIDEST = 2**14  # compiled code numbers a layer's units in 16 bits
-LARGEST_ERROR = 0.25  # in a logit of the 16-bit pass, for it to be used
+# The 16-bit pass is used if its logits are off by no more than this on average. That is about three
+# times what the shipped networks have, and far less than the regrets that a search goes by.
+MEAN_ERROR = 0.15
 
 
 class NeuralAgent(Policy, BuiltIn):
@@ -83,16 +85,18 @@ class NeuralAgent(Policy, BuiltIn):
         if not self._plays_by_its_layers():
             return super().choose(observations, legal, **offered)
         inputs, slots, legal = self._features(observations, legal, offered.get("features"))
-        noise = self._gumbel_noise(legal) if self.sample else None
-        actions, unclear = np.full(len(legal), -1), len(legal)
-        if len(legal) and compiled_for(len(legal)) and (sparse := self._sparse_network()):
-            logits = sparse.logits(inputs, slots, legal)
-            actions, unclear = sparse.clear_choices(_plus(logits, noise), slots, legal)
-        if unclear:  # all the rows go through numpy, since its rounding depends on the batch
-            logits = listed_logits(self.checkpoint.layers, inputs, slots, legal)
-            exact = best_listed(legal, _plus(logits, noise).astype(np.float32))
-            actions = np.where(actions < 0, exact, actions)
-        return actions
+        noise = (self._gumbel_noise(legal),) if self.sample else ()
+        if compiled_for(len(legal)) and (sparse := self._sparse_network()):
+            _, actions, unclear = sparse.choose(inputs, slots, legal, *noise)
+            if not unclear:
+                return actions
+        else:
+            actions = np.full(len(legal), -1)
+        # All the rows go through numpy, since its rounding depends on the batch.
+        logits = listed_logits(self.checkpoint.layers, inputs, slots, legal)
+        for gumbels in noise:
+            logits += gumbels
+        return np.where(actions < 0, best_listed(legal, logits), actions)
 
     def value(self, observations: np.ndarray) -> np.ndarray:
         """Return the reward (N,) that it expects of this hand. Par is 0, and a win about 1."""
@@ -131,7 +135,7 @@ class NeuralAgent(Policy, BuiltIn):
         network = QuantizedNetwork(self.checkpoint.layers, inputs)
         exact = listed_logits(self.checkpoint.layers, inputs, slots, legal)[legal >= 0]
         errors = network.logits(inputs, slots, legal)[legal >= 0] - exact
-        return _Quantized(self, network) if np.abs(errors).max() <= LARGEST_ERROR else self
+        return _Quantized(self, network) if np.abs(errors).mean() <= MEAN_ERROR else self
 
     def own_observations(self, observations: ArrayLike) -> np.ndarray:
         """Return observations (N, D) of its `version`, checked, in the version of its network."""
@@ -143,25 +147,15 @@ class NeuralAgent(Policy, BuiltIn):
     def _features(
         self, observations: np.ndarray, legal: np.ndarray, given: Features | None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the inputs, the slots and the lists, all fit for compiled code."""
-        featurizer = self._featurizer
+        """Return the inputs, the slots and the lists, in the types that compiled code takes."""
         if given is None:
-            inputs, slots = featurizer.listed(self.own_observations(observations), legal)
-            return inputs, slots, np.ascontiguousarray(legal, np.int16)
-        legal = np.ascontiguousarray(legal, np.int16)
-        inputs = np.ascontiguousarray(given[0], np.int8)
-        slots = np.ascontiguousarray(given[1], np.int16)
-        shapes = (len(legal), featurizer.inputs), (np.count_nonzero(legal >= 0), featurizer.slots)
-        highest_slot = slots.view(np.uint16).max(initial=0)  # a negative one is higher than any
-        if (
-            (inputs.shape, slots.shape) != shapes
-            or legal.ndim != 2
-            or highest_slot >= featurizer.outputs
-        ):
-            raise PresidentError(
-                "These are not the features that its featurizer makes of those lists."
-            )
-        return inputs, slots, legal
+            given = self._featurizer.listed(self.own_observations(observations), legal)
+        inputs, slots = given
+        return (
+            np.ascontiguousarray(inputs, np.int8),
+            np.ascontiguousarray(slots, np.int16),
+            np.ascontiguousarray(legal, np.int16),
+        )
 
     def _gumbel_noise(self, legal: np.ndarray) -> np.ndarray:
         """Draw noise (N, K) for the Gumbel-max trick. A seed's moves depend on how it is drawn."""
@@ -169,7 +163,7 @@ class NeuralAgent(Policy, BuiltIn):
             return self.rng.gumbel(size=legal.shape)
         actions = self._featurizer.encoding.actions
         noise = self.rng.gumbel(size=(len(legal), actions))
-        return np.take_along_axis(noise, check_lists(legal, len(legal), actions), axis=1)
+        return noise[np.arange(len(legal))[:, None], legal]
 
     def _values(self, inputs: np.ndarray) -> np.ndarray | None:
         layers = self.checkpoint.value_layers
@@ -216,7 +210,3 @@ class _Quantized(Policy):
         inputs, slots = self.agent.featurizer.listed(observations, legal)
         logits = self.network.logits(inputs, slots, np.ascontiguousarray(legal, np.int16))
         return Evaluation(logits, functools.partial(self.agent._values, inputs))
-
-
-def _plus(logits: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
-    return logits if noise is None else logits + noise

@@ -109,7 +109,10 @@ class Seating(Asker, Picklable):
                 actions[rows] = self._ask_one(games[rows], seated)
         for shares in alike.values():
             rows = np.concatenate([rows for _, rows in shares])
-            actions[rows] = self._ask_together(games[rows], [(s, len(r)) for s, r in shares])
+            if len(shares) == 1:
+                actions[rows] = self._ask_one(games[rows], shares[0][0])
+            else:
+                actions[rows] = self._ask_together(games[rows], [(s, len(r)) for s, r in shares])
         return actions
 
     def ask_noting_stand_ins(self, games: np.ndarray, who: int = 0) -> tuple[np.ndarray, bool]:
@@ -131,17 +134,19 @@ class Seating(Asker, Picklable):
         inputs, slots = featurizer.listed(observations, legal)
         if version != featurizer.version:
             observations = self.engine.observe(None, games, version=version)
-        actions, start, first_move = [], 0, 0
+        moves_before = np.concatenate([[0], np.count_nonzero(legal >= 0, axis=1).cumsum()])
+        actions, start = [], 0
         for seated, count in shares:
-            rows = slice(start, start + count)
-            moves = slice(first_move, first_move + int(np.count_nonzero(legal[rows] >= 0)))
-            features = Features(inputs[rows], slots[moves])
-            policy: Any = player_of(seated.agent.act)
+            end = start + count
+            moves = slice(moves_before.item(start), moves_before.item(end))
+            features = Features(inputs[start:end], slots[moves])
+            policy: Any = seated.agent.act.__self__  # type: ignore[attr-defined]
             try:
-                actions.append(policy.choose(observations[rows], legal[rows], features=features))
+                chosen = policy.choose(observations[start:end], legal[start:end], features=features)
             except FAILURES as error:
-                raise self._crashed(games[rows], seated, error) from error
-            start, first_move = rows.stop, moves.stop
+                raise self._crashed(games[start:end], seated, error) from error
+            actions.append(chosen)
+            start = end
         return np.concatenate(actions)
 
     @property

@@ -255,6 +255,20 @@ def _list_all(s: State, t: Setup, games: np.ndarray, moves: np.ndarray, counts: 
 
 
 @Kernel
+def list_masks(masks: Int8Rows, moves: Int16s, counts: Int64s) -> int:
+    """Write masks as such lists, and return the longest's length. `moves` has room for them all."""
+    end = longest = 0
+    for i in range(len(masks)):
+        start = end
+        for action in range(masks.shape[1]):  # without a branch, which would be mispredicted
+            moves[end] = action
+            end += masks[i, action]
+        counts[i] = end - start
+        longest = max(longest, end - start)
+    return longest
+
+
+@Kernel
 def pad_lists(moves: Int16s, counts: Int64s, width: int, out: Int16s) -> None:
     """Copy such lists into rows of this width. `out` is all -1, with `LANES` more at its end."""
     start = 0

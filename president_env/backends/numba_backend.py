@@ -118,12 +118,16 @@ class NumbaBackend(Backend):
         return out
 
     def legal_actions(self, games: np.ndarray) -> np.ndarray:
-        if not self.encoding.suits:
-            return super().legal_actions(games)
-        counts, room, most = np.empty(len(games), np.int64), 8 * len(games) + 256, -1
-        while most < 0:  # the mean is about three moves, so once is nearly always enough
-            moves, room = np.empty(room, np.int16), 4 * room
-            most = self.kernels.list_moves(self.state, self.setup, games, moves, counts)
+        counts = np.empty(len(games), np.int64)
+        if self.encoding.suits:
+            room, most = 8 * len(games) + 256, -1
+            while most < 0:  # the mean is about three moves, so once is nearly always enough
+                moves, room = np.empty(room, np.int16), 4 * room
+                most = self.kernels.list_moves(self.state, self.setup, games, moves, counts)
+        else:
+            masks = self.masks(self.encoding, games)
+            moves = np.empty(masks.size + LANES, np.int16)
+            most = self.kernels.list_masks(masks, moves, counts)
         out = np.full(len(games) * (width := max(most, 1)) + LANES, -1, np.int16)
         self.kernels.pad_lists(moves, counts, width, out)
         return out[:-LANES].reshape(len(games), width)

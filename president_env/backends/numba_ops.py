@@ -67,7 +67,9 @@ def _address(array: np.ndarray, row: int, at: int, width: int) -> Any:
 def _type_of_constants(members: Any, context: object) -> Any:
     """Type a named tuple as numba would, but with its `size` as a literal that stays one."""
     kinds = [
-        types.literal(value) if name == "size" and type(value) is int else typeof_impl(value, context)
+        types.literal(value)
+        if name == "size" and type(value) is int
+        else typeof_impl(value, context)
         for name, value in zip(members._fields, members, strict=True)
     ]
     return types.NamedTuple(kinds, type(members))

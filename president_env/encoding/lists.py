@@ -20,7 +20,8 @@ class Pairs(NamedTuple):
 
     @classmethod
     def of_masks(cls, masks: np.ndarray) -> "Pairs":
-        found = (masks != 0).ravel().nonzero()[0]
+        # numpy finds True many times faster than any other nonzero number.
+        found = (masks.view(bool) if masks.itemsize == 1 else masks != 0).ravel().nonzero()[0]
         rows = found // masks.shape[1]
         return cls(rows, found - rows * masks.shape[1])
 

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from types import FunctionType
 from typing import Protocol
 
 import numpy as np
@@ -77,7 +78,7 @@ def takes(method: Callable[..., object], name: str) -> bool:
     """Return whether a method has a parameter of this name."""
     function = getattr(method, "__func__", None)
     return name in (
-        _parameters_once(function) if inspect.isfunction(function) else _parameters(method)
+        _parameters_once(function) if type(function) is FunctionType else _parameters(method)
     )
 
 

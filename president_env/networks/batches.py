@@ -160,13 +160,20 @@ class Call(NamedTuple):
     cells: np.ndarray | None  # (m,): where the moves are among those, unless they have no padding
 
 
-def calls(batch: Batch, arguments: Collection[str]) -> Iterator[Call]:
-    """Split a batch into calls of a network, by the sizes to which its positions are padded."""
+def calls(batch: Batch, arguments: Collection[str], few_shapes: bool = False) -> Iterator[Call]:
+    """Split a batch into calls of a network, by the sizes to which its positions are padded.
+
+    With `few_shapes`, a call that has only some of the batch repeats a few of them, to
+    make a round number. On a CPU, torch compiles each new shape of a product in bfloat16.
+    """
     widths = PADDED_MOVES.searchsorted(batch.counts) * ("rows" not in arguments)
     kinds = widths * len(PADDED_EVENTS) + PADDED_EVENTS.searchsorted(batch.lengths)
     present = np.flatnonzero(np.bincount(kinds))
     for kind in present.tolist():
         rows = np.flatnonzero(kinds == kind)
+        if few_shapes and len(present) > 1:
+            step = 1 << max(len(rows).bit_length() - 4, 3)
+            rows = np.resize(rows, -(-len(rows) // step) * step)
         part = batch.take(rows) if len(present) > 1 else batch
         width, length = divmod(kind, len(PADDED_EVENTS))
         given = part.by_position | part.by_move

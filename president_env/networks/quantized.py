@@ -1,7 +1,7 @@
 """A network of dense layers in 16-bit integers, for the many moves of a search. Imports numba.
 
 It leaves out zeros as `sparse.py` does, and at half their size the weights stay in the processor's
-cache. Its logits are off by about 0.03.
+cache. Its logits are off by about 0.04.
 
 Sums in 16 bits wrap round, and nothing in the result shows that they have. So each layer also
 bounds its true sums, by the Cauchy-Schwarz inequality. A sum that had wrapped would be 2**16 away

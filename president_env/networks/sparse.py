@@ -32,7 +32,9 @@ from president_env.backends.jit import (
     Kernel,
     array_of,
 )
+from president_env.errors import PresidentError
 from president_env.networks.forward import Layers
+from president_env.rules.ops import portable
 
 LANES = 32  # every width is padded to a multiple of it
 # A strip is as many of a layer's columns as have room for their sums in the registers. Where many
@@ -41,6 +43,8 @@ FLOAT_STRIP, INT_STRIP = (256, 256) if "+avx512f" in processor()[1] else (96, 12
 BLOCK = 48  # positions that go through a strip together, while its weights are in the nearest cache
 HUGE_PAGE = 2**21
 CLEAR_LEAD = 1e-4  # two ways of adding up in float32 differ by a third of this at the very most
+NO_NOISE = np.zeros((0, 0))
+NOT_ITS_FEATURES = "These are not the features that this network's featurizer makes of those lists."
 _I16, _I32, _I64 = (ir.IntType(bits) for bits in (16, 32, 64))
 
 
@@ -65,28 +69,27 @@ class SparseNetwork:
         self._first = usual.view(np.int8), (bias + weight @ usual).astype(np.float32)
         self._due = 2048  # positions until it looks again
 
-    def logits(self, inputs: np.ndarray, slots: np.ndarray, legal: np.ndarray) -> np.ndarray:
-        """Return what `listed_logits` does, from contiguous arrays that fit the layers."""
+    def choose(
+        self, inputs: np.ndarray, slots: np.ndarray, legal: np.ndarray, noise: np.ndarray = NO_NOISE
+    ) -> tuple[np.ndarray, np.ndarray, int]:
+        """Return the logits (N, K), each list's best action (N,), and how many of those are -1.
+
+        An action is -1 where rounding could decide it. The arrays are those of `listed_logits`,
+        contiguous and of the types that a featurizer gives. `noise` (N, K) is float64.
+        """
+        if inputs.shape != (len(legal), len(self._first[0])) or (legal.ndim, slots.ndim) != (2, 2):
+            raise PresidentError(NOT_ITS_FEATURES)
         self._due -= len(inputs)
         if self._due < 0 and len(inputs) >= BLOCK:
             self._centre((inputs[: 2 * BLOCK] == 1).mean(axis=0) > 0.5)
-        logits = np.empty(legal.shape, np.float32)
         room = min(BLOCK, len(inputs)), self._room
-        work = np.empty(room, np.float32), np.empty(room, np.float32), np.empty(room, np.int16)
-        network = self._weights, self._shapes, *self._first, *self._last
-        _score(*network, BIT_PLACES, *work, inputs, slots, legal, logits)
-        return logits
-
-    @staticmethod
-    def clear_choices(
-        logits: np.ndarray, slots: np.ndarray, legal: np.ndarray
-    ) -> tuple[np.ndarray, int]:
-        """Return each list's best action (N,), or -1 where rounding could decide it.
-
-        It also returns how many are -1. `logits` (N, K) are those of this pass, with any noise.
-        """
-        actions = np.empty(len(legal), np.int64)
-        return actions, _choose(logits.astype(np.float64), slots, legal, actions)
+        scratch = np.empty(room, np.float32), np.empty(room, np.float32), np.empty(room, np.int16)
+        logits, actions = np.empty(legal.shape, np.float32), np.empty(len(legal), np.int64)
+        network = self._weights, self._shapes, *self._first, *self._last, BIT_PLACES
+        unclear = _score.run(*network, *scratch, inputs, slots, legal, noise, logits, actions)
+        if unclear < 0:
+            raise PresidentError(NOT_ITS_FEATURES)
+        return logits, actions, unclear
 
 
 def packed(layers: Layers, dtype: type) -> tuple[np.ndarray, np.ndarray]:
@@ -235,13 +238,17 @@ def _score(
     inputs: Int8Rows,
     slots: Int16Rows,
     legal: Int16Rows,
+    noise: Annotated[np.ndarray, array_of(np.float64, 2)],
     logits: FloatRows,
-) -> None:
-    """Write the logits (N, K).
+    actions: Int64s,
+) -> int:
+    """Write the logits (N, K) and `_choose` the actions (N,), or return -1 if the slots do not fit.
 
     `units`, `sums` and `listed` are room for a block of positions. The last entry of a row of
     `listed` is its length.
     """
+    if not _slots_fit(slots, legal, len(last_bias)):
+        return -1
     move, last = 0, listed.shape[1] - 1
     for done in range(0, len(inputs), BLOCK):
         rows, start = min(BLOCK, len(inputs) - done), 0
@@ -280,29 +287,44 @@ def _score(
                         logit += last_bias[slot] + _dot(last_weight[slot], x, width)
                     move += 1
                 logits[done + i, place] = logit
+    return _choose(logits, noise, slots, legal, actions)
 
 
-@Kernel
+@portable
+def _slots_fit(slots: np.ndarray, legal: np.ndarray, outputs: int) -> bool:
+    """Return whether each listed move has its slots, and all are among the outputs."""
+    moves = strays = 0
+    for action in legal.flat:
+        moves += action >= 0
+    for slot in slots.flat:
+        strays += (slot < 0) | (slot >= outputs)
+    return moves == len(slots) and strays == 0
+
+
+@portable
+def _with_noise(logits: np.ndarray, noise: np.ndarray, i: int, place: int) -> float:
+    return np.float64(logits[i, place]) + (noise[i, place] if len(noise) else 0.0)
+
+
+@portable
 def _choose(
-    logits: Annotated[np.ndarray, array_of(np.float64, 2)],
-    slots: Int16Rows,
-    legal: Int16Rows,
-    actions: Int64s,
+    logits: np.ndarray, noise: np.ndarray, slots: np.ndarray, legal: np.ndarray, actions: np.ndarray
 ) -> int:
-    """Write each list's best action (N,), or -1 if it leads by less than `CLEAR_LEAD`."""
+    """Write each list's best action, or -1 if it leads by less than `CLEAR_LEAD`. Count the -1s."""
     move, unclear = 0, 0
     for i in range(len(legal)):
         first_move, best_move, best_logit = move, move, -np.inf
         actions[i] = -1
         for place in range(legal.shape[1]):
             if legal[i, place] >= 0:
-                if logits[i, place] > best_logit:
-                    actions[i], best_move, best_logit = legal[i, place], move, logits[i, place]
+                logit = _with_noise(logits, noise, i, place)
+                if logit > best_logit:
+                    actions[i], best_move, best_logit = legal[i, place], move, logit
                 move += 1
         rival = first_move
         for place in range(legal.shape[1]):
             if legal[i, place] >= 0:
-                lead = best_logit - logits[i, place]
+                lead = best_logit - _with_noise(logits, noise, i, place)
                 if not lead >= CLEAR_LEAD:
                     # Moves that share their outputs tie exactly either way, and the first wins.
                     twins = lead == 0

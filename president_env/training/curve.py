@@ -21,14 +21,22 @@ BASELINES = ("greedy", "tips")
 SEED = 999
 MATCHES = 600  # against each baseline, for one point of the curve
 HANDS = 12  # a match that must be longer is stopped there, or it would take most of the run
+LONG_MATCH_COST = 3  # and there are only a third as many of those
 
 
-def play(checkpoint: Checkpoint, tables: Sequence[Rules], job: int, jobs: int) -> np.ndarray:
+def count_sets(tables: Sequence[Rules]) -> int:
+    """Return how many sets of matches an evaluation plays at each of these tables."""
+    matches = MATCHES // LONG_MATCH_COST if any(map(_is_long, tables)) else MATCHES
+    return max(matches // sum(rules.players for rules in tables), 1)
+
+
+def play(
+    checkpoint: Checkpoint, tables: Sequence[Rules], sets: int, job: int, jobs: int
+) -> np.ndarray:
     """Play one job's part of an evaluation, and leave zeros for the other jobs' parts.
 
     It returns the share of each set's matches that were won, shape (baselines, tables, sets).
     """
-    sets = MATCHES // sum(rules.players for rules in tables)
     shares = np.zeros((len(BASELINES), len(tables), sets))
     # A block's time goes more by its turns than by its sets, so sets are split only for idle jobs.
     pieces = np.array_split(np.arange(sets), min(-(-jobs // shares[..., 0].size), sets))
@@ -50,8 +58,14 @@ def summary(shares: np.ndarray, tables: Sequence[Rules]) -> dict[str, list[float
     return wins
 
 
+def _is_long(rules: Rules) -> bool:
+    return (
+        rules.target > HANDS * max(points_by_place(rules)) and (rules.max_hands or HANDS) >= HANDS
+    )
+
+
 def _won(checkpoint: Checkpoint, rules: Rules, baseline: str, sets: range) -> np.ndarray:
-    if rules.target > HANDS * max(points_by_place(rules)):
+    if _is_long(rules):
         rules = dataclasses.replace(rules, max_hands=min(rules.max_hands or HANDS, HANDS))
     agents = entrant(network_agent(checkpoint, rules), rules), entrant(baseline, rules)
     block = Block(rules, agents, alone_against(0, 1, rules.players), SEED, sets)

@@ -23,7 +23,7 @@ from president_env.options import Rules, suits_visible
 from president_env.progress import progress_bar, work_clock
 from president_env.stopping import deferred_stop
 from president_env.training import config_file, helpers
-from president_env.training.curve import BASELINES, CURVE_FILE, draw_curve, flat
+from president_env.training.curve import BASELINES, CURVE_FILE, count_sets, draw_curve, flat
 from president_env.training.folder import RunFolder
 from president_env.training.mixed import EVALUATION_TABLES
 from president_env.training.plan import Plan, Request, resolve, seed_after
@@ -222,7 +222,7 @@ class Loop:
     def _evaluate(self, metrics: dict[str, float]) -> bool:
         """Add a point to the curve, and tell any callback. Return whether to go on."""
         policy, training = self.worker.checkpoint(), self.training
-        wins = self.worker.order("evaluate", policy, self.tables)
+        wins = self.worker.order("evaluate", policy, self.tables, count_sets(self.tables))
         training["evaluations"].append({"steps": training["steps"], **wins})
         if self.callback is None:
             return True

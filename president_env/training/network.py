@@ -93,7 +93,7 @@ class Network(nn.Module):
     def forward(self, batch: Batch) -> Outputs:
         if self.module.training != torch.is_grad_enabled():
             self.module.train(torch.is_grad_enabled())
-        parts = list(calls(batch, self.arguments))
+        parts = list(calls(batch, self.arguments, few_shapes=self.in_bfloat16))
         logits, values, features = zip(*map(self._call, parts), strict=True)
         return Outputs(
             logits=self._in_order(logits, [call.moves for call in parts]),
@@ -157,7 +157,7 @@ class Network(nn.Module):
         if len(parts) == 1 or parts[0] is None:
             return parts[0]
         joined = np.concatenate(places)
-        order = np.empty_like(joined)
+        order = np.empty(joined.max() + 1, np.int64)  # a position may have been repeated
         order[joined] = np.arange(len(joined))
         return torch.cat(parts).index_select(0, to_device(order, self.device))
 

@@ -30,6 +30,7 @@ class SharedSteps:
             *places, self._flags = self._buffer.split([*sizes, len(sizes)])
             self._places = [p.view(w.shape) for p, w in zip(places, self.weights, strict=True)]
             self._moved = [True] * len(sizes)
+            group.agree(f"sharing {len(self._buffer)} weights")
             self._after_step()  # so that all jobs start alike, however each has built its weights
 
     def drop_others_state(self) -> None:
@@ -55,7 +56,7 @@ class SharedSteps:
             else:
                 place.copy_(weight.grad)
         self._flags.copy_(torch.tensor([weight.grad is not None for weight in self.weights]))
-        self.group.agree("a step of the optimizer")
+        self.group.agree(f"a step of the optimizer of {len(self._buffer)} weights")
         self.group.add_up(self._buffer)
         self._moved = (self._flags > 0).tolist()
         for weight, place, moved in zip(self.weights, self._places, self._moved, strict=True):

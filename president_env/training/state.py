@@ -15,6 +15,7 @@ Arrays: TypeAlias = dict[str, np.ndarray]
 
 def as_array(tensor: Tensor) -> np.ndarray:
     """Return a copy of a tensor that stays as it is while training goes on."""
+    tensor = tensor.float() if tensor.dtype == torch.bfloat16 else tensor  # which numpy lacks
     return tensor.detach().cpu().numpy().copy()
 
 

@@ -93,9 +93,13 @@ class Worker:
             arrays |= self.group.sent(moments, sender)
         return arrays | moments
 
-    def evaluate(self, policy: Checkpoint, tables: tuple[Rules, ...]) -> dict[str, list[float]]:
+    def evaluate(
+        self, policy: Checkpoint, tables: tuple[Rules, ...], sets: int
+    ) -> dict[str, list[float]]:
         """Play the matches of one point of the learning curve, a share of them in each job."""
-        shares = torch.from_numpy(curve.play(policy, tables, self.group.number, self.group.size))
+        shares = torch.from_numpy(
+            curve.play(policy, tables, sets, self.group.number, self.group.size)
+        )
         self.group.add_up(shares)
         return curve.summary(shares.numpy(), tables)
 

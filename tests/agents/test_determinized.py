@@ -17,15 +17,35 @@ from tests.helpers import table
 from tests.witness import Fickle, Witness
 
 SMALL = pe.Rules(ranks=4, target=3)
+ROLLED_OUT = []
 
 
-def compare(monkeypatch, results, weights=None):
-    """A search, a position and worlds in which actions 0 and 1 end with these (2, worlds)."""
-    engine = pe.Engine(len(results[0]), seed=0)
+def compare(monkeypatch, results, weights=None, budget=10**9):
+    """A search, a position and worlds in which the first actions end with these (moves, worlds)."""
+    results = np.array(results)
+    engine = pe.Engine(results.shape[1], seed=0)
     seen = Seen(encoding_of(engine.rules), engine.observe()[:1])
-    positions = Positions(seen, np.ones((1, 2), bool), *np.array([[0], [10**9], [0], [0]]))
-    monkeypatch.setattr(DeterminizedSearch, "_roll_out", lambda *_: np.ravel(results))
+    candidates = np.ones((1, len(results)), bool)
+    positions = Positions(seen, candidates, *np.array([[0], [budget], [0], [0]]))
+
+    def roll_out(self, worlds, games, moves, hands_left):
+        ROLLED_OUT.extend(moves.tolist())
+        return results[moves, games]
+
+    ROLLED_OUT.clear()
+    monkeypatch.setattr(DeterminizedSearch, "_roll_out", roll_out)
     return DeterminizedSearch(None, None), positions, WeightedWorlds.of(engine, 1, weights)
+
+
+def test_the_race_drops_only_the_moves_that_cannot_be_the_best(monkeypatch):
+    """In the first round's 16 worlds each gain has an error of 0.25, and the best is 1 ± 0.25."""
+    swing = np.resize([1, -1], 400)
+    results = [0 * swing, 1 + swing, 0.6 + swing, 0.4 + swing]
+    search, *arguments = compare(monkeypatch, results, budget=2 * 16 * 4 * 31.3)
+    arguments[1].inverse_ess[:] = 0  # the 400 worlds are all that there are
+    arguments[1]._thresholds[:] = 1  # and each of the first stands for many
+    search.estimates(*arguments, rounds=2)
+    assert np.bincount(ROLLED_OUT).tolist() == [37, 37, 37, 16]
 
 
 def test_a_moves_value_is_its_weighted_mean_over_the_worlds(monkeypatch):

@@ -4,9 +4,11 @@ from hypothesis import given, settings
 
 import president_env as pe
 from president_env.agents.search import styles
+from president_env.agents.search.determinized import DeterminizedSearch, Estimates
 from president_env.agents.search.expert import plays_for_points
 from president_env.agents.search.match_chances import MatchChances
 from president_env.agents.search.policies import Tempering
+from president_env.agents.seating import Seating
 from president_env.engine.game import match_of
 from president_env.inference.beliefs import believed_worlds
 from tests.helpers import play, some_looks, table
@@ -51,7 +53,7 @@ def test_the_expert_sees_no_hidden_card():
 
 def test_match_chances_in_a_game_whose_future_is_certain():
     rules = pe.Rules(players=3, opening="draw", exchange=(0, 0), points=(1,), target=2, hand_size=1)
-    chances = MatchChances(rules, pe.make_agent("greedy", rules), "numpy")
+    chances = MatchChances(rules, pe.make_agent("greedy[temperature=0]", rules), "numpy")
     scores, places = (
         np.array([[1, 0, 0], [1, 1, 0], [2, 1, 1]]),
         np.array([[0, 1, 2], [1, 0, 2], [0, 2, 1]]),
@@ -173,7 +175,9 @@ def test_rollouts_draw_moves_at_each_seats_temperature_and_copies_share_their_lu
     engine.reset(4, {"leader": 1})
     engine, games, rng = engine[np.zeros(4000, int)], np.arange(4000), np.random.default_rng(0)
     tempering = Tempering.drawn(np.tile(np.eye(5)[3], (4000, 4, 1)), rng)
-    moves = [tempering.take(games).moves(champion, engine, games) for _ in range(2)]
+    moves = [
+        tempering.take(games).moves(Seating(engine, [(champion, "")]), games) for _ in range(2)
+    ]
     expected = champion.probabilities(engine[0].observe(), engine[0].action_mask())[0] ** (1 / 4)
     assert np.array_equal(*moves)
     assert expected.max() < 0.9 * expected.sum()
@@ -193,7 +197,7 @@ def test_with_a_context_its_values_are_nearer_to_what_happens():
     assert with_context < without
 
 
-def test_believed_worlds_hold_what_the_reader_believes():
+def test_believed_worlds_hold_what_the_network_believes():
     beliefs = np.zeros((1, 2, 14, 5))
     beliefs[..., 0] = 1
     beliefs[0, :, [1, 2], :2] = [[[0.1, 0.9], [0.9, 0.1]], [[0.9, 0.1], [0.1, 0.9]]]
@@ -219,6 +223,22 @@ def test_a_long_match_is_simulated_to_its_end():
     rules = pe.Rules(
         players=3, opening="draw", exchange=(0, 0), points=(1,), target=99, hand_size=1
     )
-    chances = MatchChances(rules, pe.make_agent("greedy", rules), "numpy")
+    chances = MatchChances(rules, pe.make_agent("greedy[temperature=0]", rules), "numpy")
     # The President wins every hand, and so overtakes a lead of 60 points.
     assert chances(np.array([[0, 1, 2]]), np.array([[1, 61, 0]]), np.array([0])) == 1
+
+
+@pytest.mark.parametrize(("regret", "overrules"), [(0.0, True), (8.0, False)])
+def test_a_move_that_the_policy_dislikes_needs_a_wider_margin(regret, overrules, monkeypatch):
+    """The second move gains 1.4 standard errors: more than 1, and less than 1 + 8 / 10."""
+
+    class Prefers(pe.Policy):
+        def evaluate_moves(self, observations, legal):
+            return -(regret + 1e-3) * np.arange(legal.shape[1]) + 0 * legal, None
+
+    env = table("3 K", "4", "A")
+    found = Estimates(*np.full((2, 1, 53), np.nan))
+    found.values[0, [0, 40]], found.errors[0, [0, 40]] = (0, 0.14), (0, 0.1)
+    monkeypatch.setattr(DeterminizedSearch, "estimates", lambda *_: found)
+    expert = pe.make_agent("expert", env.rules, 0, policy=Prefers(), leaf_value=len)
+    assert expert.act(*look(env)).tolist() == [40 * overrules]

@@ -178,7 +178,8 @@ def test_every_kernel_is_called_with_the_types_that_it_declares(monkeypatch):
         pe.run_arena(["expert[budget=1000]", "tips"], rules, 4)
         pe.make_agent("tips", rules).act(*some_looks(rules, turns=1))
     pe.make_agent("champion", "daihinmin").act(*some_looks("daihinmin", turns=1))
-    pe.Engine(1, "daihinmin").legal_actions()
+    engine = pe.Engine(1, "daihinmin")
+    pe.move_features(engine.observe(), engine.legal_actions(), "daihinmin")
     for name in ("aec", "gymnasium"):
         play_on(THINGS[name](), 2)
     assert set(calls) == {kernel.name for kernel in KERNELS}

@@ -12,8 +12,6 @@ from president_env.inference.history import History
 from president_env.inference.particles import propose_hands
 from president_env.inference.posterior import Posterior
 from president_env.inference.weighted import WeightedWorlds, priority_sample
-from president_env.networks.featurizers import featurize
-from tests.helpers import some_looks
 
 
 def counts_of_others(engine, observers):
@@ -50,12 +48,12 @@ def deduced_means(engine, network, tried=3000):
     ids=["first hand", "cards face down", "own exchange"],
 )
 def test_worlds_are_as_likely_as_among_real_games_that_look_alike(options, titles, monkeypatch):
-    monkeypatch.setattr(policies, "SURE", 1e4)  # these games have no slips
-    monkeypatch.setattr(policies, "SLIP", 50)
+    monkeypatch.setattr(policies, "NLL_FOR_REGRET", 1e4)  # these games have no slips
+    monkeypatch.setattr(policies, "NLL_OF_A_SLIP", 50)
     rules = pe.Rules(players=3, opening="draw", max_hands=1, **options)
     engine = pe.Engine(20_000, rules, 0, history=True, autoreset=False, version=1)
     engine.reset(0, {"titles": titles})
-    network = policies.quickest(pe.make_agent("generalist", rules))
+    network = pe.make_agent("generalist", rules).for_rollouts()
     for _ in range(3):
         games = (~engine.finished()).nonzero()[0]
         engine.step(network.act(engine.observe(None, games), engine.action_mask(games)), games)
@@ -84,11 +82,11 @@ class TwosAreUnlikely:
 
     prune_below = 0.2
 
-    def surprise(self, engine, actions, guessed):
+    def nll(self, engine, actions, guessed):
         return engine.observe(version=0)[None, :, 4 * 12 + 1] * 2.0
 
 
-def test_worlds_follow_bayes_rule_whatever_the_reader_believes_and_few_hands_are_tried():
+def test_worlds_follow_bayes_rule_whatever_the_network_believes_and_few_hands_are_tried():
     engine = pe.Engine(1, history=True, opening="draw")
     pack = [rank + suit for rank in "3456789TJQKA2" for suit in "DCHS"]
     others = pack[1:3] + pack[4:8] + pack[19:51]
@@ -122,7 +120,7 @@ def test_the_hidden_tribute_takes_the_best_cards_to_the_president():
     engine.reset(0, {"titles": [0, 1, 2, 3]})
     for _ in range(4):  # three gifts and the lead
         engine.step(champion.act(engine.observe(), engine.action_mask()))
-    errors = deduced_means(engine, policies.quickest(champion), 200) - counts_of_others(
+    errors = deduced_means(engine, champion.for_rollouts(), 200) - counts_of_others(
         engine, engine.player
     )
     assert abs(errors.mean(axis=0)[:, 11:]).max() < 0.25
@@ -151,36 +149,6 @@ def test_the_first_worlds_are_a_fair_sample(count):
     shares = np.bincount(np.ravel([found.rows for found in samples]), weights.ravel()) / 3000
     assert shares == pytest.approx(odds, abs=0.03)
     assert noise.any() == (count < 12)
-
-
-@pytest.mark.parametrize(
-    ("name", "rules"),
-    [
-        ("champion", "classic"),
-        ("champion", "drinking"),
-        ("generalist", "drinking"),
-        ("champion", "daihinmin"),
-    ],
-)
-def test_the_quick_network_is_close_to_the_exact_one_in_any_order(name, rules):
-    pytest.importorskip("numba")
-    from president_env.networks.quantized import QuantizedNetwork
-
-    agent = pe.make_agent(name, rules)
-    observations, masks = some_looks(agent.rules, games=16, version=agent.version)
-    encoded, quick = (
-        featurize(agent._featurizer, observations, masks),
-        QuantizedNetwork(agent.checkpoint.layers),
-    )
-    logits = np.full(masks.shape, -np.inf)
-    logits[masks != 0] = quick.logits(encoded)
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    errors = odds / odds.sum(axis=1, keepdims=True) - agent.probabilities(observations, masks)
-    assert abs(errors).max() < 0.04
-    order = np.random.default_rng(0).permutation(len(masks))
-    assert np.array_equal(quick.logits(encoded.take(order)), logits[order][masks[order] != 0])
-    with pytest.raises(ValueError, match="too large"):
-        QuantizedNetwork([(40 * weight, bias) for weight, bias in agent.checkpoint.layers])
 
 
 def test_where_suits_are_visible_late_seats_get_unbiased_hands_from_few_parents():

@@ -13,7 +13,7 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 import president_env as pe
-from president_env.agents.scripted.uniform import random_actions
+from president_env.encoding.lists import random_listed
 from president_env.options import PRESETS, make_rules
 from tests.helpers import ROOT, SAMPLES, slow, some_looks
 from tests.strategies import rule_sets, seeds
@@ -52,7 +52,7 @@ def check_against_engine(rules, seed, turns=250, passive=False, **how):
         assert np.array_equal(state.current_player, engine.player)
         if how.get("history") and turn % 20 == 0:
             assert np.array_equal(jax.vmap(env.history, (0, None))(state, 1), engine.history(1))
-        actions = random_actions(engine.action_mask(), rng)
+        actions = random_listed(engine.legal_actions(), rng).clip(0)
         if passive and turn % 80 > 55:
             actions[engine.action_mask()[:, 195] == 1] = 195
         (rewards, done), state = engine.step(actions), step(state, actions)
@@ -287,12 +287,12 @@ def test_an_engines_games_go_on_in_jax_from_where_they_stand(rules):
     engine, rng = pe.Engine(6, rules, 0, history=rules != "small"), np.random.default_rng(0)
     env = pj.make(rules, autoreset=True, history=engine.has_history)
     for _ in range(170):
-        engine.step(random_actions(engine.action_mask(), rng))
+        engine.step(random_listed(engine.legal_actions(), rng).clip(0))
     state, step = env.from_engine(engine), jax.jit(jax.vmap(env.step))
     assert not state.rewards.any()
     for _ in range(120):
         assert np.array_equal(state.observation, engine.observe())
-        state = step(state, actions := random_actions(engine.action_mask(), rng))
+        state = step(state, actions := random_listed(engine.legal_actions(), rng).clip(0))
         assert np.array_equal(state.rewards, engine.step(actions)[0])
     assert np.array_equal(jax.vmap(env.hidden, (0, None))(state, 1), engine.hidden(1))
     if engine.has_history:

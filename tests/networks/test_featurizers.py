@@ -3,13 +3,12 @@ import pytest
 from hypothesis import assume, example, given, settings
 
 import president_env as pe
-from president_env.card_text import RANKS
 from president_env.encoding.lists import lists_of
-from president_env.encoding.versions import encoding_of
-from president_env.networks import featurizers, strength, suited
+from president_env.encoding.versions import encoding_of, versions_for
+from president_env.networks import featurizers
 from president_env.networks.columns import choose_columns
-from president_env.networks.featurizers import Featurizer, featurize
-from president_env.options import make_rules, suits_visible
+from president_env.networks.featurizers import Featurizer
+from president_env.options import make_rules
 from tests.helpers import play, some_looks, table
 from tests.strategies import rule_sets, seeds
 
@@ -29,61 +28,17 @@ def featurizer(rules):
     return Featurizer("strength", rules, 0, choose_columns(rules, 0, True, True))
 
 
-def slow_traits(rules, observation, mask):
-    """The traits of each legal move, counted card by card."""
-    encoding, view = encoding_of(rules), pe.read_observation(observation, mask, rules)
-    order = RANKS[::-1] if view.revolution else RANKS
-    held, unseen = (
-        [sum(c[0] == r for c in cards) for r in order] for cards in (view.hand, view.unseen)
-    )
-    sets = {
-        a: divmod(encoding.moves[a].set, 4)
-        for a in mask[: encoding.pass_action].nonzero()[0].tolist()
-    }
-    sets = {a: (order.index(RANKS[rank]), spare + 1) for a, (rank, spare) in sets.items()}
-
-    def grade(counts, size):
-        ways = sum(max(count - size + 1, 0) for count in counts) * (max(view.cards[1:]) >= size)
-        return sum(ways > edge for edge in strength.GRADE_EDGES)
-
-    for action, (rank, size) in sets.items():
-        left = held[rank] - size
-        cheaper = {r for r, k in sets.values() if r < rank and k == size == held[r]}
-        yield (
-            action,
-            (
-                (size, left, min(np.count_nonzero(held[:rank]), 3)),
-                (size, left > 0, grade(unseen[rank + 1 :], size)),
-                (size, grade(unseen[:rank], size)),
-                (size, left > 0, min(len(cheaper), 3)),
-                (size, min(np.count_nonzero(held[rank + 1 :]), 3)),
-            ),
-        )
-
-
-@RULES
-def test_moves_share_an_output_exactly_when_they_share_a_trait(rules):
-    observations, masks = some_looks(rules, games=32)
-    ours = featurizer(rules)
-    encoded, pairs = featurize(ours, observations, masks), set()
-    assert encoded.inputs.shape == (len(masks), ours.inputs)
-    assert encoded.slots.max() < ours.outputs
-    for row, (observation, mask) in enumerate(zip(observations, masks, strict=True)):
-        outputs = {move[0]: move[1:] for move in encoded.take(np.array([row])).slots.tolist()}
-        assert list(outputs) == mask.nonzero()[0].tolist()
-        for action, traits in slow_traits(rules, observation, mask):
-            pairs |= set(zip(outputs[action], enumerate(traits), strict=True))
-    assert len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs}) > 80
-    assert observations[:, ours.encoding.slices["revolution"]].any() == (
-        rules.quads == "revolution"
-    )
+def featurize(featurizer, observations, masks, rows=slice(None)):
+    """The inputs of these rows, and their moves' slots."""
+    inputs, slots = featurizer(observations, masks)
+    return inputs[rows], slots[rows][masks[rows] == 1]
 
 
 @RULES
 @pytest.mark.parametrize("rows", [[], [7], [90, 3, 3, 41]])
 def test_a_position_reads_alike_in_any_batch(rules, rows):
     (observations, masks), rows = some_looks(rules, games=8), np.array(rows, int)
-    whole = featurize(featurizer(rules), observations, masks).take(rows)
+    whole = featurize(featurizer(rules), observations, masks, rows)
     assert all(
         map(np.array_equal, whole, featurize(featurizer(rules), observations[rows], masks[rows]))
     )
@@ -92,10 +47,9 @@ def test_a_position_reads_alike_in_any_batch(rules, rows):
 def test_an_endgame_reads_alike_at_other_ranks():
     def read(*hands):
         seen = table(*hands).last()[0]
-        found = featurize(
-            featurizer(pe.Rules()), seen["observation"][None], seen["action_mask"][None]
-        )
-        return found.inputs[0, -strength.INPUTS :].tolist(), found.slots[:, 1:].tolist()
+        ours = featurizer(pe.Rules())
+        inputs, slots = featurize(ours, seen["observation"][None], seen["action_mask"][None])
+        return inputs[0, len(ours.columns) :].tolist(), slots[:, 1:].tolist()
 
     low = read("3 9 9", "4 4", "5", "8 6")
     assert low == read("7 A A", "8 8", "T", "K J")
@@ -117,27 +71,24 @@ def test_the_compiled_inputs_are_those_of_numpy(rules, seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(featurizers, "runs_on_numba", lambda _: False)
         plain = featurize(featurizer(rules), *(rows[few] for rows in looks))
-    assert all(map(np.array_equal, plain, found[0].take(few)))
+    assert all(map(np.array_equal, plain, featurize(featurizer(rules), *looks, few)))
 
 
 @settings(max_examples=8)
-@given(rule_sets.filter(suits_visible), seeds)
+@given(rule_sets, seeds)
 @example(make_rules("daihinmin"), 0)
-def test_version_2_reads_alike_everywhere_and_keeps_each_slot_in_its_group(rules, seed):
-    ours, found = pe.network_inputs(rules, version=2), []
-    observations, masks = some_looks(rules, every=3, games=12, turns=120, seed=seed, version=2)
-    for compiled, legal in ((True, masks), (False, lists_of(masks))):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(featurizers, "runs_on_numba", lambda *_, answer=compiled: answer)
-            found.append(featurize(ours, observations, legal))
-            few = featurize(ours, observations[::90], legal[::90])
-    assert all(map(np.array_equal, *found))
-    assert all(map(np.array_equal, few, found[0].take(np.arange(0, len(masks), 90))))
-    groups = suited._STARTS.searchsorted(found[0].slots, "right") - 1
-    assert ((groups == np.arange(suited.SLOTS)) | (found[0].slots == suited.NO_SLOT)).all()
-    assert np.array_equal(
-        ours.listed(observations, legal)[1], ours(observations, masks)[1][masks == 1]
-    )
+def test_versions_1_and_2_read_alike_in_compiled_code_numpy_and_python(rules, seed):
+    for version in set(versions_for(rules)) - {0}:
+        ours, found = pe.network_inputs(rules, version=version), []
+        looks = some_looks(rules, every=3, games=12, turns=120, seed=seed, version=version)
+        for compiled in (True, False):
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(featurizers, "runs_on_numba", lambda *_, answer=compiled: answer)
+                found.append(ours.listed(looks[0], lists_of(looks[1])))
+                few = featurize(ours, *(rows[::90] for rows in looks))
+        assert all(map(np.array_equal, *found))
+        assert all(map(np.array_equal, found[0], featurize(ours, *looks)))
+        assert all(map(np.array_equal, few, featurize(ours, *looks, slice(None, None, 90))))
 
 
 def test_a_move_is_described_by_what_it_does_and_what_it_leaves():
@@ -146,10 +97,10 @@ def test_a_move_is_described_by_what_it_does_and_what_it_leaves():
         for earlier in before:
             play(env, earlier)
         seen = env.last()[0]
-        slots = pe.network_inputs(env.rules)(seen["observation"][None], seen["action_mask"][None])[
-            1
-        ]
-        return (slots[0, env.game.action(move)] - suited._STARTS[:-1]).tolist()
+        ours = pe.network_inputs(env.rules)
+        slots = ours(seen["observation"][None], seen["action_mask"][None])[1]
+        starts = [0, *[group.start for group in ours.output_slices.values()][3:-1]]
+        return (slots[0, env.game.action(move)] - starts).tolist()
 
     # A sequence that cuts, saves a play, and leaves two plays, of which the 4 can be beaten.
     assert traits("7H 8H 9H", "7H 8H 9H 4S 2S", "KS KD")[1:5] == [

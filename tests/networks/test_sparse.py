@@ -8,7 +8,8 @@ import pytest
 
 import president_env as pe
 from president_env.agents import network
-from president_env.networks.forward import for_playing, forward
+from president_env.agents.seating import Seating
+from president_env.networks.forward import for_playing, forward, listed_logits
 from president_env.networks.sparse import SparseNetwork
 
 
@@ -26,7 +27,10 @@ def test_its_logits_are_those_of_the_dense_pass(widths):
         counts = rng.integers(0, 5, size)
         slots = rng.integers(widths[-1], size=(counts.sum(), 3)).astype(np.int16)
         dense = forward(layers, inputs)[np.arange(size).repeat(counts)[:, None], slots].sum(axis=1)
-        np.testing.assert_allclose(sparse.logits(inputs, counts, slots), dense, atol=2e-4)
+        legal = np.where(np.arange(4) < counts[:, None], 0, -1).astype(np.int16)
+        logits = sparse.choose(inputs, slots, legal)[0]
+        np.testing.assert_allclose(logits[legal >= 0], dense, atol=2e-4)
+        assert np.isneginf(logits[legal < 0]).all()
 
 
 def moves_of(agent, rules, steps=40):
@@ -46,7 +50,9 @@ def moves_of(agent, rules, steps=40):
 )
 def test_a_network_makes_the_same_moves_with_numba_and_without(name, rules, sample, monkeypatch):
     agent, dense_passes = pe.make_agent(f"{name}[sample={sample}]", rules), []
-    monkeypatch.setattr(network, "forward", lambda *a: dense_passes.append(1) or forward(*a))
+    monkeypatch.setattr(
+        network, "listed_logits", lambda *a: dense_passes.append(1) or listed_logits(*a)
+    )
     monkeypatch.setattr(network, "compiled_for", lambda rows: True)
     compiled = moves_of(agent, rules)
     assert len(dense_passes) <= 2
@@ -60,7 +66,9 @@ def test_a_choice_that_rounding_could_decide_is_left_to_the_dense_pass(scale, mo
     *hidden, (weight, bias) = agent.checkpoint.layers
     flat = for_playing([*hidden, (weight * scale, bias * 0 + 1)])
     agent.checkpoint, dense_passes = dataclasses.replace(agent.checkpoint, layers=flat), []
-    monkeypatch.setattr(network, "forward", lambda *a: dense_passes.append(1) or forward(*a))
+    monkeypatch.setattr(
+        network, "listed_logits", lambda *a: dense_passes.append(1) or listed_logits(*a)
+    )
     monkeypatch.setattr(network, "compiled_for", lambda rows: True)
     compiled = moves_of(agent, "classic")
     assert len(dense_passes) > 20
@@ -78,13 +86,15 @@ def test_in_a_pool_only_the_network_in_doubt_takes_the_dense_pass(monkeypatch):
     )
     for _ in range(5):
         engine.step(sure.act(engine.observe(), engine.action_mask()))
-    call = [(sure, 20), (torn, 12), (sure, 16)], engine.observe(), engine.action_mask()
-    monkeypatch.setattr(network, "forward", lambda w, x: passes.append(len(x)) or forward(w, x))
+    seating, who = Seating(engine, [(sure, ""), (torn, "")]), np.repeat([0, 1, 0], [20, 12, 16])
+    monkeypatch.setattr(
+        network, "listed_logits", lambda *a: passes.append(len(a[1])) or listed_logits(*a)
+    )
     monkeypatch.setattr(network, "compiled_for", lambda rows: True)
-    compiled = network.act_together(*call)
+    compiled = seating.ask(np.arange(48), who)
     assert passes == [12]
     monkeypatch.setattr(network, "compiled_for", lambda rows: False)
-    assert np.array_equal(compiled, network.act_together(*call))
+    assert np.array_equal(compiled, seating.ask(np.arange(48), who))
 
 
 def test_a_network_without_hidden_layers_plays_by_the_dense_pass(monkeypatch):
@@ -107,5 +117,5 @@ def test_compiled_code_never_plays_stale_weights_or_layers_that_do_not_fit(monke
     agent.checkpoint = dataclasses.replace(agent.checkpoint, layers=[*hidden, (-weight, -bias)])
     assert not np.array_equal(before, moves_of(agent, "classic", 5))
     agent.checkpoint = dataclasses.replace(agent.checkpoint, layers=hidden)
-    with pytest.raises(ValueError, match="shape"):
+    with pytest.raises(IndexError):
         moves_of(agent, "classic", 5)

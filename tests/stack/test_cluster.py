@@ -2,9 +2,11 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 import president_env as pe
+from president_env.networks.checkpoint import load_checkpoint
 from tests.helpers import ROOT, SAMPLES, president
 from train.local_ray import local_cluster
 
@@ -32,9 +34,14 @@ class Cheat:
 
 
 @pytest.fixture(scope="module")
-def address():
+def cluster():
     with local_cluster(nodes=2) as cluster:
-        yield cluster.address
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def address(cluster):
+    return cluster.address
 
 
 def test_a_killed_worker_loses_no_match_and_repeats_none(address, tmp_path):
@@ -68,3 +75,36 @@ def test_an_agent_with_memory_gets_its_context_on_a_worker(address):
     agents = [f"{ROOT}/tests/witness.py:Witness", "tips"]
     local, remote = (pe.run_arena(agents, matches=600, target=2, ray=r) for r in (None, address))
     assert remote == local
+
+
+def test_a_graph_plays_on_the_nodes(address):
+    agents = [SAMPLES / "checkpoint-5.onnx", "tips"]
+    assert pe.run_arena(agents, matches=600, ray=address) == pe.run_arena(agents, matches=600)
+
+
+TINY = {"rules": "small", "self_play": True, "widths": (8,), "tables": 24, "batch": 96, "jobs": 3}
+
+
+def test_training_on_two_nodes_is_training_in_three_local_jobs(address, tmp_path):
+    local, remote = (
+        load_checkpoint(pe.train(tmp_path / name, steps=3000, ray=ray, **TINY))
+        for name, ray in (("local", None), ("remote", address))
+    )
+    assert np.array_equal(local.layers[0][0], remote.layers[0][0])
+    with pytest.raises(pe.PresidentError, match="cores for 3 jobs"):
+        pe.train(tmp_path / "large", ray=address, jobs=4)
+
+
+def test_training_goes_on_from_its_checkpoint_when_a_node_is_lost(cluster, tmp_path):
+    """It comes last, since it leaves the cluster with one node."""
+    steps = []
+
+    def lose_a_node(metrics, _):
+        steps.append(metrics["steps"])
+        if len(steps) == 2:
+            cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
+
+    with pytest.warns(UserWarning, match="goes on from it, with 2 jobs"):
+        pe.train(tmp_path, steps=6000, ray=cluster.address, callback=lose_a_node, **TINY)
+    assert [row["steps"] for row in pe.read_curve(tmp_path)] == steps == sorted(set(steps))
+    assert steps[-1] >= 6000

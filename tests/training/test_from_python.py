@@ -167,7 +167,7 @@ def test_a_file_without_a_curve_says_so(tmp_path):
 @pytest.mark.parametrize("how", [{"self_play": True}, {"opponents": "greedy"}], ids=str)
 def test_both_trainers_score_only_the_legal_moves_at_daihinmin(how, tmp_path, monkeypatch):
     monkeypatch.setattr("president_env.training.maskable.LISTED", 8)  # so that some lists overflow
-    monkeypatch.setattr("president_env.training.run.EVALUATIONS", 1)
+    monkeypatch.setattr("president_env.training.loop.EVALUATIONS", 1)
     settings = {"tables": 32, "widths": "32", "batch": 128, "max_hands": 1}
     run = pe.train(tmp_path, "daihinmin", steps=1500, **how, **settings)
     agent, engine = pe.make_agent(run), pe.Engine(8, "daihinmin", 0)

@@ -4,7 +4,7 @@ import pytest
 import president_env as pe
 from president_env.agents.shipped import WEIGHTS
 from president_env.networks.checkpoint import load_checkpoint
-from president_env.training import curve, run
+from president_env.training import curve, loop
 from president_env.training.config import SelfPlayConfig, make_config
 
 pytest.importorskip("torch")
@@ -28,8 +28,8 @@ def test_the_last_stage_changes_the_policy_and_keeps_the_beliefs(tmp_path, monke
     monkeypatch.setattr(generalist, "WIDTHS", (8,))
     monkeypatch.setattr(generalist, "TEACHERS", {"classic": 8, "drinking": 8})
     monkeypatch.setattr(curve, "MATCHES", 8)
-    monkeypatch.setattr(run, "EVALUATION_TABLES", (pe.Rules(max_hands=1),))
-    monkeypatch.setattr(run, "EVALUATIONS", 1)
+    monkeypatch.setattr(loop, "EVALUATION_TABLES", (pe.Rules(max_hands=1),))
+    monkeypatch.setattr(loop, "EVALUATIONS", 1)
     for _ in range(2):  # the second time, there is nothing left to do
         generalist.train(1, 1, tmp_path, tmp_path / "out.safetensors")
     first, last = (load_checkpoint(tmp_path / name) for name in ("generalist-1", "out.safetensors"))

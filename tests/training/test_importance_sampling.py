@@ -4,11 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import president_env as pe
-from president_env.training.config import SelfPlayConfig
 
 torch = pytest.importorskip("torch")
 from president_env.training.importance_sampling import sample_by_size  # noqa: E402
-from president_env.training.self_play import SelfPlay  # noqa: E402
+from tests.training.trainers import played, worker  # noqa: E402
 
 SIZES = st.lists(st.floats(0.03, 1000), min_size=1, max_size=60).map(np.array)
 
@@ -39,16 +38,18 @@ def test_large_rows_are_kept_more_often_and_weigh_less():
 
 def test_on_average_a_sifted_update_is_the_whole_one(monkeypatch):
     def gradient(keep, repeats):
-        config = SelfPlayConfig(widths=(8,), tables=64, batch=2**20, keep=keep, temperature=2)
-        learner, found = SelfPlay(pe.Rules(), config, 0, torch.device("cpu"), None, None), []
-        learner.network.policy.weight.data *= 100
+        settings = {"widths": (8,), "tables": 64, "batch": 2**20, "keep": keep}
+        trainer, found = worker(pe.Rules(), **settings).trainer, []
+        trainer.network.module.policy.weight.data *= 100
+        weights = list(trainer.model.parameters())
         monkeypatch.setattr(
-            learner, "_step", lambda g: found.append(torch.cat([*map(torch.ravel, g)]))
+            trainer.optimizer,
+            "step",
+            lambda: found.append(torch.cat([w.grad.ravel() for w in weights])),
         )
-        parts = learner.network, learner.chances
-        rollouts = [[worker.play(*parts) for _ in range(4)][-1] for worker in learner.workers]
+        experience = [played(trainer, temperature=2) for _ in range(4)][-1]
         for _ in range(repeats):
-            learner._update(rollouts, 0)
+            trainer.update(experience, 0)
         return torch.stack(found).mean(dim=0)
 
     whole = gradient(1, 1)

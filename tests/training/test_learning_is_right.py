@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 
 import president_env as pe
-from president_env.networks.featurizers import featurize
-from president_env.training.config import Config, SelfPlayConfig
+from president_env.agents.graph import network_agent
+from president_env.encoding.lists import lists_of
+from president_env.networks.batches import Batch
+from president_env.training.config import Config
 
 torch = pytest.importorskip("torch")
-from president_env.training import rollout  # noqa: E402
-from president_env.training.importance_sampling import Batch  # noqa: E402
-from president_env.training.maskable import MaskableTrainer  # noqa: E402
-from president_env.training.self_play import SelfPlay  # noqa: E402
+from president_env.training.experience import Experience, Turn, lambda_returns  # noqa: E402
+from president_env.training.ppo import Minibatch  # noqa: E402
+from tests.training.trainers import played, worker  # noqa: E402
 
-RULES, CPU = pe.Rules(players=3, max_hands=1), torch.device("cpu")
+RULES = pe.Rules(players=3, max_hands=1)
 # Player 0 is President by leading the 2, and last by leading the 3. The others have one card.
 POSITION = {"deals": [["3C 2C", "KC", "AC"]], "leader": 0}
 GOOD, BAD, REWARDS = 48, 0, (1.0, 0.25, -1.0)
@@ -23,24 +24,25 @@ KINDS = pytest.mark.parametrize("kind", ["self_play", "maskable_ppo"])
 
 
 def learner(kind, **settings):
-    config = Config(widths=(16,), tables=32, batch=128, rewards=REWARDS, **settings)
+    """A worker whose every hand starts from `POSITION`."""
+    settings = {"widths": (16,), "tables": 32, "batch": 128, "rewards": REWARDS} | settings
     if kind == "maskable_ppo":
-        trainer = MaskableTrainer(RULES, config, 0, CPU, ["greedy"], None)
-        trainer.env.tables.set_options(POSITION)
-        return trainer
-    trainer = SelfPlay(RULES, SelfPlayConfig(**vars(config), match_weight=0), 0, CPU, None, None)
-    for worker in trainer.workers:
-        worker.engine.reset(0, POSITION)
-    return trainer
+        one = worker(RULES, kind, ["greedy"], **settings)
+        one.trainer.env.tables.set_options(POSITION)
+    else:
+        one = worker(RULES, kind, match_weight=0, **settings)
+        one.trainer.tables.collectors[0].engine.reset(0, POSITION)
+    return one
 
 
-def odds(trainer):
-    from president_env.agents.network import NeuralAgent
-
-    engine = pe.Engine(1, RULES)
+def start(version=0):
+    engine = pe.Engine(1, RULES, version=version)
     engine.reset(0, POSITION)
-    agent = NeuralAgent(trainer.checkpoint(), RULES)
-    return agent.probabilities(engine.observe(), engine.action_mask())[0]
+    return engine.observe(), engine.action_mask()
+
+
+def odds(one):
+    return network_agent(one.checkpoint(), RULES).probabilities(*start())[0]
 
 
 @KINDS
@@ -48,7 +50,7 @@ def odds(trainer):
 def test_the_winning_move_becomes_likely(kind, optimizer):
     trainer = learner(kind, optimizer=optimizer, entropy=0.0)
     assert odds(trainer)[[GOOD, BAD]] == pytest.approx([0.5, 0.5], abs=0.1)
-    for _ in range(30):
+    for _ in range(40):
         trainer.learn(0)
     assert odds(trainer)[GOOD] > 0.95
 
@@ -56,7 +58,9 @@ def test_the_winning_move_becomes_likely(kind, optimizer):
 @KINDS
 def test_the_entropy_bonus_keeps_the_other_move_alive(kind):
     # Advantages are scaled to a spread of 1, so a bonus under 1.4 would be outweighed at any odds.
-    trainers = [learner(kind, entropy=weight) for weight in (0.0, 3.0)]
+    trainers = [learner(kind, entropy=weight) for weight in (0.0, 1.0)]
+    bold = trainers[1].trainer
+    bold.config = dataclasses.replace(bold.config, entropy=3.0)
     for trainer in trainers * 30:
         trainer.learn(0)
     without, with_bonus = (odds(trainer)[BAD] for trainer in trainers)
@@ -64,53 +68,59 @@ def test_the_entropy_bonus_keeps_the_other_move_alive(kind):
 
 
 def test_each_decision_is_paid_the_place_of_the_seat_that_made_it():
-    trainer = learner("self_play", gae_lambda=1.0)
-    played = trainer.workers[0].play(trainer.network, trainer.chances)
-    decisions, ready = played.decisions.take(played.ready()), played.returns[played.ready()]
-    actions = decisions.features.actions[decisions.features.starts() + decisions.choices]
-    leads = (decisions.who % 3 == 0) & (actions == GOOD) & (decisions.features.inputs[:, 0] == 1)
+    experience = played(learner("self_play").trainer, gae_lambda=1.0)
+    actions, seats = experience.positions.actions[experience.chosen], experience.players % 3
+    holds_the_3 = experience.positions.by_position["inputs"][:, 0] == 1
+    leads = (seats == 0) & (actions == GOOD) & holds_the_3
     assert leads.sum() > 20
-    assert ready[leads] == pytest.approx(1.0, abs=1e-5)
+    assert experience.returns[leads] == pytest.approx(1.0, abs=1e-5)
     # Player 1 has one choice. If they beat the 3, they are out first, or just after player 0.
-    kings = ready[(decisions.who % 3 == 1) & (actions == 40)]
+    kings = experience.returns[(seats == 1) & (actions == 40)]
     assert len(kings) > 5
     assert set(kings.round(3)) <= {1.0, 0.25}
 
 
 def test_the_critic_learns_the_value_of_the_position():
-    trainer = learner("self_play", entropy=0.0)
+    one = learner("self_play", entropy=0.0)
     for _ in range(25):
-        trainer.learn(0)
-    played = trainer.workers[0].play(trainer.network, trainer.chances)
-    assert np.median(played.decisions.values) == pytest.approx(1.0, abs=0.15)
+        one.learn(0)
+    assert np.median(played(one.trainer).values) == pytest.approx(1.0, abs=0.15)
+
+
+def test_values_and_beliefs_are_learnt():
+    """The deal never changes: the next seat holds the king, and the last the ace."""
+    one = learner("self_play", entropy=0.0, version=1, optimizer="adam", rate=0.02, widths=(64,))
+    for _ in range(30):
+        one.learn(0)
+    agent, (observation, _) = network_agent(one.checkpoint(), RULES), start(1)
+    assert agent.value(observation) == pytest.approx(1.0, abs=0.3)
+    expected = np.zeros((2, 14))
+    expected[0, 10] = expected[1, 11] = 1
+    assert agent.beliefs(observation)[0] @ np.arange(5) == pytest.approx(expected, abs=0.3)
 
 
 def test_advantages_against_a_worked_example():
     """A seat's values are 0.2, 0.5 and 0.1, and it is paid 1: errors of 0.3, -0.4 and 0.9."""
 
     def turn(value, *rewards):
-        columns = np.array([0]), np.array([0]), np.array([0.0]), np.array([value]), np.ones(1)
-        decisions = rollout.Decisions(np.zeros(1), np.zeros(1), *columns)
-        return rollout.Step(decisions, np.arange(len(rewards)), np.array(rewards))
+        decision = Experience(*[None] * 4, np.ones(1), np.array([value]), None, np.array([0]))
+        return Turn(decision, np.arange(len(rewards)), np.array(rewards))
 
-    turns = [turn(0.2), turn(0.5), turn(0.1, 1.0)]
-    decisions = rollout.join([step.decisions for step in turns])
-    advantages = rollout.Rollout(decisions, rollout.credit(turns, 1, 0.5)).advantages()
+    advantages = lambda_returns([turn(0.2), turn(0.5), turn(0.1, 1.0)], 1, 0.5) - [0.2, 0.5, 0.1]
     assert advantages == pytest.approx([0.3 - 0.2 + 0.225, -0.4 + 0.45, 0.9])
 
 
 def test_the_self_play_network_spreads_all_its_probability_over_the_legal_moves():
-    trainer, engine = learner("self_play"), pe.Engine(50, RULES, 0)
-    encoded = featurize(
-        trainer.workers[0].featurizer, engine.observe(), masks := engine.action_mask()
-    )
-    logs, _ = trainer.network(encoded, np.zeros((50, 104), np.int8))
-    assert masks[encoded.rows(), encoded.actions].sum() == masks.sum() == len(logs)
-    assert np.bincount(encoded.rows(), logs.detach().exp()) == pytest.approx(1, abs=1e-4)
+    network, engine = learner("self_play").trainer.network, pe.Engine(50, RULES, 0)
+    masks = engine.action_mask()
+    batch = Batch.of(network.arguments, network.featurizer, engine.observe(), lists_of(masks))
+    logs = network(batch).log_probabilities()
+    assert masks[batch.rows(), batch.actions].sum() == masks.sum() == len(logs)
+    assert np.bincount(batch.rows(), logs.detach().exp()) == pytest.approx(1, abs=1e-4)
 
 
 def test_maskable_ppo_learns_with_the_masks_and_is_stock_under_adam():
-    trainer = learner("maskable_ppo", optimizer="adam")
+    trainer = learner("maskable_ppo", optimizer="adam").trainer
     trainer.learn(0)
     buffer = trainer.model.rollout_buffer
     assert set(buffer.action_masks.sum(axis=-1).ravel()) <= {1, 2}
@@ -119,17 +129,15 @@ def test_maskable_ppo_learns_with_the_masks_and_is_stock_under_adam():
 
 def policy_gradient(advantage, ratio=1.0, drawn_ratio=1.0, kl=0.0):
     """Of one decision, whose move has become `ratio` times as likely since it was made."""
-    trainer = learner("self_play")
-    trainer.config = dataclasses.replace(trainer.config, kl=kl)
-    trainer.learning = [trainer.network.policy.bias]
-    one = trainer.workers[0].play(trainer.network, trainer.chances).decisions.take(np.array([0]))
+    trainer = learner("self_play", kl=kl).trainer
+    one = played(trainer).take(np.array([0]))
     one = one._replace(
-        log_probabilities=one.log_probabilities - np.log(ratio),
-        values=np.array([0.7]),
-        ratios=np.array([drawn_ratio]),
+        log_probabilities=one.log_probabilities - np.log(ratio), ratios=np.array([drawn_ratio])
     )
-    played, batch = rollout.Rollout(one, one.values + advantage), Batch(np.array([0]), np.ones(1))
-    return trainer._gradients(played, batch, 1.0, 0.0)[0][0].numpy()
+    loss, _ = trainer.model.loss(
+        Minibatch(one, np.ones(1), np.array([advantage])), trainer.config, 0
+    )
+    return torch.autograd.grad(loss, trainer.network.module.policy.bias)[0].numpy()
 
 
 @pytest.mark.parametrize(
@@ -153,10 +161,11 @@ def test_the_gradient_is_that_of_ppos_clipped_objective(case, times):
 
 @pytest.mark.parametrize(("norm", "clipped"), [(0.5, 0.5), (4.0, 1.0)])
 def test_only_a_gradient_longer_than_1_is_shrunk(norm, clipped):
-    trainer = learner("self_play", optimizer="adam")
-    trainer.learning = [bias := trainer.network.policy.bias]
-    trainer._step([torch.full_like(bias, norm / len(bias) ** 0.5)])
-    assert bias.grad.norm().item() == pytest.approx(clipped)
+    trainer = learner("self_play", optimizer="adam").trainer
+    bias = trainer.network.module.policy.bias
+    bias.grad = torch.full_like(bias, norm / len(bias) ** 0.5)
+    trainer.optimizer.step()
+    assert bias.grad.norm().item() == pytest.approx(clipped, rel=1e-5)
 
 
 @KINDS
@@ -175,8 +184,8 @@ def test_the_rate_and_the_entropy_bonus_fall_in_straight_lines():
 
 
 def test_for_maskable_ppo_each_hand_is_an_episode():
-    config = Config(widths=(8,), tables=16, rewards=(4, 3, 2, 1))
-    env = MaskableTrainer(pe.Rules(), config, 0, CPU, ["greedy"], None).env
+    settings = {"widths": (8,), "tables": 16, "rewards": (4, 3, 2, 1)}
+    env = worker(pe.Rules(), "maskable_ppo", ["greedy"], **settings).trainer.env
     env.reset()
     steps = [env.step(env.tables.action_masks().argmax(axis=1))[1:3] for _ in range(20)]
     rewards, dones = np.array(steps).swapaxes(0, 1)

@@ -4,38 +4,36 @@ import pytest
 import president_env as pe
 from president_env.networks.checkpoint import load_checkpoint
 from president_env.options import OPTIONS, PRESETS
-from president_env.training.config import MIXED, SelfPlayConfig, make_config
 from president_env.training.mixed import training_table
 from tests.helpers import president
 
 pytest.importorskip("sb3_contrib")
-import torch
-
-from president_env.training import self_play
+from president_env.training import tables
+from tests.training.trainers import worker
 
 TINY = {"widths": (8,), "tables": 48, "batch": 256}
 
 
 def test_the_tables_follow_the_seed_and_cover_every_option_before_daihinmins():
-    tables = [training_table(1, number, ()) for number in range(300)]
-    assert tables == [training_table(1, number, ()) for number in range(300)]
-    assert tables != [training_table(2, number, ()) for number in range(300)]
-    assert {rules.players for rules in tables} == set(range(2, 9))
-    varied = [option for option in OPTIONS if len({getattr(rules, option) for rules in tables}) > 1]
+    drawn = [training_table(1, number, ()) for number in range(300)]
+    assert drawn == [training_table(1, number, ()) for number in range(300)]
+    assert drawn != [training_table(2, number, ()) for number in range(300)]
+    assert {rules.players for rules in drawn} == set(range(2, 9))
+    varied = [option for option in OPTIONS if len({getattr(rules, option) for rules in drawn}) > 1]
     assert varied == list(OPTIONS[: OPTIONS.index("sequences")])
 
 
 def test_presets_keep_their_tables_and_the_others_are_replaced(monkeypatch):
-    monkeypatch.setattr(self_play, "ROUNDS_BETWEEN_TABLES", 1)
-    config = make_config(
-        SelfPlayConfig, MIXED | TINY, {"presets": " Small, DRINKING", "optimizer": "adam"}
-    )
-    trainer = self_play.SelfPlay(pe.Rules(), config, 0, torch.device("cpu"), None, None, True)
-    before = list(trainer.workers)
+    monkeypatch.setattr(tables, "ROUNDS_BETWEEN_TABLES", 1)
+    trainer = worker(
+        pe.Rules(), mixed=True, presets=" Small, DRINKING", optimizer="adam", **TINY
+    ).trainer
+    before = list(trainer.tables.collectors)
     for _ in range(3):
         trainer.learn(0.5)
-    assert [worker.engine.rules for worker in before[:2]] == [PRESETS["small"], PRESETS["drinking"]]
-    assert [a is b for a, b in zip(before, trainer.workers, strict=True)][:4] == [1, 1, 0, 1]
+    assert [one.engine.rules for one in before[:2]] == [PRESETS["small"], PRESETS["drinking"]]
+    kept = [a is b for a, b in zip(before, trainer.tables.collectors, strict=True)]
+    assert kept[:4] == [1, 1, 0, 1]
 
 
 def test_presets_are_for_mixed_tables_only(tmp_path):
@@ -46,7 +44,7 @@ def test_presets_are_for_mixed_tables_only(tmp_path):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("error:.*trained for")
 def test_a_mixed_run_repeats_resumes_and_plays_any_table(tmp_path, monkeypatch):
-    monkeypatch.setattr("president_env.training.run.EVALUATIONS", 1)
+    monkeypatch.setattr("president_env.training.loop.EVALUATIONS", 1)
     runs = [pe.train(tmp_path / n, "mixed", self_play=True, steps=5000, **TINY) for n in "ab"]
     assert np.array_equal(*(load_checkpoint(run).layers[0][0] for run in runs))
     assert president("train", "--resume", "--out", runs[0], "--steps", 500).status == 0

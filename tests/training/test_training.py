@@ -12,24 +12,22 @@ import pytest
 
 import president_env as pe
 from president_env.agents.network import NeuralAgent
+from president_env.encoding.lists import lists_of
+from president_env.networks.batches import Batch
 from president_env.networks.checkpoint import FILE_NAME, load_checkpoint
 from president_env.networks.columns import cut_columns
-from president_env.networks.featurizers import featurize
-from president_env.training import run
-from president_env.training.config import SelfPlayConfig
+from president_env.training import loop
 from tests.helpers import president, some_looks
 
 torch = pytest.importorskip("torch")
-from president_env.training.maskable import MaskableTrainer  # noqa: E402
-from president_env.training.self_play import SelfPlay  # noqa: E402
+from tests.training.trainers import TINY, worker  # noqa: E402
 
-TINY = {"widths": (16,), "tables": 16, "batch": 128}
 TRAINERS = pytest.mark.parametrize("self_play", [False, True], ids=["maskable_ppo", "self_play"])
 
 
 @pytest.fixture(autouse=True)
 def _one_evaluation(monkeypatch, _brief_evaluations):
-    monkeypatch.setattr(run, "EVALUATIONS", 1)
+    monkeypatch.setattr(loop, "EVALUATIONS", 1)
 
 
 @pytest.mark.slow
@@ -56,18 +54,30 @@ def test_learning_really_happens(self_play, tmp_path):
 @pytest.mark.parametrize("rules", ["classic", "drinking"])
 def test_numpy_chooses_as_torch_does(rules, monkeypatch):
     observations, masks = some_looks(rules)
-    common = pe.env(rules).rules, SelfPlayConfig(**TINY), 0, torch.device("cpu")
-    sb3, own = MaskableTrainer(*common, ["tips"], None), SelfPlay(*common, None, None)
-    inputs = cut_columns(sb3.policy.featurizer.columns, observations)
-    for trainer in (sb3, own):
-        trainer.learn(0)
-    chosen, _ = sb3.model.predict(inputs, action_masks=masks, deterministic=True)
-    assert np.array_equal(NeuralAgent(sb3.checkpoint(), common[0]).act(observations, masks), chosen)
+    rules = pe.env(rules).rules
     monkeypatch.setattr("president_env.training.network.has_bfloat16", lambda _: False)
-    hidden = np.zeros((len(inputs), 52 * (common[0].players - 1)), np.int8)
-    logs, _ = own.network(featurize(own.workers[0].featurizer, observations, masks), hidden)
-    odds = NeuralAgent(own.checkpoint(), common[0]).probabilities(observations, masks)
-    assert odds[masks != 0] == pytest.approx(logs.detach().exp().numpy(), abs=1e-5)
+    sb3, own = worker(rules, "maskable_ppo", **TINY), worker(rules, **TINY)
+    for one in (sb3, own):
+        one.learn(0)
+    inputs = cut_columns(sb3.trainer.network.featurizer.columns, observations)
+    chosen, _ = sb3.trainer.model.predict(inputs, action_masks=masks, deterministic=True)
+    assert np.array_equal(NeuralAgent(sb3.checkpoint(), rules).act(observations, masks), chosen)
+    network = own.trainer.network
+    outputs = network(
+        Batch.of(network.arguments, network.featurizer, observations, lists_of(masks))
+    )
+    odds = NeuralAgent(own.checkpoint(), rules).probabilities(observations, masks)
+    assert odds[masks != 0] == pytest.approx(
+        outputs.log_probabilities().detach().exp().numpy(), abs=1e-5
+    )
+
+
+def test_self_play_needs_no_stable_baselines(tmp_path, monkeypatch):
+    for name in ("sb3_contrib", "stable_baselines3", "president_env.training.maskable"):
+        monkeypatch.setitem(sys.modules, name, None)
+    pe.train(tmp_path / "alone", self_play=True, steps=1, **TINY)
+    with pytest.raises(pe.PresidentError, match="needs sb3_contrib"):
+        pe.train(tmp_path / "against", steps=1, **TINY)
 
 
 @pytest.mark.parametrize("setting", ["match_weight=1", "keep=0.5", "temperature=2"])
@@ -153,8 +163,8 @@ def test_a_log_that_cannot_be_written_is_one_plain_error(tmp_path, monkeypatch):
 
 BUSY_SAVING = """
 from president_env.cli import main
-from president_env.training import run
-run.SECONDS_BETWEEN_CHECKPOINTS = 0
+from president_env.training import loop
+loop.SECONDS_BETWEEN_CHECKPOINTS = 0
 main()
 """
 
@@ -170,6 +180,7 @@ def test_kills_at_random_moments_and_ctrl_c_leave_a_run_that_resumes(trainer, st
     for stop in stops:
         steps = load_checkpoint(tmp_path).training["steps"]
         words = ["train", trainer, "--resume", "--minutes", "60", "--out", tmp_path]
+        words += ["--jobs=2"] * (stop == signal.SIGINT)
         with subprocess.Popen(
             [sys.executable, "-c", BUSY_SAVING, *words],
             stderr=subprocess.PIPE,

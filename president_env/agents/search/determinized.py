@@ -82,6 +82,7 @@ class DeterminizedSearch(NamedTuple):
     leaf_value: LeafValue
     usual_std: float = 0.0  # of a gain, for when the worlds are too few to show their own
     depth: int | None = None
+    in_runs: bool = False  # like rows follow each other, which makes the 16-bit pass quicker
     tempering: Tempering | None = None  # by world. Without it, the policy's `act` plays.
 
     def best_moves(
@@ -119,9 +120,8 @@ class DeterminizedSearch(NamedTuple):
             )
             every = np.arange(used.max())
             which, world = ((used_before[at, None] <= every) & (every < used[at, None])).nonzero()
-            # A network is quicker where the rows of one world follow each other.
             games = worlds.starts[at[which]] + world
-            order = games.argsort(kind="stable")
+            order = games.argsort(kind="stable") if self.in_runs else slice(None)
             arms, world, games = live[which[order]], world[order], games[order]
             hands_left = positions.hands_left[rows[arms]]
             results[arms, world] = self._roll_out(worlds, games, moves[arms], hands_left)
@@ -174,8 +174,8 @@ class DeterminizedSearch(NamedTuple):
                 games = games[~ours]
             if not len(games):
                 break
-            # And so it is where the rows of one seat follow each other.
-            games = games[engine.to_act(games).astype(np.int8).argsort(kind="stable")]
+            if self.in_runs:
+                games = games[engine.to_act(games).astype(np.int8).argsort(kind="stable")]
             if tempering:
                 engine.step(tempering.moves(seating, games), games)
             else:

@@ -147,7 +147,7 @@ class ExpertAgent(BuiltIn):
             and logits_method(self.policy) == self.policy.evaluate_moves
         )
         policy = self.policy.for_rollouts() if is_plain else self.policy
-        return DeterminizedSearch(policy, leaf_value, usual_std, self.depth)
+        return DeterminizedSearch(policy, leaf_value, usual_std, self.depth, in_runs=True)
 
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
