@@ -22,6 +22,7 @@ from president_env.training.mixed import SIDE_BY_SIDE
 from president_env.version import ENVIRONMENT_VERSIONS
 
 STEPS_IN_ROUND = 16  # at each table
+MOST_ROWS = 2**20  # tables, or decisions in a minibatch
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,10 @@ class SelfPlayConfig(Config, TablesConfig):
     kl: float = 0.0
 
 
-# With many jobs the defaults grow, so that each job has at least so much. Less would leave it
-# spending its time on small calls and on waiting for the others.
-LEAST_FOR_A_JOB = {"tables": 512, "batch": 512}
+# With more jobs these defaults grow, so that each job has so much, or all of the default if that is
+# less. A smaller share would leave it spending its time on small calls and on waiting for the
+# others.
+SHARE_OF_A_JOB = {"tables": 2048, "batch": 1024}
 MIXED = {
     "widths": (256, 128, 128),
     "tables": 6144,
@@ -211,7 +213,7 @@ def _clean(name: str, value: Any) -> Any:
             whole_number("The number of presets", len(listed), 0, SIDE_BY_SIDE)
             return tuple(one_of("preset", preset, PRESETS) for preset in listed)
         if name in ("tables", "batch"):
-            return whole_number(name, int(value), 2, 2**20)
+            return whole_number(name, int(value), 2, MOST_ROWS)
         if name == "version":
             return whole_number(name, int(value), 0, max(ENVIRONMENT_VERSIONS))
         if name in ("history", "appraise"):

@@ -8,6 +8,7 @@ import datetime
 import os
 import pickle
 import socket
+import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator
@@ -52,7 +53,7 @@ class Group:
         """Meet the other jobs at the store, and listen for them on this machine's `address`."""
         group = cls()
         group.number, group.size, group._any_failed = number, size, any_failed
-        with _gloo_bound_to(address):
+        with _gloo_bound_to(address), _threads_that_wait_their_turn():
             group._gloo = ProcessGroupGloo(store, number, size, FOREVER)
         return group
 
@@ -137,3 +138,19 @@ def _gloo_bound_to(address: str) -> Iterator[None]:
         del os.environ["GLOO_SOCKET_IFNAME"]
         if before is not None:
             os.environ["GLOO_SOCKET_IFNAME"] = before
+
+
+@contextlib.contextmanager
+def _threads_that_wait_their_turn() -> Iterator[None]:
+    """On Linux, keep the threads that start within the block from pushing a running one aside.
+
+    Gloo's thread for the sockets otherwise displaces the thread whose lock it needs, and spins for
+    the rest of its time slice. With every core busy, that makes each sum five times slower.
+    """
+    usual = sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER
+    with contextlib.ExitStack() as restore:
+        if usual:
+            with contextlib.suppress(OSError):  # a sandbox may refuse
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+                restore.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+        yield

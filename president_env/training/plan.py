@@ -22,9 +22,10 @@ from president_env.options import Rules, judged_by_points, rules_label, spell
 from president_env.rules.shuffle import check_seed
 from president_env.training.config import (
     FINE_TUNING,
-    LEAST_FOR_A_JOB,
     MIRROR_DESCENT,
     MIXED,
+    MOST_ROWS,
+    SHARE_OF_A_JOB,
     Config,
     SelfPlayConfig,
     TablesConfig,
@@ -293,9 +294,9 @@ def _config(
     if heads_up and request.trainer == "self_play" and not (request.mixed or start):
         defaults |= MIRROR_DESCENT
     defaults |= trainers_defaults
-    for name, least in LEAST_FOR_A_JOB.items():
-        usual = defaults.get(name, getattr(kind, name, 0))
-        defaults[name] = max(usual, least * jobs) if jobs > 2 else usual
+    for name, share in SHARE_OF_A_JOB.items():
+        if usual := defaults.get(name, getattr(kind, name, 0)):
+            defaults[name] = min(max(usual, min(usual, share) * jobs), MOST_ROWS)
     fixed = []
     if start:
         its_own, fixed = start.training.get("config", {}), ["widths", "history", "version"]

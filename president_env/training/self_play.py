@@ -3,6 +3,7 @@
 A hand is a whole episode for each seat: its reward stands for all that it does for the match.
 """
 
+import math
 import time
 
 import torch
@@ -72,7 +73,7 @@ class SelfPlay:
         self.optimizer.param_groups[0]["lr"], entropy_weight = config.schedule(progress)
         policy_learns = progress >= config.warm_up
         count, size = self.job.minibatch_shape(
-            round(experience.size * config.keep) or experience.size, config.batch
+            math.ceil(experience.size * config.keep), config.batch
         )
         metrics: dict[str, torch.Tensor] = {}
         for minibatch in minibatches(experience, config.keep, (count, size), self.job.rng):

@@ -5,6 +5,7 @@ has one job that keeps its moments and moves it. torch's own ZeroRedundancyOptim
 out by their size, which is not their cost under SOAP, and it cannot take an optimizer that exists.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -42,14 +43,12 @@ class SharedSteps:
     @torch.no_grad()
     def _before_step(self, *_: Any) -> None:
         if self.group.size > 1:
-            self._average_gradients()
-        if self.max_norm is not None:
+            self._take_own_part_of_the_average()
+        elif self.max_norm is not None:
             torch.nn.utils.clip_grad_norm_(self.weights, self.max_norm)
-        for weight, owner in zip(self.weights, self.owners, strict=True):
-            if owner != self.group.number:
-                weight.grad = None  # an optimizer leaves such a weight alone
 
-    def _average_gradients(self) -> None:
+    def _take_own_part_of_the_average(self) -> None:
+        """Average and shrink all the gradients, and leave them only on this job's own weights."""
         for weight, place in zip(self.weights, self._places, strict=True):
             if weight.grad is None:
                 place.zero_()
@@ -58,21 +57,29 @@ class SharedSteps:
         self._flags.copy_(torch.tensor([weight.grad is not None for weight in self.weights]))
         self.group.agree(f"a step of the optimizer of {len(self._buffer)} weights")
         self.group.add_up(self._buffer)
+
         self._moved = (self._flags > 0).tolist()
-        for weight, place, moved in zip(self.weights, self._places, self._moved, strict=True):
-            if moved:
-                weight.grad = (place / self.group.size).to(weight)
+        factor = 1 / self.group.size
+        if self.max_norm is not None:
+            norm = factor * self._buffer[: -len(self.weights)].norm().item()
+            factor *= min(self.max_norm / (norm + 1e-6), 1)
+        for weight, place, owner, moved in self._parts():
+            # An optimizer leaves a weight alone that has no gradient.
+            ours = moved and owner == self.group.number
+            weight.grad = (place * factor).to(weight) if ours else None
+
+    def _parts(self) -> Iterator[tuple[Tensor, Tensor, int, bool]]:
+        return zip(self.weights, self._places, self.owners, self._moved, strict=True)
 
     @torch.no_grad()
     def _after_step(self, *_: Any) -> None:
         """Send each job's moved weights to all. A sum does that, if the others put in zeros."""
-        parts = list(zip(self.weights, self._places, self.owners, self._moved, strict=True))
         self._buffer.zero_()
-        for weight, place, owner, moved in parts:
+        for weight, place, owner, moved in self._parts():
             if moved and owner == self.group.number:
                 place.copy_(weight)
         self.group.add_up(self._buffer)
-        for weight, place, owner, moved in parts:
+        for weight, place, owner, moved in self._parts():
             if moved and owner != self.group.number:
                 weight.copy_(place)
 

@@ -17,7 +17,7 @@ MEMORY = 0.99  # its second, and that of the gradients' covariances
 WEIGHT_DECAY = 0.05
 # The axes are found anew at the first step and then after so many. Once the covariances have
 # settled they turn slowly, so the gap grows: finding them costs as much as twenty steps do.
-SHORTEST_GAP = 10
+SHORTEST_GAP = 20
 LONGEST_GAP = 80
 LONGEST_SIDE = 2048  # a matrix with a longer side takes Adam's plain step, since that cost is cubic
 

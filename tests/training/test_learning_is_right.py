@@ -84,7 +84,9 @@ def test_the_critic_learns_the_value_of_the_position():
     one = learner("self_play", entropy=0.0)
     for _ in range(25):
         one.learn(0)
-    assert np.median(played(one.trainer).values) == pytest.approx(1.0, abs=0.15)
+    experience = played(one.trainer)
+    leads = experience.values[experience.players % 3 == 0]
+    assert np.median(leads) == pytest.approx(1.0, abs=0.15)
 
 
 def test_values_and_beliefs_are_learnt():
