@@ -20,7 +20,12 @@ from president_env.engine.view import EngineView
 from president_env.envs.learner_view import LearnerView
 from president_env.envs.single import PresidentEnv
 from president_env.envs.vector import PresidentVectorEnv
+from president_env.engine.policy import Evaluation
+from president_env.networks.batches import Sizes
 from president_env.networks.featurizers import Featurizer
+from president_env.training.experience import Experience
+from president_env.training.network import Network, Outputs
+from president_env.training.tables import Tables
 
 PAGE = Path(__file__).with_name("reference.md")
 RETURNED = {  # what public calls give back, under the names by which users meet them
@@ -35,10 +40,19 @@ RETURNED = {  # what public calls give back, under the names by which users meet
     'pe.make_agent("generalist")': NeuralAgent,
     'pe.make_agent("expert")': ExpertAgent,
     "pe.text_agent(...)": TextAgent,
+    "agent.evaluate_moves(...)": Evaluation,
+    "sizes": Sizes,
+    "job.network()": Network,
+    "network(positions)": Outputs,
+    "job.tables(...)": Tables,
+    "tables.play(...)": Experience,
     "president_env.jax.make(...)": jax.Env,
     "env.init(key)": jax.State,
 }
-EXTRAS = ("PresidentVecEnv", "openspiel_agent", "openspiel_game", "openspiel_policy")
+EXTRAS = (  # the names that need an extra, and so are not in `__all__`
+    *("Job", "PresidentVecEnv", "Soap", "Trainer"),
+    *("openspiel_agent", "openspiel_game", "openspiel_policy"),
+)
 OPERATORS = {"__getitem__": "[games]", "__setitem__": "[games] = saved", "__call__": None}
 
 
@@ -77,7 +91,7 @@ def section(name, thing):
         yield "A text." if isinstance(thing, str) else f"`{thing}`"
         return
     error = isinstance(thing, type) and issubclass(thing, Exception)
-    if name not in RETURNED and not error and thing is not pe.Agent:
+    if name not in RETURNED and not error and thing not in (pe.Agent, pe.Trainer, pe.Job):
         yield f"`{name}{signature(thing)}`"
     yield markdown(thing)
     if isinstance(thing, type):

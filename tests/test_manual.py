@@ -11,6 +11,7 @@ import president_env as pe
 from docs import write_reference
 from president_env.cli import app
 from president_env.encoding.versions import encoding_of
+from president_env.networks import move_fields
 from president_env.options import PRESETS, spell
 from president_env.training.config import Config, SelfPlayConfig
 from tests.helpers import ROOT
@@ -100,6 +101,12 @@ def test_the_table_of_version_2_has_each_field_that_version_1_lacks():
         assert (
             f"| `{field.name}` | {start} | {field.size} | {field.high} | {field.meaning} |" in page
         )
+
+
+def test_the_table_of_move_features_matches_the_code():
+    page = (ROOT / "docs/your_own.md").read_text("utf-8")
+    for field in move_fields.FIELDS:
+        assert f"| `{field.name}` | {field.size} | {field.meaning} |" in page
 
 
 def test_the_tables_of_options_match_the_code():

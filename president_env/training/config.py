@@ -120,9 +120,10 @@ class SelfPlayConfig(Config, TablesConfig):
 
 
 # With more jobs these defaults grow, so that each job has so much, or all of the default if that is
-# less. A smaller share would leave it spending its time on small calls and on waiting for the
-# others.
+# less. With a smaller share it would spend its time on small calls and on waiting for the others.
 SHARE_OF_A_JOB = {"tables": 2048, "batch": 1024}
+# A budget in steps pays for one share in so many. More would leave it too few updates to learn in.
+STEPS_FOR_A_SHARE = 5_000_000
 MIXED = {
     "widths": (256, 128, 128),
     "tables": 6144,

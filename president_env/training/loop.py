@@ -26,13 +26,14 @@ from president_env.training import config_file, helpers
 from president_env.training.curve import BASELINES, CURVE_FILE, count_sets, draw_curve, flat
 from president_env.training.folder import RunFolder
 from president_env.training.mixed import EVALUATION_TABLES
-from president_env.training.plan import Plan, Request, resolve, seed_after
+from president_env.training.plan import Plan, Request, resolve, seed_after, shares_within
 
 Callback: TypeAlias = Callable[[dict[str, float], Agent], object]
 
 EVALUATIONS = 10  # in a run
 SECONDS_BETWEEN_CHECKPOINTS = 20  # and between two drawings of the curve
 MAX_JOBS = 1024
+FEW_CORES = 4  # so many can share a minibatch of the default size, and still each have enough work
 BYTES_FOR_A_JOB = 2**30  # with torch and numba loaded, one takes about half of this
 RESTARTS = 10  # on a cluster, after a job was lost
 IDLE_ROUNDS = 1000  # in a row without a decision, after which a trainer is taken to be stuck
@@ -102,11 +103,11 @@ class Run:
                 raise PresidentError(
                     f"This cluster has cores for {most} jobs, and not {self.jobs}."
                 )
-            wanted = self.jobs or max(most - 1, 1)
+            wanted = self.jobs or self._within_budget(max(most - 1, 1))
         elif self.jobs is None:
             # Each job would have a copy of an object, and the user may be reading or changing it.
             alone = device_type != "cpu" or self.plan.training["opponent_objects"]
-            wanted = 1 if alone else usable_jobs()
+            wanted = 1 if alone else self._within_budget(usable_jobs())
         else:
             wanted = self.jobs
         if wanted > 1:
@@ -117,6 +118,10 @@ class Run:
                     return 1
                 raise PresidentError(f"This run cannot be sent to other jobs: {error}") from error
         return wanted
+
+    def _within_budget(self, cores: int) -> int:
+        """Return the default number of jobs, which a small budget in steps keeps low."""
+        return max(shares_within(self.plan.training["budget"], cores), min(cores, FEW_CORES))
 
     def _go_back(self, jobs: int, error: Exception) -> None:
         """Plan to go on from the last checkpoint, with so many jobs."""
@@ -143,9 +148,9 @@ class Run:
             from president_env.training.devices import computing_on
             from president_env.training.worker import Worker
 
-            # A job that is alone by default has all the cores for its products.
+            # A job that is alone by default has more cores for its products.
             alone = plan.jobs == 1 and self.jobs is None
-            stack.enter_context(computing_on(usable_jobs() if alone else 1))
+            stack.enter_context(computing_on(min(usable_jobs(), FEW_CORES) if alone else 1))
             group = stack.enter_context(helpers.leading(others, plan, str(device)))
             loop = Loop(Worker(plan, group, device), plan, self.folder, show, callback)
             first = loop.checkpoint()  # a network that cannot be saved leaves no folder behind

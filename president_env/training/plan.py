@@ -26,6 +26,7 @@ from president_env.training.config import (
     MIXED,
     MOST_ROWS,
     SHARE_OF_A_JOB,
+    STEPS_FOR_A_SHARE,
     Config,
     SelfPlayConfig,
     TablesConfig,
@@ -133,8 +134,10 @@ def resolve(
     if saved:
         _check_same_run(asked | {"rules": rules_label(request.rules)}, saved)
     training: dict[str, Any] = {"steps": 0, "seconds": 0.0, "evaluations": []} | before | asked
-    config, own = _settings(request, trainer, _loaded(users_trainer), saved, start, jobs)
-    training |= {"config": dataclasses.asdict(config) | own, "budget": _budget(request, training)}
+    budget = _budget(request, training)
+    shares = shares_within(budget, jobs)
+    config, own = _settings(request, trainer, _loaded(users_trainer), saved, start, shares)
+    training |= {"config": dataclasses.asdict(config) | own, "budget": budget}
     if request.start_from is not None:
         training["start_from"] = _name(request.start_from)
     if objects := _objects(request, training):
@@ -152,6 +155,12 @@ def resolve(
         training=training,
         seed=seed_after(training),
     )
+
+
+def shares_within(budget: list[Any], jobs: int) -> int:
+    """Return for how many of the jobs the default tables and minibatches may grow."""
+    unit, total = budget
+    return min(jobs, max(total // STEPS_FOR_A_SHARE, 1)) if unit == "steps" else jobs
 
 
 def seed_after(training: dict[str, Any]) -> int:
@@ -257,19 +266,19 @@ def _settings(
     users_trainer: Any,
     saved: Checkpoint | None,
     start: Checkpoint | None,
-    jobs: int,
+    shares: int,
 ) -> tuple[Any, dict[str, Any]]:
     """Return the run's config, and the settings that are a user's trainer's own."""
     if users_trainer is None:
         kind = Config if trainer == "maskable_ppo" else SelfPlayConfig
-        return _config(request, kind, {}, saved or start, saved is not None, jobs), {}
+        return _config(request, kind, {}, saved or start, saved is not None, shares), {}
     defaults = own_defaults(users_trainer)
     ours = [field.name for field in dataclasses.fields(TablesConfig)]
     spelt = {name.lower(): name for name in (*ours, *defaults)}
     given = {spelt[known_keyword("setting", k, spelt)]: v for k, v in request.settings.items()}
     # Its `Settings` may also give other defaults for ours, such as `tables`.
     shared = dataclasses.replace(request, settings={k: v for k, v in given.items() if k in ours})
-    config = _config(shared, TablesConfig, defaults, saved or start, saved is not None, jobs)
+    config = _config(shared, TablesConfig, defaults, saved or start, saved is not None, shares)
     values = defaults | (saved.training["config"] if saved else {}) | given
     values |= dataclasses.asdict(config)
     return config, {
@@ -283,7 +292,7 @@ def _config(
     trainers_defaults: dict[str, Any],
     start: Checkpoint | None,
     resuming: bool,
-    jobs: int,
+    shares: int,
 ) -> Any:
     """Return the settings: the request's, over a resumed run's, over the table's defaults."""
     needed = 1 if request.mixed else encoding_of(request.rules).version
@@ -296,7 +305,7 @@ def _config(
     defaults |= trainers_defaults
     for name, share in SHARE_OF_A_JOB.items():
         if usual := defaults.get(name, getattr(kind, name, 0)):
-            defaults[name] = min(max(usual, min(usual, share) * jobs), MOST_ROWS)
+            defaults[name] = min(max(usual, min(usual, share) * shares), MOST_ROWS)
     fixed = []
     if start:
         its_own, fixed = start.training.get("config", {}), ["widths", "history", "version"]

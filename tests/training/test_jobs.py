@@ -90,6 +90,24 @@ def test_by_default_it_uses_the_cores_that_it_may_have(monkeypatch):
         assert loop.usable_jobs() == jobs
 
 
+@pytest.mark.parametrize(
+    ("budget", "jobs", "tables", "batch"),
+    [
+        ({"minutes": 5}, 64, 64 * 2048, 64 * 1024),
+        ({"steps": 1_000_000}, 4, 2048, 4096),
+        ({"steps": 40_000_000}, 8, 8 * 2048, 8 * 1024),
+    ],
+)
+def test_many_cores_leave_a_small_budget_its_updates(
+    tmp_path, monkeypatch, budget, jobs, tables, batch
+):
+    plans = []
+    monkeypatch.setattr(loop, "usable_jobs", lambda: 64)
+    monkeypatch.setattr(loop.Run, "_train", lambda run, *_: plans.append(run.plan))
+    pe.train(tmp_path, self_play=True, device="cpu", **budget)
+    assert (plans[0].jobs, plans[0].config.tables, plans[0].config.batch) == (jobs, tables, batch)
+
+
 def test_an_opponent_that_is_an_object_is_not_copied_unless_jobs_are_asked_for(
     tmp_path, monkeypatch
 ):
