@@ -16,11 +16,11 @@ from president_env.encoding.seat_view import SeatView
 from president_env.engine.ended import EndedHand
 from president_env.engine.engine import Outcome
 from president_env.engine.game import Game
+from president_env.engine.policy import Evaluation
 from president_env.engine.view import EngineView
 from president_env.envs.learner_view import LearnerView
 from president_env.envs.single import PresidentEnv
 from president_env.envs.vector import PresidentVectorEnv
-from president_env.engine.policy import Evaluation
 from president_env.networks.batches import Sizes
 from president_env.networks.featurizers import Featurizer
 from president_env.training.experience import Experience
