@@ -23,7 +23,7 @@ CLASSIC = {
     # In proportion to the chance of winning the match after each place, in self-play.
     "rewards": (1.15, 0.1, -0.6, -0.65),
 }
-CAREFUL = {"batch": 8192, "rate": 3e-3, "entropy": 0.12, "gae_lambda": 0.75}
+CAREFUL = {"keep": 1, "batch": 8192, "rate": 3e-3, "entropy": 0.12, "gae_lambda": 0.75}
 # At a table that makes slips, it learns not to count on the others to play just as it would.
 CARELESS = {
     "temperature": 3,
@@ -33,6 +33,7 @@ CARELESS = {
     "entropy": 0.04,
     "gae_lambda": 0.8,
 }
+DRINKING = {"keep": 1, "batch": 4096, "rate": 4e-3, "entropy": 0.12}
 DAIHINMIN = {
     "tables": 4096,
     "keep": 0.35,
@@ -42,7 +43,7 @@ DAIHINMIN = {
     "match_weight": 0,
     "version": 2,
 }
-POLICY = {"rate": 3e-3, "entropy": 0.09, "appraise": False}
+POLICY = {"batch": 4096, "rate": 3e-3, "entropy": 0.09, "appraise": False}
 SETTLING = {"rate": 5e-4, "entropy": 0.015, "warm_up": 0.05}
 # Values and beliefs would slow the long stage by a third. They are learnt with the policy fixed.
 BELIEFS = {"rate": 6e-3, "entropy": 0.01, "warm_up": 1, "batch": 1024}
@@ -59,7 +60,7 @@ DEEPER = {
 # Each stage's minutes and settings. A stage starts from the last one's policy, with a new critic.
 RECIPES = {
     "classic": [(66, CLASSIC | CAREFUL), (53.5, CLASSIC | CARELESS)],
-    "drinking": [(6, {})],
+    "drinking": [(6, DRINKING)],
     "daihinmin": [
         (55, DAIHINMIN | POLICY),
         (7, DAIHINMIN | SETTLING),

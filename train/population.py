@@ -16,7 +16,8 @@ from president_env.networks.checkpoint import load_checkpoint, save_checkpoint
 
 PAGE = Path(__file__).parent.parent / "docs" / "agents.md"
 SEED, MATCHES = 2029, 4000
-# All are self-play at the classic table. The rewards are for each place in a hand.
+SELF_PLAY = {"self_play": True, "keep": 1, "batch": 4096, "rate": 4e-3, "entropy": 0.12}
+# All are such self-play at the classic table. The rewards are for each place in a hand.
 RECIPES = {
     "novice": {"seed": 1, "steps": 1_000_000},
     "survivor": {
@@ -91,7 +92,7 @@ def table() -> str:
 if __name__ == "__main__":
     for name, recipe in RECIPES.items():
         if not (WEIGHTS / f"{name}.safetensors").exists():
-            ship(name, pe.train(Path("runs", name), self_play=True, progress=True, **recipe))
+            ship(name, pe.train(Path("runs", name), progress=True, **SELF_PLAY, **recipe))
     rows = table()
     pattern = re.escape(rows.splitlines()[0]) + r"\n(\|.*\n)+"
     PAGE.write_text(re.sub(pattern, rows, PAGE.read_text("utf-8")), "utf-8")

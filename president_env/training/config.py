@@ -130,6 +130,9 @@ MIXED = {
     "version": 1,
     "presets": ("classic",) * 2 + ("drinking",) * 4,
 }
+# For self-play at one kind of table, from an untrained network. Most of its decisions teach little,
+# so it is quicker to learn from the telling ones alone, in more and bolder updates.
+FROM_SCRATCH = {"keep": 0.25, "batch": 2048, "rate": 7e-3, "entropy": 0.15}
 # Magnetic mirror descent (Sokota et al., 2023), for one hand between two. There an equilibrium
 # cannot be beaten, and reaching one takes a mixed strategy, perfect recall and unbiased returns.
 MIRROR_DESCENT = {

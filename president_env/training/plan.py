@@ -22,6 +22,7 @@ from president_env.options import Rules, judged_by_points, rules_label, spell
 from president_env.rules.shuffle import check_seed
 from president_env.training.config import (
     FINE_TUNING,
+    FROM_SCRATCH,
     MIRROR_DESCENT,
     MIXED,
     MOST_ROWS,
@@ -300,8 +301,8 @@ def _config(
     if judged_by_points(request.rules):  # one hand hardly moves the chance of winning such a match
         defaults["match_weight"] = 0.0
     heads_up = (request.rules.players, request.rules.max_hands) == (2, 1)
-    if heads_up and request.trainer == "self_play" and not (request.mixed or start):
-        defaults |= MIRROR_DESCENT
+    if request.trainer == "self_play" and not (request.mixed or start):
+        defaults |= MIRROR_DESCENT if heads_up else FROM_SCRATCH
     defaults |= trainers_defaults
     for name, share in SHARE_OF_A_JOB.items():
         if usual := defaults.get(name, getattr(kind, name, 0)):
