@@ -13,7 +13,7 @@ from president_env.cli import app
 from president_env.encoding.versions import encoding_of
 from president_env.networks import move_fields
 from president_env.options import PRESETS, spell
-from president_env.training.config import Config, SelfPlayConfig
+from president_env.training.config import FROM_SCRATCH, Config, SelfPlayConfig
 from tests.helpers import ROOT
 from train import ladder
 
@@ -119,7 +119,8 @@ def test_the_tables_of_options_match_the_code():
     page = (ROOT / "docs" / "training.md").read_text("utf-8")
     for setting, default in dataclasses.asdict(SelfPlayConfig()).items():
         other = spell(getattr(Config(), setting, "–"))
-        assert f"| `{setting}` | {other} | {spell(default)} |" in page
+        first = f"{spell(FROM_SCRATCH[setting])}; " if setting in FROM_SCRATCH else ""
+        assert f"| `{setting}` | {other} | {first}{spell(default)} |" in page
 
 
 @pytest.mark.slow
