@@ -48,6 +48,7 @@ class Reference:
     def __init__(self, options, lots, reward="points", sip_cost=0.0):
         """`lots` tells each `deal`, `seating`, first `dealer`, and `stalemate`'s order."""
         self.options, self.lots = options, lots
+        self.listed = {}
         self.reward, self.sip_cost = reward, sip_cost
         self.n = options["players"]
         self.by_suit = options["equal_rank"] == "higher_suit"
@@ -203,7 +204,13 @@ class Reference:
         return found
 
     def plays(self):
-        """All that the acting player could lay, by name."""
+        """All that the acting player could lay, by name. A hand is listed only once, for speed."""
+        hand = tuple(self.hands[self.player])
+        if hand not in self.listed:
+            self.listed[hand] = self.list_plays()
+        return self.listed[hand]
+
+    def list_plays(self):
         found, hand = self.sets([1, 2, 3, 4]), self.hands[self.player]
         wild = self.suited and self.options["wild_jokers"] and "XB" in hand
         beyond = wild and self.options["jokers_beyond"]

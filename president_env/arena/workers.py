@@ -10,6 +10,9 @@ from typing import NamedTuple
 import cloudpickle
 import joblib
 
+# Importing this draws from `random`. Within a block, that would be taken for an agent's doing.
+import rich.style  # noqa: F401
+
 from president_env.agents.blame import FAILURES, cause, reseed
 from president_env.agents.pools import Entry, members_of
 from president_env.arena.agent_state import describe, digests, shared_values

@@ -109,6 +109,9 @@ class RayHelpers:
                 return (
                     f"Job {self._tasks.index(task) + 1} was lost on Ray ({type(error).__name__})."
                 )
+        # Ray may list a dead node for a while, and the tasks that counted on it would never start.
+        if (cores := cores_of(self._ray)) < self.count:
+            return f"The cluster now has cores for only {cores + 1} jobs."
         return ""
 
     def end(self) -> None:

@@ -1,5 +1,8 @@
 """An `act` that names `context` is told whose each row is, wherever it sits."""
 
+import subprocess
+import sys
+
 import gymnasium
 import numpy as np
 import pytest
@@ -21,6 +24,16 @@ def test_in_the_arena_each_seat_of_each_match_has_its_own_key(small_blocks):
 def test_jobs_do_not_change_what_an_agent_with_memory_does(agent, small_blocks):
     one, two = (pe.run_arena([agent(), "tips"], matches=40, target=2, jobs=n) for n in (1, 2))
     assert one == two
+
+
+def test_a_fresh_worker_blames_no_agent_for_what_our_own_imports_do():
+    code = f"""
+import president_env as pe
+pe.run_arena([{BY_NAME!r}, "tips"], matches=520, max_hands=1, jobs=2)
+"""
+    strict = "-W", "error:Playing on in this process"
+    ran = subprocess.run([sys.executable, *strict, "-c", code], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
 
 
 @pytest.mark.parametrize("kind", ["single", "vector", "sb3"])

@@ -10,6 +10,9 @@ from president_env.networks.checkpoint import load_checkpoint
 from tests.helpers import ROOT, SAMPLES, president
 from train.local_ray import local_cluster
 
+# A run that fell back on the calling process would pass for one on the cluster.
+pytestmark = pytest.mark.filterwarnings("error:Playing on in this process")
+
 AGENT = """
 import os, pathlib, signal
 import numpy as np

@@ -94,7 +94,7 @@ def test_by_default_it_uses_the_cores_that_it_may_have(monkeypatch):
     ("budget", "jobs", "tables", "batch"),
     [
         ({"minutes": 5}, 64, 64 * 2048, 64 * 1024),
-        ({"steps": 1_000_000}, 4, 2048, 4096),
+        ({"steps": 1_000_000}, 4, 2048, 2048),
         ({"steps": 40_000_000}, 8, 8 * 2048, 8 * 1024),
     ],
 )

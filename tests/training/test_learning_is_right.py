@@ -91,14 +91,15 @@ def test_the_critic_learns_the_value_of_the_position():
 
 def test_values_and_beliefs_are_learnt():
     """The deal never changes: the next seat holds the king, and the last the ace."""
-    one = learner("self_play", entropy=0.0, version=1, optimizer="adam", rate=0.02, widths=(64,))
-    for _ in range(30):
-        one.learn(0)
+    settings = {"optimizer": "adam", "rate": 0.01, "widths": (64,), "keep": 1, "batch": 32}
+    one = learner("self_play", entropy=0.0, version=1, **settings)
+    for done in range(40):
+        one.learn(done / 40)
     agent, (observation, _) = network_agent(one.checkpoint(), RULES), start(1)
-    assert agent.value(observation) == pytest.approx(1.0, abs=0.3)
+    assert agent.value(observation) == pytest.approx(1.0, abs=0.1)
     expected = np.zeros((2, 14))
     expected[0, 10] = expected[1, 11] = 1
-    assert agent.beliefs(observation)[0] @ np.arange(5) == pytest.approx(expected, abs=0.3)
+    assert agent.beliefs(observation)[0] @ np.arange(5) == pytest.approx(expected, abs=0.1)
 
 
 def test_advantages_against_a_worked_example():
