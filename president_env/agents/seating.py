@@ -134,12 +134,11 @@ class Seating(Asker, Picklable):
         inputs, slots = featurizer.listed(observations, legal)
         if version != featurizer.version:
             observations = self.engine.observe(None, games, version=version)
-        moves_before = np.concatenate([[0], np.count_nonzero(legal >= 0, axis=1).cumsum()])
+        moves_before = [0, *(legal >= 0).sum(axis=1).cumsum().tolist()]
         actions, start = [], 0
         for seated, count in shares:
             end = start + count
-            moves = slice(moves_before.item(start), moves_before.item(end))
-            features = Features(inputs[start:end], slots[moves])
+            features = Features(inputs[start:end], slots[moves_before[start] : moves_before[end]])
             policy: Any = seated.agent.act.__self__  # type: ignore[attr-defined]
             try:
                 chosen = policy.choose(observations[start:end], legal[start:end], features=features)
