@@ -80,6 +80,8 @@ def _by_clean_names(table: dict[str, Any], kind: str, known: Any = None) -> dict
 
 
 def _checked(typed: dict[str, Any]) -> dict[str, Any]:
+    if not typed:  # as a failed copy leaves it. A run on the defaults would pass for a repeat.
+        raise PresidentError("It is empty.")
     entries = _by_clean_names(typed, "key", _TYPES)
     for name, value in entries.items():
         if not isinstance(value, _TYPES[name]) or isinstance(value, bool):

@@ -181,6 +181,7 @@ def test_arguments_win_over_a_config_which_may_be_typed_by_hand(tmp_path):
     ("text", "message"),
     [
         ("sead = 1", "Did you mean 'seed'"),
+        ("# nothing but a comment", "is empty"),
         ("seed = 1\nSeed = 2", "given twice"),
         ("seed = 'x'", "seed cannot be"),
         ("seed = ", "is not TOML"),
