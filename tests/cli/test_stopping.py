@@ -14,8 +14,14 @@ import president_env as pe
 from president_env.stopping import deferred_stop
 
 COMMAND = [sys.executable, "-m", "president_env"]
-# Runs a command as the leader of a session whose terminal is its standard input.
-AT_A_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+# Runs a command as the leader of a session whose terminal is its standard input. If the tests run
+# under nohup, it would otherwise ignore SIGHUP as they do.
+AT_A_TERMINAL = """
+import os, signal, sys
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+os.login_tty(0)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 def wait_until(condition):
