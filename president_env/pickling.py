@@ -20,6 +20,7 @@ _HOMES = {
     "agents.graph": "GraphAgent",
     "agents.network": "NeuralAgent",
     "agents.noisy": "NoisyAgent",
+    "agents.scoring": "ScoringAgent",
     "agents.scripted.habits": "HabitAgent",
     "agents.scripted.agent": "TipsAgent",
     "agents.scripted.uniform": "RandomAgent",

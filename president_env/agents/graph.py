@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from president_env.agents.network import NeuralAgent
+from president_env.agents.scoring import ScoringAgent
 from president_env.encoding.lists import check_lists
 from president_env.engine.asking import Context
 from president_env.engine.policy import Evaluation
@@ -41,5 +42,8 @@ class GraphAgent(NeuralAgent):
 
 
 def network_agent(checkpoint: Checkpoint, rules: Rules, **options: Any) -> NeuralAgent:
-    """Return the agent that plays a checkpoint of either kind. The options are `NeuralAgent`'s."""
-    return (GraphAgent if checkpoint.graph else NeuralAgent)(checkpoint, rules, **options)
+    """Return the agent that plays a checkpoint of any kind. The options are `NeuralAgent`'s."""
+    kind = (
+        GraphAgent if checkpoint.graph else ScoringAgent if checkpoint.move_layers else NeuralAgent
+    )
+    return kind(checkpoint, rules, **options)

@@ -55,8 +55,12 @@ class NeuralAgent(Policy, BuiltIn):
                 f"version {given}."
             )
         self.sample = checkpoint.sample if sample is None else on_off("sample", sample)
-        layers = for_playing(checkpoint.layers)
-        self.checkpoint = dataclasses.replace(checkpoint, layers=layers, trainer_state={})
+        self.checkpoint = dataclasses.replace(
+            checkpoint,
+            layers=for_playing(checkpoint.layers),
+            move_layers=for_playing(checkpoint.move_layers),
+            trainer_state={},
+        )
         if not (checkpoint.training.get("mixed") or same_hands(checkpoint.rules, rules)):
             hint = " 'generalist' knows this table." if checkpoint.version < 2 else ""
             warnings.warn(

@@ -117,7 +117,8 @@ def fingerprint(thing: object) -> object:
     It is None for a user's agent, whose play may depend on anything.
     """
     if isinstance(thing, Checkpoint):
-        weights = b"".join(array.tobytes() for layer in thing.layers for array in layer)
+        layers = *thing.layers, *thing.move_layers
+        weights = b"".join(array.tobytes() for layer in layers for array in layer)
         return zlib.crc32(weights + thing.graph)
     if isinstance(thing, BuiltIn) and is_ours(thing):
         left_out = {"rules", "backend"}

@@ -25,7 +25,7 @@ SOURCES = (  # of all machine code
     "encoding/*.py",
     "backends/*.py",
     "agents/scripted/*.py",
-    "networks/*.py",
+    "networks/**/*.py",
 )
 _NUMBA_SETTINGS = ("NUMBA_BOUNDSCHECK", "NUMBA_OPT", "NUMBA_ENABLE_AVX", "NUMBA_DEBUGINFO")
 _NUMBA_FILE = ".numba_config.yaml"  # in the working directory, and read only with PyYAML

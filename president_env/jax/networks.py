@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from president_env.agents.network import NeuralAgent
 from president_env.agents.registry import AgentLike, make_agent
@@ -14,10 +15,13 @@ from president_env.backends.tracing import Written, per_game, traced
 from president_env.encoding.fields import Encoding
 from president_env.encoding.versions import encoding_of, starts, version_0_columns
 from president_env.errors import PresidentError, brief
+from president_env.networks import suited
 from president_env.networks.columns import cut_columns
 from president_env.networks.featurizers import Featurizer, set_words
-from president_env.networks.forward import forward
+from president_env.networks.forward import forward, scored_logits, with_ties
 from president_env.networks.layout import Row
+from president_env.networks.outlook import moves, position
+from president_env.networks.outlook.rivals import read_rivals
 from president_env.options import RulesLike
 
 
@@ -58,6 +62,20 @@ def _featurize(featurizer: Featurizer, observations: Any, masks: Any) -> tuple[A
     return jnp.hstack([inputs, derived]), stacked.astype(jnp.int16)
 
 
+def _outlooks(encoding: Encoding, observations: Any) -> tuple[Any, Any]:
+    """Return the outlook of a traced batch (N, P), and that of every action (N, A, Q)."""
+    at, games, actions = attributes(starts(encoding)), len(observations), encoding.actions
+    observations = observations.astype(jnp.int8)
+    facts = traced(suited.read_facts)(at, True, encoding.players, observations, 0, 0)
+    rivals = traced(read_rivals)(facts, at, observations, 0)
+    of_positions, of_moves = Written(games), Written(games * actions)
+    traced(position.write_position)(facts, rivals, at, observations, 0, Row(of_positions, 0, 0))
+    facts, rivals = jax.tree.map(lambda column: column.repeat(actions), (facts, rivals))
+    every_action = jnp.tile(jnp.arange(actions, dtype=jnp.int64), games)
+    traced(moves.write_move)(facts, rivals, every_action, Row(of_moves, 0, 0))
+    return of_positions.rows(position.SIZE), of_moves.rows(moves.SIZE).reshape(games, actions, -1)
+
+
 def _check_shapes(encoding: Encoding, observation: jax.Array, mask: jax.Array) -> None:
     if (observation.shape, mask.shape) != ((encoding.size,), (encoding.actions,)):
         raise PresidentError(
@@ -79,17 +97,27 @@ def load_agent(
         raise PresidentError(
             f"Only a network of dense layers can run under JAX, and {brief(agent)} is none."
         )
-    featurizer, layers = found.featurizer, found.checkpoint.layers
+    checkpoint, featurizer = found.checkpoint, found.featurizer
     encoding, describe = encoding_of(found.rules, found.version), network_inputs(featurizer)
+    outlooks = per_game(functools.partial(_outlooks, encoding))
 
-    def logits(observation: jax.Array, mask: jax.Array) -> jax.Array:
-        _check_shapes(encoding, observation, mask)
+    def by_slots(observation: jax.Array, mask: jax.Array) -> Any:
         if found.version != featurizer.version:
             observation = observation[version_0_columns(found.rules)]
         inputs, slots = describe(observation, mask[: featurizer.encoding.actions])
+        outputs = forward(checkpoint.layers, inputs, jnp)  # type: ignore[arg-type]
+        return jnp.pad(outputs[slots].sum(axis=1), (0, len(mask) - len(slots)))
+
+    def by_outlook(observation: jax.Array, mask: jax.Array) -> Any:
+        of_position, of_moves = outlooks(observation)
+        layers, rows = (checkpoint.layers, checkpoint.move_layers), np.zeros(len(mask), np.int32)
+        scores = scored_logits(*layers, of_position[None], of_moves, rows, jnp)
+        return with_ties(jnp.where(mask, scores, -jnp.inf), jnp)  # type: ignore[arg-type]
+
+    def logits(observation: jax.Array, mask: jax.Array) -> jax.Array:
+        _check_shapes(encoding, observation, mask)
         with jax.default_matmul_precision("highest"):
-            outputs = forward(layers, inputs, jnp)  # type: ignore[arg-type]
-        summed = jnp.pad(outputs[slots].sum(axis=1), (0, len(mask) - len(slots)))
-        return jnp.where(mask, summed, -jnp.inf)
+            scores = (by_outlook if checkpoint.move_layers else by_slots)(observation, mask)
+        return jnp.where(mask, scores, -jnp.inf)
 
     return logits

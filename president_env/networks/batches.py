@@ -16,6 +16,9 @@ from president_env.engine.engine import Engine
 from president_env.networks import move_fields
 from president_env.networks.featurizers import Featurizer
 from president_env.networks.move_features import describe_moves
+from president_env.networks.outlook import moves as move_outlook
+from president_env.networks.outlook import position as outlook
+from president_env.networks.outlook.describing import describe_outlook
 from president_env.options import Rules
 
 # For N positions with up to K moves each, and M moves in all: each argument's type and open axes.
@@ -26,6 +29,8 @@ ARGUMENTS: dict[str, tuple[type, tuple[str, ...]]] = {
     "history": (np.float32, ("N", "T")),
     "inputs": (np.float32, ("N",)),
     "slots": (np.int64, ("N", "K")),
+    "outlook": (np.float32, ("N",)),
+    "move_outlook": (np.float32, ("N", "K")),
     "rows": (np.int64, ("M",)),  # with this, the moves come end to end: M takes the place of N, K
 }
 # A position is padded to the first of these sizes that holds it, whatever else is in the batch. So
@@ -48,6 +53,8 @@ class Sizes(NamedTuple):
         inputs: those of `network_inputs`, for a network that names `inputs`.
         outputs: what its `slots` point into.
         slots: how many of those a move has.
+        outlook: P, the entries of a position's outlook.
+        move_outlook: Q, those of a move's.
     """
 
     observation: int
@@ -56,6 +63,8 @@ class Sizes(NamedTuple):
     inputs: int
     outputs: int
     slots: int
+    outlook: int = outlook.SIZE
+    move_outlook: int = move_outlook.SIZE
 
     @classmethod
     def of(cls, featurizer: Featurizer) -> "Sizes":
@@ -79,8 +88,8 @@ class Batch(NamedTuple):
 
     counts: np.ndarray
     actions: np.ndarray
-    by_position: dict[str, np.ndarray]  # of `observations` and `inputs`, those that are read
-    by_move: dict[str, np.ndarray]  # likewise, of `moves` and `slots`
+    by_position: dict[str, np.ndarray]  # those of the arguments that have a row for each position
+    by_move: dict[str, np.ndarray]  # and those that have one for each move
     lengths: np.ndarray  # (N,): the events of each history, or zeros if none is read
     events: np.ndarray  # (E, 8): the histories end to end
 
@@ -103,6 +112,9 @@ class Batch(NamedTuple):
             by_move["moves"] = describe_moves(rules, encoding, observations, legal)
         if "inputs" in arguments or "slots" in arguments:
             by_position["inputs"], by_move["slots"] = featurizer.listed(observations, legal)
+        if "outlook" in arguments or "move_outlook" in arguments:
+            outlooks = describe_outlook(featurizer.encoding, observations, legal)
+            by_position["outlook"], by_move["move_outlook"] = outlooks
         if history is None or "history" not in arguments:
             history = np.empty((len(legal), 0, len(HISTORY_COLUMNS)), np.int16)
         happened = history[..., 0] >= 0

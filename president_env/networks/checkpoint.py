@@ -23,9 +23,9 @@ from president_env.options import Rules, rules_from_json, rules_label, rules_to_
 from president_env.pickling import Picklable
 from president_env.version import __version__, check_versions
 
-# Format 3 adds the value network, 4 `sample`, and 5 graphs and ONNX files. A file has the first
-# format that can hold it.
-FORMAT_VERSION = 5
+# Format 3 adds the value network, 4 `sample`, 5 graphs and ONNX files, and 6 a move's layers. A
+# file has the first format that can hold it.
+FORMAT_VERSION = 6
 FILE_NAME = "checkpoint.safetensors"
 MAX_BYTES = 2**30
 CHECKPOINT = FileKind("a checkpoint", rb'.{8}\{.*"(president_env|crc32)":')
@@ -40,7 +40,8 @@ VALUE_OUTPUTS = 1 + int(np.prod(BELIEF))
 class Checkpoint(Picklable):
     """A policy, and what its trainer needs to go on.
 
-    The policy is either dense `layers` with ReLU between them, or a `graph` of any design.
+    The policy is either dense `layers` with ReLU between them, or a `graph` of any design. With
+    `move_layers`, the dense layers read the outlook, and `scored_logits` puts the two together.
     """
 
     featurizer: Featurizer
@@ -50,6 +51,7 @@ class Checkpoint(Picklable):
     training: dict[str, Any] = field(default_factory=dict)  # how it was trained
     trainer_state: dict[str, np.ndarray] = field(default_factory=dict)
     graph: bytes = b""  # an ONNX model, as `graph.py` describes it
+    move_layers: Layers = ()
 
     @property
     def rules(self) -> Rules:
@@ -96,6 +98,12 @@ class Checkpoint(Picklable):
             raise ValueError("its inputs are outside the observation")
         if self.graph:
             opened(self.graph)
+        elif self.move_layers:
+            if self.version != 2 or len(self.move_layers) < 2:
+                raise ValueError("a move's layers are at least two, and are for version 2")
+            sizes = Sizes.of(featurizer)
+            _check_layers(self.move_layers, sizes.move_outlook, 1)
+            _check_layers(self.layers, sizes.outlook, len(self.move_layers[0][1]))
         else:
             _check_layers(self.layers, featurizer.inputs, featurizer.outputs)
         if self.value_layers:
@@ -130,7 +138,12 @@ def check_destination(path: PathLike) -> None:
 def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
     """Write a checkpoint atomically. An ONNX file holds the agent alone."""
     arrays = {"features": checkpoint.featurizer.columns}
-    for prefix, layers in (("", checkpoint.layers), ("appraiser.", checkpoint.value_layers)):
+    by_prefix = {
+        "": checkpoint.layers,
+        "move.": checkpoint.move_layers,
+        "appraiser.": checkpoint.value_layers,
+    }
+    for prefix, layers in by_prefix.items():
         for number, (weight, bias) in enumerate(layers):
             arrays |= {f"{prefix}weight.{number}": weight, f"{prefix}bias.{number}": bias}
     if checkpoint.graph:
@@ -156,7 +169,9 @@ def save_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
 
 def _about(checkpoint: Checkpoint, as_onnx: bool) -> dict[str, Any]:
     """Return all of a checkpoint that is no array."""
-    if checkpoint.graph or as_onnx:
+    if checkpoint.move_layers:
+        format_version = 6
+    elif checkpoint.graph or as_onnx:
         format_version = 5
     else:
         format_version = 4 if checkpoint.sample else 3 if checkpoint.value_layers else 2
@@ -244,6 +259,7 @@ def _assemble(about: dict[str, Any], arrays: dict[str, np.ndarray], graph: bytes
         training=dict(about["training"]),
         trainer_state=state,
         graph=graph,
+        move_layers=layers("move.", 0),
     )
     checkpoint.check()
     return checkpoint

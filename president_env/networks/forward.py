@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 Layers: TypeAlias = Sequence[tuple[np.ndarray, np.ndarray]]  # weight (outputs, inputs) and bias
+TIE = 1e-4  # about a hundred times what rounding does to a logit
 
 
 def forward(layers: Layers, inputs: np.ndarray, xp: ModuleType = np) -> np.ndarray:
@@ -14,7 +15,7 @@ def forward(layers: Layers, inputs: np.ndarray, xp: ModuleType = np) -> np.ndarr
 
     `xp` is numpy or `jax.numpy`.
     """
-    x = inputs.astype(np.float32)
+    x = inputs.astype(np.float32, copy=False)
     for number, (weight, bias) in enumerate(layers):
         x = (xp.maximum(x, 0) if number else x) @ weight.T
         x += bias
@@ -46,3 +47,31 @@ def _read_only(numbers: np.ndarray) -> np.ndarray:
     view = np.asfortranarray(numbers, np.float32).view()
     view.flags.writeable = False
     return view
+
+
+def scored_logits(
+    layers: Layers,
+    move_layers: Layers,
+    positions: np.ndarray,
+    moves: np.ndarray,
+    rows: np.ndarray,
+    xp: ModuleType = np,
+) -> np.ndarray:
+    """Return the logits (M,) of a network that scores each move by dense layers of its own.
+
+    What `layers` make of a position (N, P) is added to the first of the `move_layers`, for each of
+    its `moves` (M, Q). `rows` (M,) has the position of each move.
+    """
+    first = forward(move_layers[:1], moves, xp)
+    first += forward(layers, positions, xp).take(rows, axis=0)
+    return forward(move_layers[1:], xp.maximum(first, 0), xp)[:, 0]
+
+
+def with_ties(logits: np.ndarray, xp: ModuleType = np) -> np.ndarray:
+    """Raise the logits (..., K) that are within `TIE` of the best of their position to that.
+
+    Moves that differ only in their suits often have one outlook, yet a product may round their rows
+    differently. With this, the first of them is played in any batch and on any processor.
+    """
+    best = logits.max(axis=-1, keepdims=True, initial=-np.inf)
+    return xp.where(logits >= best - TIE, best, logits)

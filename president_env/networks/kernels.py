@@ -1,4 +1,4 @@
-"""The featurizers and the features of moves, compiled. Imports numba."""
+"""The featurizers, the features of moves and the outlook, compiled. Imports numba."""
 
 from types import ModuleType
 from typing import Annotated
@@ -17,6 +17,9 @@ from president_env.backends.jit import (
 from president_env.backends.tables import SetupRecord, StartsRecord
 from president_env.networks import general, move_fields, strength, suited
 from president_env.networks.layout import Row
+from president_env.networks.outlook.moves import write_move
+from president_env.networks.outlook.position import write_position
+from president_env.networks.outlook.rivals import read_rivals
 
 
 def _kernel(description: ModuleType) -> Kernel:
@@ -81,4 +84,24 @@ def describe_moves(
         for k in range(legal.shape[1]):
             if legal[i, k] >= 0:
                 move_fields.write_move(position, t, by_action, legal[i, k], Row(out, move, 0))
+                move += 1
+
+
+@Kernel
+def describe_outlook(
+    starts: StartsRecord,
+    observations: Int8Rows,
+    legal: Int16Rows,
+    positions: Int8Rows,
+    moves: Int8Rows,
+) -> None:
+    """Fill `positions` (N, P) and `moves` (M, Q) with their outlooks."""
+    at, move = starts[0], 0
+    for i in range(len(observations)):
+        facts = suited.read_facts(at, True, 0, observations, 0, i)
+        rivals = read_rivals(facts, at, observations, i)
+        write_position(facts, rivals, at, observations, i, Row(positions, i, 0))
+        for k in range(legal.shape[1]):
+            if legal[i, k] >= 0:
+                write_move(facts, rivals, legal[i, k], Row(moves, move, 0))
                 move += 1

@@ -42,7 +42,7 @@ def read(data: bytes) -> tuple[dict[str, str], dict[str, np.ndarray], bytes]:
 
 
 def _dense_model(weights: dict[str, np.ndarray], sizes: Sizes) -> Any:
-    """Return dense layers as a graph from `inputs` (N, inputs) and `slots` (N, K, k)."""
+    """Return one of our networks as a graph, with the inputs that `batches.ARGUMENTS` names."""
     helper, types = onnx().helper, onnx().TensorProto
     nodes: list[Any] = []
 
@@ -50,26 +50,38 @@ def _dense_model(weights: dict[str, np.ndarray], sizes: Sizes) -> Any:
         nodes.append(helper.make_node(operator, inputs, [name or f"x{len(nodes)}"], **attributes))
         return nodes[-1].output[0]
 
-    def layers(prefix: str) -> str:
-        x = "inputs"
+    def layers(prefix: str, x: str, added_to_first: str = "") -> str:
         for number in range(sum(name.startswith(f"{prefix}weight.") for name in weights)):
             x = add("Relu", x) if number else x
-            x = add("Gemm", x, f"{prefix}weight.{number}", f"{prefix}bias.{number}", transB=1)
+            x = add("MatMul", x, add("Transpose", f"{prefix}weight.{number}"))
+            x = add("Add", x, f"{prefix}bias.{number}")
+            if added_to_first and number == 0:
+                x = add("Add", x, added_to_first)
         return x
 
-    in_a_row = add("Flatten", "slots")
-    picked = add("GatherElements", layers(""), in_a_row, axis=1)
-    by_move = add("Reshape", picked, add("Shape", "slots"))
+    if "move.weight.0" in weights:
+        read = {"outlook", "move_outlook"}
+        context = add("Unsqueeze", layers("", "outlook"), add("Constant", value_ints=[1]))
+        by_move = layers("move.", "move_outlook", context)
+    else:
+        read = {"inputs", "slots"}
+        picked = add("GatherElements", layers("", "inputs"), add("Flatten", "slots"), axis=1)
+        by_move = add("Reshape", picked, add("Shape", "slots"))
     add("ReduceSum", by_move, add("Constant", value_ints=[2]), keepdims=0, name="logits")
     outputs = [helper.make_tensor_value_info("logits", types.FLOAT, ["N", "K"])]
     if "appraiser.weight.0" in weights:
-        add("Gather", layers("appraiser."), add("Constant", value_int=0), axis=1, name="values")
+        read.add("inputs")
+        first = add("Constant", value_int=0)
+        add("Gather", layers("appraiser.", "inputs"), first, axis=1, name="values")
         outputs.append(helper.make_tensor_value_info("values", types.FLOAT, ["N"]))
 
-    inputs = [
-        helper.make_tensor_value_info("inputs", types.FLOAT, ["N", sizes.inputs]),
-        helper.make_tensor_value_info("slots", types.INT64, ["N", "K", sizes.slots]),
-    ]
+    possible = {
+        "inputs": (types.FLOAT, ["N", sizes.inputs]),
+        "slots": (types.INT64, ["N", "K", sizes.slots]),
+        "outlook": (types.FLOAT, ["N", sizes.outlook]),
+        "move_outlook": (types.FLOAT, ["N", "K", sizes.move_outlook]),
+    }
+    inputs = [helper.make_tensor_value_info(n, *kind) for n, kind in possible.items() if n in read]
     tensors = [onnx().numpy_helper.from_array(array, name) for name, array in weights.items()]
     graph = helper.make_graph(nodes, "dense", inputs, outputs, tensors)
     opsets = [helper.make_opsetid("", OPSET)]

@@ -39,8 +39,12 @@ class Exporter:
         """Return `blank` with the network as it now is."""
         module: Any = self.network.module if isinstance(self.network, Network) else self.network
         if hasattr(module, "dense_layers"):
+            move_layers = module.move_layers() if hasattr(module, "move_layers") else ()
             return dataclasses.replace(
-                blank, layers=export_layers(module.dense_layers()), graph=b""
+                blank,
+                layers=export_layers(module.dense_layers()),
+                move_layers=export_layers(move_layers),
+                graph=b"",
             )
         require("onnxscript", "train")
         # A copy on the CPU and in float32, as the graph will compute.
@@ -63,9 +67,12 @@ class Exporter:
 def start_from(module: nn.Module, checkpoint: Checkpoint) -> None:
     """Give a module the weights of a checkpoint that was made from one like it."""
     if not checkpoint.graph:
-        if not hasattr(module, "dense_layers"):
-            raise PresidentError("That policy is our dense network, so leave out the network.")
+        scores_moves = hasattr(module, "move_layers")
+        if not hasattr(module, "dense_layers") or scores_moves != bool(checkpoint.move_layers):
+            raise PresidentError("That policy is one of our networks, so leave out the network.")
         load_layers(module.dense_layers(), checkpoint.layers)  # type: ignore[operator]
+        if scores_moves:
+            load_layers(module.move_layers(), checkpoint.move_layers)  # type: ignore[operator]
         return
     stored = weights_of(parse(checkpoint.graph))
     weights = {k.removeprefix(PREFIX): v for k, v in stored.items() if k.startswith(PREFIX)}

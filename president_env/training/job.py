@@ -15,7 +15,7 @@ from president_env.networks.batches import Sizes
 from president_env.networks.checkpoint import Checkpoint
 from president_env.networks.featurizers import Featurizer, network_inputs
 from president_env.options import Rules
-from president_env.training.dense import DenseNetwork
+from president_env.training.dense import DenseNetwork, MoveScorer
 from president_env.training.experience import Experience
 from president_env.training.exporting import start_from
 from president_env.training.group import Group
@@ -73,12 +73,13 @@ class Job:
         self.shared: dict[str, SharedSteps] = {}  # likewise
 
     def network(self) -> Network:
-        """Build the run's network: the one that `train` was given, or else our dense one.
+        """Build the run's network: the one that `train` was given, or else one of ours.
 
         It has the weights of any `start_from`. The first one that is built goes into checkpoints.
         """
         featurizer = self._featurizer()
-        module = _built(self._plan.network() or DenseNetwork, featurizer, self._plan.config.widths)
+        ours = MoveScorer if self.start and self.start.move_layers else DenseNetwork
+        module = _built(self._plan.network() or ours, featurizer, self._plan.config.widths)
         if self.start and isinstance(module, nn.Module):
             start_from(module, self.start)
         network = Network(module, featurizer, self.device)

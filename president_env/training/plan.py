@@ -111,7 +111,9 @@ def resolve(
         trainer = _class_name(request.trainer)
     else:
         trainer = request.trainer or before.get("trainer", "maskable_ppo")
-        if trainer == "maskable_ppo" and users_network is not None:  # SB3's policy is its own
+        scores_moves = bool(start and start.move_layers)
+        # SB3's policy can be neither of those.
+        if trainer == "maskable_ppo" and (users_network is not None or scores_moves):
             trainer = "best_response"
     plays_alone = trainer == "self_play" or users_trainer is not None
     usual = before.get("opponents", [] if plays_alone else "tips")
@@ -316,7 +318,7 @@ def _config(
             # Without a match_weight, its network has no inputs for the scores.
             fixed += ["optimizer", "appraise", *["match_weight"] * (not defaults["match_weight"])]
         else:
-            widths = [len(bias) for _, bias in start.layers[:-1]]
+            widths = [len(bias) for _, bias in (*start.layers[:-1], *start.move_layers[:-1])]
             defaults |= FINE_TUNING | {"widths": widths or its_own.get("widths", kind.widths)}
             # Other rewards would spend the run on changing its aim.
             defaults |= {name: its_own[name] for name in its_own.keys() & {"rewards", "history"}}

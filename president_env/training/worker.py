@@ -114,7 +114,8 @@ class Worker:
             value_layers = ()
         blank = Checkpoint(trainer.network.featurizer, value_layers=value_layers, sample=sample)
         checkpoint = self._exporter.checkpoint(blank)
-        weights = (array for layer in (*checkpoint.layers, *value_layers) for array in layer)
+        layers = *checkpoint.layers, *checkpoint.move_layers, *value_layers
+        weights = (array for layer in layers for array in layer)
         if not all(np.isfinite(array).all() for array in weights):
             raise PresidentError("Training diverged. The last checkpoint stands; lower the rate.")
         return dataclasses.replace(checkpoint, training={"mixed": self.plan.mixed})
