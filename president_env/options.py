@@ -24,6 +24,7 @@ from president_env.errors import (
 )
 from president_env.files import read_text
 from president_env.pickling import Picklable
+from president_env.power_text import Powers, read_powers, spell_powers, two_powers
 
 MAX_PLAYERS = 8
 MAX_SCORE = 10_000
@@ -53,7 +54,11 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "lead_pass": ON_OFF,
     "deal_from": ("dealers_left", "president"),
     "blind_tribute": ON_OFF,
+    "presidents_fall": ON_OFF,
+    "give_back": ("any", "lowest"),
 }
+# P1: two powers have options of their own. `Rules` keeps them there, whichever way they are given.
+SPELLINGS = {"eights_clear": ("8", "clear"), "jack_back": ("J", "back")}
 # U13: no option of the one group may be changed together with one of the other.
 SUITED_PLAY = ("sequences", "suit_lock", "spade_three", "jokers_beyond")
 DRINKING_PLAY = ("decrees", "match_skips", "bigger_sets", "social_fours", "twos", "equal_rank")
@@ -110,6 +115,12 @@ class Rules(Picklable):
         shuffle_seats: the turn order is drawn anew after so many hands, up to 100.
         deal_from: the first card goes to the "dealers_left", or to the "president".
         blind_tribute: whoever receives tribute is not told which cards it was.
+        powers: a power for each of some ranks, as in `{"10": "burn", "7": "lower"}`. A play of
+            such a rank may "clear" the table; "burn" it, and so also go on anything; "skip" a
+            player for each card; ask for a "lower" play next; or turn the order "back" for the
+            trick. They are kept as pairs, but for those that `eights_clear` and `jack_back` spell.
+        presidents_fall: a President who does not come first again takes the worst place at once.
+        give_back: in the exchange "any" card may be given back, or only one of the "lowest" rank.
     """
 
     players: int = 4
@@ -145,10 +156,14 @@ class Rules(Picklable):
     shuffle_seats: int | None = None
     deal_from: str = "dealers_left"
     blind_tribute: bool = False
+    powers: Powers | Mapping[Any, str] = ()
+    presidents_fall: bool = False
+    give_back: str = "any"
 
     def __post_init__(self) -> None:
         for option in OPTIONS:
             object.__setattr__(self, option, clean_value(option, getattr(self, option)))
+        self._spell_powers()
         if self.max_hands is None and len(set(points_by_place(self))) == 1:
             raise PresidentError(
                 f"With points={spell(self.points)} every place scores alike and the match cannot "
@@ -156,6 +171,17 @@ class Rules(Picklable):
             )
         _check_deck(self)
         _check_suits_and_seats(self)
+
+    def _spell_powers(self) -> None:
+        """Move each power that has an option of its own there, so that equal tables are equal."""
+        powers = dict(self.powers)
+        for option, (rank, power) in SPELLINGS.items():
+            if powers.get(rank) == power:
+                del powers[rank]
+                object.__setattr__(self, option, True)
+            elif rank in powers and getattr(self, option):
+                raise two_powers(rank, power, powers[rank], f"set {option}=off")
+        object.__setattr__(self, "powers", tuple(powers.items()))
 
 
 OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
@@ -166,6 +192,12 @@ RulesLike: TypeAlias = Rules | str | os.PathLike[str]
 def points_by_place(rules: Rules) -> tuple[int, ...]:
     """Return the points of each place, with a 0 for those that the option leaves out."""
     return (rules.points + (0,) * MAX_PLAYERS)[: rules.players]
+
+
+def all_powers(rules: Rules) -> dict[str, str]:
+    """Return the power of each rank that has one, however it is spelt, lowest rank first (P1)."""
+    spelt = [pair for option, pair in SPELLINGS.items() if getattr(rules, option)]
+    return dict(read_powers([*dict(rules.powers).items(), *spelt]))
 
 
 def hands_decide(rules: Rules) -> bool:
@@ -273,7 +305,7 @@ def _check_deck(rules: Rules) -> None:
 
 
 def _check_suits_and_seats(rules: Rules) -> None:
-    """Refuse the options that do not go together (U13)."""
+    """Refuse the options that do not go together (U13, P9)."""
 
     def changed(*options: str) -> list[str]:
         values = ((option, getattr(rules, option)) for option in options)
@@ -284,6 +316,10 @@ def _check_suits_and_seats(rules: Rules) -> None:
     if ours and others:
         raise PresidentError(
             f"{ours[0]} cannot join {others[0]}: they disagree on what covers a play (U13)."
+        )
+    if ours and "burn" in dict(rules.powers).values():
+        raise PresidentError(
+            f"{ours[0]} cannot join a rank that burns: they disagree on what covers a play (P9)."
         )
     if rules.jokers > 1 and (suited := suited_options(rules)):
         raise PresidentError(
@@ -299,9 +335,11 @@ def spell(value: object) -> str:
     """Return an option's value as it is typed in a decree or after `--set`."""
     if isinstance(value, bool):
         return "on" if value else "off"
+    if value is None or value == ():
+        return "none"
     if isinstance(value, tuple):
-        return ",".join(map(str, value))
-    return "none" if value is None else str(value)
+        return spell_powers(value) if isinstance(value[0], tuple) else ",".join(map(str, value))
+    return str(value)
 
 
 def clean_value(option: str, value: Any) -> Any:
@@ -318,6 +356,8 @@ def clean_value(option: str, value: Any) -> Any:
         return _clean_list(option, value)
     if option == "opening_card":
         return _clean_card(value)
+    if option == "powers":
+        return read_powers(value)
     if getattr(Rules, option) is None and str(value).strip().lower() == "none":
         return None
     return whole_number(option, _as_number(value), *RANGES[option])
@@ -452,7 +492,8 @@ def _by_option(typed: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, An
 
 def rules_to_json(rules: Rules) -> dict[str, Any]:
     """Return the rules for JSON. A later option that is off is left out, so no file changes."""
-    return {option: getattr(rules, option) for option in (*_FIRST_OPTIONS, *later_options(rules))}
+    stored = {option: getattr(rules, option) for option in (*_FIRST_OPTIONS, *later_options(rules))}
+    return stored | ({"powers": dict(rules.powers)} if rules.powers else {})
 
 
 def rules_from_json(stored: object) -> Rules:

@@ -66,6 +66,9 @@ class Reference:
         )
         words = {True: "on", False: "off"}
         self.rule = {name: words.get(options[name], options[name]) for name in PLAY_RULES}
+        self.powers = dict(options["powers"])
+        self.powers |= {"8": "clear"} if options["eights_clear"] else {}
+        self.powers |= {"J": "back"} if options["jack_back"] else {}
         self.ranks = RANKS[: options["ranks"]]
         self.deck = [rank + suit for rank in self.ranks for suit in SUITS]
         self.deck += ["XB", "XR"][: options["jokers"]]
@@ -174,7 +177,19 @@ class Reference:
 
     @property
     def reversed(self):
-        return self.revolution != self.jack_back
+        lowered = bool(self.pile) and "lower" in self.powers_of(self.pile[-1])
+        return (self.revolution + self.jack_back + lowered) % 2 == 1
+
+    def powers_of(self, cards):
+        """The power of each card of a play, by the rank that it counts as."""
+        if rank_of(cards) == "4" and self.rule["social_fours"] == "on":
+            return []
+        if is_sequence(cards):
+            return [self.powers.get(("L" + RANKS + "U")[step + 1]) for step in steps(cards)]
+        return [self.powers.get(rank_of(cards))] * len(cards)
+
+    def is_in(self, player):
+        return player not in self.finished
 
     @property
     def player(self):
@@ -253,6 +268,8 @@ class Reference:
             return True
         if rank == "2" and self.rule["twos"] == "clear_any":
             return True
+        if self.powers.get(rank) == "burn":
+            return True
         if len(cards) != len(top):
             return len(cards) > len(top) and self.rule["bigger_sets"] == "on"
         if rank == top[0][0]:
@@ -265,7 +282,9 @@ class Reference:
 
     def legal_moves(self):
         if self.phase == "give":
-            return {f"give {name}" for name in self.sets([1])}
+            lowest = min(self.hands[self.player], key=strength)[0]
+            free = self.options["give_back"] == "any"
+            return {f"give {name}" for name in self.sets([1]) if free or name[0] == lowest}
         if self.phase == "decree":
             changes = {
                 f"decree {name}={value}"
@@ -331,14 +350,20 @@ class Reference:
             self.hands[player].remove(real(card))
         self.played[player] += map(real, cards)
         self.opening, self.last_player, self.passes = False, player, 0
-        covered = [("L" + RANKS + "U")[n + 1] for n in steps(cards)] if is_sequence(cards) else rank
+        powers = self.powers_of(cards)
+        clears = "clear" in powers or "burn" in powers
         if not self.hands[player]:
-            worst = self.ranks[0 if self.revolution else -1] + "8" * self.options["eights_clear"]
-            foul = self.options["forbidden_finish"] and any(
-                card[0] in worst + "X" for card in cards
-            )
+            worst = self.ranks[0 if self.revolution else -1] + "X"
+            forbidden = clears or any(card[0] in worst for card in cards)
+            foul = self.options["forbidden_finish"] and forbidden
             self.finished[player] = (max if foul else min)(self.places_left())
             self.note("foul" if foul else "out", player)
+            came_first = self.finished[player] == 0 and len(self.places_left()) > 1
+            if self.options["presidents_fall"] and self.ranking and came_first:
+                president = self.ranking[0]
+                if self.is_in(president):
+                    self.finished[president] = max(self.places_left())
+                    self.note("fall", president)
         if rank == "4" and self.rule["social_fours"] == "on":
             for everybody in range(self.n):
                 self.sip(everybody)
@@ -353,15 +378,16 @@ class Reference:
         if len(cards) >= (5 if is_sequence(cards) else 4) and self.rule["quads"] == "revolution":
             self.revolution = not self.revolution
             self.note("revolution", player)
-        if "J" in covered and self.options["jack_back"] and not self.jack_back:
+        if "back" in powers and not self.jack_back:
             self.jack_back = True
             self.note("jack_back", player)
-        eights_clear = "8" in covered and self.options["eights_clear"] or countered
         twos_clear = rank == "2" and self.rule["twos"] != "high"
-        if twos_clear or eights_clear or (self.run() >= 4 and self.rule["quads"] == "clear"):
+        quads_clear = self.run() >= 4 and self.rule["quads"] == "clear"
+        if clears or countered or twos_clear or quads_clear:
             self.win_trick()
-        elif self.rule["match_skips"] == "on" and len(self.finished) < self.n - 1:
-            self.go_on(player, self.run() - len(cards))
+        elif len(self.finished) < self.n - 1:
+            matched = self.run() - len(cards) if self.rule["match_skips"] == "on" else 0
+            self.go_on(player, matched + powers.count("skip"))
         else:
             self.go_on(player, 0)
 
@@ -373,7 +399,8 @@ class Reference:
             if other == self.last_player:
                 self.come_round()
                 return
-            if not self.hands[other] or (other in self.passers and self.rule["pass_locks"] == "on"):
+            locked_out = other in self.passers and self.rule["pass_locks"] == "on"
+            if locked_out or not self.is_in(other):
                 continue
             if not skips:
                 self.to_play = other
@@ -388,7 +415,7 @@ class Reference:
             waiting = [
                 p for p in waiting + self.round_from(self.last_player) if p not in self.passers
             ]
-        waiting = [player for player in waiting if self.hands[player]]
+        waiting = [player for player in waiting if self.is_in(player)]
         if self.options["own_play"] and self.pile and waiting:
             self.to_play = waiting[0]
         else:
@@ -396,7 +423,7 @@ class Reference:
 
     def win_trick(self):
         candidates = [self.last_player, *self.round_from(self.last_player)]
-        self.to_play = next(player for player in candidates if self.hands[player])
+        self.to_play = next(player for player in candidates if self.is_in(player))
         self.note("clear", self.to_play)
         self.clear_table()
 
@@ -487,6 +514,7 @@ class Reference:
         covered = [] if top == ["XB"] else steps(top)
         led = self.by_card and not self.duties
         holder_card = options["opening_card"] if options["later_lead"] == "holder" else None
+        other_powers = dict(options["powers"])
         switches = "suit_lock", "spade_three", "jokers_beyond"
         return {
             "to_beat_ranks": [step in covered for step in range(-1, 14)],
@@ -507,7 +535,11 @@ class Reference:
             "rule_higher_suit": [self.by_suit],
             "rule_sequences": [options["sequences"] != "none", options["sequences"] == "disjoint"],
             **{f"rule_{name}": [options[name]] for name in switches},
-            "rule_spare": [0] * 16,
+            "rule_powers": [
+                [None, "clear", "burn", "skip", "lower", "back"].index(other_powers.get(rank))
+                for rank in RANKS + "X"
+            ],
+            "rule_spare": [0] * 2,
             "spare": [0] * 16,
         }
 
@@ -556,6 +588,7 @@ class Reference:
             "rule_wild_jokers": [options["wild_jokers"] and options["jokers"] > 0],
             "rule_later": [
                 *(bool(options[name]) for name in ("own_play", "lead_pass", "shuffle_seats")),
-                *(options["deal_from"] == "president", options["blind_tribute"], 0, 0),
+                *(options["deal_from"] == "president", options["blind_tribute"]),
+                *(options["presidents_fall"], options["give_back"] == "lowest"),
             ],
         }

@@ -7,10 +7,19 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from president_env import PresidentError, Rules
-from president_env.options import suited_options
+from president_env.options import SUITED_PLAY, suited_options
+from president_env.power_text import POWERS
 
 
 def _rules_or_none(**options):
+    # P9 would refuse most of what is drawn, so what it does not allow is mended first.
+    suited_play = any(options.get(name) not in (None, False, "none") for name in SUITED_PLAY)
+    powers = options["powers"] = dict(options["powers"])
+    for rank, power in powers.items():
+        if power == "burn" and suited_play or rank == "X" and power != "burn":
+            powers[rank] = "clear"
+    options["eights_clear"] &= "8" not in powers
+    options["jack_back"] &= "J" not in powers
     with contextlib.suppress(PresidentError):  # H13, U13
         return Rules(**options)
 
@@ -39,6 +48,9 @@ _options = dict(  # noqa: C408
     forbidden_finish=st.booleans(),
     ranks=st.sampled_from([13, 13, 13, 9, 6, 4, 2]),
     hand_size=st.sampled_from([None, None, None, 1, 4, 6]),
+    powers=st.dictionaries(st.sampled_from("3456789TJQKA2X"), st.sampled_from(POWERS), max_size=5),
+    presidents_fall=st.booleans(),
+    give_back=st.sampled_from(["any", "lowest"]),
 )
 # Daihinmin's options: first those that any table can have, and then those that U13 keeps apart.
 _later = _options | dict(  # noqa: C408

@@ -119,7 +119,7 @@ class NeuralAgent(Policy, BuiltIn):
         if not self.checkpoint.value_layers:
             return None
         logits = self._values_and_beliefs(observations)[:, 1:].reshape(-1, *BELIEF)
-        mirrored = Seen(self._featurizer.encoding, np.asarray(observations)).reversed
+        mirrored = Seen(self._featurizer.encoding, np.asarray(observations)).reversed_for_the_trick
         places = ranks_by_strength(mirrored, self.rules.ranks).argsort(axis=1)
         by_strength = softmax(logits[:, : self.rules.players - 1])
         return np.take_along_axis(by_strength, places[:, None, :, None], axis=2)

@@ -25,7 +25,9 @@ class ScoringAgent(NeuralAgent):
         logits = np.full(legal.shape, -np.inf, np.float32)
         for first in range(0, len(legal), AT_ONCE):
             part = slice(first, first + AT_ONCE)
-            outlooks = describe_outlook(encoding, observations[part], legal[part])
+            outlooks = describe_outlook(
+                encoding, self.featurizer.powers, observations[part], legal[part]
+            )
             listed = legal[part] >= 0
             logits[part][listed] = scored_logits(
                 checkpoint.layers, checkpoint.move_layers, *outlooks, listed.nonzero()[0]

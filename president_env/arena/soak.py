@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 
-from president_env.card_text import card_name
+from president_env.card_text import RANK_NAMES, card_name
 from president_env.encoding.lists import random_listed
 from president_env.encoding.reader import Seen
 from president_env.encoding.versions import encoding_of
@@ -18,6 +18,7 @@ from president_env.options import (
     Rules,
     points_by_place,
 )
+from president_env.power_text import POWERS
 from president_env.progress import progress_bar
 from president_env.rules.cards import card_flags, deck_of
 from president_env.rules.shuffle import check_seed
@@ -45,12 +46,14 @@ def soak(
 def _random_rules(rng: np.random.Generator) -> Rules:
     """Draw every option at random, until the options go together."""
     while True:
-        with contextlib.suppress(PresidentError):  # H13, U13
+        with contextlib.suppress(PresidentError):  # H13, U13, P9
             options = {
                 option: values[rng.integers(len(values))] for option, values in CHOICES.items()
             }
             # U13 refuses most mixtures of these two groups, so one of them stays as in classic.
             classic = (SUITED_PLAY, DRINKING_PLAY)[rng.integers(2)]
+            ranks = rng.permutation(list(RANK_NAMES))[: max(rng.integers(-3, 6), 0)].tolist()
+            powers = {rank: POWERS[rng.integers(len(POWERS))] for rank in ranks}
             return Rules(
                 players=int(rng.integers(2, MAX_PLAYERS + 1)),
                 exchange=tuple(rng.integers(0, 4, 2).tolist()),
@@ -62,6 +65,7 @@ def _random_rules(rng: np.random.Generator) -> Rules:
                 hand_size=max(int(rng.integers(-12, 12)), 0) or None,
                 opening_card=card_name(int(rng.integers(52) if rng.random() < 0.3 else 0)),
                 shuffle_seats=max(int(rng.integers(-6, 4)), 0) or None,
+                powers=powers,
                 **{option: value for option, value in options.items() if option not in classic},
             )
 
@@ -114,6 +118,9 @@ def _invariants(engine: Engine, legal: np.ndarray) -> dict[str, np.ndarray]:
         "every player has one seat": np.sort(seating) == np.arange(n),
         "hand sizes are shown rightly, from the player to act": sizes == seats["cards"],
         "the player to act has cards": seats["cards"][:, 0] > 0,
+        "the player to act is still in": seats["place"][:, 0] == 0,
+        "only a fallen President is out with cards": (seen.cards_in_play() == seats["cards"])
+        | engine.rules.presidents_fall & (seats["title"] == 1),
         "the player to act has a move": legal[:, 0] >= 0,
         "cards are owed only in the exchange": seats["owed"].any(axis=1) == seen["phase"][:, GIVE],
         "observations stay in their space": seen.observations.view(np.uint8) <= encoding.high,

@@ -21,6 +21,7 @@ from president_env.files import replacing
 _PACKAGE = Path(__file__).parent.parent
 SOURCES = (  # of all machine code
     "options.py",
+    "power_text.py",
     "rules/*.py",
     "encoding/*.py",
     "backends/*.py",

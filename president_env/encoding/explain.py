@@ -1,9 +1,10 @@
 """A table's rules in plain sentences."""
 
 from president_env.card_text import RANKS, counted, pretty
-from president_env.encoding.words import SENTENCES
+from president_env.encoding.words import POWER_WORDS, SENTENCES
 from president_env.options import (
     Rules,
+    all_powers,
     deck_size,
     hands_decide,
     later_options,
@@ -11,6 +12,7 @@ from president_env.options import (
     suits_visible,
     tributes,
 )
+from president_env.power_text import CLEARING, plural
 from president_env.rules.play_rules import PLAY_RULES
 from president_env.rules.titles import is_drinking, title_names
 
@@ -28,6 +30,26 @@ def _the_deck(rules: Rules) -> list[str]:
         jokers = "The joker beats" if rules.jokers == 1 else "The two jokers beat"
         wild = "A joker may also fill out any set." if rules.wild_jokers else "Jokers are not wild."
         lines.append(f"{jokers} every rank, whichever way the order runs. {wild}")
+    return lines
+
+
+def _powers(rules: Rules) -> list[str]:
+    """Explain the powers that have no option of their own, and how they meet the other rules."""
+    present = RANKS[: rules.ranks] + "X" * bool(rules.jokers)
+    powers = {rank: power for rank, power in dict(rules.powers).items() if rank in present}
+    lines = [
+        POWER_WORDS[power][1].format(plural(rank) + " alone" * (rank == "X"))
+        for rank, power in powers.items()
+    ]
+    if list(all_powers(rules).values()).count("back") > 1:
+        lines.append("Once the order has turned for a trick, no later play turns it back.")
+    if powers and rules.sequences != "none":
+        lines.append("A sequence has the powers of all the ranks that it covers.")
+    if "4" in powers and (rules.social_fours or rules.decrees):
+        lines.append("Social 4s have no other power.")
+    clearing = [plural(rank) for rank, power in powers.items() if power in CLEARING and rank != "X"]
+    if clearing and rules.forbidden_finish:
+        lines.append(f"Going out on {' or '.join(clearing)} takes the worst place left too.")
     return lines
 
 
@@ -61,6 +83,7 @@ def explain(rules: Rules) -> list[str]:
         SENTENCES["equal_rank", rules.equal_rank],
         *(SENTENCES[o, getattr(rules, o)] for o in PLAY_RULES if o != "twos" or rules.ranks == 13),
         *filter(None, (SENTENCES.get((o, getattr(rules, o))) for o in later_options(rules))),
+        *_powers(rules),
         *_suited_details(rules),
         "When the trick ends, the table is cleared and whoever played last leads."
         if rules.own_play
@@ -79,7 +102,7 @@ def explain(rules: Rules) -> list[str]:
             giver = "player next to last" if giver == "Constituent" else giver
             lines.append(
                 f"After each later deal the {giver} gives their highest {cards} to the {taker}, "
-                f"who gives back any {cards}."
+                f"who gives back {'any' if rules.give_back == 'any' else 'their lowest'} {cards}."
             )
     if not any(count for _, _, count in trades):
         lines.append("No cards are exchanged.")

@@ -33,6 +33,7 @@ KINDS = {
     "give": "gave one card back",
     "jack_back": "reversed the rank order for this trick",
     "foul": "has no cards left, and finished on a forbidden set",
+    "fall": "is out with cards in hand, as a President who did not come first",
 }  # in the order of the rules' own numbers. The kinds after these are only for narration.
 EVENTS, HISTORY_COLUMNS = tuple(KINDS), tuple(COLUMNS)
 _HIDDEN = np.array([-1, 1, -1, -1, -1], np.int16)  # one card, from "rank" on

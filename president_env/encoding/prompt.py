@@ -35,6 +35,7 @@ _EVENTS = {
     "give": "gave {move} back to {receiver}",
     "jack_back": "reversed the rank order for that trick",
     "foul": "went out on a forbidden play",
+    "fall": "fell, for not coming first, and took the worst place left",
 }
 _TASKS = {
     "play": "to play",
@@ -121,11 +122,13 @@ def prompt(
 def _seats(rules: Rules, view: SeatView, names: list[str], scores: Sequence[int]) -> list[str]:
     lines = []
     for seat, name in enumerate(names):
+        has_fallen = view.out[seat] and view.phase != "over"
+        still_in = view.cards[seat] > 0 and not has_fallen
         facts = [
-            counted(view.cards[seat], "card") if view.cards[seat] else "out",
+            counted(view.cards[seat], "card") if still_in else "out",
             counted(scores[seat], "point"),
             *([title_names(rules)[view.titles[seat]]] if view.titles else []),
-            *["passed in this trick"] * (view.passed[seat] and view.cards[seat] > 0),
+            *["passed in this trick"] * (view.passed[seat] and still_in),
         ]
         lines.append(f"- {name}: {', '.join(facts)}")
     return lines

@@ -10,7 +10,12 @@ from president_env.encoding.fields import Encoding, Starts
 from president_env.encoding.v1 import SEATS
 from president_env.encoding.v2 import BASE, CARDS
 from president_env.errors import PresidentError
-from president_env.rules.cards import JACK, JOKER, rank_counts, sets_from_counts, sets_in
+from president_env.rules.cards import (
+    JOKER,
+    rank_counts,
+    sets_from_counts,
+    sets_in,
+)
 from president_env.rules.moves import FIRST_WILD, actions_showing
 from president_env.rules.ops import (
     Games,
@@ -23,7 +28,7 @@ from president_env.rules.ops import (
     where,
 )
 from president_env.rules.play_rules import REVOLUTIONS, SETTINGS
-from president_env.rules.state import Setup
+from president_env.rules.state import OVER, Setup
 
 _BITS = 1 << np.arange(54, dtype=np.int64)
 _SPREAD = np.array([int(f"{bits:b}", 16) for bits in range(128)], np.int64)  # a bit to each rank
@@ -54,6 +59,17 @@ class Seen:
     def reversed(self) -> np.ndarray:
         """Whether low ranks beat high ones now, shape (N,)."""
         return self.observations[:, self.encoding.starts["reversed"]] == 1
+
+    @property
+    def reversed_for_the_trick(self) -> np.ndarray:
+        """As `reversed`, but without a power `lower`, where the version tells that apart."""
+        if self.encoding.version == 0:
+            return self.reversed
+        return self["revolution"][:, 0] != self["jack_back"][:, 0]
+
+    def cards_in_play(self) -> np.ndarray:
+        """Return each seat's cards (N, players), with none for a President who has fallen (P7)."""
+        return self.seats["cards"] * ((self.seats["place"] == 0) | (self["phase"][:, [OVER]] == 1))
 
     def played(self) -> np.ndarray:
         """Return the cards (N, players, ranks) that each seat has played, as `counts` does."""
@@ -146,16 +162,27 @@ def read_jokers(at: Starts, start: int, suits: bool, rows: np.ndarray, i: Games)
 
 
 @portable
+def read_trick_reversed(at: Starts, t: Setup, rows: np.ndarray, i: Games) -> Ints:
+    """Return 1 if the order is reversed for the trick. A power `lower` lasts for only one play."""
+    turned = get_number(rows, i, at.reversed)
+    if not t.lowering:
+        return turned
+    if at.version > 0:
+        return get_number(rows, i, at.revolution) ^ get_number(rows, i, at.jack_back)
+    return turned ^ (read_sets(at.to_beat, t.suits, rows, i) & t.lowering != 0)
+
+
+@portable
 def read_jack_back(at: Starts, t: Setup, rows: np.ndarray, i: Games) -> Ints:
-    """Return whether jacks reverse the order. Version 0 shows only the order, so it may guess."""
+    """Return 1 if a power `back` has acted. Version 0 shows only the order, so it may guess."""
     if at.version > 0:
         return get_number(rows, i, at.jack_back)
-    turned = get_number(rows, i, at.reversed)
-    if not t.jack_back:
+    turned = read_trick_reversed(at, t, rows, i)
+    if not t.turning:
         return turned * 0
     top = read_sets(at.to_beat, t.suits, rows, i)
     no_revolutions = read_play_rules(at, rows, i) & REVOLUTIONS == 0
-    return where(top >> 4 * JACK & 1 == 1, 1, turned * ((top != 0) & no_revolutions))
+    return where(top & t.turning != 0, 1, turned * ((top != 0) & no_revolutions))
 
 
 @portable
@@ -178,6 +205,14 @@ def read_play_rules(at: Starts, rows: np.ndarray, i: Games) -> Ints:
 def read_card_count(at: Starts, seat: int, rows: np.ndarray, i: Games) -> Ints:
     """Return how many cards a seat holds. Seats count from the observer."""
     return get_number(rows, i, at.cards + seat * at.next_seat)
+
+
+@portable
+def read_cards_in_play(at: Starts, seat: int, rows: np.ndarray, i: Games) -> Ints:
+    """Return `read_card_count`, but 0 for a President who has fallen and kept their cards (P7)."""
+    unplaced = get_number(rows, i, at.place + seat * at.next_seat) == 0
+    over = get_number(rows, i, at.phase + OVER) == 1  # then the last one has a place too
+    return read_card_count(at, seat, rows, i) * (unplaced | over)
 
 
 def check_observations(encoding: Encoding, given: ArrayLike) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Version 1 of observations and masks: one shape for the tables that it holds, with their options.
 
-It is frozen, and `describe` is its one description. A later option takes an entry of `rule_later`.
+It is frozen, and `describe` is its one description. It has no entry left for a later option.
 """
 
 import functools
@@ -40,7 +40,10 @@ from president_env.rules.scoring import capped
 from president_env.rules.state import OVER, PUBLIC_BYTES, Setup, State
 
 SEATS = 8
-_LATER = "`own_play`, `lead_pass`, `shuffle_seats`, `deal_from`, `blind_tribute`"
+_LATER = (
+    "`own_play`, `lead_pass`, `shuffle_seats`, `deal_from`, `blind_tribute`, `presidents_fall`, "
+    "`give_back`"
+)
 
 
 @functools.cache
@@ -54,7 +57,7 @@ def describe(players: int, suits: bool, jokers: bool) -> Encoding:
         Field("play_rules", 14, 1, "the value of each play rule, in the decrees' order"),
         Field("reversed", 1, 1, "low ranks beat high ones now"),
         Field("revolution", 1, 1, "a revolution is in force"),
-        Field("jack_back", 1, 1, "jacks have turned the order round in this trick"),
+        Field("jack_back", 1, 1, "the power `back` has turned the order round in this trick"),
         Field("turn", SEATS, 1, "by seat: is to act"),
         Field("owner", SEATS, 1, "by seat: laid the set to beat"),
         Field("last", SEATS, 1, "by seat: played last in this trick, social 4s included"),
@@ -83,7 +86,7 @@ def describe(players: int, suits: bool, jokers: bool) -> Encoding:
         Field("rule_eights_clear", 1, 1, "`eights_clear`"),
         Field("rule_jack_back", 1, 1, "`jack_back`"),
         Field("rule_forbidden_finish", 1, 1, "`forbidden_finish`"),
-        Field("rule_later", 7, 1, f"whether these are set: {_LATER}; and two zeros"),
+        Field("rule_later", 7, 1, f"whether these are set: {_LATER}"),
     ]
     by_seat = [f._replace(high=54) if f.name == "cards" else f for f in seat_fields(SEATS)]
     actions = 211 if suits else 135
@@ -168,6 +171,7 @@ def _put_rules(t: Setup, at: Starts, zeros: Ints, out: Rows, row: Games) -> None
     switches |= t.forbidden_finish << at.rule_forbidden_finish - first
     later = t.own_play * 1 | t.lead_pass << 1 | (t.shuffle_seats > 0) << 2
     later |= t.from_president << 3 | t.blind_tribute << 4
+    later |= t.presidents_fall << 5 | t.gives_lowest << 6
     put_bits(out, row, first, zeros + (switches | later << at.rule_later - first), 16)
 
 

@@ -9,6 +9,7 @@ import functools
 from president_env.encoding import v1
 from president_env.encoding.fields import Encoding, Field, Starts
 from president_env.encoding.v1 import SEATS, from_seat, kth_seat
+from president_env.power_text import POWERS
 from president_env.rules.lots import STALEMATE_PASSES
 from president_env.rules.moves import LENGTH_OF, LONE_JOKER, RANK_OF, SUITS_OF, move_table
 from president_env.rules.ops import (
@@ -20,6 +21,7 @@ from president_env.rules.ops import (
     lookup,
     portable,
     put_bits,
+    put_nibbles,
     put_number,
     where,
 )
@@ -56,7 +58,8 @@ _OWN = [
     Field("rule_suit_lock", 1, 1, "`suit_lock`"),
     Field("rule_spade_three", 1, 1, "`spade_three`"),
     Field("rule_jokers_beyond", 1, 1, "`jokers_beyond`"),
-    Field("rule_spare", 16, 127, "zeros, kept for later options"),
+    Field("rule_powers", 14, 127, f"by rank, jokers last: 0, or 1 to 5 for {', '.join(POWERS)}"),
+    Field("rule_spare", 2, 127, "zeros, kept for later options"),
     Field("spare", 16, 127, "zeros, kept for what those must show of a position"),
 ]
 
@@ -105,7 +108,9 @@ def write_own_fields(
     put_number(out, row, at.rule_holder_card, bit_length(t.holder_card))
     switches = t.must_open * 1 | t.higher_suit << 1 | t.sequences << 2 | t.disjoint << 3
     switches |= t.suit_lock << 4 | t.spade_three << 5 | t.jokers_beyond << 6
-    put_bits(out, row, at.rule_must_open, zeros + switches, 39)  # and the spare fields
+    put_bits(out, row, at.rule_must_open, zeros + switches, 39)  # and zeros in all that follows
+    if t.power_numbers:
+        put_nibbles(out, row, at.rule_powers, zeros + t.power_numbers)
 
 
 @portable

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from president_env.options import spell
+from president_env.options import SPELLINGS, spell
+from president_env.power_text import plural
 
 SENTENCES: dict[tuple[str, Any], str] = {
     ("opening", "three_of_clubs"): "Whoever holds the 3♣ opens the match with a set that has it.",
@@ -28,8 +29,6 @@ SENTENCES: dict[tuple[str, Any], str] = {
     ("quads", "plain"): "Four of a kind has no special power.",
     ("quads", "clear"): "Four cards of a rank on top, in one play or several, clear the table.",
     ("quads", "revolution"): "Four of a kind in one play reverses the rank order.",
-    ("eights_clear", True): "A legal set of 8s clears the table, and its player leads again.",
-    ("jack_back", True): "A set of jacks reverses the rank order until the table is cleared.",
     ("forbidden_finish", True): (
         "Whoever goes out on a joker, on clearing 8s or on the top rank (the bottom one in a "
         "revolution) takes the worst place left."
@@ -59,6 +58,31 @@ SENTENCES: dict[tuple[str, Any], str] = {
     ),
     ("deal_from", "president"): "The first card of the deal goes to the winner of the last hand.",
     ("blind_tribute", True): "Whoever gets tribute is not told which of their cards it was.",
+    ("presidents_fall", True): (
+        "When somebody else comes first, the winner of the last hand is out at once, in the worst "
+        "place left."
+    ),
+}
+# For each power: what the lobby calls it, and what a set with it does. `{}` is as in "10s".
+POWER_WORDS = {
+    "clear": ("clear the table", "A legal set of {} clears the table, and its player leads again."),
+    "burn": (
+        "clear anything",
+        "Any {} go on anything and clear the table; their player leads again.",
+    ),
+    "skip": ("skip players", "A set of {} skips one player for each of its cards."),
+    "lower": (
+        "ask for lower",
+        "A set of {} reverses the rank order for as long as it is the one to beat.",
+    ),
+    "back": (
+        "reverse the trick",
+        "A set of {} reverses the rank order until the table is cleared.",
+    ),
+}
+SENTENCES |= {
+    (option, True): POWER_WORDS[power][1].format(plural(rank))
+    for option, (rank, power) in SPELLINGS.items()
 }
 # For each option: what a player calls it, and what it is for where no sentence above says.
 OPTION_WORDS = {
@@ -95,6 +119,9 @@ OPTION_WORDS = {
     "shuffle_seats": ("Draw for seats", "Seats are drawn anew after so many hands, or none."),
     "deal_from": ("First card dealt", "Who is served first, and so may get a card more."),
     "blind_tribute": ("Blind tribute", ""),
+    "powers": ("Powers", "What a set of some rank does, beside beating lower ones."),
+    "presidents_fall": ("The President's fall", ""),
+    "give_back": ("Cards given back", "Which cards the winners may give back in the exchange."),
 }
 VALUE_WORDS = {
     "three_of_clubs": "the 3♣",
@@ -105,6 +132,7 @@ VALUE_WORDS = {
     "president": "the President",
     "scum": "last place",
     "any": "always",
+    "lowest": "only the lowest",
     "higher_suit": "in a higher suit",
     "high": "only high",
     "clear": "clear the table",
@@ -117,6 +145,13 @@ def option_name(option: str) -> str:
     return OPTION_WORDS.get(option, [option.replace("_", " ").capitalize()])[0]
 
 
+def value_words(option: str, value: object) -> str:
+    """Return what a player calls one of an option's values."""
+    if (option, value) == ("give_back", "any"):
+        return "any cards"
+    return VALUE_WORDS.get(spell(value), spell(value))
+
+
 def setting_words(option: str, value: object) -> str:
     """Return an option and its value in a player's words, as in "Social 4s: on"."""
-    return f"{option_name(option)}: {VALUE_WORDS.get(spell(value), spell(value))}"
+    return f"{option_name(option)}: {value_words(option, value)}"

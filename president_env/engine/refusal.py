@@ -5,9 +5,10 @@ import dataclasses
 from president_env.backends.base import Backend
 from president_env.card_text import RANK_NAMES, counted, pretty, suit_signs
 from president_env.encoding.notation import move_name
-from president_env.options import PRESETS, Rules, higher_suit_wins
+from president_env.options import PRESETS, Rules, all_powers, higher_suit_wins
+from president_env.power_text import plural
 from president_env.rules.cards import JOKER, JOKERS, rank_counts
-from president_env.rules.legal import order_reversed
+from president_env.rules.legal import order_reversed, ranks_on_top
 from president_env.rules.moves import Move, offered
 from president_env.rules.play_rules import BIGGER_SETS
 from president_env.rules.state import DECREE, EMPTY, GIVE, OPEN, OVER
@@ -78,6 +79,8 @@ def broken_rule(backend: Backend, rules: Rules, g: int, action: int) -> str:
         return "a joker must stand for a card of this table's deck (U2)"
     if move.cards & ~hand if encoding.suits else _lacks(hand, move):
         return f"those cards are not in the hand ({'C10' if phase == GIVE else 'C4'})"
+    if phase == GIVE:
+        return "only a card of the lowest rank in the hand may be given back (P8)"
     if phase == OPEN or s.game.top[g] == EMPTY:
         return opening_rule(rules)
     if encoding.suits and (reason := _suited_reason(backend, rules, g, move)):
@@ -112,8 +115,10 @@ def _suited_reason(backend: Backend, rules: Rules, g: int, move: Move) -> str | 
 
 
 def _needs_cards(count: int, or_more: bool) -> str:
-    least, rule = ("at least ", "D3") if or_more else ("", "C5")
-    return f"a set needs {least}as many cards as the {counted(count, 'card')} on the table ({rule})"
+    cards = "one card" if count == 1 else counted(count, "card")
+    if or_more:
+        return f"the play to beat has {cards}, so a set needs at least as many (D3)"
+    return f"the play to beat has {cards}, so a set must have just as many (C5)"
 
 
 def _does_not_beat(backend: Backend, rules: Rules, g: int, played: int, top: int) -> str:
@@ -124,10 +129,15 @@ def _does_not_beat(backend: Backend, rules: Rules, g: int, played: int, top: int
     equal = "" if rules.equal_rank == "never" else " or equal to"
     if top >> 2 == JOKER:
         return "no rank is above the jokers (H6)"
-    turned, rank = backend.s.game.jack_back[g], pretty(RANK_NAMES[top >> 2])
-    if order_reversed(backend.s, backend.t, g):
-        cause, rule = ("after jacks", "H9") if turned else ("in a revolution", "H3")
-        return f"{cause} the rank must be lower than{equal} {rank} ({rule})"
-    if turned:
-        return f"after jacks the rank must again be higher than{equal} {rank} (H9)"
+    s, t, rank = backend.s, backend.t, pretty(RANK_NAMES[top >> 2])
+    way = "lower" if order_reversed(s, t, g) else "higher"
+    if ranks_on_top(s, t, g) & t.lowering:
+        return f"on {plural(RANK_NAMES[top >> 2])} the rank must be {way} than{equal} {rank} (P5)"
+    if s.game.jack_back[g]:
+        turning = [plural(rank) for rank, power in all_powers(rules).items() if power == "back"]
+        again, rule = "again " * (way == "higher"), "H9" if turning == ["jacks"] else "P6"
+        cause = " or ".join(turning)
+        return f"after {cause} the rank must {again}be {way} than{equal} {rank} ({rule})"
+    if way == "lower":
+        return f"in a revolution the rank must be lower than{equal} {rank} (H3)"
     return f"the rank must be higher than{equal} {rank} (C5)"

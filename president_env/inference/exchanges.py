@@ -38,6 +38,7 @@ class Exchanges:
         got: what it is known to have received.
         paid: the tribute among what it gave.
         low_enough: the cards that it can have kept, having paid its highest (C9).
+        high_enough: those that it can have kept, having given back its lowest (P8).
         takes: it takes tribute in a pair that the observer is not in.
         partner: the other seat of such a pair.
         up: how many cards went up in such a pair, and `down` how many have come back.
@@ -52,6 +53,8 @@ class Exchanges:
             (6, *seats.shape), np.int64
         )
         self.takes, self.pairs = np.zeros(seats.shape, bool), []
+        self._gives_lowest = rules.give_back == "lowest"
+        self.high_enough = np.full(seats.shape, -1, np.int64)
         sizes = seats["cards"] + seen.played().sum(axis=2)
         for place, most in enumerate(tributes(rules)):
             titles = place + 1, rules.players - place
@@ -77,6 +80,8 @@ class Exchanges:
             up = np.where(taker == 0, self.faces.of(self._highest(self.faces.cards(had), due)), up)
         self.paid[rows, giver] += up
         _swap(self.gave, self.got, pair, up, down)
+        if self._gives_lowest:
+            self.high_enough[rows, taker] &= -1 << ((bit_length(down) - 1).clip(0) & ~3)
         rows = rows[(due > 0) & (taker != 0) & (giver != 0)]
         self.takes[rows, taker[rows]] = True
         for seat, other in ((taker[rows], giver[rows]), (giver[rows], taker[rows])):
@@ -132,6 +137,8 @@ class Exchanges:
         kept = dealt - counts(self.paid)[..., None]
         too_high = self.low_enough[..., None] >> self.faces.shifts & 1 == 0
         weights = np.where(too_high[..., None], kept == 0, kept >= 0) / FACTORIALS[dealt.clip(0, 5)]
+        too_low = self.high_enough[..., None] >> self.faces.shifts & 1 == 0
+        weights[too_low, 1:] = 0
         if not self.faces.suits:  # C3: the more 3s a hand has, the likelier is the 3♣ among them
             threes = np.flatnonzero(opener >= 0), opener[opener >= 0], 0
             weights[threes] *= dealt[threes]
@@ -159,13 +166,12 @@ class Exchanges:
         ways, whole = np.ones(len(hands)), _BY_RANK.cards(hands + played)
         for seat in self.takes[row].nonzero()[0]:
             up, down = self.up[row, seat], self.down[row, seat]
-            above, level, own, low = map(
-                card_count, _candidates(whole, seat, self.partner[row, seat])
-            )
-            tributes = (
-                CHOOSE[above, up - k] * CHOOSE[level, k] / CHOOSE[own + k, k] for k in range(up + 1)
-            )
-            ways *= (sum(tributes) + ODD_TRIBUTE) * (CHOOSE[low, down] + ODD_GIFT)
+            rich, poor = whole[:, seat], whole[:, self.partner[row, seat]]
+            ways *= _ways_to_hand_over(_tribute_candidates(rich, poor), up) + ODD_TRIBUTE
+            if self._gives_lowest:
+                ways *= _ways_to_hand_over(_lowest_candidates(rich, poor), down) + ODD_TRIBUTE
+            else:
+                ways *= CHOOSE[card_count(_junk(rich, poor)), down] + ODD_GIFT
         return ways
 
     def rough_ways(self, counts: np.ndarray) -> np.ndarray:
@@ -190,10 +196,13 @@ class Exchanges:
         gave, got = (np.tile(known[row], (len(hands), 1)) for known in (self.gave, self.got))
         for seat in self.takes[row].nonzero()[0]:
             other, whole = self.partner[row, seat], self.faces.cards(hands + self.played[row])
-            above, level, _, low = _candidates(whole, seat, other)
+            rich, poor = whole[:, seat], whole[:, other]
+            above, level, _ = _tribute_candidates(rich, poor)
+            below, as_low, _ = _lowest_candidates(rich, poor)
+            low = below | as_low if self._gives_lowest else _junk(rich, poor)
             up, down = self.up[row, seat], self.down[row, seat]
-            up = self.faces.of(_pick(above | level | highest_cards(whole[:, seat], up), up, rng))
-            down = self.faces.of(_pick(low | lowest_cards(whole[:, other], down), down, rng))
+            up = self.faces.of(_pick(above | level | highest_cards(rich, up), up, rng))
+            down = self.faces.of(_pick(low | lowest_cards(poor, down), down, rng))
             gave[:, other], got[:, seat], gave[:, seat], got[:, other] = up, up, down, down
         return gave, got
 
@@ -205,16 +214,38 @@ def _swap(gave: np.ndarray, got: np.ndarray, pair: Pair, up: np.ndarray, down: n
         got[rows, taker] += faces
 
 
-def _candidates(whole: np.ndarray, taker: int, giver: int) -> tuple[np.ndarray, ...]:
+def _tribute_candidates(rich: np.ndarray, poor: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return the taker's cards (D,) above the giver's best rank, and each one's of that rank.
 
-    Last come the giver's cards that look like gifts, which are mostly the lowest lone cards.
+    `rich` and `poor` are the whole hands of the taker of a tribute and of its giver.
     """
-    rich, poor = whole[:, taker], whole[:, giver]
     best = (bit_length(poor) - 1).clip(0) & ~3
+    return rich & -16 << best, rich & 15 << best, poor & 15 << best
+
+
+def _lowest_candidates(rich: np.ndarray, poor: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the giver's cards (D,) below the taker's lowest rank, and each one's of that rank."""
+    lowest = (bit_length(lowest_bit(rich)) - 1).clip(0) & ~3
+    return poor & (1 << lowest) - 1, poor & 15 << lowest, rich & 15 << lowest
+
+
+def _junk(rich: np.ndarray, poor: np.ndarray) -> np.ndarray:
+    """Return the giver's cards (D,) that look like free gifts: mostly the lowest lone cards."""
     lone = rich & ~(rich >> 1) & SINGLES
-    low = poor & lowest_bit(lone) - 1 & ~((rich & SINGLES) * 15)
-    return rich & -16 << best, rich & 15 << best, poor & 15 << best, low
+    return poor & lowest_bit(lone) - 1 & ~((rich & SINGLES) * 15)
+
+
+def _ways_to_hand_over(candidates: tuple[np.ndarray, ...], count: int) -> np.ndarray:
+    """Count the ways (D,) in which a seat was forced to hand over so many of these candidates.
+
+    It had to part with any card `beyond` those that it `kept`. One that is `level` with them went
+    only if it was picked from among them.
+    """
+    beyond, level, kept = map(card_count, candidates)
+    each = (
+        CHOOSE[beyond, count - k] * CHOOSE[level, k] / CHOOSE[kept + k, k] for k in range(count + 1)
+    )
+    return np.sum(list(each), axis=0)
 
 
 def _pick(cards: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -39,7 +39,7 @@ class History:
         self.rows = rows = rows[:, : (rows[..., 0] >= 0).sum(axis=1).max(initial=1)]
         self.kind, self.seat, self.receiver, *_, self.action = np.moveaxis(rows, 2, 0)
         self.by, self.to = (seat[..., None] == np.arange(n) for seat in (self.seat, self.receiver))
-        highest = events.FOULED, n - 1, n - 1, JOKER, LONGEST, 15, 2, seen.encoding.actions - 1
+        highest = events.FELL, n - 1, n - 1, JOKER, LONGEST, 15, 2, seen.encoding.actions - 1
         inside = (rows >= -1).all() and (rows <= highest).all()
         if not inside or (self.by.any(axis=2) != (self.kind >= 0)).any():
             raise PresidentError(MISFIT)

@@ -36,12 +36,14 @@ def _consistent(seen: Seen, rules: Rules) -> np.ndarray:
     leading = top == seen.encoding.pass_action
     in_order = places == (np.arange(1, n + 1) - holding.sum(axis=1)[:, None]).clip(0)
     distinct = (places[:, 1:] > places[:, :-1]) | (places[:, 1:] == 0)
+    fallen = rules.presidents_fall & (seats["title"] == 1) & ~holding  # P7: they keep their cards
+    with_cards = (seats["cards"] > 0) & ~fallen
     return np.stack(
         [
             seen["turn"].sum(axis=1) == 1,
-            acting["cards"] > 0,
-            (holding == (seats["cards"] > 0)).all(axis=1) | (phase == GIVE),  # tribute may be all
-            (distinct if rules.forbidden_finish else in_order).all(axis=1),
+            (acting["cards"] > 0) & (acting["place"] == 0),
+            (holding == with_cards).all(axis=1) | (phase == GIVE),  # tribute may be all
+            (distinct if rules.forbidden_finish or rules.presidents_fall else in_order).all(axis=1),
             (places[:, -1] <= n)
             & (np.stack([seen.bits(name) for name in _BY_SEAT]).max(axis=0) < 1 << n),
             titled | ~titles.any(axis=1) & (phase <= OPEN),
@@ -141,7 +143,7 @@ class Knowledge:
         wanted = self.seats["cards"][rows] - card_count(held)
 
         # The partner draws first. Each draw leaves as many ways to go on, so all stay as likely.
-        allowed = pool & self.exchanges.low_enough[rows, partner]
+        allowed = pool & (self.exchanges.low_enough & self.exchanges.high_enough)[rows, partner]
         width = 52 + self.rules.jokers
         drawn = _draw(allowed, wanted[worlds, partner][:, None], width, rng)[:, 0]
         held[worlds, partner] |= drawn

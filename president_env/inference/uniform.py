@@ -10,7 +10,13 @@ from numpy.typing import ArrayLike
 
 from president_env.backends.base import attributes
 from president_env.backends.choice import choose_backend
-from president_env.encoding.reader import Seen, as_word, check_observations, read_jack_back
+from president_env.encoding.reader import (
+    Seen,
+    as_word,
+    check_observations,
+    read_jack_back,
+    read_trick_reversed,
+)
 from president_env.encoding.versions import encoding_for, starts
 from president_env.engine.checks import as_integers, check_memory
 from president_env.engine.engine import Engine, backend_of, blank_engine
@@ -239,7 +245,7 @@ def _fill(s: State, t: Setup, known: Knowledge, rows: np.ndarray, held: np.ndarr
     jack_back = read_jack_back(at, t, seen.observations, everyone)
     game = {
         "jack_back": jack_back,
-        "revolution": seen.reversed ^ jack_back,
+        "revolution": read_trick_reversed(at, t, seen.observations, everyone) ^ jack_back,
         "run": seen.number("run"),
         "top": top,
         "to_beat": to_beat,

@@ -50,7 +50,8 @@ def _featurize(featurizer: Featurizer, observations: Any, masks: Any) -> tuple[A
     at = attributes(starts(encoding))
     suits = encoding.suits
     sets = jnp.bitwise_or.reduce(jnp.where(masks, set_words(encoding), 0), axis=1)
-    facts = traced(description.read_facts)(at, suits, encoding.players, observations, sets, 0)
+    table = at, suits, encoding.players, featurizer.powers
+    facts = traced(description.read_facts)(*table, observations, sets, 0)
     out, slots = Written(games), dict[tuple[int, int], jax.Array]()
     traced(description.write_inputs)(facts, at, suits, observations, 0, Row(out, 0, 0))
     by_move = description.Facts(*(column[:, None] for column in facts))
@@ -62,11 +63,14 @@ def _featurize(featurizer: Featurizer, observations: Any, masks: Any) -> tuple[A
     return jnp.hstack([inputs, derived]), stacked.astype(jnp.int16)
 
 
-def _outlooks(encoding: Encoding, observations: Any) -> tuple[Any, Any]:
+def _outlooks(featurizer: Featurizer, observations: Any) -> tuple[Any, Any]:
     """Return the outlook of a traced batch (N, P), and that of every action (N, A, Q)."""
+    encoding = featurizer.encoding
     at, games, actions = attributes(starts(encoding)), len(observations), encoding.actions
     observations = observations.astype(jnp.int8)
-    facts = traced(suited.read_facts)(at, True, encoding.players, observations, 0, 0)
+    facts = traced(suited.read_facts)(
+        at, True, encoding.players, featurizer.powers, observations, 0, 0
+    )
     rivals = traced(read_rivals)(facts, at, observations, 0)
     of_positions, of_moves = Written(games), Written(games * actions)
     traced(position.write_position)(facts, rivals, at, observations, 0, Row(of_positions, 0, 0))
@@ -99,7 +103,7 @@ def load_agent(
         )
     checkpoint, featurizer = found.checkpoint, found.featurizer
     encoding, describe = encoding_of(found.rules, found.version), network_inputs(featurizer)
-    outlooks = per_game(functools.partial(_outlooks, encoding))
+    outlooks = per_game(functools.partial(_outlooks, featurizer))
 
     def by_slots(observation: jax.Array, mask: jax.Array) -> Any:
         if found.version != featurizer.version:

@@ -113,7 +113,7 @@ class Batch(NamedTuple):
         if "inputs" in arguments or "slots" in arguments:
             by_position["inputs"], by_move["slots"] = featurizer.listed(observations, legal)
         if "outlook" in arguments or "move_outlook" in arguments:
-            outlooks = describe_outlook(featurizer.encoding, observations, legal)
+            outlooks = describe_outlook(featurizer.encoding, featurizer.powers, observations, legal)
             by_position["outlook"], by_move["move_outlook"] = outlooks
         if history is None or "history" not in arguments:
             history = np.empty((len(legal), 0, len(HISTORY_COLUMNS)), np.int16)

@@ -20,6 +20,7 @@ from president_env.networks.columns import NO_COLUMNS, choose_columns, column_fi
 from president_env.networks.layout import Row, as_fields
 from president_env.options import Rules, RulesLike, make_rules
 from president_env.pickling import Picklable, Stored
+from president_env.rules.powers import power_ranks
 
 # By name, the portable code that describes a position after its columns. Each such module has the
 # fields of its INPUTS, the GROUPS of its outputs, the number of a move's SLOTS, and whether each
@@ -56,7 +57,10 @@ class Featurizer(Picklable):
         self.name, self.rules, self.version, self.columns = name, rules, version, columns
         self.description = description = DESCRIPTIONS[name]
         self.encoding = encoding_of(rules, version)
-        self.signature = name, version, columns.tobytes()  # equal where the features are
+        # Version 1 has no room to show them, so they come from the rules.
+        self.powers = power_ranks(dict(rules.powers))
+        # This is equal where the features are.
+        self.signature = name, version, columns.tobytes(), self.powers
         self._derived: list[Field] = description.INPUTS if description else []
         self._groups = as_fields(description.GROUPS) if description else []
         if not description or description.OWN_OUTPUTS:
@@ -138,7 +142,7 @@ class Featurizer(Picklable):
         # Indexing checks that each column is within the observation.
         sources = np.arange(encoding.size, dtype=np.uint16)[self.columns[:, 0]]
         bits, low, high = np.array(self.columns[:, 1:].T, np.int8, order="C")
-        table = starts(encoding), encoding.suits, encoding.players
+        table = starts(encoding), encoding.suits, encoding.players, self.powers
         codes = self.description and self.description.move_codes(encoding)
         return *table, sources, bits, low, high, set_words(encoding), codes
 
@@ -147,20 +151,21 @@ class Featurizer(Picklable):
     ) -> None:
         """Do the kernel's work with numpy or, for a few positions, in plain Python."""
         encoding, first = self.encoding, len(self.columns)
-        at, suits, players = attributes(starts(encoding)), encoding.suits, encoding.players
+        at, suits = attributes(starts(encoding)), encoding.suits
+        table = at, suits, encoding.players, self.powers
         rows, actions = Pairs.of_lists(legal)
         codes = description.move_codes(encoding).take(actions)
         legal_sets = np.bitwise_or.reduce(set_words(encoding).take(legal) * (legal >= 0), axis=1)
         if len(observations) > FEW:
             every = np.arange(len(observations))
-            facts = description.read_facts(at, suits, players, observations, legal_sets, every)
+            facts = description.read_facts(*table, observations, legal_sets, every)
             row = Row(out.inputs, every, first)
             description.write_inputs(facts, at, suits, observations, every, row)
             by_move = description.Facts(*(column.take(rows) for column in facts))
             description.write_slots(by_move, codes, out.slots, slice(None))
         else:
             for i, sets in enumerate(legal_sets.tolist()):
-                facts = description.read_facts(at, suits, players, observations, sets, i)
+                facts = description.read_facts(*table, observations, sets, i)
                 row = Row(bytearray(self.inputs), i, first)
                 description.write_inputs(facts, at, suits, observations, i, row)
                 out.inputs[i] = np.frombuffer(row.out, np.int8, self.inputs)

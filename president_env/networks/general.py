@@ -12,7 +12,7 @@ import numpy as np
 
 from president_env.encoding.fields import Encoding, Field, Starts
 from president_env.encoding.reader import (
-    read_card_count,
+    read_cards_in_play,
     read_held_sets,
     read_jokers,
     read_play_rules,
@@ -36,7 +36,11 @@ from president_env.networks.layout import (
 from president_env.networks.table_facts import (
     PHASE_AND_ORDER,
     SWITCHES,
+    read_clearing,
+    read_clearing_twos,
+    read_mirrored,
     read_title_flags,
+    read_turning,
     shortest_other_hand,
     sizes_others_can_hold,
 )
@@ -69,7 +73,8 @@ from president_env.rules.ops import (
     thermometer,
     where,
 )
-from president_env.rules.play_rules import QUADS_CLEAR, REVOLUTIONS, SOCIAL_FOURS, TWOS_CLEAR
+from president_env.rules.play_rules import QUADS_CLEAR, REVOLUTIONS, SOCIAL_FOURS
+from president_env.rules.powers import PowerRanks
 from president_env.rules.state import GIVE
 
 ENDS = 3  # so many of the weakest ranks in the hand are described one by one, and of the strongest
@@ -159,7 +164,7 @@ _NO_CARDS = _TABLE.no_cards.start
 class Facts(NamedTuple):
     """What the inputs and slots are made from. Words of sets are in order of strength."""
 
-    mirrored: Bools  # low ranks beat high ones now
+    mirrored: Bools  # low ranks beat high ones in this trick
     shift: Ints  # the bits by which the deck's top rank moves up to 12
     held: Ints
     whole: Ints  # the held sets that split no rank
@@ -170,7 +175,8 @@ class Facts(NamedTuple):
     legal_whole: Ints
     clearing: Ints  # the ranks that clear the table
     social: Ints  # those that are social
-    turning: Ints  # those that would turn the order round for this trick
+    turning: Ints  # those that would turn the order round
+    skipping: Ints  # those that have the power `skip`
     forbidden: Ints  # those on which nobody may finish
     play_rules: Ints
     run: Ints
@@ -190,10 +196,16 @@ def _with_jokers(sets: Ints, jokers: Ints) -> Ints:
 
 @portable
 def read_facts(
-    at: Starts, suits: bool, players: int, rows: np.ndarray, legal_sets: Ints, i: Games
+    at: Starts,
+    suits: bool,
+    players: int,
+    powers: PowerRanks,
+    rows: np.ndarray,
+    legal_sets: Ints,
+    i: Games,
 ) -> Facts:
     """Read what the inputs and slots are made from, in row `i` of the observations (N, D)."""
-    mirrored = get_number(rows, i, at.reversed) == 1
+    mirrored = read_mirrored(at, rows, i)
     ranks = get_number(rows, i, at.rule_ranks)
     shift, deck = 4 * (13 - ranks), weaker_than(ranks)
     held = _by_strength(read_held_sets(at, suits, rows, i), mirrored, shift)
@@ -201,13 +213,11 @@ def read_facts(
     allowed = _by_strength(get_bits(rows, i, at.beats, 52), mirrored, shift)
 
     play_rules = read_play_rules(at, rows, i)
-    eights = get_number(rows, i, at.rule_eights_clear) * (15 << 4 * EIGHT)
-    twos = (play_rules & TWOS_CLEAR != 0) * (15 << 4 * TWO)
     fours = (play_rules & SOCIAL_FOURS != 0) * (15 << 4 * FOUR)
-    can_turn = get_number(rows, i, at.rule_jack_back) - get_number(rows, i, at.jack_back)
-    jacks = can_turn * (15 << 4 * JACK)
+    by_power = read_clearing(at, powers, rows, i) & ~fours
+    clearing = (by_power | read_clearing_twos(at, rows, i)) & deck
     strongest = where(get_number(rows, i, at.revolution) == 1, 15, 15 << 4 * (ranks - 1))
-    forbidden = get_number(rows, i, at.rule_forbidden_finish) * (strongest | eights)
+    forbidden = get_number(rows, i, at.rule_forbidden_finish) * (strongest | by_power)
     return Facts(
         mirrored=mirrored,
         shift=shift,
@@ -218,9 +228,10 @@ def read_facts(
         unseen_jokers=read_jokers(at, at.unseen, suits, rows, i),
         to_beat=_by_strength(read_sets(at.to_beat, suits, rows, i), mirrored, shift),
         legal_whole=allowed & whole_sets(held),
-        clearing=_by_strength((eights | twos) & deck, mirrored, shift),
+        clearing=_by_strength(clearing, mirrored, shift) | by_power & ~DECK,
         social=_by_strength(fours, mirrored, shift),
-        turning=_by_strength(jacks & deck, mirrored, shift),
+        turning=_by_strength(read_turning(at, powers, rows, i) & ~fours & deck, mirrored, shift),
+        skipping=_by_strength(powers.skipping & ~fours & deck, mirrored, shift),
         forbidden=_by_strength(forbidden & deck, mirrored, shift),
         play_rules=play_rules,
         run=get_number(rows, i, at.run),
@@ -328,7 +339,7 @@ def _put_other_hands(facts: Facts, at: Starts, suits: bool, rows: Rows, i: Games
     following = preceding = owner = still_in = facts.held * 0
     face_down = card_count(read_sets(at.unseen, suits, rows, i)) + facts.unseen_jokers
     for seat in range(1, SEATS):
-        cards = read_card_count(at, seat, rows, i)
+        cards = read_cards_in_play(at, seat, rows, i)
         following = where(following == 0, cards, following)
         preceding = where(cards > 0, cards, preceding)
         owner = owner + cards * get_number(rows, i, at.owner + seat)
@@ -387,7 +398,7 @@ def _put_seats(facts: Facts, at: Starts, rows: Rows, i: Games, row: Row) -> None
         standing = standing | get_number(rows, i, at.owner + seat) << 1
         standing = standing | get_number(rows, i, at.last + seat) << 2
         standing = standing | get_number(rows, i, at.passed + seat) << 3
-        put_flags(its_row, _FIELD.cards_0, lookup(_CARDS, read_card_count(at, seat, rows, i)))
+        put_flags(its_row, _FIELD.cards_0, lookup(_CARDS, read_cards_in_play(at, seat, rows, i)))
         put_flags(its_row, _FIELD.needs_0, lookup(_NEEDS, halves_needed))
         put_flags(its_row, _FIELD.title_0, read_title_flags(at, seat, rows, i))
         put_flags(its_row, _FIELD.standing_0, standing)
@@ -432,6 +443,7 @@ def write_slots(facts: Facts, code: Ints, slots: Rows, move: Games) -> None:
     clears = (facts.clearing & rank_bit != 0) | completes_quads
     social = facts.social & rank_bit != 0
     turns = facts.turning & rank_bit != 0
+    matches = matches | (facts.skipping & rank_bit != 0)  # it shares a slot with the other skips
     revolts = (facts.play_rules & REVOLUTIONS != 0) & (size == 4)
 
     # What it leaves to finish on.

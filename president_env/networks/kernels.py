@@ -1,8 +1,9 @@
 """The featurizers, the features of moves and the outlook, compiled. Imports numba."""
 
 from types import ModuleType
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
+import numba
 import numpy as np
 
 from president_env.backends.jit import (
@@ -20,6 +21,9 @@ from president_env.networks.layout import Row
 from president_env.networks.outlook.moves import write_move
 from president_env.networks.outlook.position import write_position
 from president_env.networks.outlook.rivals import read_rivals
+from president_env.rules.powers import PowerRanks
+
+PowerWords: TypeAlias = Annotated[PowerRanks, numba.typeof(PowerRanks(0, 0, 0, 0, 0))]
 
 
 def _kernel(description: ModuleType) -> Kernel:
@@ -31,6 +35,7 @@ def _kernel(description: ModuleType) -> Kernel:
         starts: StartsRecord,
         suits: bool,
         players: int,
+        powers: PowerWords,
         columns: Annotated[np.ndarray, array_of(np.uint16)],
         bits: Int8s,
         low: Int8s,
@@ -54,7 +59,7 @@ def _kernel(description: ModuleType) -> Kernel:
             for k in range(legal.shape[1]):
                 action = legal[i, k]
                 legal_sets |= set_words[max(action, 0)] * (action >= 0)
-            facts = read_facts(at, suits, players, observations, legal_sets, i)
+            facts = read_facts(at, suits, players, powers, observations, legal_sets, i)
             write_inputs(facts, at, suits, observations, i, Row(inputs, i, len(columns)))
             for k in range(legal.shape[1]):
                 if legal[i, k] >= 0:
@@ -90,6 +95,7 @@ def describe_moves(
 @Kernel
 def describe_outlook(
     starts: StartsRecord,
+    powers: PowerWords,
     observations: Int8Rows,
     legal: Int16Rows,
     positions: Int8Rows,
@@ -98,7 +104,7 @@ def describe_outlook(
     """Fill `positions` (N, P) and `moves` (M, Q) with their outlooks."""
     at, move = starts[0], 0
     for i in range(len(observations)):
-        facts = suited.read_facts(at, True, 0, observations, 0, i)
+        facts = suited.read_facts(at, True, 0, powers, observations, 0, i)
         rivals = read_rivals(facts, at, observations, i)
         write_position(facts, rivals, at, observations, i, Row(positions, i, 0))
         for k in range(legal.shape[1]):

@@ -24,6 +24,7 @@ from president_env.rules.ops import (
     portable,
     put_bits,
     put_nibbles,
+    put_number,
     where,
 )
 
@@ -95,6 +96,12 @@ def thermometers(*marks: int) -> np.ndarray:
 def put_flags(row: Row, field: Span, word: Ints) -> None:
     """Write a field of zeros and ones, from the low bits of a word."""
     put_bits(row.out, row.index, row.first + field.start, word, field.size)
+
+
+@portable
+def put_count(row: Row, field: Span, number: Ints) -> None:
+    """Write a field of one small number."""
+    put_number(row.out, row.index, row.first + field.start, number)
 
 
 @portable

@@ -11,14 +11,15 @@ import numpy as np
 
 from president_env.encoding.fields import Field, Starts
 from president_env.encoding.reader import (
-    read_card_count,
+    read_cards_in_play,
     read_jack_back,
     read_jokers,
     read_play_rules,
     read_sets,
+    read_trick_reversed,
 )
 from president_env.networks.grades import GRADES, grade_of
-from president_env.networks.layout import Row, put_counts, put_flags, spans_of
+from president_env.networks.layout import Row, put_count, put_counts, put_flags, spans_of
 from president_env.networks.planning import (
     beating_ranks,
     count_plays,
@@ -29,7 +30,6 @@ from president_env.networks.planning import (
 from president_env.rules.cards import (
     DECK,
     FOUR,
-    JACK,
     JOKER,
     SINGLES,
     card_count,
@@ -66,7 +66,7 @@ from president_env.rules.play_rules import (
     TWOS_CLEAR,
 )
 from president_env.rules.state import GIVE, Setup
-from president_env.rules.tricks import clears_table, covers, is_revolutionary
+from president_env.rules.tricks import clears_table, is_revolutionary, skipping_cards
 
 FIELDS = [
     # What it is.
@@ -76,15 +76,15 @@ FIELDS = [
     Field("ranks", 15, 1, "from below the 3 to above the 2: the ranks that it counts as"),
     Field("suits", 4, 1, "those that it counts as, where suits are visible"),
     Field("joker_suit", 4, 1, "the suit that its joker is declared as"),
-    Field("strength", 14, 1, "of its weakest card in the order in force: at least 1 to 14"),
+    Field("strength", 14, 1, "of its weakest card in the order of the trick: at least 1 to 14"),
     Field("size", 5, 1, "at least 1 to 5 cards"),
     Field("sequence", 1, 1, "it is a sequence"),
     # What it does.
-    Field("clears", 1, 1, "it ends the trick at once"),
+    Field("clears", 1, 2, "it ends the trick at once: 2 if it burns, and otherwise 1"),
     Field("revolution", 1, 1, "it starts or ends a revolution"),
-    Field("jack_back", 1, 1, "it turns the order round for this trick"),
+    Field("jack_back", 1, 3, "it turns the order round: 1 for this trick, 2 for one play, 3 both"),
     Field("locks", 1, 1, "the suits are locked after it"),
-    Field("skips", 1, 1, "it matches the rank on top, where that skips the next seat"),
+    Field("skips", 1, 1, "it skips the next seat, by its power or by matching the rank on top"),
     Field("social", 1, 1, "it is a social 4, which leaves the table as it is"),
     Field("goes_out", 1, 1, "it is the last of the hand"),
     Field("fouls", 1, 1, "it goes out on a forbidden card"),
@@ -96,7 +96,7 @@ FIELDS = [
     Field("own_answer", 1, 1, "the hand that it leaves can beat it"),
     Field("best_answer", 1, 1, "and with a play that no unseen one beats"),
     # What it leaves.
-    Field("left", 14, 4, "by strength in the order in force, jokers last: the cards left"),
+    Field("left", 14, 4, "by strength in the order of the trick, jokers last: the cards left"),
     Field("plays_left", 10, 1, "that those cards take, without the jokers: at least 1 to 10"),
     Field("beatable_left", 8, 1, "those plays that can be beaten: at least 1 to 8"),
     Field("plays_saved", 3, 1, "the hand then takes no more plays, one fewer, two fewer"),
@@ -107,7 +107,7 @@ FIELDS = [
 ]
 SIZE = sum(field.size for field in FIELDS)
 _FIELD = spans_of("MoveFields", FIELDS)
-_CARDS, _RANK, _LENGTH, _SUITS, _JOKER_SUIT, _DECREE = range(6)  # the rows of `by_action`
+_CARDS, _RANK, _LENGTH, _SUITS, _JOKER_SUIT, _DECREE, _COVERED = range(7)  # the rows of `by_action`
 
 
 class Position(NamedTuple):
@@ -116,7 +116,7 @@ class Position(NamedTuple):
     Words of cards leave the jokers out. Where suits are hidden, a rank's cards are of its lowest.
     """
 
-    mirrored: Bools  # low ranks beat high ones now
+    mirrored: Bools  # low ranks beat high ones in this trick
     revolution: Bools
     jack_back: Bools
     giving: Bools
@@ -136,7 +136,7 @@ class Position(NamedTuple):
 
 @functools.cache
 def by_action(suits: bool) -> np.ndarray:
-    """Return what `write_move` looks up about each action, shape (6, A)."""
+    """Return what `write_move` looks up about each action, shape (7, A)."""
     return np.stack(
         [
             column(lambda move: move.cards, suits),
@@ -145,6 +145,7 @@ def by_action(suits: bool) -> np.ndarray:
             column(lambda move: move.suits, suits),
             column(lambda move: 1 << move.declared[1] if move.declared else 0, suits),
             column(lambda move: (move.kind == "decree") << move.decree, suits),
+            column(lambda move: move.covered, suits),
         ]
     )
 
@@ -152,15 +153,15 @@ def by_action(suits: bool) -> np.ndarray:
 @portable
 def read_position(at: Starts, t: Setup, rows: np.ndarray, i: Games) -> Position:
     """Read row `i` of the observations (N, D), in any version."""
-    mirrored = get_number(rows, i, at.reversed) == 1
+    mirrored = read_trick_reversed(at, t, rows, i) == 1
     jack_back = read_jack_back(at, t, rows, i) == 1
     hand = get_bits(rows, i, at.hand, 52)
     unseen = get_bits(rows, i, at.unseen, 52) if t.suits else read_sets(at.unseen, False, rows, i)
     longest_hand = hand * 0
     for seat in range(1, t.players):
-        longest_hand = at_least(longest_hand, read_card_count(at, seat, rows, i))
+        longest_hand = at_least(longest_hand, read_cards_in_play(at, seat, rows, i))
     unseen_sets = sets_in(unseen) & thermometer(at_most(longest_hand, 4)) * SINGLES
-    sure_sets = unbeatable_sets(unseen_sets, mirrored)
+    sure_sets = unbeatable_sets(unseen_sets, mirrored) & ~t.lowering
     runs = lone_runs(hand) * t.sequences
 
     on_top = read_sets(at.to_beat, t.suits, rows, i)
@@ -212,24 +213,27 @@ def write_move(position: Position, t: Setup, table: np.ndarray, action: Ints, ro
     else:
         rest = sets_from_counts(rank_counts(position.hand) - rank_counts(cards))
     goes_out = played & (rest == 0) & (jokers_left == 0)
-    forbidden = real_cards & forbidden_cards(t, position.revolution) != 0
 
-    rules, highest = position.play_rules, lowest + length - 1
-    social = played & (rules & SOCIAL_FOURS != 0) & (lowest == FOUR)
+    rules, covered = position.play_rules, lookup(table[_COVERED], action)
+    social_fours = rules & SOCIAL_FOURS != 0
+    forbidden = real_cards & forbidden_cards(t, position.revolution, social_fours) != 0
+    social = played & social_fours & (lowest == FOUR)
     covering = played & no(social)
     matched = (position.top_ranks >> 4 * at_least(lowest, 0) & 1) * position.run
     run = (matched + size) * (no(is_sequence) & (size <= 4))
     # Only a lone 3♠ can be laid on a lone joker.
     countered = (position.top_ranks >> 4 * JOKER != 0) & (lowest == 0)
     twos_clear, quads_clear = rules & TWOS_CLEAR != 0, rules & QUADS_CLEAR != 0
-    clears = covering & clears_table(t, twos_clear, quads_clear, lowest, highest, run, countered)
+    clears = covering & clears_table(t, twos_clear, quads_clear, lowest, covered, run, countered)
     revolts = covering & (rules & REVOLUTIONS != 0) & is_revolutionary(size, is_sequence)
-    turns = covering & t.jack_back & no(position.jack_back) & covers(lowest, highest, JACK)
+    turns = covering & no(position.jack_back) & (covered & t.turning != 0)
+    lowers = covering & no(clears) & (covered & t.lowering != 0)
     locks = covering & (suits != 0) & (suits == position.top_suits)
-    skips = covering & (rules & MATCH_SKIPS != 0) & (matched > 0) & no(clears)
-    put_flags(row, _FIELD.clears, clears * 1)
+    skipped = (rules & MATCH_SKIPS != 0) * matched + skipping_cards(t, covered, size, is_sequence)
+    skips = covering & (skipped > 0) & no(clears)
+    put_count(row, _FIELD.clears, clears * (1 + (covered & t.burning != 0)))
     put_flags(row, _FIELD.revolution, revolts * 1)
-    put_flags(row, _FIELD.jack_back, turns * 1)
+    put_count(row, _FIELD.jack_back, turns * 1 + lowers * 2)
     put_flags(row, _FIELD.locks, locks * 1)
     put_flags(row, _FIELD.skips, skips * 1)
     put_flags(row, _FIELD.social, social * 1)
@@ -237,7 +241,7 @@ def write_move(position: Position, t: Setup, table: np.ndarray, action: Ints, ro
     put_flags(row, _FIELD.fouls, (goes_out & forbidden & t.forbidden_finish) * 1)
 
     goes_on = covering & no(clears)
-    downwards = (position.mirrored ^ revolts ^ turns) & (lowest < JOKER)
+    downwards = (position.mirrored ^ revolts ^ turns ^ lowers) & (lowest < JOKER)
     beating = beating_ranks(lowest, length, downwards) * goes_on
     size = at_least(size, 1)
     theirs = plays_like(position.unseen, position.unseen_sets, suits, length, size, locks) & beating

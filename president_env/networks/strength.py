@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from president_env.encoding.fields import Encoding, Field, Starts
-from president_env.encoding.reader import read_card_count, read_held_sets, read_sets
+from president_env.encoding.reader import read_cards_in_play, read_held_sets, read_sets
 from president_env.networks.grades import GRADES, grade_above, grade_below, weaker_than
 from president_env.networks.layout import (
     Group,
@@ -40,6 +40,7 @@ from president_env.rules.ops import (
     thermometer,
     where,
 )
+from president_env.rules.powers import PowerRanks
 
 ENDS = 3  # so many of the weakest ranks in the hand are described one by one, and of the strongest
 RANK_BITS = 7  # for each of those: its size as 4 flags, and half of its grade above as 3
@@ -89,14 +90,20 @@ class Facts(NamedTuple):
 
 @portable
 def read_facts(
-    at: Starts, suits: bool, players: int, rows: np.ndarray, legal_sets: Ints, i: Games
+    at: Starts,
+    suits: bool,
+    players: int,
+    powers: PowerRanks,
+    rows: np.ndarray,
+    legal_sets: Ints,
+    i: Games,
 ) -> Facts:
     """Read what the inputs and slots are made from, in row `i` of the observations (N, D)."""
     mirrored = get_number(rows, i, at.reversed) == 1
     held = mirror(read_held_sets(at, suits, rows, i), mirrored)
     longest_hand = held * 0
     for seat in range(1, players):
-        longest_hand = at_least(longest_hand, read_card_count(at, seat, rows, i))
+        longest_hand = at_least(longest_hand, read_cards_in_play(at, seat, rows, i))
     unseen = mirror(read_sets(at.unseen, suits, rows, i), mirrored)
     return Facts(
         mirrored=mirrored,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from president_env.encoding.fields import Encoding, Field, Starts
-from president_env.encoding.reader import read_card_count, read_play_rules
+from president_env.encoding.reader import read_cards_in_play, read_play_rules
 from president_env.encoding.v1 import SEATS
 from president_env.encoding.v2 import CARDS
 from president_env.networks.grades import GRADES, grade_of, weaker_than
@@ -38,17 +38,18 @@ from president_env.networks.planning import (
 from president_env.networks.table_facts import (
     PHASE_AND_ORDER,
     SWITCHES,
+    read_clearing,
+    read_clearing_twos,
+    read_mirrored,
     read_title_flags,
+    read_turning,
     shortest_other_hand,
     sizes_others_can_hold,
 )
 from president_env.rules.cards import (
     DECK,
-    EIGHT,
-    JACK,
     JOKER,
     SINGLES,
-    TWO,
     card_count,
     lone_runs,
     mirror,
@@ -58,6 +59,7 @@ from president_env.rules.cards import (
 )
 from president_env.rules.moves import (
     CARDS_OF,
+    COVERED_OF,
     LENGTH_OF,
     RANK_OF,
     SPADE_THREE,
@@ -81,7 +83,8 @@ from president_env.rules.ops import (
     thermometer,
     where,
 )
-from president_env.rules.play_rules import REVOLUTIONS, TWOS_CLEAR
+from president_env.rules.play_rules import REVOLUTIONS
+from president_env.rules.powers import PowerRanks
 from president_env.rules.state import GIVE
 from president_env.rules.tricks import is_revolutionary
 
@@ -152,7 +155,7 @@ _SEAT_SIZE = sum(field.size for field in _SEAT)
 class Facts(NamedTuple):
     """Words of cards and of sets have the ranks in their usual order, and leave the joker out."""
 
-    mirrored: Bools  # low ranks beat high ones now
+    mirrored: Bools  # low ranks beat high ones in this trick
     hand: Ints
     joker: Ints
     unseen: Ints
@@ -160,7 +163,7 @@ class Facts(NamedTuple):
     unseen_sets: Ints  # without sizes that no other hand is long enough to hold
     sure: Ints  # the sets that clear the table, or that no unseen cards beat without a joker
     clearing: Ints  # the ranks that clear the table
-    turning: Ints  # those that would turn the order round for this trick
+    turning: Ints  # those that would turn the order round
     revolutions: Bools
     top_suits: Ints  # 0 if no play can lock them
     joker_on_top: Bools
@@ -173,20 +176,24 @@ class Facts(NamedTuple):
 
 @portable
 def read_facts(
-    at: Starts, suits: bool, players: int, rows: np.ndarray, legal_sets: Ints, i: Games
+    at: Starts,
+    suits: bool,
+    players: int,
+    powers: PowerRanks,
+    rows: np.ndarray,
+    legal_sets: Ints,
+    i: Games,
 ) -> Facts:
     """Read what the inputs and slots are made from, in row `i` of the observations (N, D)."""
-    mirrored = get_number(rows, i, at.reversed) == 1
+    mirrored = read_mirrored(at, rows, i)
     giving = get_number(rows, i, at.phase + GIVE) == 1
     hand, unseen = get_bits(rows, i, at.hand, 52), get_bits(rows, i, at.unseen, 52)
     unseen_joker = get_number(rows, i, at.unseen + 4 * JOKER)
     unseen_sets = sets_in(unseen) & sizes_others_can_hold(at, rows, i)
 
     play_rules = read_play_rules(at, rows, i)
-    eights = get_number(rows, i, at.rule_eights_clear) * (15 << 4 * EIGHT)
-    clearing = eights | (play_rules & TWOS_CLEAR != 0) * (15 << 4 * TWO)
-    can_turn = get_number(rows, i, at.rule_jack_back) - get_number(rows, i, at.jack_back)
-    sure = unbeatable_sets(unseen_sets, mirrored) | clearing
+    clearing = read_clearing(at, powers, rows, i) | read_clearing_twos(at, rows, i)
+    sure = unbeatable_sets(unseen_sets, mirrored) & ~powers.lowering | clearing
 
     counters_joker = get_number(rows, i, at.rule_spade_three) * unseen_joker
     leading_card = 1 << get_number(rows, i, at.rule_holder_card) >> 1
@@ -201,7 +208,7 @@ def read_facts(
         unseen_sets=unseen_sets,
         sure=sure,
         clearing=clearing,
-        turning=can_turn * (15 << 4 * JACK),
+        turning=read_turning(at, powers, rows, i),
         revolutions=play_rules & REVOLUTIONS != 0,
         top_suits=get_bits(rows, i, at.to_beat_suits, 4) * get_number(rows, i, at.rule_suit_lock),
         joker_on_top=get_bits(rows, i, at.to_beat, CARDS) == 1 << 4 * JOKER,
@@ -211,6 +218,12 @@ def read_facts(
         plays=count_plays(hand, runs, sure)[0],
         giving=giving,
     )
+
+
+@portable
+def ends_trick(facts: Facts, action: Ints) -> Bools:
+    """Return whether a play would clear the table. On a lone joker, only such a play is legal."""
+    return (lookup(COVERED_OF, action) & facts.clearing != 0) | facts.joker_on_top
 
 
 @portable
@@ -262,7 +275,7 @@ def _put_seats(facts: Facts, at: Starts, rows: Rows, i: Games, row: Row) -> None
     """Write how many cards each seat holds, how it stands, and what it has played."""
     for seat in range(SEATS):
         its_row = moved_on(row, seat * _SEAT_SIZE)
-        cards = read_card_count(at, seat, rows, i) & 127
+        cards = read_cards_in_play(at, seat, rows, i) & 127
         passed, owns = get_number(rows, i, at.passed + seat), get_number(rows, i, at.owner + seat)
         played = get_bits(rows, i, at.played_cards + CARDS * seat, 52)
         put_flags(its_row, _FIELD.cards_0, lookup(_CARDS, cards))
@@ -277,7 +290,7 @@ def _put_outlook(facts: Facts, at: Starts, rows: Rows, i: Games, row: Row) -> No
     plays, beatable = count_plays(facts.hand, facts.runs, facts.sure)
     not_passed = still_in = plays * 0
     for seat in range(1, SEATS):
-        has_cards = read_card_count(at, seat, rows, i) > 0
+        has_cards = read_cards_in_play(at, seat, rows, i) > 0
         not_passed = not_passed + has_cards * (1 - get_number(rows, i, at.passed + seat))
         still_in = still_in + has_cards
     put_flags(row, _FIELD.plays, thermometer(plays))
@@ -315,7 +328,7 @@ def write_slots(facts: Facts, action: Ints, slots: Rows, move: Games) -> None:
     # What it does.
     revolts = facts.revolutions & is_revolutionary(size, is_sequence)
     turns = revolts ^ (covered & facts.turning != 0)
-    clears = ((covered & facts.clearing != 0) | facts.joker_on_top) & no(facts.giving)
+    clears = ends_trick(facts, action) & no(facts.giving)
     locks = (suits != 0) & (suits == facts.top_suits)
     spends_keepsake = cards & facts.keepsakes != 0
 

@@ -139,7 +139,8 @@ def _guess(
     for card in rng.permutation(played).astype(int).tolist():
         _show_as_played(seen, rules, card, np.array([len(known.own), *known.sizes]))
     if revolution is not None:
-        seen["revolution"][:], seen["reversed"][:] = revolution, seen["jack_back"] ^ revolution
+        seen["reversed"][:] ^= seen["revolution"] ^ revolution
+        seen["revolution"][:] = revolution
     if locked:
         seen["locked"][:] = 1
     return seen.observations

@@ -1,16 +1,32 @@
 """What the browser's lobby offers, in a player's words."""
 
-import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from president_env.agents.registry import entrant
 from president_env.agents.shipped import best_network
-from president_env.card_text import pretty
-from president_env.encoding.words import OPTION_WORDS, SENTENCES, VALUE_WORDS, option_name
+from president_env.card_text import RANK_NAMES, pretty
+from president_env.encoding.words import (
+    OPTION_WORDS,
+    POWER_WORDS,
+    SENTENCES,
+    VALUE_WORDS,
+    option_name,
+    value_words,
+)
 from president_env.errors import PresidentError
-from president_env.options import CHOICES, OPTIONS, RANGES, Rules, spell
+from president_env.options import (
+    CHOICES,
+    OPTIONS,
+    RANGES,
+    SPELLINGS,
+    Rules,
+    all_powers,
+    make_rules,
+    spell,
+)
+from president_env.power_text import CLEARING, POWERS, plural
 
 OPPONENTS = {
     "champion": "A strong network, for the classic game, the drinking game or Daihinmin.",
@@ -29,15 +45,16 @@ _PRESETS = {
     "house": "The rules that this table was opened with.",
 }
 _GROUPS = {
-    "The match": "players points target max_hands reseat shuffle_seats",
+    "The match": "players points target max_hands presidents_fall reseat shuffle_seats",
     "The deck": "jokers wild_jokers ranks hand_size",
     "The deal and the exchange": (
-        "opening opening_card later_lead deal_from exchange blind_tribute decrees"
+        "opening opening_card later_lead deal_from exchange give_back blind_tribute decrees"
     ),
     "Playing a trick": "equal_rank match_skips bigger_sets pass_locks own_play lead_pass",
-    "Special cards": "twos social_fours quads eights_clear jack_back forbidden_finish",
+    "Special cards": "twos social_fours quads forbidden_finish",
     "Suits": "sequences suit_lock spade_three jokers_beyond",
 }
+_POWER_FIELDS = {f"power_{rank}": rank for rank in RANK_NAMES}  # `powers` has a field for each rank
 _LISTED = {
     name: range(RANGES[name][0], RANGES[name][1] + 1) for name in ("players", "jokers", "ranks")
 }
@@ -47,6 +64,11 @@ def describe_lobby(
     agents: Sequence[str], presets: Mapping[str, Rules], rules: Rules
 ) -> dict[str, Any]:
     """Return the opponents, presets and options that the page offers, for JSON."""
+    groups = {
+        group: {option: _described(option) for option in options.split()}
+        for group, options in _GROUPS.items()
+    }
+    groups["Powers"] = {field: _described_rank(rank) for field, rank in _POWER_FIELDS.items()}
     return {
         "agents": list(agents),
         "presets": {name: _spelt(preset) for name, preset in presets.items()},
@@ -56,11 +78,17 @@ def describe_lobby(
             OPPONENTS.get(name, "Named when this table was opened.") for name in agents
         ],
         "about_presets": {name: _PRESETS[name] for name in presets},
-        "groups": {
-            group: {option: _described(option) for option in options.split()}
-            for group, options in _GROUPS.items()
-        },
+        "groups": groups,
     }
+
+
+def rules_of_fields(preset: Rules, fields: Mapping[str, Any]) -> Rules:
+    """Return the rules that the lobby's fields name. A field that is left out is as in `preset`."""
+    powers = all_powers(preset) | {r: fields[f] for f, r in _POWER_FIELDS.items() if f in fields}
+    options: dict[str, Any] = dict.fromkeys(SPELLINGS, False)
+    options["powers"] = {rank: power for rank, power in powers.items() if power != "none"}
+    options |= {name: value for name, value in fields.items() if name not in _POWER_FIELDS}
+    return make_rules(preset, **options)
 
 
 def fitting_opponents(agents: Sequence[str], rules: Rules) -> dict[str, Any]:
@@ -79,7 +107,19 @@ def _fits(name: str, rules: Rules) -> bool:
 
 
 def _spelt(rules: Rules) -> dict[str, str]:
-    return {option: spell(value) for option, value in dataclasses.asdict(rules).items()}
+    """Return what each of the lobby's fields shows for these rules."""
+    options, powers = " ".join(_GROUPS.values()).split(), all_powers(rules)
+    fields = {option: spell(getattr(rules, option)) for option in options}
+    return fields | {field: powers.get(rank, "none") for field, rank in _POWER_FIELDS.items()}
+
+
+def _described_rank(rank: str) -> dict[str, Any]:
+    """Return the field for one rank's power, in the form of `_described`."""
+    values = [["none", "no power", ""]]
+    for power in CLEARING if rank == "X" else POWERS:
+        words, sentence = POWER_WORDS[power]
+        values.append([power, words, sentence.format(plural(rank))])
+    return {"name": plural(rank).capitalize(), "about": "", "values": values}
 
 
 def _described(option: str) -> dict[str, Any]:
@@ -88,7 +128,7 @@ def _described(option: str) -> dict[str, Any]:
     values = [
         [
             spell(value),
-            VALUE_WORDS.get(spell(value), spell(value)),
+            value_words(option, value),
             SENTENCES.get((option, value), about),
         ]
         for value in CHOICES.get(option, _LISTED.get(option, ()))
@@ -109,7 +149,7 @@ def in_players_words(message: str) -> str:
         return pretty(found[1].split())
 
     message = re.sub(r"'((?:(?:[2-9TJQKA][DCHS]|X[BR]) ?)+)'", cards, message)
-    message = re.sub(r" \([CDHU]\d+(, [CDHU]\d+)*\)", "", message)
+    message = re.sub(r" \([CDHPU]\d+(, [CDHPU]\d+)*\)", "", message)
     # An option whose name is also a word is known by where it stands.
     plain = r"[a-z]+(?==)|^[a-z]+|(?<=Each of )[a-z]+|(?<=lower )exchange"
     return re.sub(rf"\b([a-z]+_[a-z_]+|{plain})(?:=(\w+(?:,\w+)*))?", words, message)

@@ -15,9 +15,14 @@ from werkzeug.exceptions import HTTPException
 from president_env.card_text import card_names
 from president_env.encoding.explain import for_players
 from president_env.errors import PresidentError, one_of, reason
-from president_env.options import PRESETS, Rules, make_rules, opening_cards
+from president_env.options import PRESETS, Rules, opening_cards
 from president_env.play.addresses import answers_to
-from president_env.play.lobby import describe_lobby, fitting_opponents, in_players_words
+from president_env.play.lobby import (
+    describe_lobby,
+    fitting_opponents,
+    in_players_words,
+    rules_of_fields,
+)
 from president_env.play.replay import by_cards, preferences_line
 from president_env.play.review import Coach
 from president_env.play.seat import Seat, opponent
@@ -124,7 +129,7 @@ def make_app(
 
     def chosen_rules() -> Rules:
         preset = presets[one_of("preset", _field("preset", str), presets)]
-        return make_rules(preset, **_field("options", dict))
+        return rules_of_fields(preset, _field("options", dict))
 
     @app.post("/api/opponents")
     def opponents_that_fit() -> Any:

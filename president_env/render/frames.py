@@ -7,8 +7,16 @@ from typing import NotRequired, TypedDict
 from president_env.card_text import SUITS, card_names, suit_signs
 from president_env.encoding.notation import declared_name
 from president_env.encoding.words import setting_words
-from president_env.options import hands_decide, rules_label, spell
-from president_env.render.narration import Event, Narrator, declared_words, tell, visible_cards
+from president_env.engine.match import Match
+from president_env.options import all_powers, hands_decide, rules_label, spell
+from president_env.render.narration import (
+    Event,
+    Narrator,
+    banner,
+    declared_words,
+    tell,
+    visible_cards,
+)
 from president_env.rules.titles import is_drinking, title_names
 
 
@@ -46,6 +54,7 @@ class Told(TypedDict):
     other: int | None
     cards: Sequence[str]
     text: str
+    banner: str
 
 
 class Frame(TypedDict):
@@ -63,9 +72,7 @@ class Frame(TypedDict):
     seating: list[int]
     players: list[PlayerFrame]
     pile: list[Play]  # of this trick
-    revolution: bool
-    jack_back: bool
-    reversed: bool
+    order: str  # what has turned the rank order round and which cards win, if anything has
     locked: str  # the signs of the suits that plays must have, if any
     decrees: list[str]  # in notation, and `in_force` in words
     in_force: list[str]
@@ -116,14 +123,23 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
         "seating": game.seating(),
         "players": players,
         "pile": _pile(narrator.pile) or _guessed_pile(narrator),
-        "revolution": bool(match.number("revolution")),
-        "jack_back": bool(match.number("jack_back")),
-        "reversed": match.reversed,
+        "order": _order(match),
         "locked": suit_signs(match.encoding.moves[match.number("to_beat")].suits) * game.locked(),
         "decrees": [f"{option}={spell(value)}" for option, value in decreed],
         "in_force": [setting_words(*setting) for setting in decreed],
         "events": told(narrator.events, names, seer, drinking),
     }
+
+
+def _order(match: Match) -> str:
+    revolution, back = match.number("revolution"), match.number("jack_back")
+    turning = [rank for rank, power in all_powers(match.rules).items() if power == "back"]
+    back_words = "jack-back" if turning == ["J"] else "turned back"
+    causes = ["revolution"] * revolution + [back_words] * back
+    if match.reversed != revolution ^ back:
+        causes.append("turned for one play")
+    winners = "low" if match.reversed else "high"
+    return f"{' and '.join(causes).capitalize()}: {winners} cards win" if causes else ""
 
 
 def _latest_in_trick(events: Sequence[Event]) -> dict[int, str]:
@@ -171,6 +187,7 @@ def told(
             "other": event.other,
             "cards": visible_cards(event, seer),
             "text": tell(event, names, seer),
+            "banner": banner(event),
         }
         for event in events
         if drinking or event.kind != "refill"

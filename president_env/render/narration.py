@@ -5,16 +5,24 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from president_env.card_text import SUITS, card_names, parse_cards, pretty, split_cards, suit_signs
+from president_env.card_text import (
+    RANK_NAMES,
+    SUITS,
+    card_names,
+    parse_cards,
+    pretty,
+    split_cards,
+    suit_signs,
+)
 from president_env.encoding.notation import declared_name
 from president_env.encoding.words import SENTENCES, setting_words
 from president_env.engine.game import Game, match_of
 from president_env.engine.refusal import opening_rule
 from president_env.errors import IllegalMoveError
-from president_env.options import must_open_with_card
+from president_env.options import all_powers, must_open_with_card
+from president_env.power_text import CLEARING, plural
 from president_env.render.suits import ShownSuits
 from president_env.rules import events
-from president_env.rules.cards import EIGHT
 from president_env.rules.events import cards_moved, unpack_event, unpack_move
 from president_env.rules.moves import Move
 from president_env.rules.play_rules import SETTINGS
@@ -33,12 +41,20 @@ _KINDS = {
     events.GAVE: "give",
     events.JACK_BACK: "jack_back",
     events.FOULED: "foul",
+    events.FELL: "fall",
     events.LOCKED: "lock",
     events.STALEMATE: "stalemate",
     events.DEALT: "deal",
     events.REFILLED: "refill",
     events.PLACED: "hand",
     events.WON: "match",
+}
+_BANNERS = {
+    "revolution": "Revolution",
+    "lock": "Locked",
+    "lower": "Turned for one play",
+    "foul": "Forbidden finish",
+    "fall": "The fall",
 }
 
 
@@ -50,7 +66,7 @@ class Event(NamedTuple):
     cards: Sequence[str] = ()
     other: int | None = None  # who received the cards; only the two may see them
     blind: bool = False  # not even the receiver may
-    note: str = ""  # a decree in words, a joker's declaration, locked suits, or a winner's title
+    note: str = ""  # a decree in words, a joker's declaration, locked suits, a title or a rank
     pile: Sequence["Event"] = ()  # the plays of the trick that it ends
     order: Sequence[int] = ()  # at a hand's end, the players by place
     gains: Sequence[int] = ()  # and the points by player
@@ -67,6 +83,7 @@ class Narrator:
     def __init__(self, game: Game, discreet: bool = False) -> None:
         self.game, self.match = game, match_of(game)
         self._discreet = discreet and not self.match.encoding.suits
+        self._powers = all_powers(game.rules)
         self._deals = iter(self.match.deals)  # which grows as the match goes on
         self.events: list[Event] = []  # from the latest move on
         self.hand: list[Event] = []  # from the latest deal on
@@ -106,9 +123,13 @@ class Narrator:
             event = event._replace(note=SENTENCES[SETTINGS[decree - 1]] if decree else "")
         elif kind == events.LOCKED:
             event = event._replace(note=suit_signs(self._on_top.suits))
+        elif kind == events.JACK_BACK:
+            event = event._replace(note=self._rank_with("back"))
+        elif kind == events.FELL:
+            event = event._replace(note=title_names(self.game.rules)[0])
         elif kind == events.CLEARED:
-            if self.game.rules.eights_clear and self.pile and self._covers_the_eight():
-                self._add(Event("cut", player))
+            if rank := self._rank_with(*CLEARING):
+                self._add(Event("cut", player, note=rank))
             event, self.pile = event._replace(pile=self.pile), []
         elif kind == events.PLACED:
             order = [player for player, _ in parts]
@@ -118,13 +139,18 @@ class Narrator:
         elif kind == events.DEALT:
             self.hand, self.faces = [], ShownSuits(next(self._deals) if self._discreet else ())
         self._add(event)
+        if kind == events.PLAYED and self._rank_with("lower") and not self._rank_with(*CLEARING):
+            self._add(Event("lower", player, note=self._rank_with("lower")))
 
     def _add(self, event: Event) -> None:
         self.events.append(event)
         self.hand.append(event)
 
-    def _covers_the_eight(self) -> bool:
-        return 0 <= EIGHT - self._on_top.rank < self._on_top.length
+    def _rank_with(self, *wanted: str) -> str:
+        """Return the name of a rank that gives the trick's latest play such a power, or else ""."""
+        covered = self._on_top.covered if self.pile and self.pile[-1].kind == "play" else 0
+        ranks = (rank for rank, power in self._powers.items() if power in wanted)
+        return next((rank for rank in ranks if covered >> 4 * RANK_NAMES.index(rank) & 1), "")
 
     def _cards(self, parts: list[tuple[int, int]], receiver: int | None = None) -> list[str]:
         """Return the cards that leave a player's hand, as they are shown."""
@@ -197,6 +223,7 @@ def tell(event: Event, names: Sequence[str], seer: int | None) -> str:
     cards = pretty(visible_cards(event, seer)) or ("a card" if count == 1 else f"{count} cards")
     within = ["you" if name == "You" else name for name in names]
     other = "" if event.other is None else within[event.other]
+    ranks = plural(event.note) if event.kind in ("jack_back", "lower", "cut") else ""
     if event.kind == "decree" and not event.note:
         return f"{name} decline{s} to decree."
     return {
@@ -209,9 +236,11 @@ def tell(event: Event, names: Sequence[str], seer: int | None) -> str:
         "social": f"{name} play{s} {cards}: social, everybody sips!",
         "skipped": f"{name} {are} skipped.",
         "revolution": "Revolution: the rank order turns round.",
-        "jack_back": "Jacks: the rank order turns round for this trick.",
+        "jack_back": f"{ranks.capitalize()}: the rank order turns round for this trick.",
+        "lower": f"{ranks.capitalize()}: the rank order turns round for the next play.",
         "lock": f"The trick is locked to {event.note}.",
-        "cut": "The 8 cuts the trick short.",
+        "cut": f"The {ranks.removesuffix('s')} cuts the trick short.",
+        "fall": f"{name} fall{s} as {event.note}, and take{s} the worst place left.",
         "stalemate": "Twenty passes in a row: the places left are drawn by lot.",
         "foul": f"{name} {are} out on a forbidden card, and take{s} the worst place left.",
         "out": f"{name} {are} out.",
@@ -220,3 +249,12 @@ def tell(event: Event, names: Sequence[str], seer: int | None) -> str:
         "hand": f"The hand is over: {within[event.player]} {are} {event.note}.",
         "match": f"{name} win{s} the match.",
     }[event.kind]
+
+
+def banner(event: Event) -> str:
+    """Return the word or two that announce an event on the table, if it calls for any."""
+    if event.kind == "cut":
+        return f"{pretty([event.note]).capitalize()} cuts"
+    if event.kind == "jack_back":
+        return "Jack-back" if event.note == "J" else "Turned back"
+    return _BANNERS.get(event.kind, "")

@@ -33,11 +33,9 @@ def describe_frame(frame: Frame, events: bool = True) -> str:
 
 
 def order_in_force(frame: Frame) -> str:
-    """Word any revolution, jack-back and lock, or return an empty text."""
-    causes = ["revolution"] * frame["revolution"] + ["jacks"] * frame["jack_back"]
-    winners = "low" if frame["reversed"] else "high"
-    order = [f"{' and '.join(causes).capitalize()}: {winners} cards win"] * bool(causes)
-    return ". ".join(order + [f"Locked to {frame['locked']}"] * bool(frame["locked"]))
+    """Word any change of the rank order and any lock, or return an empty text."""
+    locked = frame["locked"] and f"Locked to {frame['locked']}"
+    return ". ".join(filter(None, (frame["order"], locked)))
 
 
 def status(player: PlayerFrame) -> str:

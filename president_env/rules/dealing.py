@@ -8,7 +8,6 @@ from president_env.rules.exchange import (
     leading_seat,
     next_duty,
     pay_tribute,
-    titled_seat,
 )
 from president_env.rules.legal import face_of
 from president_env.rules.lots import draw_seats, fix_seats, sit
@@ -24,7 +23,7 @@ from president_env.rules.ops import (
     those,
     where,
 )
-from president_env.rules.places import go_out
+from president_env.rules.places import go_out, titled_seat
 from president_env.rules.scoring import capped
 from president_env.rules.shuffle import deal_piles
 from president_env.rules.state import OPEN, PLAY, RANDOM_DEAL, Deals, Setup, State

@@ -22,8 +22,9 @@ WENT_OUT = 6
 DECREED = 7  # the President
 TRIBUTE = 8  # who paid one card. It has the action that would give that card.
 GAVE = 9  # who gave one card back
-JACK_BACK = 10
+JACK_BACK = 10  # who laid a play with the power `back`
 FOULED = 11  # who went out on a forbidden set, instead of WENT_OUT
+FELL = 12  # the President
 # Only for narration. The numbers in between are free for later rules.
 LOCKED = 26  # who bound the trick to its suits
 STALEMATE = 27  # who made the last pass
@@ -42,6 +43,7 @@ def log_size(rules: Rules) -> int:
     """Return a log's size in words. At worst all pass on each card, and the table is cleared."""
     # Before a stalemate there is room for 19 passes, with a clearing or a refill after each.
     each_card = 42 if rules.lead_pass else rules.players + 1 + rules.own_play + rules.suit_lock
+    each_card += bool(rules.powers)  # any play may turn the order back
     return HEADER + 54 * each_card + 112  # and the exchange, the places and the next deal
 
 

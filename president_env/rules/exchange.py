@@ -18,15 +18,10 @@ from president_env.rules.ops import (
     those,
     where,
 )
+from president_env.rules.places import titled_seat
 from president_env.rules.play_rules import decreed
 from president_env.rules.state import DECREE, GIVE, PLAY, Setup, State
 from president_env.rules.tricks import first_of
-
-
-@portable
-def titled_seat(s: State, table: Ints, place: Ints) -> Ints:
-    """Return the seat of the player who took `place`, from 0, in the last hand."""
-    return s.player.seat[table + s.player.order[table + place]]
 
 
 @portable

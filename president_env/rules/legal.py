@@ -17,6 +17,7 @@ from president_env.rules.cards import (
 )
 from president_env.rules.moves import (
     CARDS_OF,
+    COVERED_OF,
     FIRST_JOKER,
     JOKERS_IN,
     LENGTH_OF,
@@ -32,6 +33,7 @@ from president_env.rules.ops import (
     Bools,
     Games,
     Ints,
+    bit_length,
     first_row,
     lookup,
     lowest_bit,
@@ -77,6 +79,7 @@ LOWER = as_words(
 )
 BIGGER = as_words(_size > _top_size)
 _FACES = np.array([(top & 3) + 1 << (top & ~3) for top in range(EMPTY)] + [0], np.int64)
+_COVERED = np.array([15 << (top & ~3) for top in range(EMPTY)] + [0], np.int64)
 
 
 def _first_suits(held: int, size: int) -> int:
@@ -101,9 +104,19 @@ def acting_chair(s: State, t: Setup, g: Games) -> Ints:
 
 @portable
 def order_reversed(s: State, t: Setup, g: Games) -> Ints:
-    """Return 1 while low ranks beat high ones (H3, H9)."""
-    revolution = s.game.revolution[g]
-    return revolution ^ s.game.jack_back[g] if t.jack_back else revolution
+    """Return 1 while low ranks beat high ones. Each of H3, P5 and P6 turns the order round."""
+    turned = s.game.revolution[g]
+    if t.turning:
+        turned = turned ^ s.game.jack_back[g]
+    if t.lowering:
+        turned = turned ^ (ranks_on_top(s, t, g) & t.lowering != 0)
+    return turned
+
+
+@portable
+def ranks_on_top(s: State, t: Setup, g: Games) -> Ints:
+    """Return the word of the ranks that the play to beat covers (P1)."""
+    return lookup(COVERED_OF, s.game.to_beat[g]) if t.suits else lookup(_COVERED, s.game.top[g])
 
 
 @portable
@@ -116,7 +129,7 @@ def face_to_beat(s: State, t: Setup, g: Games) -> Ints:
 def beating_sets(s: State, t: Setup, g: Games, top: Ints) -> Ints:
     """Return every set that may be laid on `top`."""
     sets = lookup(HIGHER, top)  # C5
-    if t.possible_rules & REVOLUTIONS != 0 or t.jack_back:
+    if t.possible_rules & REVOLUTIONS != 0 or t.turning | t.lowering != 0:
         sets = where(order_reversed(s, t, g) == 1, lookup(LOWER, top), sets)
     if t.equal_rank:
         sets |= 1 << top  # D4
@@ -126,7 +139,7 @@ def beating_sets(s: State, t: Setup, g: Games, top: Ints) -> Ints:
         sets |= in_force(s, t, g, TWOS_ON_ANYTHING) * (15 << 4 * TWO)  # D6
     if t.possible_rules & SOCIAL_FOURS:
         sets |= in_force(s, t, g, SOCIAL_FOURS) * (15 << 4 * FOUR)  # D7
-    return sets
+    return sets | t.burning  # P3
 
 
 @portable
@@ -139,13 +152,23 @@ def allowed_sets(s: State, t: Setup, g: Games) -> Ints:
 
 
 @portable
+def own_sets(s: State, t: Setup, g: Games) -> Ints:
+    """Return the `allowed_sets` for the seat to act. P8 narrows them by what only it knows."""
+    sets = allowed_sets(s, t, g)
+    if t.gives_lowest:
+        lowest = bit_length(lowest_bit(s.seat.hand[acting_chair(s, t, g)] | JOKERS)) - 1
+        sets = where(s.game.phase[g] == GIVE, sets & 15 << (lowest & ~3), sets)
+    return sets
+
+
+@portable
 def find_legal(s: State, t: Setup, g: Games) -> None:
     """Note who acts next and what they may do. Runs after every change of position."""
     chair, may_pass = acting_chair(s, t, g), s.game.top[g] != EMPTY  # C6
     s.game.actor[g] = s.seat.player[chair]
     if t.lead_pass:
         may_pass = s.game.phase[g] == PLAY  # U10
-    sets = sets_in(s.seat.hand[chair]) & allowed_sets(s, t, g)
+    sets = sets_in(s.seat.hand[chair]) & own_sets(s, t, g)
     s.game.legal[g] = (sets & DECK if t.jokers else sets) | may_pass * (1 << PASS)
 
 
@@ -153,7 +176,7 @@ def find_legal(s: State, t: Setup, g: Games) -> None:
 def may_lay(s: State, t: Setup, g: Games, action: Ints) -> Bools:
     """Return whether an action lays or gives cards as the rules allow, where moves name them."""
     cards, set_, top = lookup(CARDS_OF, action), lookup(SET_OF, action), s.game.to_beat[g]
-    fits = allowed_sets(s, t, g) >> set_ & 1 == 1
+    fits = own_sets(s, t, g) >> set_ & 1 == 1
     if t.higher_suit:  # D4. Of two equal sets, the one with the best suit is the larger word.
         fits &= (set_ != s.game.top[g]) | (cards > lookup(CARDS_OF, top))
     if t.sequences:  # U3
@@ -184,7 +207,7 @@ def legal_with_jokers(s: State, t: Setup, g: Games, jokers: Ints) -> Ints:
     sets = 1 << 4 * JOKER + jokers - 1  # H6
     if t.wild_jokers:
         sets = sets | (sets_in(hand) & (15 >> jokers) * SINGLES) << jokers  # H7
-    return (sets & allowed_sets(s, t, g)) * (rank_counts(hand) >> 4 * JOKER >= jokers)
+    return (sets & own_sets(s, t, g)) * (rank_counts(hand) >> 4 * JOKER >= jokers)
 
 
 @portable

@@ -58,6 +58,12 @@ class Move(NamedTuple):
         return self.size if self.kind == "sequence" else min(self.size, 1)
 
     @property
+    def covered(self) -> int:
+        """The word of the ranks whose powers it has (P1). A joker beyond the ends adds none."""
+        ranks = 15 * (16**self.length // 15) << 4 * (self.rank + 1) >> 4
+        return ranks & DECK if self.kind == "sequence" else ranks
+
+    @property
     def declared(self) -> tuple[int, int] | None:
         """The rank and suit that its joker stands for; None without one, and for a fifth card."""
         if self.kind == "sequence" and self.wild:
@@ -196,7 +202,7 @@ JOKERS_IN = column(lambda move: move.jokers, suits=False)
 SET_OF = column(lambda move: EMPTY if move.size == 0 else move.set or 0)
 CARDS_OF, NEEDS_OF = faces_by_action(suits=True), column(lambda move: move.needs)
 RANK_OF, LENGTH_OF = column(lambda move: move.rank), column(lambda move: move.length)
-SUITS_OF = column(lambda move: move.suits)
+SUITS_OF, COVERED_OF = column(lambda move: move.suits), column(lambda move: move.covered)
 LONE_JOKER, SPADE_THREE = action_for(1 << 4 * JOKER, True), action_for(8, True)
 # By card, the action that gives it: the first 54 are for tables without suits.
 GIVING = np.array([action_for(1 << c, s) for s in (False, True) for c in range(54 - s)], np.int64)

@@ -13,6 +13,7 @@ from president_env.errors import PresidentError, brief, one_of
 from president_env.options import (
     PRESETS,
     Rules,
+    all_powers,
     higher_suit_wins,
     must_open_with_card,
     odd_cards,
@@ -27,6 +28,7 @@ from president_env.rules.cards import deck_of
 from president_env.rules.events import log_size
 from president_env.rules.moves import action_count, offered, pass_action
 from president_env.rules.play_rules import ALL_SETTINGS, SWITCHES, play_rules_word
+from president_env.rules.powers import power_numbers, power_ranks
 from president_env.rules.state import LOT_SHIFT, RANDOM_DEAL, SEAT_SHIFT, SETUP, field_names
 
 RewardLike: TypeAlias = str | Sequence[float] | np.ndarray
@@ -130,6 +132,10 @@ def _filled(rules: Rules, payoff: Payoff, position: Position, history: bool) -> 
     t["scum_leads"] = rules.later_lead == "scum"
     for option in SWITCHES:
         t[option] = getattr(rules, option)
+    for power, ranks in power_ranks(all_powers(rules))._asdict().items():
+        t[power] = ranks
+    t["power_numbers"] = power_numbers(dict(rules.powers))
+    t["gives_lowest"] = rules.give_back == "lowest"
     t["equal_rank"], t["suits"] = rules.equal_rank != "never", suits_visible(rules)
     t["higher_suit"] = higher_suit_wins(rules)
     t["jokers"], t["ranks"], t["hand_size"] = rules.jokers, rules.ranks, rules.hand_size or 0

@@ -42,13 +42,13 @@ class GameFields(Protocol):
     revolution: Int8  # 1 while one is in force
     leader: Int8  # the seat that leads once the exchange and the decree are done
     titled: Int8  # 1 once `order` holds a finished hand
-    holding: Int16  # seats that have cards
+    holding: Int16  # seats that are still in
     passed: Int16  # seats that have passed in this trick
     owner: Int16  # the seat that laid the set to beat, as a bit
     last: Int16  # the seat that played last, social 4s too, or else passed the lead; as a bit
     play_rules: Int16
     ended: Int8  # in the latest step: GOES_ON, HAND_ENDED or MATCH_ENDED
-    jack_back: Int8  # 1 once jacks have been laid in this trick
+    jack_back: Int8  # 1 once a play with the power `back` has been laid in this trick
     hand: Int32  # hands finished in this match
     to_beat: Int16  # the action that lies on top; on an empty table, the pass
     locked: Int8  # 1 while plays must have its suits
@@ -127,8 +127,16 @@ class Setup(Protocol):
     reseat: bool
     decrees: bool
     wild_jokers: bool
-    eights_clear: bool
+    clearing: int  # this and the next four are the words of `PowerRanks`
+    burning: int
+    skipping: int
+    lowering: int
+    turning: int
+    power_numbers: int  # of the powers that have no option of their own, as version 2 shows them
+    eights_clear: bool  # only for observations, like the next
     jack_back: bool
+    presidents_fall: bool
+    gives_lowest: bool
     forbidden_finish: bool
     suit_lock: bool
     spade_three: bool

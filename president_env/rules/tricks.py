@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from president_env.rules.cards import DECK, EIGHT, FOUR, JACK, JOKER, TWO, card_count, rank_counts
+from president_env.rules.cards import (
+    DECK,
+    FOUR,
+    JOKER,
+    SINGLES,
+    TWO,
+    card_count,
+    rank_counts,
+)
 from president_env.rules.events import (
     CLEARED,
     JACK_BACK,
@@ -17,7 +25,7 @@ from president_env.rules.events import (
     record,
     record_at,
 )
-from president_env.rules.legal import cards_of, counters_joker
+from president_env.rules.legal import cards_of, counters_joker, ranks_on_top
 from president_env.rules.moves import LENGTH_OF, SET_OF, SUITS_OF
 from president_env.rules.ops import (
     Bools,
@@ -34,7 +42,7 @@ from president_env.rules.ops import (
     those,
     where,
 )
-from president_env.rules.places import forbidden_cards, go_out, hand_is_over
+from president_env.rules.places import forbidden_cards, go_out, hand_is_over, topple
 from president_env.rules.play_rules import (
     MATCH_SKIPS,
     PASS_LOCKS,
@@ -139,8 +147,12 @@ def lay_cards(s: State, t: Setup, g: Games, action: Ints) -> None:
         leaving = those(g, out)
         foul = False
         if t.forbidden_finish:
-            foul = those(cards, out) & forbidden_cards(t, s.game.revolution[leaving] == 1) != 0
+            revolution = s.game.revolution[leaving] == 1
+            forbidden = forbidden_cards(t, revolution, in_force(s, t, leaving, SOCIAL_FOURS))
+            foul = those(cards, out) & forbidden != 0
         go_out(s, t, leaving, those(seat, out), foul)
+        if t.presidents_fall:
+            topple(s, t, leaving, those(seat, out))
 
     if some(social):
         toast(s, t, those(g, social))
@@ -198,22 +210,21 @@ def cover(s: State, t: Setup, g: Games, action: Ints, rank: Ints, size: Ints) ->
             s.game.revolution[revolting] ^= 1
             if t.log_size:
                 record(s, t, revolting, REVOLUTION, s.game.actor[revolting], 0)
-    if t.jack_back:
-        turn_back(s, t, g, covers(rank, highest, JACK))
+    covered = ranks_on_top(s, t, g) if t.clearing | t.skipping | t.turning else 0
+    if t.turning:
+        turn_back(s, t, g, covered & t.turning != 0)
 
     twos_clear, quads_clear = in_force(s, t, g, TWOS_CLEAR), in_force(s, t, g, QUADS_CLEAR)
-    clears = clears_table(t, twos_clear, quads_clear, rank, highest, run, countered)
+    clears = clears_table(t, twos_clear, quads_clear, rank, covered, run, countered)
     if some(clears):
         send_round(s, t, those(g, clears))
-    skips = in_force(s, t, g, MATCH_SKIPS) & (matched > 0) & no(clears)  # D5
-    if some(skips):
-        skip(s, t, those(g, skips), those(matched, skips))
-
-
-@portable
-def covers(lowest: Ints, highest: Ints, rank: int) -> Bools:
-    """Return whether a play from its `lowest` to its `highest` rank has a card of this one (U4)."""
-    return (lowest <= rank) & (highest >= rank)
+    skipped = where(in_force(s, t, g, MATCH_SKIPS), matched, 0)  # D5
+    if t.skipping:
+        skipped = skipped + skipping_cards(t, covered, size, highest > rank)
+    if some(skipped > 0):
+        skips = (skipped > 0) & no(clears)
+        if some(skips):
+            skip(s, t, those(g, skips), those(skipped, skips))
 
 
 @portable
@@ -222,18 +233,24 @@ def clears_table(
     twos_clear: Bools,
     quads_clear: Bools,
     rank: Ints,
-    highest: Ints,
+    covered: Ints,
     run: Ints,
     countered: Bools,
 ) -> Bools:
     """Return whether a play ends the trick. `run` counts the cards of its rank now on top."""
     clears = twos_clear & (rank == TWO)  # D6
     clears |= quads_clear & (run >= 4)  # H2
-    if t.eights_clear:
-        clears |= covers(rank, highest, EIGHT)  # H8
+    if t.clearing:
+        clears |= covered & t.clearing != 0  # P2, P3
     if t.spade_three:
         clears |= countered  # U7
     return clears
+
+
+@portable
+def skipping_cards(t: Setup, covered: Ints, size: Ints, sequence: Bools) -> Ints:
+    """Count a play's cards that have the power `skip` (P4). A sequence has one of each rank."""
+    return card_count(covered & t.skipping & SINGLES) * where(sequence, 1, size)
 
 
 @portable
@@ -255,9 +272,9 @@ def lock_suits(s: State, t: Setup, g: Games, action: Ints) -> None:
 
 
 @portable
-def turn_back(s: State, t: Setup, g: Games, jacks: Bools) -> None:
-    """H9: the first jacks of a trick reverse the order."""
-    first = jacks & (s.game.jack_back[g] == 0)
+def turn_back(s: State, t: Setup, g: Games, has_power: Bools) -> None:
+    """P6: the first play of a trick that has the power `back` reverses the order."""
+    first = has_power & (s.game.jack_back[g] == 0)
     if some(first):
         g = those(g, first)
         s.game.jack_back[g] = 1
@@ -289,8 +306,8 @@ def next_seat(s: State, t: Setup, g: Games) -> Ints:
 
 @portable
 def skip(s: State, t: Setup, g: Games, count: Ints) -> None:
-    """D5, D8: move the turn on to the last of the skipped seats, each of which sips."""
-    for done in range(3 + t.jokers):
+    """D5, P4, D8: move the turn on to the last of the skipped seats, each of which sips."""
+    for done in range(t.players - 1 if t.skipping else 3 + t.jokers):
         seat = next_seat(s, t, g)
         skipped = (count > done) & (1 << seat != s.game.last[g]) & no(hand_is_over(s, g))
         sip(s, t, first_row(g, t.players) + seat, skipped)

@@ -90,6 +90,8 @@ def forced_move(s: State, t: Setup, g: Games) -> Ints:
     dealt = s.game.ended[g] != GOES_ON
     if some(dealt):
         others = s.game.holding[g] ^ 1 << s.game.turn[g]
+        if t.presidents_fall:  # P7 may put one more out
+            others = others ^ lowest_bit(others)
         last_card = (s.seat.cards[acting_chair(s, t, g)] == 1) & (others == lowest_bit(others))
         laying = (action != t.pass_action) & (s.game.phase[g] != GIVE)
         action = where(dealt & last_card & laying, -1, action)

@@ -29,7 +29,7 @@ def all_hands(engine: Engine, games: np.ndarray, seen: Seen, by_strength: bool) 
         return _AT_LEAST.take(counts).view(np.int8).reshape(len(games), players, 52)
     hands = np.zeros((len(games), *hands_shape(engine.rules, True)), np.int8)
     usual, turned = ranks_by_strength(np.arange(2), engine.rules.ranks)[:, :JOKER]
-    mirrored = seen.reversed
+    mirrored = seen.reversed_for_the_trick
     hands[:, :players, :JOKER] = counts.take(usual, axis=2)
     hands[mirrored, :players, :JOKER] = counts[mirrored].take(turned, axis=2)
     if seen.encoding.jokers:

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from president_env.card_text import RANK_NAMES
 from president_env.errors import PresidentError
 from president_env.options import CHOICES, PRESETS, Rules, make_rules, smallest_hand, suits_visible
+from president_env.power_text import POWERS
 
 SIDE_BY_SIDE = 12  # tables at a time. Table `number` takes the place of `number - SIDE_BY_SIDE`.
 # For each option, the chance that a table changes it, and the values that it may then have.
@@ -32,6 +34,11 @@ _CHANGES: dict[str, tuple[float, tuple[Any, ...]]] = {
     "ranks": (0.15, (4, 6, 8, 9, 10, 11)),
     "hand_size": (0.25, (3, 4, 5, 6, 7, 8, 10, 13)),
 }
+# These are drawn after the others, and so change none of those.
+POWERS_CHANCE = 0.4  # that a table gives powers to some more ranks
+MOST_POWERS = 3
+FALL_CHANCE = 0.25
+LOWEST_CHANCE = 0.2  # that only the lowest cards are given back
 
 
 def is_mixed(rules: object) -> bool:
@@ -39,7 +46,7 @@ def is_mixed(rules: object) -> bool:
 
 
 def house_table(rng: np.random.Generator) -> Rules:
-    """Draw one of the two games, with some of its options changed."""
+    """Draw one of the two games, with some of the options of `_CHANGES` changed."""
     while True:
         changes = {
             option: values[rng.integers(len(values))]
@@ -52,6 +59,19 @@ def house_table(rng: np.random.Generator) -> Rules:
                 return rules
 
 
+def _with_family_rules(rules: Rules, rng: np.random.Generator) -> Rules:
+    """Draw whether the President falls, which cards are given back, and some powers."""
+    give_back = "lowest" if rng.random() < LOWEST_CHANCE else "any"
+    rules = make_rules(rules, presidents_fall=rng.random() < FALL_CHANCE, give_back=give_back)
+    ranks = RANK_NAMES[: rules.ranks] + "X" * bool(rules.jokers)
+    count = rng.integers(1, MOST_POWERS + 1) if rng.random() < POWERS_CHANCE else 0
+    for rank in rng.permutation(list(ranks))[:count].tolist():
+        with contextlib.suppress(PresidentError):  # P9
+            powers = dict(rules.powers) | {rank: POWERS[rng.integers(len(POWERS))]}
+            rules = make_rules(rules, powers=powers)
+    return rules
+
+
 def training_table(seed: int, number: int, presets: Sequence[str], suits: bool = True) -> Rules:
     """Return a table to train at. Among those played side by side, the `presets` come first.
 
@@ -62,7 +82,7 @@ def training_table(seed: int, number: int, presets: Sequence[str], suits: bool =
     rng = np.random.default_rng([seed, number])
     while suits_visible(rules := house_table(rng)) and not suits:
         pass
-    return rules
+    return _with_family_rules(rules, rng)
 
 
 EVALUATION_TABLES = (

@@ -104,7 +104,7 @@ class HabitAgent(BuiltIn):
 
     def turns(self, seen: Seen, legal: np.ndarray) -> Turns:
         """Read what the habits need from the observations and their lists of moves (N, K)."""
-        ranks, sizes, cards = self._ranks[legal], self._sizes[legal], seen.seats["cards"]
+        ranks, sizes, cards = self._ranks[legal], self._sizes[legal], seen.cards_in_play()
         plays = (sizes > 0) & (seen.which("phase") != GIVE)[:, None]
         strengths = np.where(seen.reversed[:, None] & (ranks < JOKER), TWO - ranks, ranks)
         held = np.take_along_axis(np.pad(seen.counts("hand"), ((0, 0), (0, 1))), ranks, axis=1)

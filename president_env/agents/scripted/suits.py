@@ -74,7 +74,7 @@ class _Moves:
         self.hands = seen.bits("hand")
         self.hand, self.unseen = self.hands[rows], seen.bits("unseen")[rows]
         self.cards, self.suits, length = CARDS_OF[actions], SUITS_OF[actions], LENGTH_OF[actions]
-        self.sequence, self.mirrored = length > 1, seen.reversed[rows]
+        self.sequence, self.mirrored = length > 1, seen.reversed_for_the_trick[rows]
         self.natural = self.cards & JOKERS == 0
         # The strength of its weakest rank, from 0 up.
         self.weakest = np.where(self.mirrored, 13 - RANK_OF[actions] - length, RANK_OF[actions])
@@ -134,7 +134,7 @@ class _Moves:
         """Return the cards (N,) to lay as sequences. The strongest rank is too good for that."""
         if self.rules.sequences == "none":
             return 0 * self.hands
-        strongest = np.where(self.seen.reversed, 15, 15 << 4 * (JOKER - 1))
+        strongest = np.where(self.seen.reversed_for_the_trick, 15, 15 << 4 * (JOKER - 1))
         return lone_runs(self.hands & DECK & ~(strongest * (card_count(self.hands) > 4)))
 
     def _holds_the_trick(self) -> np.ndarray:

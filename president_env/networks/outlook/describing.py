@@ -12,10 +12,11 @@ from president_env.networks.featurizers import compiled_for
 from president_env.networks.layout import Row
 from president_env.networks.outlook import moves, position
 from president_env.networks.outlook.rivals import Rivals, read_rivals
+from president_env.rules.powers import PowerRanks
 
 
 def describe_outlook(
-    encoding: Encoding, observations: np.ndarray, legal: np.ndarray
+    encoding: Encoding, powers: PowerRanks, observations: np.ndarray, legal: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the outlook of each position (N, P) and listed move (M, Q), from checked arrays."""
     if encoding.version != 2:
@@ -25,10 +26,11 @@ def describe_outlook(
     if compiled_for(len(observations)):
         from president_env.networks import kernels
 
-        kernels.describe_outlook(starts(encoding), observations, legal, of_positions, of_moves)
+        table = starts(encoding), powers
+        kernels.describe_outlook(*table, observations, legal, of_positions, of_moves)
     elif len(observations):
         at, every = attributes(starts(encoding)), np.arange(len(observations))
-        facts = suited.read_facts(at, True, encoding.players, observations, 0, every)
+        facts = suited.read_facts(at, True, encoding.players, powers, observations, 0, every)
         rivals = read_rivals(facts, at, observations, every)
         position.write_position(facts, rivals, at, observations, every, Row(of_positions, every, 0))
         rows, actions = Pairs.of_lists(legal)

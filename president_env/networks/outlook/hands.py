@@ -6,7 +6,7 @@ have the weakest rank first here.
 
 from president_env.encoding.fields import Field
 from president_env.networks.grades import ways_to_lay, weaker_than
-from president_env.networks.layout import Row, put_counts, put_flags, spans_of
+from president_env.networks.layout import Row, put_count, put_counts, put_flags, spans_of
 from president_env.networks.outlook.rivals import CERTAIN, Rivals, chance_of
 from president_env.networks.planning import unbeatable_sets
 from president_env.networks.suited import Facts
@@ -109,7 +109,7 @@ def write_hand(
     beatable = card_count(sets & ~sure) + sequences * (_run_starts(unseen) != 0)
     losers = card_count(sets & ~strong_sets)
     controls = card_count(cards & strong_cards & ~clearing | all_sets & clearing) + joker
-    put_counts(row, _FIELD.suits, suits)
+    put_count(row, _FIELD.suits, suits)
     put_flags(row, _FIELD.all_singles, thermometer(card_count(singles)))
     put_flags(row, _FIELD.clearing_cards, thermometer(card_count(cards & clearing)))
     put_flags(row, _FIELD.plays, thermometer(card_count(all_sets) + sequences))

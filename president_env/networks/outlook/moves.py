@@ -7,7 +7,7 @@ from president_env.networks.layout import Row, moved_on, put_flags, spans_of, th
 from president_env.networks.outlook import hands
 from president_env.networks.outlook.rivals import CERTAIN, LARGEST, Rivals, binomial, chance_of
 from president_env.networks.planning import beating_ranks, plays_like, ranks_around
-from president_env.networks.suited import Facts
+from president_env.networks.suited import Facts, ends_trick
 from president_env.rules.cards import DECK, JOKER, SINGLES, card_count, sets_in, whole_ranks
 from president_env.rules.moves import CARDS_OF, LENGTH_OF, RANK_OF, SUITS_OF
 from president_env.rules.ops import (
@@ -84,7 +84,7 @@ def write_move(facts: Facts, rivals: Rivals, action: Ints, row: Row) -> None:
 
     revolts = played & facts.revolutions & is_revolutionary(size, is_sequence)
     turns = revolts ^ (played & (covered & facts.turning != 0))
-    clears = played & ((covered & facts.clearing != 0) | facts.joker_on_top)
+    clears = played & ends_trick(facts, action)
     locks = (suits != 0) & (suits == facts.top_suits)
     downwards = (facts.mirrored ^ turns) & (lowest < JOKER)
     strength = where(downwards, 14 - lowest - length, lowest + 1) * has_cards

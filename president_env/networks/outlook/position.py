@@ -3,7 +3,7 @@
 import numpy as np
 
 from president_env.encoding.fields import Field, Starts
-from president_env.encoding.reader import read_card_count
+from president_env.encoding.reader import read_cards_in_play
 from president_env.encoding.v1 import SEATS
 from president_env.encoding.v2 import CARDS
 from president_env.networks.grades import weaker_than
@@ -80,7 +80,7 @@ def write_position(
     """Write the outlook of row `i` of the observations (N, D)."""
     hands.write_hand(facts, rivals, facts.hand, facts.joker, facts.mirrored, row)
     row = moved_on(row, hands.SIZE)
-    put_flags(row, _FIELD.own_cards, lookup(_CARDS, read_card_count(at, 0, rows, i) & 127))
+    put_flags(row, _FIELD.own_cards, lookup(_CARDS, read_cards_in_play(at, 0, rows, i) & 127))
     put_flags(row, _FIELD.own_title, read_title_flags(at, 0, rows, i))
     put_flags(row, _FIELD.unseen_sets, mirror(facts.unseen_sets, facts.mirrored))
     put_flags(row, _FIELD.unseen_joker, facts.unseen_joker)
@@ -108,7 +108,7 @@ def _put_rivals(facts: Facts, at: Starts, rows: np.ndarray, i: Games, row: Row) 
     strong = mirror(facts.hand * 0 + (DECK & ~weaker_than(STRONG_FROM)), facts.mirrored)
     codes = holding = active = titles_in = titles_active = facts.hand * 0
     for seat in range(SEATS - 1, 0, -1):
-        cards, may_play = read_card_count(at, seat, rows, i), is_active(at, seat, rows, i)
+        cards, may_play = read_cards_in_play(at, seat, rows, i), is_active(at, seat, rows, i)
         title, owns = read_title_flags(at, seat, rows, i), get_number(rows, i, at.owner + seat)
         strong_played = card_count(get_bits(rows, i, at.played_cards + CARDS * seat, 52) & strong)
         code = at_most(cards, 15) | may_play * 16 | owns << 5 | title << 6

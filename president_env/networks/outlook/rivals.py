@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from president_env.encoding.fields import Starts
-from president_env.encoding.reader import read_card_count, read_play_rules
+from president_env.encoding.reader import read_cards_in_play, read_play_rules
 from president_env.encoding.v1 import SEATS
 from president_env.networks.suited import Facts
 from president_env.rules.cards import SINGLES, card_count, mirror
@@ -68,7 +68,7 @@ def is_active(at: Starts, seat: int, rows: np.ndarray, i: Games) -> Bools:
     """Return whether a seat has cards, and has not passed where that keeps it out (H1)."""
     passes_lock = read_play_rules(at, rows, i) & PASS_LOCKS != 0
     locked_out = passes_lock & (get_number(rows, i, at.passed + seat) == 1)
-    return (read_card_count(at, seat, rows, i) > 0) & no(locked_out)
+    return (read_cards_in_play(at, seat, rows, i) > 0) & no(locked_out)
 
 
 @portable
@@ -77,7 +77,7 @@ def read_rivals(facts: Facts, at: Starts, rows: np.ndarray, i: Games) -> Rivals:
     active_sizes = next_size = any_threat = facts.hand * 0
     one_threat = two_threats = three_threats = facts.hand * 0
     for seat in range(SEATS - 1, 0, -1):
-        cards, active = read_card_count(at, seat, rows, i), is_active(at, seat, rows, i)
+        cards, active = read_cards_in_play(at, seat, rows, i), is_active(at, seat, rows, i)
         active_sizes = active_sizes | active * (1 << at_most(cards, LARGEST + 1))
         next_size = where(active, cards, next_size)
 
@@ -113,7 +113,7 @@ def _chances(at: Starts, rows: np.ndarray, i: Games, unseen: Ints, only_active: 
     for size in range(1, LARGEST + 1):
         within_a_hand = unseen * 0
         for seat in range(1, SEATS):
-            ways = binomial(read_card_count(at, seat, rows, i), size)
+            ways = binomial(read_cards_in_play(at, seat, rows, i), size)
             within_a_hand = within_a_hand + (
                 ways * is_active(at, seat, rows, i) if only_active else ways
             )

@@ -4,8 +4,6 @@
 const SUITS = { D: ["♦", "diamonds"], C: ["♣", "clubs"], H: ["♥", "hearts"], S: ["♠", "spades"] };
 const RANK_WORDS = { T: "10", J: "jack", Q: "queen", K: "king", A: "ace" };
 
-const BANNERS = { revolution: "Revolution", lock: "Locked", cut: "8 cuts", jack_back: "Jack-back", foul: "Forbidden finish" };
-
 const $ = (id) => document.getElementById(id);
 const counted = (count, word) => `${count} ${word}${count === 1 ? "" : "s"}`;
 const isJoker = (card) => card[0] === "X";
@@ -81,15 +79,13 @@ function drawPile(frame) {
     element.style.setProperty("--tilt", `${((at * 7 + 3) % 5 - 2) * (at < top ? 5 : 1)}deg`);
     return element;
   });
-  const happened = frame.events.map((event) => BANNERS[event.kind]).filter(Boolean);
+  const happened = frame.events.map((event) => event.banner).filter(Boolean);
   $("pile").replaceChildren(...plays, ...(happened.length ? [make("div", "banner", happened.join(" · "))] : []));
 }
 
 function orderInForce(frame) {
-  const causes = [frame.revolution && "Revolution", frame.jack_back && "Jack-back"].filter(Boolean);
-  const order = causes.length && `${causes.join(" and ")}: ${frame.reversed ? "low" : "high"} cards win`;
   const joker = toBeat(frame)?.joker;
-  return [order, frame.locked && `Locked to ${frame.locked}`, joker && `Joker ${joker}`].filter(Boolean);
+  return [frame.order, frame.locked && `Locked to ${frame.locked}`, joker && `Joker ${joker}`].filter(Boolean);
 }
 
 function drawFrame(frame, cardTag = "div") {
