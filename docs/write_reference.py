@@ -50,7 +50,7 @@ RETURNED = {  # what public calls give back, under the names by which users meet
     "env.init(key)": jax.State,
 }
 EXTRAS = (  # the names that need an extra, and so are not in `__all__`
-    *("Job", "PresidentVecEnv", "Soap", "Trainer"),
+    *("Job", "MoveScorer", "PresidentVecEnv", "Soap", "Trainer"),
     *("openspiel_agent", "openspiel_game", "openspiel_policy"),
 )
 OPERATORS = {"__getitem__": "[games]", "__setitem__": "[games] = saved", "__call__": None}

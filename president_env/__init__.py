@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from president_env.envs.sb3 import PresidentVecEnv as PresidentVecEnv
     from president_env.training.best_response import exploit
     from president_env.training.curve import read_curve
+    from president_env.training.dense import MoveScorer as MoveScorer
     from president_env.training.job import Job as Job
     from president_env.training.job import Trainer as Trainer
     from president_env.training.run import train
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
 # These load at first use: scipy and torch take seconds to import.
 _LAZY = {
     "Job": "training.job",
+    "MoveScorer": "training.dense",
     "PresidentVecEnv": "envs.sb3",
     "Record": "arena.records",
     "Soap": "training.soap",
@@ -73,8 +75,8 @@ _LAZY = {
     "write_records": "arena.records",
 }
 
-# Job, PresidentVecEnv, Soap, Trainer and the openspiel_ names are public too. Listed here, they
-# would break `import *` without their extras.
+# Job, MoveScorer, PresidentVecEnv, Soap, Trainer and the openspiel_ names are public too. Listed
+# here, they would break `import *` without their extras.
 __all__ = [
     "EVENTS",
     "HELD_OUT",

@@ -91,6 +91,7 @@ def parse_cards(cards: object, taken: int = 0) -> int:
 def pretty(cards: Sequence[str]) -> str:
     """Write cards as they are printed on cards: "10♥ 10♠". A card may be only a rank."""
     named = " ".join("joker" if card[0] == "X" else card for card in cards)
+    named = named.replace(" joker joker", " and two jokers").replace("joker joker", "two jokers")
     return named.replace("T", "10").translate(str.maketrans(SUITS, SUIT_SIGNS))
 
 

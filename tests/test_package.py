@@ -15,6 +15,7 @@ LAYERS = [
     {"errors"},
     {"stopping", "version", "progress"},
     {"files", "pickling", "card_text"},
+    {"power_text"},
     {"options"},
     {"rules"},
     {"encoding"},
@@ -87,6 +88,7 @@ def test_no_module_reads_anothers_underscore_names():
         own = {
             "_replace",
             "_fields",
+            "_asdict",
             "_getvalue",
             "_exit",
         }  # of named tuples, of numba's extension interface, and of os

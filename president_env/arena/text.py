@@ -19,6 +19,10 @@ from president_env.options import Rules, judged_by_points, points_by_place, rule
 from president_env.rules.titles import place_names
 
 SHORT_NAME = 12  # a longer one is not repeated at the head of a column
+RATING = (
+    "\nA rating is on Elo's scale, and the mean is 0. An agent that is 400 above another ends a "
+    "match ahead of it ten times as often as behind it."
+)
 
 
 class Section(NamedTuple):
@@ -100,7 +104,7 @@ def standings_section(result: ArenaFigures) -> Section:
             row[1:3] = row[2], row[1]
         if result.mode == "duel":  # two ratings only say the same again
             row.pop()
-    return Section(_method(result), header, rows)
+    return Section(_method(result) + RATING * (result.mode != "duel"), header, rows)
 
 
 def places_section(result: ArenaFigures) -> Section:
@@ -119,7 +123,7 @@ def head_to_head_section(result: ArenaFigures) -> Section:
 
 def gaps_section(result: ArenaFigures) -> Section:
     """Return the matrix of the paired differences in match wins."""
-    caption = "The match wins of the first table less those of another, in percentage points"
+    caption = "The match wins of the row's agent less those of the column's, in percentage points"
     caption += ". This is over all their line-ups, and not head to head" * (result.mode != "table")
     return _matrix(result, f"{caption}:", "win_rate_difference", share_gap)
 
@@ -191,30 +195,41 @@ def comparison_sections(result: ComparisonFigures, format_version: int) -> list[
         f"{result.against} ({rules_label(result.rules)}; seed {result.seed}).\n"
         f"{result.matches:,} {'duplicate' if result.duplicate else 'plain'} matches for each run, "
         f"all on the same deals.\nThe 95% intervals are over runs and deals. Par is "
-        f"{_par(result.rules)}."
+        f"{_par(result.rules)}.\nThe interquartile mean leaves out the best and the worst quarter "
+        "of a method's runs."
     )
     # The mean's interval is left out, since it does not hold where a run can collapse.
     bare = "{:.1%}" if wins else "{:.3f}"
     rows = [[m.name, str(len(m.runs)), cell(m.iqm, m.iqm_ci), bare.format(m.mean)] for m in methods]
     sections = [Section(caption, ["method", "runs", "interquartile mean", "mean"], rows)]
-    rows = [
-        [
-            f"{methods[gap.method].name} over {methods[gap.other].name}",
-            share_gap(gap.value, gap.ci) if wins else points(gap.value, gap.ci, "+"),
-            "yes" if gap.ci[0] > 0 or gap.ci[1] < 0 else "no",
-            "{:.2f} ({:.2f} to {:.2f})".format(gap.improvement, *gap.improvement_ci),
-        ]
-        for gap in result.differences
-    ]
-    caption = (
-        f"Differences of the {'means' if format_version < 5 else 'interquartile means'}, in "
-        f"{'percentage points' if wins else 'points a hand'}.\nThe probability of improvement is "
-        "the chance that a run of the first is stronger than a run of the second."
-    )
-    header = ["methods", "difference", "clear of zero", "probability of improvement"]
+    sections += _difference_sections(result, format_version) if result.differences else []
     runs = [(f"{m.name}: {run.name}", run) for m in methods for run in m.runs]
-    illegal = _illegal_moves([*runs, (result.against, result)])
-    return sections + [Section(caption, header, rows)] * bool(rows) + illegal
+    return sections + _illegal_moves([*runs, (result.against, result)])
+
+
+def _difference_sections(result: ComparisonFigures, format_version: int) -> list[Section]:
+    """Return the two tables that compare each pair of methods."""
+    wins, methods = result.score == "win_rate", result.methods
+    gaps, chances = [], []
+    for gap in result.differences:
+        pair = f"{methods[gap.method].name} over {methods[gap.other].name}"
+        difference = share_gap(gap.value, gap.ci) if wins else points(gap.value, gap.ci, "+")
+        gaps.append([pair, difference, "yes" if gap.ci[0] > 0 or gap.ci[1] < 0 else "no"])
+        chances.append(
+            [pair, "{:.2f} ({:.2f} to {:.2f})".format(gap.improvement, *gap.improvement_ci)]
+        )
+    of_gaps = (
+        f"Differences of the {'means' if format_version < 5 else 'interquartile means'}, in "
+        f"{'percentage points' if wins else 'points a hand'}:"
+    )
+    of_chances = (
+        "The probability of improvement is the chance that a run of the first method is stronger "
+        "than a run of the second.\nIt goes from 0 to 1, and is 0.5 between equal methods."
+    )
+    return [
+        Section(of_gaps, ["methods", "difference", "clear of zero"], gaps),
+        Section(of_chances, ["methods", "probability of improvement"], chances),
+    ]
 
 
 def runs_section(result: ComparisonFigures) -> Section:

@@ -140,7 +140,7 @@ def replay(
     if gif:
         write_gif(gif, frames)
     if html:
-        write_text(html, replay_page(frames))
+        write_text(html, replay_page(record.rules, frames))
     if not (html or gif):
         terminal.step_through(frames)
 

@@ -122,8 +122,7 @@ def prompt(
 def _seats(rules: Rules, view: SeatView, names: list[str], scores: Sequence[int]) -> list[str]:
     lines = []
     for seat, name in enumerate(names):
-        has_fallen = view.out[seat] and view.phase != "over"
-        still_in = view.cards[seat] > 0 and not has_fallen
+        still_in = view.cards[seat] > 0 and seat != view.fallen
         facts = [
             counted(view.cards[seat], "card") if still_in else "out",
             counted(scores[seat], "point"),

@@ -42,7 +42,7 @@ class SeatView(Picklable):
     passed: list[bool] = field(default_factory=list)  # by seat: has passed in this trick
     top_move: str | None = None  # in version 2: the play to beat, with its joker's declaration
     locked: bool = False  # plays must have its suits
-    out: list[bool] = field(default_factory=list)  # by seat: has a place, even with cards (P7)
+    fallen: int | None = None  # the seat of a President who is out with cards in hand (P7)
 
 
 def observation_slices(
@@ -114,7 +114,7 @@ def read_observation(
         passed=(seen["passed"][0, : encoding.players] == 1).tolist(),
         top_move=move_name(encoding, top) if suited and top != encoding.pass_action else None,
         locked=bool(suited and seen["locked"].any()),
-        out=(seats["place"] > 0).tolist(),
+        fallen=next(iter(np.flatnonzero(seen.cards_in_play()[0] != seats["cards"]).tolist()), None),
     )
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from president_env.card_text import pretty
 from president_env.options import SPELLINGS, spell
 from president_env.power_text import plural
 
@@ -149,6 +150,8 @@ def value_words(option: str, value: object) -> str:
     """Return what a player calls one of an option's values."""
     if (option, value) == ("give_back", "any"):
         return "any cards"
+    if option == "opening_card":
+        return pretty([str(value)])
     return VALUE_WORDS.get(spell(value), spell(value))
 
 

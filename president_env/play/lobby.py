@@ -6,7 +6,7 @@ from typing import Any
 
 from president_env.agents.registry import entrant
 from president_env.agents.shipped import best_network
-from president_env.card_text import RANK_NAMES, pretty
+from president_env.card_text import RANK_NAMES, card_name, pretty
 from president_env.encoding.words import (
     OPTION_WORDS,
     POWER_WORDS,
@@ -54,10 +54,12 @@ _GROUPS = {
     "Special cards": "twos social_fours quads forbidden_finish",
     "Suits": "sequences suit_lock spade_three jokers_beyond",
 }
+_MAY_BE_NONE = [option for option in OPTIONS if getattr(Rules, option) is None]
 _POWER_FIELDS = {f"power_{rank}": rank for rank in RANK_NAMES}  # `powers` has a field for each rank
-_LISTED = {
+_LISTED: dict[str, Sequence[object]] = {
     name: range(RANGES[name][0], RANGES[name][1] + 1) for name in ("players", "jokers", "ranks")
 }
+_LISTED["opening_card"] = list(map(card_name, range(52)))
 
 
 def describe_lobby(
@@ -88,6 +90,8 @@ def rules_of_fields(preset: Rules, fields: Mapping[str, Any]) -> Rules:
     options: dict[str, Any] = dict.fromkeys(SPELLINGS, False)
     options["powers"] = {rank: power for rank, power in powers.items() if power != "none"}
     options |= {name: value for name, value in fields.items() if name not in _POWER_FIELDS}
+    # An empty field means none, where an option can be that.
+    options |= {name: None for name in _MAY_BE_NONE if options.get(name) == ""}
     return make_rules(preset, **options)
 
 
@@ -142,14 +146,17 @@ def in_players_words(message: str) -> str:
     def words(found: re.Match[str]) -> str:
         if found[1] not in OPTIONS:
             return f"“{VALUE_WORDS[found[0]]}”" if found[0] in VALUE_WORDS else found[0]
-        value = f": {VALUE_WORDS.get(found[2], found[2])}" if found[2] else ""
+        value = f": {value_words(found[1], found[2])}" if found[2] else ""
         return f"“{option_name(found[1])}{value}”"
 
     def cards(found: re.Match[str]) -> str:
-        return pretty(found[1].split())
+        return pretty(found[0].strip("'").split())
 
-    message = re.sub(r"'((?:(?:[2-9TJQKA][DCHS]|X[BR]) ?)+)'", cards, message)
+    card = "(?:[2-9TJQKA][DCHS]|X[BR])"
+    message = re.sub(rf"'(?:{card} ?)+'|\b{card}\b", cards, message)
     message = re.sub(r" \([CDHPU]\d+(, [CDHPU]\d+)*\)", "", message)
     # An option whose name is also a word is known by where it stands.
-    plain = r"[a-z]+(?==)|^[a-z]+|(?<=Each of )[a-z]+|(?<=lower )exchange"
-    return re.sub(rf"\b([a-z]+_[a-z_]+|{plain})(?:=(\w+(?:,\w+)*))?", words, message)
+    plain = r"[a-z]+(?==)|^[a-z]+|(?<=Each of )[a-z]+|(?<=lower )exchange|reseat"
+    message = re.sub(rf"\b([a-z]+_[a-z_]+|{plain})(?:=(\w+(?:,\w+)*))?", words, message)
+    message = re.sub(r", not '\s*'\.", ", and cannot be empty.", message)
+    return re.sub(r", not '(.*)'\.", r", not “\1”.", message)

@@ -1,6 +1,8 @@
 """A game record as frames, as a page and as a GIF."""
 
+import base64
 import contextlib
+import gzip
 import itertools
 import json
 import re
@@ -10,9 +12,11 @@ from pathlib import Path
 from president_env.agents.registry import Entrant
 from president_env.agents.seating import Seating
 from president_env.arena.records import Record, checked_actions, start_of
+from president_env.encoding.explain import for_players
 from president_env.engine.game import Game
 from president_env.errors import PresidentError, require
 from president_env.files import FileKind, PathLike, replacing
+from president_env.options import Rules
 from president_env.play.names import short_names
 from president_env.play.review import Choice, choice_at
 from president_env.play.seat import ranked_moves
@@ -84,13 +88,16 @@ def recorded_choices(record: Record, player: int) -> dict[int, list[Choice]]:
     return made
 
 
-def replay_page(frames: Sequence[Frame]) -> str:
+def replay_page(rules: Rules, frames: Sequence[Frame]) -> str:
     """Return one self-contained page that steps through these frames."""
     page = (STATIC / "replay.html").read_text("utf-8")
     for name in ("table.css", "table.js", "replay.js"):
         page = page.replace(f"/* {name} */", (STATIC / name).read_text("utf-8"))
-    # With "<" escaped, no name can close the script that holds it.
-    return page.replace("/* scenes */", json.dumps(frames).replace("<", "\\u003c"))
+    hands = [list(hand) for _, hand in itertools.groupby(frames, lambda frame: frame["hand"])]
+    replay = json.dumps({"rules": for_players(rules), "hands": hands})
+    # As base64, no player's name can close the script that holds it.
+    packed = base64.b64encode(gzip.compress(replay.encode(), mtime=0))
+    return page.replace("/* replay */", packed.decode())
 
 
 def write_gif(path: PathLike, frames: Sequence[Frame]) -> None:

@@ -24,6 +24,10 @@ REMEASURED, SHOWN = 6, 3  # of the choices that look costliest
 BUDGET = 20_000
 A_PLACE = 0.1  # what one counts for, beside the chance of the match
 CLEAR, LEAST_GAIN = 2.0, 0.011  # a gain must be above so many standard errors, and above this
+NOTHING_FOUND = (
+    "No other choice would clearly have changed your result. That may be because your moves were "
+    "sound, or because your cards left you little to decide."
+)
 
 
 class Choice(NamedTuple):
@@ -167,4 +171,4 @@ def review_text(hand: int, findings: Sequence[Finding]) -> str:
     parts = [
         f"{describe_frame(found['scene'], events=False)}\n{found['text']}" for found in findings
     ]
-    return "\n\n".join(parts or [f"Hand {hand}: expert found no better move."])
+    return "\n\n".join(parts or [f"Hand {hand}. {NOTHING_FOUND}"])

@@ -1,8 +1,9 @@
 """A person's match against agents. The browser table and the terminal both play through it."""
 
+import collections
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TypedDict
 
 import numpy as np
@@ -11,10 +12,11 @@ from president_env.agents.registry import Entrant, entrant
 from president_env.agents.seating import Seating
 from president_env.agents.shipped import best_network
 from president_env.arena.records import Record
-from president_env.engine.game import Game, match_of
+from president_env.engine.game import Game
 from president_env.engine.match import THE_GAME, Match, new_match
 from president_env.errors import IllegalMoveError, PresidentError
 from president_env.options import Rules
+from president_env.play.declarations import effect_of
 from president_env.play.names import short_names
 from president_env.play.review import Choice, choice_at
 from president_env.render.frames import Frame, Told, frame_of, frames_after, told
@@ -29,7 +31,7 @@ class Offer(TypedDict):
     move: str
     words: str
     cards: list[str]  # that would make it
-    effect: str  # among moves of the same cards, it differs where the choice matters
+    effect: int  # among moves of the same cards, it differs where the choice matters
 
 
 def best_agent(rules: Rules) -> Entrant:
@@ -131,32 +133,40 @@ class Seat:
         """Return the person's legal moves."""
         game = self.game
         moves = {} if self.match.over or game.player != PERSON else game.legal_moves()
-        return [
-            {
-                "move": move,
-                "words": move_words(move),
-                "cards": self.narrator.faces.of(self.match.cards_of(action)),
-                "effect": self._effect(action),
-            }
-            for move, action in moves.items()
-        ]
-
-    def _effect(self, action: int) -> str:
-        """Say what a declared joker leaves for the next player, if it matters to the person."""
-        move = self.match.encoding.moves[action]
-        if not move.wild or move.size == self.frame["players"][PERSON]["cards"]:
-            return ""
-        after = Game(Match(self.match.engine[0]))
-        match_of(after).play(action)
-        if after.to_beat() is None:
-            return f"cleared, reversed: {match_of(after).reversed}"
-        return f"{move.kind} from {move.rank}, suits {move.suits * self.game.rules.suit_lock}"
+        cards = {action: self.match.cards_of(action) for action in moves.values()}
+        readings = collections.Counter(tuple(these) for these in cards.values() if these)
+        effects: dict[Hashable, int] = {}  # a number for each
+        offers: list[Offer] = []
+        for move, action in moves.items():
+            ambiguous = readings[tuple(cards[action])] > 1
+            effect = effect_of(self.match, action) if ambiguous else None
+            offers.append(
+                {
+                    "move": move,
+                    "words": move_words(move),
+                    "cards": self.narrator.faces.of(cards[action]),
+                    "effect": effects.setdefault(effect, len(effects)),
+                }
+            )
+        return offers
 
     def hint(self) -> list[tuple[str, float]]:
         """Return the person's legal moves with the adviser's probabilities, likeliest first."""
-        if not self.choices():
+        if self.match.over or self.game.player != PERSON:
             raise PresidentError("There is no move of yours to hint at.")
         return ranked_moves(self._seating, self.game)
+
+    def hinted_cards(self, move: str) -> list[str]:
+        """Return the cards of a hinted move and, for a gift, of the adviser's further gifts too."""
+        match = Match(self.match.engine[0])
+        game, cards = Game(match), match.cards_of(self.game.action(move))
+        if game.phase == "give":
+            adviser = Seating(match.engine, [(self.adviser.build(0), self.adviser.name)])
+            for _ in range(self.frame["players"][PERSON]["owes"] - 1):
+                match.play(game.action(move))
+                move = ranked_moves(adviser, game)[0][0]
+                cards += match.cards_of(game.action(move))
+        return self.narrator.faces.of(cards)
 
     def record(self) -> Record:
         """Return the finished match's record, with the suits that the person picked."""

@@ -12,7 +12,7 @@ from typing import Any
 import flask
 from werkzeug.exceptions import HTTPException
 
-from president_env.card_text import card_names
+from president_env.card_text import card_names, pretty
 from president_env.encoding.explain import for_players
 from president_env.errors import PresidentError, one_of, reason
 from president_env.options import PRESETS, Rules, opening_cards
@@ -24,7 +24,7 @@ from president_env.play.lobby import (
     rules_of_fields,
 )
 from president_env.play.replay import by_cards, preferences_line
-from president_env.play.review import Coach
+from president_env.play.review import NOTHING_FOUND, Coach
 from president_env.play.seat import Seat, opponent
 from president_env.render.frames import Frame
 from president_env.rules.shuffle import check_seed
@@ -170,9 +170,11 @@ def make_app(
     @app.get("/api/tables/<table>/hint")
     def hint(table: str) -> Any:
         with tables.seat(table) as seat:
-            moves = seat.hint()
-            text = preferences_line(seat.adviser.name, moves)
-            return {"agent": seat.adviser.name, "moves": by_cards(moves), "text": text}
+            moves, adviser = by_cards(seat.hint()), seat.adviser.name
+            cards, text = seat.hinted_cards(moves[0][0]), preferences_line(adviser, moves)
+            if seat.game.phase == "give" and len(cards) > 1:
+                text = f"{adviser} would give {pretty(cards)}"
+            return {"agent": adviser, "moves": moves, "cards": cards, "text": text}
 
     @app.get("/api/tables/<table>/hands")
     def finished_hands(table: str) -> Any:
@@ -185,7 +187,7 @@ def make_app(
             if not 1 <= hand <= seat.match.hands_finished:
                 raise PresidentError("Only a finished hand has a review.")
             choices = seat.made.get(hand, [])
-        return {"findings": Coach(seat.game.rules).review(choices)}
+        return {"findings": Coach(seat.game.rules).review(choices), "otherwise": NOTHING_FOUND}
 
     @app.get("/api/tables/<table>/record")
     def record(table: str) -> Any:

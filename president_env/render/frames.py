@@ -1,10 +1,10 @@
 """A position as one seat may see it, in plain data. Text, pictures and pages all draw from this."""
 
-import copy
+import functools
 from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
-from president_env.card_text import SUITS, card_names, suit_signs
+from president_env.card_text import SUITS, card_names, pretty, suit_signs
 from president_env.encoding.notation import declared_name
 from president_env.encoding.words import setting_words
 from president_env.engine.match import Match
@@ -16,8 +16,12 @@ from president_env.render.narration import (
     declared_words,
     tell,
     visible_cards,
+    witnesses,
 )
 from president_env.rules.titles import is_drinking, title_names
+
+NOBODY = -1  # as a seer, it sees only what all may
+_label = functools.lru_cache(maxsize=64)(rules_label)  # which a replay needs for every frame
 
 
 class PlayerFrame(TypedDict):
@@ -41,9 +45,17 @@ class Play(TypedDict):
     """This is one play on the pile."""
 
     player: int
-    cards: Sequence[str]
+    cards: Sequence[str]  # with a declared joker in its place
     social: bool
     joker: str  # what it is declared as, in words
+    stands_for: list[str]  # and as the rank and the suit for its corner
+
+
+class Secret(TypedDict):
+    """Who may see the cards of an exchange, and what the others are told of it."""
+
+    witnesses: list[int]
+    text: str
 
 
 class Told(TypedDict):
@@ -55,6 +67,7 @@ class Told(TypedDict):
     cards: Sequence[str]
     text: str
     banner: str
+    secret: NotRequired[Secret]  # only where all hands are open, so that a page can hide it again
 
 
 class Frame(TypedDict):
@@ -111,7 +124,7 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
     ]
     decreed = [(k, v) for k, v in game.play_rules().items() if v != getattr(rules, k)]
     return {
-        "rules": rules_label(rules),
+        "rules": _label(rules),
         "drinking": drinking,
         "titles": words,
         "target": rules.target,
@@ -154,10 +167,26 @@ def _latest_in_trick(events: Sequence[Event]) -> dict[int, str]:
 
 
 def _pile(plays: Sequence[Event]) -> list[Play]:
-    return [
-        {"player": e.player, "cards": e.cards, "social": e.kind == "social", "joker": e.note}
-        for e in plays
-    ]
+    return [_play(event) for event in plays]
+
+
+def _play(event: Event) -> Play:
+    cards, move = list(event.cards), event.move
+    if move.wild:
+        cards.insert(move.wild - 1, cards.pop())
+    declared = declared_name(move)
+    if declared == "*":
+        stands_for = ["5th"]
+    else:
+        beyond = {"L": "<3", "U": ">2"}
+        stands_for = [beyond.get(part) or pretty([part]) for part in declared]
+    return {
+        "player": event.player,
+        "cards": cards,
+        "social": event.kind == "social",
+        "joker": event.note,
+        "stands_for": stands_for,
+    }
 
 
 def _guessed_pile(narrator: Narrator) -> list[Play]:
@@ -169,7 +198,7 @@ def _guessed_pile(narrator: Narrator) -> list[Play]:
     if encoding.suits:
         move = encoding.moves[narrator.match.number("to_beat")]
         note = declared_words(declared_name(move))
-        return _pile([Event("play", owner, card_names(move.cards), note=note)])
+        return _pile([Event("play", owner, card_names(move.cards), note=note, move=move)])
     held = {card for hand in game.hands() for card in hand}
     alike = [top[0] + suit for suit in SUITS if top[0] != "X"] + ["XB", "XR"]
     gone = [card for card in alike if card not in held][: len(top)]
@@ -180,18 +209,26 @@ def told(
     events: Sequence[Event], names: Sequence[str], seer: int | None, drinking: bool
 ) -> list[Told]:
     """Return the events as `seer` may hear of them. Refills are told only at a drinking table."""
-    return [
-        {
-            "kind": event.kind,
-            "player": event.player,
-            "other": event.other,
-            "cards": visible_cards(event, seer),
-            "text": tell(event, names, seer),
-            "banner": banner(event),
-        }
-        for event in events
-        if drinking or event.kind != "refill"
-    ]
+    return [_told(event, names, seer) for event in events if drinking or event.kind != "refill"]
+
+
+def _told(event: Event, names: Sequence[str], seer: int | None) -> Told:
+    heard: Told = {
+        "kind": event.kind,
+        "player": event.player,
+        "other": event.other,
+        "cards": visible_cards(event, seer),
+        "text": tell(event, names, seer),
+        "banner": banner(event),
+    }
+    if seer is None and (allowed := witnesses(event)):
+        heard["secret"] = {"witnesses": allowed, "text": tell(event, names, NOBODY)}
+    return heard
+
+
+def _copy(frame: Frame) -> Frame:
+    """Return a frame whose own entries, and those of its players, can be changed."""
+    return frame | {"players": [player.copy() for player in frame["players"]]}
 
 
 def frames_after(before: Frame, narrator: Narrator) -> list[Frame]:
@@ -205,11 +242,11 @@ def frames_after(before: Frame, narrator: Narrator) -> list[Frame]:
         return [after]
     cut = [event["kind"] for event in after["events"]].index(ending.kind)
     if ending.kind == "trick":
-        last, latest = copy.deepcopy(after), _latest_in_trick(narrator.hand[:-1])
+        last, latest = _copy(after), _latest_in_trick(narrator.hand[:-1])
         for p, player in enumerate(last["players"]):
             player["passed"], player["skipped"] = (latest.get(p) == k for k in ("pass", "skipped"))
     else:
-        last = copy.deepcopy(before)
+        last = _copy(before)
         last.pop("note", None)  # advice on the move before
         last["result"] = {"order": list(ending.order), "gains": list(ending.gains)}
         finisher, cards = last["players"][narrator.events[0].player], narrator.events[0].cards

@@ -68,8 +68,9 @@ class Event(NamedTuple):
     blind: bool = False  # not even the receiver may
     note: str = ""  # a decree in words, a joker's declaration, locked suits, a title or a rank
     pile: Sequence["Event"] = ()  # the plays of the trick that it ends
-    order: Sequence[int] = ()  # at a hand's end, the players by place
+    order: Sequence[int] = ()  # at a hand's end, the players by place; or the match's winners
     gains: Sequence[int] = ()  # and the points by player
+    move: Move = Move("pass")  # of a play
 
 
 class Narrator:
@@ -88,7 +89,6 @@ class Narrator:
         self.events: list[Event] = []  # from the latest move on
         self.hand: list[Event] = []  # from the latest deal on
         self.pile: list[Event] = []  # the plays of this trick
-        self._on_top = Move("pass")  # the last of them
         self.faces = ShownSuits()
         # The hand and the event that come next. The latest move may be in the hand before this.
         self._next = max(len(self.match.events()) - 2, 0), 0
@@ -99,7 +99,7 @@ class Narrator:
         hands, (first, start) = self.match.events(), self._next
         words = [word for hand in hands[first:] for word in hand][start:]
         self._next = len(hands) - 1, len(hands[-1])
-        # One sentence tells a whole tribute, and one all the places.
+        # One sentence tells a whole tribute, one all the places, and one all the winners.
         for (kind, *_), group in itertools.groupby(enumerate(words), _sentence):
             self._tell(kind, [unpack_event(word)[1:] for _, word in group])
 
@@ -110,10 +110,10 @@ class Narrator:
         if kind in events.MOVES:
             self.events = []
         if kind in (events.PLAYED, events.SOCIAL):
-            declared = declared_name(self.match.encoding.moves[unpack_move(detail)[0]])
-            event = event._replace(cards=self._cards(parts), note=declared_words(declared))
+            move = self.match.encoding.moves[unpack_move(detail)[0]]
+            note = declared_words(declared_name(move))
+            event = event._replace(cards=self._cards(parts), note=note, move=move)
             self.pile.append(event)
-            self._on_top = self.match.encoding.moves[unpack_move(detail)[0]]
         elif kind in (events.TRIBUTE, events.GAVE):
             receiver = unpack_move(detail)[1]
             event = event._replace(cards=self._cards(parts, receiver), other=receiver)
@@ -122,7 +122,7 @@ class Narrator:
             decree = self.match.encoding.moves[detail].decree
             event = event._replace(note=SENTENCES[SETTINGS[decree - 1]] if decree else "")
         elif kind == events.LOCKED:
-            event = event._replace(note=suit_signs(self._on_top.suits))
+            event = event._replace(note=suit_signs(self.pile[-1].move.suits))
         elif kind == events.JACK_BACK:
             event = event._replace(note=self._rank_with("back"))
         elif kind == events.FELL:
@@ -136,6 +136,8 @@ class Narrator:
             gains = [events.unpack_placing(detail)[0] for _, detail in sorted(parts)]
             event = event._replace(note=title_names(self.game.rules)[0])
             event, self.pile = event._replace(order=order, gains=gains, pile=self.pile), []
+        elif kind == events.WON:
+            event = event._replace(order=[player for player, _ in parts])
         elif kind == events.DEALT:
             self.hand, self.faces = [], ShownSuits(next(self._deals) if self._discreet else ())
         self._add(event)
@@ -148,7 +150,7 @@ class Narrator:
 
     def _rank_with(self, *wanted: str) -> str:
         """Return the name of a rank that gives the trick's latest play such a power, or else ""."""
-        covered = self._on_top.covered if self.pile and self.pile[-1].kind == "play" else 0
+        covered = self.pile[-1].move.covered if self.pile and self.pile[-1].kind == "play" else 0
         ranks = (rank for rank, power in self._powers.items() if power in wanted)
         return next((rank for rank in ranks if covered >> 4 * RANK_NAMES.index(rank) & 1), "")
 
@@ -182,7 +184,7 @@ class Narrator:
 def _sentence(numbered: tuple[int, int]) -> tuple[int, int]:
     """Return a key that is equal for neighbouring events that are told together."""
     kind, player, _ = unpack_event(numbered[1])
-    return kind, {events.TRIBUTE: player, events.PLACED: 0}.get(kind, numbered[0])
+    return kind, {events.TRIBUTE: player, events.PLACED: 0, events.WON: 0}.get(kind, numbered[0])
 
 
 def move_words(move: str) -> str:
@@ -209,11 +211,17 @@ def declared_words(declared: str) -> str:
     )
 
 
+def witnesses(event: Event) -> list[int] | None:
+    """Return the players who may see an event's cards (C10, U12), or None if all may."""
+    if event.other is None:
+        return None
+    return [event.player] if event.blind else [event.player, event.other]
+
+
 def visible_cards(event: Event, seer: int | None) -> Sequence[str]:
     """Return an event's cards, or none if they change hands where `seer` may not see them."""
-    private = event.other is not None and seer not in (None, event.player)
-    private &= event.blind or seer != event.other
-    return () if private else event.cards
+    allowed = witnesses(event)
+    return event.cards if seer is None or allowed is None or seer in allowed else ()
 
 
 def tell(event: Event, names: Sequence[str], seer: int | None) -> str:
@@ -226,6 +234,9 @@ def tell(event: Event, names: Sequence[str], seer: int | None) -> str:
     ranks = plural(event.note) if event.kind in ("jack_back", "lower", "cut") else ""
     if event.kind == "decree" and not event.note:
         return f"{name} decline{s} to decree."
+    if event.kind == "match" and len(event.order) > 1:
+        *others, last = name, *(within[player] for player in event.order[1:])
+        return f"{', '.join(others)} and {last} win the match together."
     return {
         "deal": "The cards are dealt.",
         "tribute": f"{name} pay{s} {cards} to {other}.",

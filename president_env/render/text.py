@@ -22,7 +22,7 @@ def describe_frame(frame: Frame, events: bool = True) -> str:
     if events and frame["events"]:
         lines.append(" ".join(event["text"] for event in frame["events"]))
     top = to_beat(frame)
-    cards = top and f"{pretty(top['cards'])} {top['joker']}".strip()
+    cards = top and pretty(top["cards"]).replace("joker", f"joker {top['joker']}".strip())
     table = f"To beat: {cards} ({players[top['player']]['name']})" if top else None
     if frame["phase"] == "over":
         lines.append("The match is over.")

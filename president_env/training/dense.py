@@ -46,7 +46,7 @@ class DenseNetwork(nn.Module):
 class MoveScorer(nn.Module):
     """Dense layers on the outlook of a position, and then on that of each of its moves.
 
-    It is for version 2, where it learns several times as quickly as `DenseNetwork` does. The first
+    It is for version 2, where it learns more quickly than our default network does. The first
     half of the `widths` are the position's layers, and the others a move's.
     """
 

@@ -9,7 +9,15 @@ import numpy as np
 
 from president_env.card_text import RANK_NAMES
 from president_env.errors import PresidentError
-from president_env.options import CHOICES, PRESETS, Rules, make_rules, smallest_hand, suits_visible
+from president_env.options import (
+    CHOICES,
+    PRESETS,
+    SPELLINGS,
+    Rules,
+    make_rules,
+    smallest_hand,
+    suits_visible,
+)
 from president_env.power_text import POWERS
 
 SIDE_BY_SIDE = 12  # tables at a time. Table `number` takes the place of `number - SIDE_BY_SIDE`.
@@ -66,9 +74,10 @@ def _with_family_rules(rules: Rules, rng: np.random.Generator) -> Rules:
     ranks = RANK_NAMES[: rules.ranks] + "X" * bool(rules.jokers)
     count = rng.integers(1, MOST_POWERS + 1) if rng.random() < POWERS_CHANCE else 0
     for rank in rng.permutation(list(ranks))[:count].tolist():
-        with contextlib.suppress(PresidentError):  # P9
-            powers = dict(rules.powers) | {rank: POWERS[rng.integers(len(POWERS))]}
-            rules = make_rules(rules, powers=powers)
+        pair = rank, POWERS[rng.integers(len(POWERS))]
+        if pair not in SPELLINGS.values():  # which have had their draw
+            with contextlib.suppress(PresidentError):  # P9
+                rules = make_rules(rules, powers=[*dict(rules.powers).items(), pair])
     return rules
 
 

@@ -23,7 +23,7 @@ def test_version_1_has_one_shape_and_a_second_for_suits(rules):
     assert encoding_of(rules).seat == encoding_of(rules, 1).seat == PUBLIC
 
 
-def test_every_option_shows_in_version_1():
+def test_every_option_but_powers_shows_in_version_1():
     base = {"opening": "draw", "jokers": 1, "max_hands": 5}
     changes = {"players": 5, "exchange": (1, 1), "points": (3, 1), "target": 12, "max_hands": 6}
     changes |= {"jokers": 2, "ranks": 12, "hand_size": 12, "opening": "three_of_clubs"}
@@ -34,9 +34,9 @@ def test_every_option_shows_in_version_1():
         engine.reset(0, {"deals": [["3C", "4C", *[""] * (engine.rules.players - 2)]], "leader": 0})
         return engine.observe().tobytes()
 
-    changes |= {"shuffle_seats": 2, "deal_from": "president"}
+    changes |= {"shuffle_seats": 2, "deal_from": "president", "give_back": "lowest"}
     on_suits = {"sequences", "suit_lock", "spade_three", "jokers_beyond", "opening_card"}
-    for option in vars(pe.Rules()).keys() - on_suits:
+    for option in vars(pe.Rules()).keys() - on_suits - {"powers"}:
         value = getattr(pe.Rules(**base), option)
         assert first_look(**{option: changes.get(option, not value)}) != first_look(), option
 

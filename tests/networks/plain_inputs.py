@@ -28,12 +28,19 @@ def ways(counts, size):
 
 
 class Position:
-    def __init__(self, encoding, observation, legal):
+    def __init__(self, encoding, observation, legal, powers=()):
         self.encoding, self.legal = encoding, [action for action in legal if action >= 0]
         self.fields = {name: observation[at].tolist() for name, at in encoding.slices.items()}
-        self.mirrored = self.fields.get("reversed", self.fields["revolution"]) == [1]
+        self.mirrored = self.fields["revolution"] != self.fields.get("jack_back", [0])
+        self.powers = {"3456789TJQKA2X".index(rank): power for rank, power in powers}
+        if encoding.version:
+            self.powers |= {EIGHT: "clear"} if self.number("rule_eights_clear") else {}
+            self.powers |= {JACK: "back"} if self.number("rule_jack_back") else {}
         self.seats = range(8 if encoding.version else encoding.players)
-        self.cards = [self.number(f"cards_{seat}") for seat in self.seats]
+        self.cards = [
+            0 if self.number(f"place_{seat}") else self.number(f"cards_{seat}")
+            for seat in self.seats
+        ]
         self.giving = self.fields["phase"][2] == 1
         rules = self.fields["play_rules"]
         self.twos_clear, self.social = rules[5] or rules[6], rules[8]
@@ -41,6 +48,12 @@ class Position:
 
     def number(self, name):
         return self.fields[name][0]
+
+    def ranks_that(self, *powers):
+        return [rank for rank, power in self.powers.items() if power in powers]
+
+    def turning(self):
+        return self.ranks_that("lower", *["back"] * (not self.number("jack_back")))
 
     def counts(self, name):
         """By true rank, and then the jokers."""
@@ -151,9 +164,11 @@ class General(Position):
             [beats[4 * rank : 4 * rank + 4] for rank in range(13)], self.ranks
         )
         self.legal_whole = [bool(n and allowed[rank][n - 1]) for rank, n in enumerate(self.held)]
-        self.eights = [EIGHT] * self.number("rule_eights_clear")
+        if self.social:
+            self.powers.pop(FOUR, None)
+        self.clearing = self.ranks_that("clear", "burn")
         strongest = 0 if self.number("revolution") else self.ranks - 1
-        forbidden = [strongest, *self.eights] * self.number("rule_forbidden_finish")
+        forbidden = [strongest, *self.clearing] * self.number("rule_forbidden_finish")
         self.forbidden = [
             *self.by_strength([r in forbidden and r < self.ranks for r in range(13)], self.ranks),
             False,
@@ -256,9 +271,10 @@ class General(Position):
         rest[rank] -= size - move.jokers
         above, below = self.grades(rank, size)
         matches = [*self.top, 0][rank] > 0
-        clears = move.rank in self.eights or (move.rank == TWO and self.twos_clear)
+        clears = move.rank in self.clearing or (move.rank == TWO and self.twos_clear)
         clears = clears or (self.quads_clear and matches * self.number("run") + size >= 4)
-        turns = move.rank == JACK and self.number("rule_jack_back") > self.number("jack_back")
+        turns = move.rank in self.turning()
+        matches = matches or move.rank in self.ranks_that("skip")
         social = move.rank == FOUR and self.social
         cheaper = sum(self.legal_whole[r] and self.held[r] == size for r in range(rank))
         safe = any(n and not self.forbidden[r] for r, n in enumerate(rest))
@@ -315,7 +331,7 @@ class Suited(Position):
         self.hand, self.unseen = self.held("hand"), self.held("unseen")
         self.longest, self.sequences = max(self.cards[1:]), self.number("rule_sequences")
         self.runs = in_sequences(self.hand) if self.sequences else set()
-        self.clearing = [EIGHT] * self.number("rule_eights_clear") + [TWO] * self.twos_clear
+        self.clearing = self.ranks_that("clear", "burn") + [TWO] * self.twos_clear
         self.joker_on_top = self.counts("to_beat") == [0] * 13 + [1]
         self.plays, self.beatable = plan(self.hand, self.sequences, self.sure)
 
@@ -325,7 +341,7 @@ class Suited(Position):
     def sure(self, rank, size):
         stronger = range(rank) if self.mirrored else range(rank + 1, 13)
         beaten = size <= self.longest and any(count(self.unseen, r) >= size for r in stronger)
-        return rank in self.clearing or not beaten
+        return rank in self.clearing or not (beaten or rank in self.ranks_that("lower"))
 
     def inputs(self):
         order, marks = self.by_strength(range(13)), (*range(1, 10), 11, 14)
@@ -379,10 +395,11 @@ class Suited(Position):
         strength = 13 - covered[-1] if self.mirrored and move.rank < JOKER else move.rank + 1
 
         revolts = bool(self.revolutions) and move.size >= 4 + sequence
-        turns = revolts != (
-            JACK in covered and self.number("rule_jack_back") > self.number("jack_back")
-        )
-        clears = (any(r in covered for r in self.clearing) or self.joker_on_top) and not self.giving
+        own_ranks = [rank for rank in covered if rank < JOKER or not sequence]
+        turns = revolts != any(rank in self.turning() for rank in own_ranks)
+        clears = (
+            any(r in own_ranks for r in self.clearing) or self.joker_on_top
+        ) and not self.giving
         on_top = sum(flag << suit for suit, flag in enumerate(self.fields["to_beat_suits"]))
         locks = self.number("rule_suit_lock") and 0 < move.suits == on_top
         keepsakes = (

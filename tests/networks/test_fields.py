@@ -22,7 +22,9 @@ def described(rules, version, seed):
     inputs, slots = featurizer.listed(observations, legal)
     by_row = np.split(slots, masks.sum(axis=1).cumsum()[:-1])
     for row, observation in enumerate(observations):
-        plain = BY_VERSION[version](featurizer.encoding, observation, legal[row].tolist())
+        plain = BY_VERSION[version](
+            featurizer.encoding, observation, legal[row].tolist(), rules.powers
+        )
         yield plain, inputs[row], by_row[row]
 
 
@@ -31,6 +33,10 @@ def tables(test):
         make_rules("drinking", jokers=2, eights_clear=True, forbidden_finish=True, **TURNING),
         make_rules("daihinmin", players=3, jack_back=True),
         make_rules("daihinmin"),
+        make_rules("daihinmin", powers="5:skip,7:lower,9:back,X:clear", presidents_fall=True),
+        make_rules(
+            "drinking", jokers=1, powers="4:burn,5:skip,7:lower,X:burn", presidents_fall=True
+        ),
         pe.Rules(equal_rank="higher_suit", twos="clear", quads="clear", players=3),
         pe.Rules(players=2, equal_rank="higher_suit", **TURNING),
     ):

@@ -23,6 +23,7 @@ def tables(test):
         make_rules("drinking", jokers=2, quads="revolution", **powers),
         make_rules("drinking", quads="clear", players=3),
         make_rules("daihinmin", players=3, **powers),
+        make_rules("daihinmin", powers="5:skip,7:lower,9:back,X:clear", presidents_fall=True),
     ):
         test = example(rules, 0)(test)
     return settings(max_examples=12)(given(rule_sets, seeds)(test))
@@ -46,7 +47,7 @@ def test_a_move_does_and_leaves_what_its_features_say(rules, seed):
         after.autoreset = False
         before = (after.history(actors)[..., 0] >= 0).sum(axis=1)
         held = by_rank(after.hands()[np.arange(len(rows)), actors])
-        mirrored = Seen(encoding_of(rules, version), after.observe()).reversed
+        mirrored = Seen(encoding_of(rules, version), after.observe()).reversed_for_the_trick
         after.step(actions)
 
         ended = after.hand_ended
@@ -64,7 +65,8 @@ def test_a_move_does_and_leaves_what_its_features_say(rules, seed):
             kind: (new & (history[..., 0] == number)).any(axis=1)[~ended]
             for number, kind in enumerate(pe.EVENTS)
         }
-        flags = {name: field[~ended, 0] == 1 for name, field in found.items()}
+        flags = {name: field[~ended, 0] > 0 for name, field in found.items()}
+        flags["jack_back"] = found["jack_back"][~ended, 0] & 1 == 1
         laid = happened["play"] | happened["social"]
         kinds = np.stack([laid, happened["give"], happened["pass"], happened["decree"]], axis=1)
         assert np.array_equal(found["kind"][~ended], kinds)
@@ -74,9 +76,11 @@ def test_a_move_does_and_leaves_what_its_features_say(rules, seed):
         assert np.array_equal(flags["goes_out"], happened["out"] | happened["foul"])
         # A trick also ends where nobody else may act, and then nobody is skipped either.
         assert (flags["clears"] <= happened["clear"]).all()
-        alone = (
-            (after.hands().any(axis=2).sum(axis=1) < 2)[~ended] | rules.pass_locks | rules.decrees
-        )
+        seen = Seen(encoding_of(rules, version), after.observe()[~ended])
+        lowered = seen.reversed != seen.reversed_for_the_trick
+        covering = happened["play"] & ~happened["clear"]
+        assert np.array_equal(found["jack_back"][~ended, 0][covering] >= 2, lowered[covering])
+        alone = rules.pass_locks or rules.decrees
         assert (laid & happened["clear"] <= flags["clears"] | flags["skips"] | alone).all()
         assert (happened["skip"] <= flags["skips"]).all()
         assert (flags["skips"] <= happened["skip"] | happened["clear"]).all()

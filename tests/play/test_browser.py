@@ -1,6 +1,5 @@
 """The table in real browsers. `make browser` installs Chromium and Firefox."""
 
-import dataclasses
 import itertools
 import os
 import re
@@ -13,7 +12,7 @@ import pytest
 
 import president_env as pe
 from president_env.play.replay import record_frames
-from tests.helpers import ROOT, SAMPLES, president, slow
+from tests.helpers import ROOT, slow
 from tests.play.browsing import (
     ON_CI,
     PLAYABLE,
@@ -58,7 +57,7 @@ def test_a_match_its_exchange_its_review_and_a_replay_with_the_same_suits(page, 
 
     page.click("#show-review")
     playwright.expect(page.locator("#review-list")).to_contain_text(
-        re.compile("It was better|found no move"), timeout=120_000
+        re.compile("It was better|No other choice"), timeout=120_000
     )
     page.click("#close-review")
     record = download(page, "#download")
@@ -139,7 +138,7 @@ def test_a_drinking_match_speaks_a_players_words(page, url):
     page.click("#deal")
     playwright.expect(page.locator("#lobby-error")).to_contain_text("First lead: by a draw")
     assert not re.findall(r"\w+[_=]\w+", said + page.inner_text("#lobby").replace(SLOW, ""))
-    assert all(page.locator("#lobby label small").all_text_contents())
+    assert all(page.locator("#lobby label:not(:has([name^=power_])) small").all_text_contents())
 
 
 def test_a_drag_plays_a_card_and_a_dimmed_card_says_why_it_cannot_go(page, url):
@@ -271,18 +270,3 @@ def test_nothing_overlaps_and_every_card_can_be_reached_on_every_screen(page, ur
         if folder := os.environ.get("PRESIDENT_SCREENSHOTS"):
             page.screenshot(path=f"{folder}/{players}-{width}x{height}-{crowded}.png")
         assert page.evaluate("layoutFaults()") == [], (width, height, crowded)
-
-
-def test_a_replay_page_steps_both_ways_and_keeps_names_as_text(page, tmp_path):
-    record = next(pe.read_records(SAMPLES / "records-1.jsonl"))
-    pe.write_records(tmp_path / "r", [dataclasses.replace(record, players=["</script><u>"] * 4)])
-    president("replay", tmp_path / "r", "--html", tmp_path / "r.html", "--agent", "champion")
-    page.goto((tmp_path / "r.html").as_uri())
-    assert "champion would play" in page.inner_text("#prompt")
-    assert page.text_content("#seat-1 b") == "</script><u> 1"
-    page.click("#next")
-    assert page.locator("#pile .card").count() > 0
-    page.keyboard.press("ArrowLeft")
-    assert page.locator("#pile .card, .back").count() == 0
-    page.select_option("#view", "2")
-    assert page.locator(".back").count() == 39

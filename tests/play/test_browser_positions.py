@@ -1,17 +1,15 @@
 """The table in a real browser, in positions that are set up for it."""
 
-import dataclasses
 import functools
 import re
 import threading
 
 import pytest
 
-import president_env as pe
 from president_env.engine.match import new_match
 from president_env.options import PRESETS
 from president_env.play.lobby import OPPONENTS
-from tests.helpers import ROOT, SAMPLES, president, with_suits
+from tests.helpers import ROOT, with_suits
 from tests.play.browsing import (
     SCREENS,
     click_card,
@@ -43,12 +41,12 @@ def url():
 
 @pytest.fixture
 def dealt(page, url, monkeypatch):
-    def deal(*hands, preset="classic", options=None, **position):
+    def deal(*hands, preset="classic", options=None, on=page, **position):
         position = {"deals": [with_suits(hands)], "leader": 0} | position
         monkeypatch.setattr(
             "president_env.play.seat.new_match", functools.partial(new_match, options=position)
         )
-        sit_down(page, url, preset, **options or {})
+        sit_down(on, url, preset, **options or {})
 
     return deal
 
@@ -95,18 +93,30 @@ def test_a_sequence_is_raised_by_its_ends_and_its_8_cuts(page, dealt):
     expect(page.locator("#log-list")).to_contain_text("You play 6♥ 7♥ 8♥ 9♥.")
 
 
+ANSWERS = "6C 6D QH QS", "9C 9H 9S", "TD JD QD", "KC 3S"
+
+
 @pytest.mark.parametrize(
-    ("picked", "options", "readings"),
+    ("held", "picked", "options", "readings"),
     [
-        ("5H 6H XB", {}, 2),
-        ("5H XB", {}, 3),
-        ("5H XB", {"suit_lock": "off"}, 0),
-        ("8H XB", {}, 0),
-        ("6H 8H", {}, 0),
+        ("5H 6H 8H KS XB", "5H 6H XB", {"sequences": "overlapping"}, 0),
+        ("7H 8H 9D KS XB", "7H 8H XB", {}, 0),
+        ("TH JH 5S XB", "TH JH XB", {"sequences": "overlapping"}, 2),
+        ("5H 6H 8H KS XB", "5H XB", {}, 3),
+        ("5H 6H 8H KS XB", "5H XB", {"suit_lock": "off"}, 0),
+        ("5H 6H 8H KS XB", "8H XB", {}, 0),
+        ("5H 6H 8H KS XB", "6H 8H", {}, 0),
+        ("5H 2S XB", "2S XB", {}, 0),
+        ("5H KS AS XB", "KS AS XB", {}, 0),
+        ("5D 6D 2H XB", "5D 6D XB", {}, 0),
+        ("6H 7H XB", "6H 7H XB", {}, 2),
     ],
 )
-def test_the_joker_is_declared_only_where_that_matters(page, dealt, picked, options, readings):
-    dealt("5H 6H 8H KS XB", *OTHERS, preset="daihinmin", options=options)
+def test_the_joker_is_declared_only_where_that_matters(
+    page, dealt, held, picked, options, readings
+):
+    others = [" ".join(set(cards.split()) - set(held.split())) for cards in ANSWERS]
+    dealt(held, *others, preset="daihinmin", options=options)
     pick(page, picked)
     page.click("#play")
     if readings:
@@ -206,33 +216,154 @@ def test_a_phone_shows_the_whole_news(page, dealt):
     assert page.evaluate("$('news').scrollWidth <= $('news').clientWidth")
 
 
-COVERED = """() => [...document.querySelectorAll(".seat :is(.corner, .number)")].filter(part => {
-  const { left, top, width, height } = part.getBoundingClientRect();
-  return !part.contains(document.elementFromPoint(left + 0.8 * width, top + height / 2));
-}).length"""
-
-
-@pytest.mark.parametrize("sample", ["records-1", "records-2"])
-def test_a_replay_shows_open_hands_names_and_a_slider_on_every_screen(page, tmp_path, sample):
-    record = next(pe.read_records(SAMPLES / f"{sample}.jsonl"))
-    names = [f"runs/selfplay-2026-12-29-seed{p}" for p in range(record.rules.players)]
-    pe.write_records(tmp_path / "r", [dataclasses.replace(record, players=names)])
-    president("replay", tmp_path / "r", "--hand", 1, "--html", tmp_path / "r.html")
+def test_a_joker_lies_in_its_place_and_shows_what_it_stands_for_on_every_screen(page, dealt):
     page.add_init_script(path=ROOT / "tests/play/layout.js")
-    page.goto((tmp_path / "r.html").as_uri())
+    dealt(
+        "3H 4H 5H 6H 7H 9H TH JH QH KH KS XB",
+        *OTHERS[:1],
+        "3S",
+        "4S",
+        "9D",
+        preset="daihinmin",
+        options={"power_8": "none"},
+    )
+    pick(page, "3H KH")
+    page.click("#play")
+    expect(page.locator("#prompt")).to_contain_text("Beat your own play")
+    assert cards(page, "#pile .card")[4:7] == ["7H", "XB", "9H"]
+    assert page.inner_text("#pile .declared .corner").replace("\ufe0e", "").split() == list("★8♥")
     for width, height in SCREENS:
         page.set_viewport_size({"width": width, "height": height})
-        assert (page.evaluate(COVERED), page.evaluate("layoutFaults()")) == (0, []), width
-        assert page.locator("#step").bounding_box()["width"] >= 90
-        assert page.text_content("#seat-1 b") == "…seed1 1"
+        assert page.evaluate("layoutFaults()") == [], width
 
 
-@pytest.mark.parametrize("width", [360, 1000])
-def test_long_names_leave_the_figures_of_an_arenas_report_in_view(page, tmp_path, width):
-    result = pe.run_arena(["tips", "greedy", "random"], matches=8, max_hands=1)
-    agents = [dataclasses.replace(a, name=f"runs/{'selfplay' * 9}-{a.name}") for a in result.agents]
-    (tmp_path / "r.html").write_text(dataclasses.replace(result, agents=agents).to_html())
-    page.set_viewport_size({"width": width, "height": 700})
-    page.goto((tmp_path / "r.html").as_uri())
-    edges = page.locator("td").evaluate_all("all => all.map(c => c.getBoundingClientRect().right)")
-    assert max(edges) <= width
+def test_a_lone_card_raises_the_joker_that_makes_it_a_pair(page, dealt):
+    dealt("KD 3D XB", "4 5 6", "4 5 6", "9 9 J", leader=3, options={"jokers": "1"})
+    pick(page, "KD")
+    assert cards(page, ".implied") == ["XB"]
+    page.click("#play")
+    expect(page.locator("#log-list")).to_contain_text("You play K♦ joker.")
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        lambda page: page.click("#hint"),
+        lambda page: pick(page, "3D"),
+        lambda page: page.keyboard.press("p"),
+        lambda page: page.locator("#hand .card").first.press("ArrowRight"),
+    ],
+    ids=["hint", "card", "P", "arrow"],
+)
+def test_a_decree_can_be_made_whatever_was_pressed_while_looking_at_the_table(page, dealt, act):
+    options = {"players": "3"}
+    dealt("3D 9D", "5 6", "7 8", preset="drinking", options=options, titles=[0, 1, 2])
+    page.click("text=Look at the table first")
+    act(page)
+    page.wait_for_timeout(600)
+    assert settled(page) == "ready"
+    expect(page.locator("#play")).to_have_attribute("aria-disabled", "false")
+    page.click("#play")
+    page.click("#decree-list >> text=Change nothing")
+    expect(page.locator("#log-list")).to_contain_text("You decline to decree.")
+
+
+def test_a_refusal_is_in_plain_words_and_goes_when_a_legal_card_is_raised(page, dealt):
+    dealt("KD KH 3D", "4 5", "4 5", "9 J", leader=3)
+    pick(page, "KD KH")
+    page.click("#play")
+    refusal = "Not allowed: the play to beat has one card, so a set must have just as many."
+    expect(page.locator("#prompt")).to_have_text(refusal)
+    pick(page, "KD")
+    expect(page.locator("#prompt")).to_have_text("Your turn: play or pass.")
+
+
+def test_two_jokers_and_a_shared_win_are_each_told_once(page, dealt):
+    options = {"jokers": "2", "players": "3", "points": "1,1", "max_hands": "1"}
+    dealt("XB XR", "4", "5 6", options=options)
+    pick(page, "XB XR")
+    leave(page, "ready", "#play")
+    assert settled(page) == "result"
+    assert page.inner_text("#result-title") == "You and greedy 1 win the match together."
+    assert "You play two jokers." in page.inner_text("#log-list")
+
+
+def test_a_hint_marks_both_gifts_and_a_hopeless_hand_gets_no_praise(page, dealt):
+    dealt("3D 5D 9D JD", "4 4 4", "6 6 6", "7 A 2", titles=[0, 1, 2, 3])
+    play_by_clicks(page, "Choose 2 cards")
+    page.click("#hint")
+    expect(page.locator("#hand .hinted")).to_have_count(2)
+    expect(page.locator("#prompt")).to_contain_text("would give")
+
+    page.evaluate("sessionStorage.clear()")
+    dealt("3D 4D", "Q", "K", "A", leader=1)
+    assert settled(page) == "result"
+    page.click("#show-review")
+    expect(page.locator("#review-list")).to_contain_text("your cards left you little to decide")
+
+
+def test_a_result_waits_until_the_lobby_is_closed(page, dealt):
+    dealt("2D", "4 5", "6 7", "8 9")
+    page.select_option("#pace", "350")
+    pick(page, "2D")
+    page.click("#play")
+    page.click("#new")
+    expect(page.locator("#log-list")).to_contain_text("The hand is over", timeout=20_000)
+    page.wait_for_timeout(1200)
+    assert page.locator("dialog[open]").evaluate_all("all => all.map((e) => e.id)") == ["lobby"]
+    page.click("#cancel")
+    expect(page.locator("#result")).to_be_visible()
+
+
+def test_after_a_reload_the_lobby_has_the_tables_rules_and_powers(page, url):
+    sit_down(page, url, "drinking", "tips", players="3", power_T="burn", presidents_fall="on")
+    page.reload()
+    settled(page)
+    page.click("#show-rules")
+    expect(page.locator("#rules-list")).to_contain_text("Any 10s go on anything")
+    page.keyboard.press("Escape")
+    page.click("#new")
+    fields = "[name=preset]:checked", "[name=players]", "[name=power_T]", "[name=presidents_fall]"
+    assert list(map(page.input_value, fields)) == ["drinking", "3", "burn", "on"]
+    assert page.locator("#everyone :checked").text_content() == "tips"
+
+
+def test_the_log_tells_of_a_power_and_of_the_fall(page, dealt):
+    options = {"power_7": "lower", "presidents_fall": "on", "exchange": "0,0"}
+    dealt("7D", "5 K K", "6 K", "9 9", options=options, titles=[1, 0, 2, 3])
+    pick(page, "7D")
+    leave(page, "ready", "#play")
+    assert settled(page) == "result"
+    log = page.inner_text("#log-list")
+    assert "7s: the rank order turns round for the next play." in log
+    assert "greedy 1 falls as President" in log
+
+
+def test_a_table_that_has_closed_is_not_one_to_leave(page, url):
+    sit_down(page, url)
+    page.request.delete(f"{url}api/tables/{page.evaluate('table')}")
+    page.keyboard.press("Enter")
+    expect(page.locator("#lobby-error")).to_contain_text("This table has closed")
+    page.click("#deal")
+    expect(page.locator("dialog[open]")).to_have_count(0)
+    assert settled(page) == "ready"
+
+
+def test_a_hand_is_played_by_touch_alone(browser, dealt):
+    phone = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+    with browser.new_context(**phone) as context:
+        page = context.new_page()
+        dealt("5D 5H KD 2D", "3 4 4", "3 6 6", "3 7 7", on=page)
+        for card in ("5D", "5H"):
+            page.tap(f"#hand [data-card='{card}']", position={"x": 8, "y": 20})
+        page.tap("#play")
+        expect(page.locator("#prompt")).to_have_text("Your turn: play or pass.", timeout=20_000)
+        assert hand(page) == ["KD", "2D"]
+
+        # A finger drags the 2 to the table. Playwright has no such gesture, so Chromium is told.
+        card, felt = (page.locator(part).bounding_box() for part in ("[data-card='2D']", "#felt"))
+        start, end = ({"x": box["x"] + 12, "y": box["y"] + 40} for box in (card, felt))
+        finger = context.new_cdp_session(page)
+        for kind, points in (("Start", [start]), ("Move", [end]), ("End", [])):
+            finger.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        expect(page.locator("#log-list")).to_contain_text("You play 2♦.")

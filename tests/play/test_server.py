@@ -13,6 +13,7 @@ import pytest
 import president_env as pe
 from president_env.options import OPTIONS, PRESETS
 from president_env.play.addresses import clean_host, url_of
+from president_env.play.lobby import in_players_words, rules_of_fields
 from president_env.play.names import short_names
 from president_env.play.replay import by_cards
 from president_env.play.seat import Seat, opponent
@@ -162,7 +163,35 @@ def test_the_server_answers_with_two_connections_open_for_each_of_its_tables():
 
 def test_the_lobby_has_each_option_once(client):
     groups = client.get("/api/lobby").json["groups"].values()
-    assert sorted(option for group in groups for option in group) == sorted(OPTIONS)
+    by_rank = [f"power_{rank}" for rank in "3456789TJQKA2X"]
+    others = set(OPTIONS) - {"powers", "eights_clear", "jack_back"}
+    assert sorted(field for group in groups for field in group) == sorted([*others, *by_rank])
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_lobbys_fields_give_each_preset_back(client, preset):
+    fields = client.get("/api/lobby").json["presets"][preset]
+    assert rules_of_fields(PRESETS["classic"], fields) == PRESETS[preset]
+
+
+def test_no_refusal_in_the_lobby_speaks_in_the_options_own_names(client):
+    groups = client.get("/api/lobby").json["groups"].values()
+    choices = {
+        field: [value for value, *_ in about["values"]] or ["", " ", "x", "0", "3", "9", "2,1"]
+        for group in groups
+        for field, about in group.items()
+    }
+    rng, refusals = np.random.default_rng(0), set()
+    for _ in range(1500):
+        fields = rng.choice(list(choices), 4, replace=False).tolist()
+        options = {field: rng.choice(choices[field]).item() for field in fields}
+        try:
+            rules_of_fields(PRESETS[rng.choice(list(PRESETS))], options)
+        except pe.PresidentError as error:
+            refusals.add(in_players_words(str(error)))
+    assert len({refusal[:20] for refusal in refusals}) > 15
+    notation = r"\w[_=]\w|reseat|''|' '|\b[2-9TJQKA][DCHS]\b|\([A-Z]\d+\)"
+    assert [refusal for refusal in refusals if re.search(notation, refusal)] == []
 
 
 @pytest.mark.parametrize(

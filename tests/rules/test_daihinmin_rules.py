@@ -171,7 +171,7 @@ def test_u5_a_joker_is_a_fifth_card_and_that_is_a_revolution():
     game = play(env, "9D 9C 9H 9S X=*")
     view = pe.read_observation(env.last()[0]["observation"])
     assert (view.revolution, view.top_move, plays(env)) == (True, "9D9C9H9SX=*", set())
-    assert "as many cards as the 5" in refused(env, "4D 4C 4H 4S")
+    assert "the play to beat has 5 cards" in refused(env, "4D 4C 4H 4S")
     assert game.to_beat() == view.top_move
 
 

@@ -100,7 +100,7 @@ def test_p7_the_president_falls_with_unseen_cards_and_takes_no_more_turns():
     env = table("A A", "5", "6 3", "7 4", **FALL)
     play(env, "5")
     view = pe.read_observation(env.observe("player_2")["observation"])
-    assert (view.unseen, view.out) == (list("47AA"), [False, False, True, True])
+    assert (view.unseen, view.fallen) == (list("47AA"), 2)
     assert (place(env, 0), pe.EVENTS[env.history("player_2")[2, 0]]) == (4, "fall")
     assert play(env, "6, 7").player == 2
     assert play(env, "pass, 4").titles() == [3, 0, 2, 1]

@@ -7,8 +7,9 @@ const jokersIn = (cards) => cards.filter(isJoker).length;
 class Hand {
   // `send` takes moves; the server refuses an illegal one and says why.
   // `declare` takes the choices that some cards could be, and asks which is meant.
-  constructor(send, declare) {
-    Object.assign(this, { send, declare, choices: [], raised: [], hinted: [], focused: null });
+  // `picked` is called when the player has raised or lowered cards.
+  constructor(send, declare, picked) {
+    Object.assign(this, { send, declare, picked, choices: [], raised: [], hinted: [], focused: null });
     $("hand").addEventListener("pointerdown", (event) => this.drag(event));
     $("hand").addEventListener("keydown", (event) => this.key(event));
     $("hand").addEventListener("click", (event) => {
@@ -53,8 +54,12 @@ class Hand {
     if (this.owes || !cards.length) return cards;
     const fitting = this.fitting(cards);
     if (this.exactSuits) return fitting[0] ?? this.filled(cards, this.size);
-    const set = fitting.find((fit) => rankOf(fit) === rankOf(cards) && jokersIn(fit) === jokersIn(cards));
-    return this.filled(cards, set?.length ?? this.size);
+    const set = fitting.find((fit) => rankOf(fit) === rankOf(cards) && jokersIn(fit) === jokersIn(cards)) ?? fitting[0];
+    if (!set) return this.filled(cards, this.size);
+    // Suits decide nothing here, so the picked cards stand in for as many of the set's own.
+    const either = [...new Set([...cards, ...set])];
+    const others = either.filter((card) => !isJoker(card)).slice(0, set.length - jokersIn(set));
+    return [...others, ...either.filter(isJoker).slice(0, jokersIn(set))];
   }
 
   withRaised(card) {
@@ -68,18 +73,20 @@ class Hand {
     if (!this.choices.length) return;
     this.focused = card;
     if (!this.fitting([card]).length) return this.send(this.filled([card], this.size).join(" "));
-    this.raised = this.raised.includes(card) ? this.raised.filter((other) => other !== card) : this.withRaised(card);
+    this.raise(this.raised.includes(card) ? this.raised.filter((other) => other !== card) : this.withRaised(card));
+  }
+
+  raise(cards) {
+    this.raised = cards;
     this.paint();
+    this.picked();
   }
 
   commit(cards) {
     if (this.owes) return this.send(...cards);
     const play = this.completed(cards);
     // A joker is never spent unseen: first the cards go up, and it rises with them.
-    if (jokersIn(play) > jokersIn(cards) && cards !== this.raised) {
-      this.raised = cards;
-      return this.paint();
-    }
+    if (jokersIn(play) > jokersIn(cards) && cards !== this.raised) return this.raise(cards);
     const readings = this.exactSuits ? this.choices.filter((choice) => String(choice.cards) === String(play)) : [];
     const distinct = [...new Map(readings.map((choice) => [choice.effect, choice])).values()];
     if (distinct.length > 1) this.declare(distinct);
@@ -101,7 +108,6 @@ class Hand {
       button.ariaLabel = cardLabel(card) + (dimmed ? ", cannot be played" : "");
       button.tabIndex = button === stop ? 0 : -1;
     }
-    enable("play", this.raised.length > 0);
   }
 
   focus() { ($("hand").querySelector("[tabindex='0']") ?? $("pass")).focus({ preventScroll: true }); }

@@ -22,20 +22,21 @@ function chosenRules() {
   return { preset, options };
 }
 
-function fillPresets() {
+function fillPresets(chosen) {
   const labels = Object.entries(lobby.about_presets).map(([name, about]) => {
-    const field = Object.assign(make("input", ""), { type: "radio", name: "preset", value: name, checked: name === lobby.preset });
-    field.onchange = fillOptions;
+    const field = Object.assign(make("input", ""), { type: "radio", name: "preset", value: name, checked: name === chosen });
+    field.onchange = () => fillOptions();
     return make("label", "", field, make("b", "", name), make("small", "", about));
   });
   $("presets").replaceChildren(...labels);
 }
 
-function fillOptions() {
-  const preset = lobby.presets[chosenRules().preset];
+// Each field shows the chosen preset's value, unless `changes` has another.
+function fillOptions(changes = {}) {
+  const shown = { ...lobby.presets[chosenRules().preset], ...changes };
   const groups = Object.entries(lobby.groups).map(([title, options]) => {
     const labels = Object.entries(options).map(([option, { name, about, values }]) => {
-      const { field, label } = labelled(name, preset[option], values, about);
+      const { field, label } = labelled(name, shown[option], values, about);
       Object.assign(field, { name: option, onchange: checkRules });
       return label;
     });
@@ -96,11 +97,33 @@ async function mayLeave() {
   return $("leave").returnValue === "leave";
 }
 
+function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
+}
+
 function sitDown(id, opened) {
   sessionStorage.setItem("table", (table = id));
   exchanged = [];
-  for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
+  closeDialogs();
   follow(opened);
+}
+
+// This tab has no table now, so there is no match to leave or to go back to.
+function tableClosed(message) {
+  sessionStorage.removeItem("table");
+  table = null;
+  setReady(false);
+  closeDialogs();
+  openLobby(message);
+}
+
+// After a reload the lobby shows what this tab last dealt with, if the server still has that preset.
+function fillLobby() {
+  const last = JSON.parse(sessionStorage.getItem("choices"));
+  const fits = last && last.preset in lobby.presets;
+  if (fits) wanted = last.wanted;
+  fillPresets(fits ? last.preset : lobby.preset);
+  return fillOptions(fits ? last.options : {});
 }
 
 $("new").onclick = () => lobby && openLobby();
@@ -118,6 +141,7 @@ form.onsubmit = async (event) => {
     const opponents = [...$("opponents").querySelectorAll("select")].map((field) => Number(field.value));
     const opened = await api("tables", { ...chosenRules(), opponents });
     if (table) api(`tables/${table}`, undefined, "DELETE").catch(() => {}); // if not, it times out
+    sessionStorage.setItem("choices", JSON.stringify({ ...chosenRules(), wanted }));
     noteAction();
     sitDown(opened.table, opened);
   } catch (error) {
@@ -139,12 +163,10 @@ function isTaken(id) {
 
 (async () => {
   lobby = await persistently("lobby");
-  fillPresets();
-  await fillOptions();
+  await fillLobby();
   offerRecord();
   const id = sessionStorage.getItem("table");
   const found = id && !(await isTaken(id)) && await persistently(`tables/${id}`).catch((refusal) => refusal);
   if (found?.scenes) return sitDown(id, found);
-  sessionStorage.removeItem("table");
-  openLobby(found?.message);
+  tableClosed(found?.message);
 })().catch((error) => say(error.message, "refused"));

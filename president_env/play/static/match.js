@@ -1,7 +1,7 @@
 // A match: sending moves, and showing what follows at a pace that can be followed.
 "use strict";
 
-const hand = new Hand(send, offerDeclarations);
+const hand = new Hand(send, offerDeclarations, cardsPicked);
 let table = null;
 let state = null;
 let lobby = null;
@@ -22,17 +22,43 @@ function say(text, className = "") {
 const isReady = () => document.body.dataset.state === "ready";
 const pause = (beats) => sleep(beats * $("pace").value);
 
-function setReady(ready) {
-  document.body.dataset.state = ready ? "ready" : "waiting";
+// What is enabled follows from the state, here and nowhere else.
+function updateControls() {
+  const ready = isReady();
+  const phase = state?.scenes.at(-1).phase;
   enable("hint", ready);
   enable("pass", ready && state.choices.some((choice) => choice.move === "pass"));
+  enable("play", ready && (phase === "decree" || hand.raised.length > 0));
+  if (ready) $("play").textContent = { give: "Give", decree: "Decree" }[phase] ?? "Play";
+}
+
+function setReady(ready) {
+  document.body.dataset.state = ready ? "ready" : "waiting";
   $("pass").classList.remove("hinted");
   if (!ready) hand.offer([]);
+  updateControls();
+}
+
+// A refusal is about the cards that were tried before.
+function cardsPicked() {
+  if ($("prompt").className === "refused") say(task(state.scenes.at(-1)));
+  updateControls();
+}
+
+// Ask the server about this table, by `api` or `persistently`. If it has closed, the lobby says so.
+async function askTable(how, path, body) {
+  const at = table;
+  try {
+    return await how(`tables/${at}${path}`, body);
+  } catch (error) {
+    if (error.status === 404 && at === table) tableClosed(error.message);
+    throw error;
+  }
 }
 
 // If the page is behind the server, it shows where the match really is.
-const request = (path, step, body) => persistently(`tables/${table}/${path}`, { ...body, step })
-  .catch((error) => (error.status === 409 ? persistently(`tables/${table}`) : Promise.reject(error)));
+const request = (path, step, body) => askTable(persistently, `/${path}`, { ...body, step })
+  .catch((error) => (error.status === 409 ? askTable(persistently, "") : Promise.reject(error)));
 
 // Several moves are the cards of one gift.
 async function send(...moves) {
@@ -102,12 +128,13 @@ async function nextMove() {
 }
 
 async function finishMatch(last) {
-  const [record, { scenes }] = await Promise.all(["record", "hands"].map((path) => persistently(`tables/${table}/${path}`)));
+  const at = table;
+  const [record, { scenes }] = await Promise.all(["/record", "/hands"].map((path) => askTable(persistently, path)));
   sessionStorage.setItem("record", JSON.stringify(record) + "\n");
   offerRecord();
   await showResult(scenes.at(-1), last);
   await settled();
-  openLobby();
+  if (at === table) openLobby();
 }
 
 // The tab keeps its last finished match, whatever becomes of that table.
@@ -117,45 +144,48 @@ function offerRecord() {
   if (record) $("download").href = $("download-last").href = URL.createObjectURL(new Blob([record]));
 }
 
+const cardsOwed = (frame) => (frame.phase === "give" ? frame.players[frame.seer].owes : 0);
+
+// What the player is to do now, in a sentence.
+function task(frame) {
+  if (frame.phase === "open") return `You open, with the ${state.opening_card.map(cardText)}.`;
+  if (frame.phase === "give") return `Choose ${counted(cardsOwed(frame), "card")} to give back.`;
+  if (frame.phase === "decree") return "You may change one rule.";
+  const top = toBeat(frame);
+  if (!top) return "Your lead.";
+  return top.player === frame.seer ? "Beat your own play, or pass to end the trick." : "Your turn: play or pass.";
+}
+
 async function offerMove(refusal) {
   const offered = state, frame = state.scenes.at(-1), top = toBeat(frame);
   await settled();
-  if (offered !== state) return;
+  if (offered !== state || !table) return;
+  hand.offer(state.choices, { exactSuits: state.exact_suits, size: top?.cards.length, owes: cardsOwed(frame) });
   setReady(true);
-  const owes = frame.phase === "give" ? frame.players[frame.seer].owes : 0;
-  hand.offer(state.choices, { exactSuits: state.exact_suits, size: top?.cards.length, owes });
-  $("play").textContent = { give: "Give", decree: "Decree" }[frame.phase] ?? "Play";
   if (refusal) return say(refusal, "refused");
-  say({
-    open: `You open, with the ${state.opening_card.map(cardText)}.`,
-    give: `Choose ${counted(owes, "card")} to give back.`,
-    decree: "You may change one rule.",
-    play: !top ? "Your lead." : top.player === frame.seer ? "Beat your own play, or pass to end the trick." : "Your turn: play or pass.",
-  }[frame.phase]);
+  say(task(frame));
   speak(`${top ? `To beat: ${top.cards.map(cardLabel).join(", ")}. ` : ""}You hold ${frame.players[frame.seer].hand.map(cardLabel).join(", ")}.`);
   if (document.activeElement === document.body || document.activeElement.matches("#controls *, dialog:not([open]) *")) hand.focus();
-  if (frame.phase !== "decree") return;
-  enable("play", true);
-  offerDecrees(frame, state.choices);
+  if (frame.phase === "decree" && (await undisturbed())) offerDecrees(frame, state.choices);
 }
 
 $("pass").onclick = () => send("pass"); // where that is not allowed, the server says why
-onPress("play", () => (state.scenes.at(-1).phase === "decree" ? $("decree").showModal() : hand.commit(hand.raised)));
+onPress("play", () => {
+  const frame = state.scenes.at(-1);
+  if (frame.phase === "decree") offerDecrees(frame, state.choices);
+  else hand.commit(hand.raised);
+});
 onPress("hint", async () => {
   const asked = position;
-  const hint = await api(`tables/${table}/hint`).catch((error) => error);
+  const hint = await askTable(api, "/hint").catch((error) => error);
   if (asked !== position) return;
   if (!hint.moves) return say(hint.message, "refused");
   say(hint.text);
-  const { move, cards } = state.choices.find((choice) => choice.move === hint.moves[0][0]);
-  hand.hint(cards);
-  $("pass").classList.toggle("hinted", move === "pass");
+  hand.hint(hint.cards);
+  $("pass").classList.toggle("hinted", hint.moves[0][0] === "pass");
 });
 
-$("show-rules").onclick = () => {
-  $("rules-list").replaceChildren(...(state?.rules ?? []).map((sentence) => make("li", "", sentence)));
-  $("rules").showModal();
-};
+$("show-rules").onclick = () => showRules(state?.rules ?? []);
 
 $("pace").value = localStorage.getItem("pace") ?? $("pace").value;
 $("pace").onchange = () => localStorage.setItem("pace", $("pace").value);
@@ -165,4 +195,4 @@ document.onkeydown = (event) => {
   $({ p: "pass", h: "hint" }[event.key.toLowerCase()])?.click();
 };
 
-for (const id of ["hint", "pass", "play"]) enable(id, false);
+updateControls();

@@ -16,17 +16,17 @@ function resultRows(frame, byScore = false) {
 }
 
 // `next` is the frame that follows: the next deal, or the end of the match.
-function showResult(frame, next) {
+const showResult = (frame, next) => ask("result", () => fillResult(frame, next));
+
+function fillResult(frame, next) {
   const final = next.phase === "over";
-  const winners = next.events.filter((event) => event.kind === "match").map((event) => event.text);
   $("result-table").replaceChildren(...resultRows(frame, final));
-  $("result-title").textContent = final ? winners.join(" ") : `Hand ${frame.hand} is over`;
+  $("result-title").textContent = final ? next.events.find((event) => event.kind === "match").text : `Hand ${frame.hand} is over`;
   $("result-note").textContent = String(next.seating) === String(frame.seating)
     ? "" : `New seating: ${next.seating.map((p) => frame.players[p].name).join(", ")}.`;
   $("download").hidden = !final;
   $("go-on").textContent = final ? "New match" : "Next hand";
   $("show-review").onclick = () => showReview(frame.hand);
-  return ask("result");
 }
 
 // Opens a dialog at once, and fills it when the server has answered.
@@ -34,7 +34,7 @@ async function showAnswer(id, path, meanwhile, elementsOf) {
   const waiting = make("p", "thinking", meanwhile);
   $(`${id}-list`).replaceChildren(waiting);
   $(id).showModal();
-  const shown = await api(`tables/${table}/${path}`).then(elementsOf, (error) => [make("p", "refused", error.message)]);
+  const shown = await askTable(api, `/${path}`).then(elementsOf, (error) => [make("p", "refused", error.message)]);
   waiting.replaceWith(...shown); // which does nothing if a later answer has taken its place
 }
 
@@ -68,7 +68,7 @@ function findingElement({ scene, played, better, text }) {
     ?? (top ? `To beat, from ${scene.players[top.player].name}:` : "It was your lead.");
   return make(
     "section", "finding",
-    make("p", "", [...orderInForce(scene), table].join(". ")), top && fan(top.cards),
+    make("p", "", [...orderInForce(scene), table].join(". ")), top && make("div", "fan", ...inSlots(playedCards(top))),
     make("p", "", `Cards left: ${others.map((player) => `${player.name} had ${player.cards}`).join(", ")}. You held:`),
     markedHand(scene.players[scene.seer].hand, played, better),
     make("p", "key", played.length > 0 && make("span", "played", "your move"), better.length > 0 && make("span", "better", "the better move")),
@@ -78,7 +78,7 @@ function findingElement({ scene, played, better, text }) {
 
 function showReview(hand) {
   $("review-title").textContent = `Your costliest choices in hand ${hand}`;
-  showAnswer("review", `reviews/${hand}`, "The coach is going through your hand", ({ findings }) => (findings.length
+  showAnswer("review", `reviews/${hand}`, "The coach is going through your hand", ({ findings, otherwise }) => (findings.length
     ? findings.map(findingElement)
-    : [make("p", "", "The coach found no move that was clearly better than yours.")]));
+    : [make("p", "", otherwise)]));
 }

@@ -21,18 +21,31 @@ function make(tag, className, ...children) {
   return element;
 }
 
-function cardElement(card, tag = "div") {
+// `standsFor` is what a declared joker shows under its star.
+function cardElement(card, tag = "div", standsFor = []) {
   if (!card) return make("div", "card back");
-  const sign = (isJoker(card) ? "★" : SUITS[card[1]][0]) + "\ufe0e"; // as text, never as an emoji
-  const corner = make("span", "corner", `${card[0].replace("T", "10").replace("X", sign)}\n${sign}`);
-  const element = make(tag, "DHR".includes(card[1]) ? "card red" : "card", corner, make("span", "pip", sign));
+  const sign = isJoker(card) ? "★" : SUITS[card[1]][0];
+  const lines = standsFor.length ? [sign, ...standsFor] : [card[0].replace("T", "10").replace("X", sign), sign];
+  const asText = (text) => text.replace(/[★♦♣♥♠]/g, "$&\ufe0e"); // and never as an emoji
+  const corner = make("span", "corner", asText(lines.join("\n")));
+  const element = make(tag, "DHR".includes(card[1]) ? "card red" : "card", corner, make("span", "pip", asText(sign)));
+  element.classList.toggle("declared", standsFor.length > 0);
   element.dataset.card = card;
   element.ariaLabel = cardLabel(card);
   if (tag === "div") element.role = "img";
   return element;
 }
 
-const fanned = (cards, tag) => cards.map((card) => make("div", "slot", cardElement(card, tag)));
+function playedCards(play) {
+  return play.cards.map((card) => {
+    const element = cardElement(card, "div", isJoker(card) ? play.stands_for : []);
+    if (isJoker(card) && play.joker) element.ariaLabel += ` ${play.joker}`;
+    return element;
+  });
+}
+
+const inSlots = (elements) => elements.map((element) => make("div", "slot", element));
+const fanned = (cards, tag) => inSlots(cards.map((card) => cardElement(card, tag)));
 const fan = (cards) => make("div", "fan", ...fanned(cards));
 
 function seatElement(frame, number, near) {
@@ -70,13 +83,16 @@ function drawPile(frame) {
   const top = frame.pile.indexOf(toBeat(frame));
   const arriving = frame.events.some((event) => event.kind === "play" || event.kind === "social");
   const plays = frame.pile.map((play, at) => {
-    const element = make("div", "play", ...play.cards.map((card) => cardElement(card)));
+    const element = make("div", "play", ...playedCards(play));
     element.classList.toggle("social", play.social);
     element.classList.toggle("covered", at < top);
     element.classList.toggle("arriving", arriving && at === frame.pile.length - 1);
     element.ariaHidden = at < top;
     element.hidden = play.social && at < top;
-    element.style.setProperty("--tilt", `${((at * 7 + 3) % 5 - 2) * (at < top ? 5 : 1)}deg`);
+    // A long play is tilted less, or its ends would reach the seats.
+    const tilt = ((at * 7 + 3) % 5 - 2) * (at < top ? 5 : 1) * Math.min(3 / play.cards.length, 1);
+    element.style.setProperty("--tilt", `${tilt}deg`);
+    element.style.setProperty("--count", play.cards.length);
     return element;
   });
   const happened = frame.events.map((event) => event.banner).filter(Boolean);
@@ -105,6 +121,11 @@ function addToLog(events) {
     list.append(make("li", event.kind === "trick" ? "cleared" : "", event.text));
   }
   if (following) list.scrollTop = list.scrollHeight;
+}
+
+function showRules(sentences) {
+  $("rules-list").replaceChildren(...sentences.map((sentence) => make("li", "", sentence)));
+  $("rules").showModal();
 }
 
 $("log").ontoggle = () => ($("log-list").scrollTop = $("log-list").scrollHeight);
