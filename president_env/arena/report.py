@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 GREEN = "#1d6b47"
-PHONE = 720  # pixels, up to which a screen gets the narrow charts and tables
+PHONE = 800  # pixels, up to which a screen gets the narrow charts and tables
 PAGE = Path(__file__).with_name("report.html")
 REPORT = FileKind(
     "an arena's report", rb"<!doctype html>.{0,200}<title>President (arena|comparison)<"

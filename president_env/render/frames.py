@@ -104,7 +104,7 @@ def frame_of(narrator: Narrator, seer: int | None, names: Sequence[str] | None =
     latest = dict.fromkeys(match.players_with("passed"), "pass") | _latest_in_trick(narrator.hand)
     if not over:
         latest.pop(game.player, None)
-    scores, sips, refills = game.scores(), game.sips(), game.refills()
+    scores, sips, refills = game.scores(), game.sips(), narrator.refills
     players: list[PlayerFrame] = [
         {
             "name": names[p],

@@ -90,6 +90,7 @@ class Narrator:
         self.hand: list[Event] = []  # from the latest deal on
         self.pile: list[Event] = []  # the plays of this trick
         self.faces = ShownSuits()
+        self.refills = game.refills()  # kept, since counting them reads the whole match
         # The hand and the event that come next. The latest move may be in the hand before this.
         self._next = max(len(self.match.events()) - 2, 0), 0
         self.follow()
@@ -138,6 +139,8 @@ class Narrator:
             event, self.pile = event._replace(order=order, gains=gains, pile=self.pile), []
         elif kind == events.WON:
             event = event._replace(order=[player for player, _ in parts])
+        elif kind == events.REFILLED:
+            self.refills = self.game.refills()
         elif kind == events.DEALT:
             self.hand, self.faces = [], ShownSuits(next(self._deals) if self._discreet else ())
         self._add(event)

@@ -124,6 +124,7 @@ def test_every_option_shows_in_version_2():
     changes |= {"jokers": 0, "ranks": 12, "hand_size": 12, "opening": "card", "later_lead": "scum"}
     changes |= {"equal_rank": "any", "twos": "clear", "quads": "clear", "sequences": "disjoint"}
     changes |= {"opening_card": "4S", "shuffle_seats": 2, "deal_from": "president"}
+    changes |= {"powers": "7:lower", "give_back": "lowest"}
 
     def first_look(**options):
         engine = pe.Engine(1, backend="numpy", **base | options)

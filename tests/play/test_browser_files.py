@@ -117,7 +117,7 @@ def charts(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("width", [360, 730, 1000])
+@pytest.mark.parametrize("width", [360, 790, 810])
 def test_an_arenas_report_can_be_read_at_any_width(page, report, width):
     result = pe.run_arena(["tips", "greedy", "random"], "daihinmin", matches=10, max_hands=1)
     agents = [dataclasses.replace(a, name=f"runs/{'selfplay' * 9}-{a.name}") for a in result.agents]
@@ -131,7 +131,7 @@ def test_an_arenas_report_can_be_read_at_any_width(page, report, width):
 
     last_place = page.locator("td[data-heading=Daihinmin]").first
     heading = last_place.evaluate("cell => getComputedStyle(cell, '::before').content")
-    assert heading == ('"Daihinmin"' if width < 720 else "none")
+    assert heading == ('"Daihinmin"' if width < 800 else "none")
     bars = set(re.findall(r"fill: (#\w{6})", svgs[1])) - {"#ffffff"}
     assert len(bars) == 5
     assert all(min(bytes.fromhex(colour[1:])) < 160 for colour in bars), "none is nearly white"
