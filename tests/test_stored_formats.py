@@ -98,10 +98,12 @@ def test_self_play_resumes_with_its_critic_and_value_network(tmp_path):
             assert after.trainer_state[name] > array
 
 
-@pytest.mark.parametrize("suffix", ["safetensors", "onnx"])
-def test_checkpoint_with_a_graph(suffix):
-    agent = pe.make_agent(SAMPLES / f"checkpoint-5.{suffix}")
-    with np.load(SAMPLES / "checkpoint-5.npz") as stored:
+@pytest.mark.parametrize(
+    "name", ["checkpoint-5.safetensors", "checkpoint-5.onnx", "checkpoint-6.safetensors"]
+)
+def test_checkpoint_with_a_graph_or_with_a_moves_layers(name):
+    agent = pe.make_agent(SAMPLES / name)
+    with np.load((SAMPLES / name).with_suffix(".npz")) as stored:
         looks = stored["observations"], stored["masks"]
         assert agent.probabilities(*looks) == pytest.approx(stored["probabilities"], abs=1e-5)
     assert np.array_equal(pickle.loads(pickle.dumps(agent)).act(*looks), agent.act(*looks))

@@ -1,6 +1,7 @@
 """Train a shipped champion by self-play: `python train/champion.py classic`, or another preset.
 
-The policy alone is then copied into the package. The cards in agents/ give cost and results.
+The network is then copied into the package. The cards in agents/ give cost and results.
+`daihinmin-rollouts` is the quicker network that `expert` rolls out at Daihinmin.
 """
 
 import dataclasses
@@ -10,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import president_env as pe
-from president_env.agents.shipped import WEIGHTS
+from president_env.agents.shipped import WEIGHTS, shipped
 from president_env.networks.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 
 CLASSIC = {
@@ -57,11 +58,21 @@ DEEPER = {
     "warm_up": 0.02,
     "appraise": False,
 }
+SCORER = DAIHINMIN | {
+    "widths": (160, 112, 96, 64, 48),
+    "keep": 0.25,
+    "appraise": False,
+    # In proportion to the points that a place brings, in its hand and through the title it gives.
+    "rewards": (0.85, 0.46, -0.11, -0.49, -0.71),
+}
+BOLD = {"batch": 2048, "rate": 8e-3, "final_rate": 2e-3, "entropy": 0.15, "final_entropy": 0.07}
+ANNEALED = {"batch": 4096, "rate": 2.8e-3, "entropy": 0.075, "warm_up": 0.006}
 # Each stage's minutes and settings. A stage starts from the last one's policy, with a new critic.
 RECIPES = {
     "classic": [(66, CLASSIC | CAREFUL), (53.5, CLASSIC | CARELESS)],
     "drinking": [(6, DRINKING)],
-    "daihinmin": [
+    "daihinmin": [(16, SCORER | BOLD), (72, SCORER | ANNEALED)],
+    "daihinmin-rollouts": [
         (55, DAIHINMIN | POLICY),
         (7, DAIHINMIN | SETTLING),
         (6, DAIHINMIN | BELIEFS),
@@ -74,7 +85,7 @@ def with_layers(run: Path, count: int) -> Path:
     """The run; or its policy with one more hidden layer, which changes nothing until it learns."""
     policy = dataclasses.replace(load_checkpoint(run), trainer_state={}, training={})
     *hidden, last = policy.layers
-    if len(hidden) >= count:
+    if policy.move_layers or len(hidden) >= count:
         return run
     width = len(hidden[-1][1])
     same = np.eye(width, dtype=np.float32), np.zeros(width, np.float32)
@@ -83,16 +94,23 @@ def with_layers(run: Path, count: int) -> Path:
     return deeper
 
 
-def train(rules: str, runs: Path) -> Checkpoint:
-    run = None
-    for seed, (minutes, settings) in enumerate(RECIPES[rules]):
-        out = runs / f"champion-{rules}-{seed + 1}"
+def train(name: str, runs: Path) -> Checkpoint:
+    """Run the stages of the recipe that has this name, and return the network to ship."""
+    rules, run = name.removesuffix("-rollouts"), None
+    for seed, (minutes, settings) in enumerate(RECIPES[name]):
+        out = runs / f"champion-{name}-{seed + 1}"
         how = {"self_play": True, "minutes": minutes, "seed": seed, "progress": True}
-        start = run and with_layers(run, len(settings["widths"]))
-        run = pe.train(out, rules, start_from=start, **how, **settings)
-    return dataclasses.replace(load_checkpoint(run), trainer_state={})
+        if run:
+            how["start_from"] = with_layers(run, len(settings["widths"]))
+        elif name == "daihinmin":
+            how["network"] = pe.MoveScorer
+        run = pe.train(out, rules, **how, **settings)
+    trained = dataclasses.replace(load_checkpoint(run), trainer_state={})
+    if name == "daihinmin":  # which learns no values or beliefs of its own
+        return dataclasses.replace(trained, value_layers=shipped("daihinmin-rollouts").value_layers)
+    return trained
 
 
 if __name__ == "__main__":
-    rules = sys.argv[1]
-    save_checkpoint(WEIGHTS / f"{rules}.safetensors", train(rules, Path("runs")))
+    name = sys.argv[1]
+    save_checkpoint(WEIGHTS / f"{name}.safetensors", train(name, Path("runs")))

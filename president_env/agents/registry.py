@@ -19,14 +19,14 @@ from president_env.agents.scripted.tips import SWITCHES
 from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent
 from president_env.agents.search.expert import ExpertAgent
-from president_env.agents.shipped import OTHER_NETWORKS, best_network, network_named
+from president_env.agents.shipped import OTHER_NETWORKS, network_named, search_networks
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
 from president_env.backends.choice import choose_backend
 from president_env.encoding.versions import encoding_of
 from president_env.engine.asking import Agent, fitted
 from president_env.errors import SWITCH, PresidentError, brief, one_of, unknown
 from president_env.networks.checkpoint import Checkpoint, load_checkpoint
-from president_env.options import Rules, RulesLike, make_rules, split_rule_options, suited_options
+from president_env.options import Rules, RulesLike, make_rules, split_rule_options
 from president_env.pickling import is_ours
 from president_env.rules.shuffle import check_seed
 
@@ -289,9 +289,9 @@ def _searching(
     elif "policy" in options:
         policy = entrant(options.pop("policy"), rules, backend, version)
     else:  # made over for this table, since our own choice needs no warning
-        network = network_named(best_network(rules), rules)
+        network, with_values = search_networks(rules)
         if options.get("depth") is not None and not network.has_values:
-            network = network_named("generalist", rules)
+            network = with_values
         network = network.for_rules(rules)
         policy = _neural("policy", network, rules, version, {})
 
@@ -299,7 +299,7 @@ def _searching(
         if kind == "search":
             table = encoding_of(rules, version).version
             return SearchAgent(rules, policy.build(0), backend, table, **options)
-        with_beliefs = network_named("champion" if suited_options(rules) else "generalist", rules)
+        _, with_beliefs = search_networks(rules)
         belief_network = NeuralAgent(with_beliefs.for_rules(rules), rules)
         return ExpertAgent(rules, policy.build(0), belief_network, backend, version, **options)
 

@@ -27,6 +27,14 @@ def best_network(rules: Rules) -> str:
     )
 
 
+def search_networks(rules: Rules) -> tuple[Checkpoint, Checkpoint]:
+    """Load the networks that `expert` rolls out by default, and that give it beliefs."""
+    if suited_options(rules):
+        # The champion scores each move by itself, which is too slow for thousands of rollouts.
+        return shipped("daihinmin-rollouts"), shipped("daihinmin-rollouts")
+    return network_named(best_network(rules), rules), shipped("generalist")
+
+
 def network_named(name: str, rules: Rules) -> Checkpoint:
     """Load a shipped network. "champion" is the one that was trained on this table's spaces."""
     if name in OTHER_NETWORKS:

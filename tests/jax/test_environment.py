@@ -173,9 +173,10 @@ def test_a_search_by_mctx_beats_random_play():
     [
         ("champion", PRESETS["drinking"], 1),
         pytest.param("generalist", EVERYTHING, 1, marks=pytest.mark.slow),
+        pytest.param("champion", PRESETS["daihinmin"], 2, marks=pytest.mark.slow),
         (ROOT / "tests/samples/checkpoint-1.safetensors", PRESETS["classic"], 0),
     ],
-    ids=["champion", "generalist", "format 1"],
+    ids=["champion", "generalist", "move scorer", "format 1"],
 )
 def test_a_checkpoint_has_the_same_probabilities_as_a_jax_function(agent, rules, version):
     looks = some_looks(rules, games=8, turns=200, version=version)

@@ -7,6 +7,7 @@ import pytest
 
 import president_env as pe
 from president_env.agents.network import NeuralAgent
+from president_env.agents.shipped import WEIGHTS
 from president_env.encoding.lists import lists_of
 from president_env.networks import quantized
 from president_env.networks.forward import listed_logits
@@ -32,7 +33,7 @@ def largest_error(quick, agent):
         ("champion", "classic"),
         ("champion", "drinking"),
         ("generalist", "drinking"),
-        ("champion", "daihinmin"),
+        pytest.param(WEIGHTS / "daihinmin-rollouts.safetensors", "daihinmin", id="daihinmin"),
         ("rival", "classic"),
     ],
 )

@@ -9,6 +9,7 @@ import pytest
 import president_env as pe
 from president_env.agents import network
 from president_env.agents.seating import Seating
+from president_env.agents.shipped import WEIGHTS
 from president_env.networks.forward import for_playing, forward, listed_logits
 from president_env.networks.sparse import SparseNetwork
 
@@ -46,7 +47,11 @@ def moves_of(agent, rules, steps=40):
 @pytest.mark.parametrize("sample", ["on", "off"])
 @pytest.mark.parametrize(
     ("name", "rules"),
-    [("champion", "classic"), ("generalist", "drinking"), ("champion", "daihinmin")],
+    [
+        ("champion", "classic"),
+        ("generalist", "drinking"),
+        pytest.param(WEIGHTS / "daihinmin-rollouts.safetensors", "daihinmin", id="daihinmin"),
+    ],
 )
 def test_a_network_makes_the_same_moves_with_numba_and_without(name, rules, sample, monkeypatch):
     agent, dense_passes = pe.make_agent(f"{name}[sample={sample}]", rules), []

@@ -32,3 +32,14 @@ def test_a_stage_starts_from_the_last_ones_policy(tmp_path, monkeypatch):
     first = load_checkpoint(tmp_path / "champion-classic-1")
     for (weight, _), (before, _) in zip(policy.layers, first.layers, strict=True):
         np.testing.assert_array_equal(weight, before)
+
+
+def test_the_daihinmin_recipe_makes_a_move_scorer_with_values(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    tiny = champion.SCORER | {"widths": (8, 8), "tables": 16, "batch": 128, "jobs": 1}
+    monkeypatch.setitem(champion.RECIPES, "daihinmin", [(1e-9, tiny)] * 2)
+    monkeypatch.setattr(curve, "MATCHES", 5)
+    policy = champion.train("daihinmin", tmp_path)
+    policy.check()
+    assert [len(bias) for _, bias in policy.move_layers] == [8, 1]
+    assert policy.has_values
