@@ -175,8 +175,9 @@ def test_a_released_log_tells_the_history_that_is_recorded_today(name):
     assert (old.history()[..., -1] >= 0).any()
 
 
-def test_tables_of_version_2_have_the_same_future():
-    folder = SAMPLES / "pickles-4"
-    things = pickle.loads(lzma.decompress((folder / "daihinmin.pickle.xz").read_bytes()))
+@pytest.mark.parametrize("sample", ["pickles-4/daihinmin", "pickles-5/tables"])
+def test_tables_from_before_powers_have_the_same_future(sample):
+    path = SAMPLES / f"{sample}.pickle.xz"
+    folder, things = path.parent, pickle.loads(lzma.decompress(path.read_bytes()))
     futures = {name: released.play_on(thing, 60) for name, thing in things.items()}
     assert futures == json.loads((folder / "futures.json").read_text())
