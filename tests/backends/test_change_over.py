@@ -12,6 +12,7 @@ import pytest
 
 import president_env as pe
 from president_env import progress
+from president_env.agents.shipped import WEIGHTS
 from president_env.backends import cache, choice
 from president_env.engine.game import match_of
 from president_env.networks.checkpoint import load_checkpoint
@@ -177,7 +178,8 @@ def test_every_kernel_is_called_with_the_types_that_it_declares(monkeypatch):
         calls.clear()
         pe.run_arena(["expert[budget=1000]", "tips"], rules, 4)
         pe.make_agent("tips", rules).act(*some_looks(rules, turns=1))
-    pe.make_agent("champion", "daihinmin").act(*some_looks("daihinmin", turns=1))
+    for network in ("champion", WEIGHTS / "daihinmin-rollouts.safetensors"):
+        pe.make_agent(network, "daihinmin").act(*some_looks("daihinmin", turns=1))
     engine = pe.Engine(1, "daihinmin")
     pe.move_features(engine.observe(), engine.legal_actions(), "daihinmin")
     for name in ("aec", "gymnasium"):

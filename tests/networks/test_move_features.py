@@ -83,7 +83,8 @@ def test_a_move_does_and_leaves_what_its_features_say(rules, seed):
         alone = rules.pass_locks or rules.decrees
         assert (laid & happened["clear"] <= flags["clears"] | flags["skips"] | alone).all()
         assert (happened["skip"] <= flags["skips"]).all()
-        assert (flags["skips"] <= happened["skip"] | happened["clear"]).all()
+        again = rules.own_play & (after.player == actors)[~ended]  # or its player may go on
+        assert (flags["skips"] <= happened["skip"] | happened["clear"] | again).all()
         if version == 2:
             locked = after.observe()[~ended, pe.observation_slices(rules, version=2)["locked"]][
                 :, 0

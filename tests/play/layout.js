@@ -17,6 +17,7 @@ window.layoutFaults = () => {
   for (const e of document.querySelectorAll("#heading, #in-force, #in-force span")) {
     if (e.scrollWidth > e.clientWidth + 1) faults.push(`${name(e)} is cut`);
   }
+  for (const arrival of $("pile").getAnimations({ subtree: true })) arrival.finish();
   const pile = $("pile").getBoundingClientRect();
   for (const card of document.querySelectorAll(".play:not(.covered) .card")) {
     const { left, right } = card.getBoundingClientRect();

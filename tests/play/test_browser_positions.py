@@ -231,7 +231,6 @@ def test_a_joker_lies_in_its_place_and_shows_what_it_stands_for_on_every_screen(
     pick(page, "3H KH")
     page.click("#play")
     expect(page.locator("#pile .card")).to_have_count(11)
-    page.evaluate("document.getAnimations().forEach((arrival) => arrival.finish())")
     assert cards(page, "#pile .card")[4:7] == ["7H", "XB", "9H"]
     assert page.inner_text("#pile .declared .corner").replace("\ufe0e", "").split() == list("★8♥")
     for width, height in SCREENS:

@@ -56,7 +56,9 @@ def test_the_coach_knows_how_many_hands_are_left_and_when_the_hand_is_all(tmp_pa
 
 
 def test_good_play_has_no_findings_and_a_review_needs_a_player(tmp_path):
-    assert "no better move" in recorded(tmp_path, ("Q", "K", "A"), "2, pass, pass, pass, 3, Q, K")
+    assert "No other choice would" in recorded(
+        tmp_path, ("Q", "K", "A"), "2, pass, pass, pass, 3, Q, K"
+    )
     assert "needs --player" in president("replay", tmp_path / "r", "--review").err
 
 

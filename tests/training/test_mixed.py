@@ -14,13 +14,13 @@ from tests.training.trainers import worker
 TINY = {"widths": (8,), "tables": 48, "batch": 256}
 
 
-def test_the_tables_follow_the_seed_and_cover_every_option_before_daihinmins():
+def test_the_tables_follow_the_seed_and_cover_every_option_but_daihinmins():
     drawn = [training_table(1, number, ()) for number in range(300)]
     assert drawn == [training_table(1, number, ()) for number in range(300)]
     assert drawn != [training_table(2, number, ()) for number in range(300)]
     assert {rules.players for rules in drawn} == set(range(2, 9))
     varied = [option for option in OPTIONS if len({getattr(rules, option) for rules in drawn}) > 1]
-    assert varied == list(OPTIONS[: OPTIONS.index("sequences")])
+    assert varied == [*OPTIONS[: OPTIONS.index("sequences")], *OPTIONS[OPTIONS.index("powers") :]]
 
 
 def test_presets_keep_their_tables_and_the_others_are_replaced(monkeypatch):
