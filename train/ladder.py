@@ -29,12 +29,10 @@ MATCHES = {
     ("drinking", "generalist"): (3000, 3000, 6000),
     ("drinking", "champion"): (3000, 3000, 0),
     ("drinking", "tips"): (3000, 0, 3000),
-    ("daihinmin", "expert"): (0, 0, 100),
     ("daihinmin", "champion"): (200, 200, 0),
     ("daihinmin", "tips"): (200, 0, 200),
     ("daihinmin", "greedy"): (0, 200, 200),
 }
-SHORT_MATCHES = {("daihinmin", "expert"): {"max_hands": 10}}  # an interval needs many sets
 # By a classic field that `expert` has no exact model of: its matches, and those of the champion.
 STRANGERS = {"generalist": (400, 8000), "champion[sample=on]": (280, 8000)}
 # By the command that trains it: the keywords of `pe.train`, or of `pe.exploit` with an `agent`.
@@ -128,8 +126,7 @@ def measure(agents: list[str] | None = typer.Argument(None)) -> None:  # noqa: B
     for rules, agent, field, count in duels():
         path = result_file(rules, agent, field)
         if count and not path.exists() and agent in (agents or [agent]):
-            options = SHORT_MATCHES.get((rules, agent), {})
-            result = pe.run_arena([agent, field], rules, count, SEED, progress=True, **options)
+            result = pe.run_arena([agent, field], rules, count, SEED, progress=True)
             store(result, rules, agent, field)
     if agents:
         return
