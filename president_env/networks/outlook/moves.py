@@ -5,6 +5,7 @@ import numpy as np
 from president_env.encoding.fields import Field
 from president_env.networks.layout import Row, moved_on, put_flags, spans_of, thermometers
 from president_env.networks.outlook import hands
+from president_env.networks.outlook.hands import write_hand
 from president_env.networks.outlook.rivals import CERTAIN, LARGEST, Rivals, binomial, chance_of
 from president_env.networks.planning import beating_ranks, plays_like, ranks_around
 from president_env.networks.suited import Facts, ends_trick
@@ -91,7 +92,7 @@ def write_move(facts: Facts, rivals: Rivals, action: Ints, row: Row) -> None:
     left = card_count(rest) + facts.joker - joker
     cards_left = (left == 0) * 1 | (left == 1) * 2 | (left == size) * 4
 
-    hands.write_hand(facts, rivals, rest, facts.joker - joker, facts.mirrored ^ revolts, row)
+    write_hand(facts, rivals, rest, facts.joker - joker, facts.mirrored ^ revolts, row)
     row = moved_on(row, hands.SIZE)
     put_flags(row, _FIELD.no_cards, no(has_cards) * 1)
     put_flags(row, _FIELD.gift, (has_cards & facts.giving) * 1)

@@ -16,6 +16,7 @@ from president_env.networks.layout import (
     thermometers,
 )
 from president_env.networks.outlook import hands
+from president_env.networks.outlook.hands import write_hand
 from president_env.networks.outlook.rivals import Rivals, is_active
 from president_env.networks.suited import PASSES_TO_A_MARK, Facts
 from president_env.networks.table_facts import read_title_flags, shortest_other_hand
@@ -78,7 +79,7 @@ def write_position(
     facts: Facts, rivals: Rivals, at: Starts, rows: np.ndarray, i: Games, row: Row
 ) -> None:
     """Write the outlook of row `i` of the observations (N, D)."""
-    hands.write_hand(facts, rivals, facts.hand, facts.joker, facts.mirrored, row)
+    write_hand(facts, rivals, facts.hand, facts.joker, facts.mirrored, row)
     row = moved_on(row, hands.SIZE)
     put_flags(row, _FIELD.own_cards, lookup(_CARDS, read_cards_in_play(at, 0, rows, i) & 127))
     put_flags(row, _FIELD.own_title, read_title_flags(at, 0, rows, i))
