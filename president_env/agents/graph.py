@@ -43,7 +43,8 @@ class GraphAgent(NeuralAgent):
 
 def network_agent(checkpoint: Checkpoint, rules: Rules, **options: Any) -> NeuralAgent:
     """Return the agent that plays a checkpoint of any kind. The options are `NeuralAgent`'s."""
-    kind = (
-        GraphAgent if checkpoint.graph else ScoringAgent if checkpoint.move_layers else NeuralAgent
-    )
-    return kind(checkpoint, rules, **options)
+    if checkpoint.graph:
+        return GraphAgent(checkpoint, rules, **options)
+    if checkpoint.move_layers:
+        return ScoringAgent(checkpoint, rules, **options)
+    return NeuralAgent(checkpoint, rules, **options)

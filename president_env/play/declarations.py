@@ -22,8 +22,9 @@ def effect_of(match: Match, action: int) -> Hashable:
         return position, "it ends the trick"
 
     own = int(s.seat.hand[seat])
-    able = [other for other in range(t.players) if able_seats(s, t, 0) >> other & 1]
-    longest = max((int(s.seat.cards[other]) for other in able if other != seat), default=0)
+    able = able_seats(s, t, 0)
+    others = [other for other in range(t.players) if other != seat and able >> other & 1]
+    longest = max((int(s.seat.cards[other]) for other in others), default=0)
     theirs = _answers(after, after.number("unplayed") & ~own, longest)
     ours = _answers(after, own, card_count(own) * match.rules.own_play)
     return position, theirs, ours
