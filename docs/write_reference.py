@@ -73,11 +73,11 @@ def members(kind):
     views = (base for base in kind.__mro__[1:] if issubclass(base, EngineView | LearnerView))
     for name, member in ChainMap(*map(vars, (*views, kind))).items():
         member = getattr(member, "__func__", member)
+        if name.startswith("_") and name not in OPERATORS:
+            continue
         if isinstance(member, property | cached_property) and member.__doc__:
             yield f"`.{name}`: {markdown(member)}"
-        elif (
-            inspect.isfunction(member) and member.__doc__ and (name[0] != "_" or name in OPERATORS)
-        ):
+        elif inspect.isfunction(member) and member.__doc__:
             call = (
                 OPERATORS.get(name)
                 or f"{'' if name in OPERATORS else '.' + name}{signature(member)}"

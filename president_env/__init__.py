@@ -39,17 +39,17 @@ if TYPE_CHECKING:
     from president_env.envs.sb3 import PresidentVecEnv as PresidentVecEnv
     from president_env.training.best_response import exploit
     from president_env.training.curve import read_curve
-    from president_env.training.dense import MoveScorer as MoveScorer
     from president_env.training.job import Job as Job
     from president_env.training.job import Trainer as Trainer
     from president_env.training.run import train
     from president_env.training.saving import save_agent
+    from president_env.training.scorer import MoveScorer as MoveScorer
     from president_env.training.soap import Soap as Soap
 
 # These load at first use: scipy and torch take seconds to import.
 _LAZY = {
     "Job": "training.job",
-    "MoveScorer": "training.dense",
+    "MoveScorer": "training.scorer",
     "PresidentVecEnv": "envs.sb3",
     "Record": "arena.records",
     "Soap": "training.soap",

@@ -17,6 +17,7 @@ KERNEL_MODULES = (
     "agents.scripted.kernel",
     "networks.kernels",
     "networks.sparse",
+    "networks.sparse_layers",
     "networks.quantized",
 )
 LONGEST_RUN = 600  # seconds in the background. What it has saved by then is kept for the next.

@@ -20,11 +20,10 @@ from president_env.errors import PresidentError, on_off
 from president_env.networks.batches import sample_positions
 from president_env.networks.checkpoint import BELIEF, Checkpoint
 from president_env.networks.featurizers import Features, Featurizer, compiled_for
-from president_env.networks.forward import for_playing, forward, listed_logits
+from president_env.networks.forward import WIDEST, for_playing, forward, listed_logits
 from president_env.networks.general import ranks_by_strength
 from president_env.options import Rules, rules_label, same_hands
 
-WIDEST = 2**14  # compiled code numbers a layer's units in 16 bits
 # The 16-bit pass is used if its logits are off by no more than this on average. That is about three
 # times what the shipped networks have, and far less than the regrets that a search goes by.
 MEAN_ERROR = 0.15
@@ -37,7 +36,7 @@ class NeuralAgent(Policy, BuiltIn):
     """
 
     ARGUMENTS = ("checkpoint", "rules", "sample", "version")
-    _sparse: Any = None  # its `SparseNetwork`, once it has played in compiled code
+    _sparse: Any = None  # its layers packed, once it has played in compiled code
 
     def __init__(
         self,

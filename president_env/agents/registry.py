@@ -18,7 +18,7 @@ from president_env.agents.scripted.habits import HABITS, HabitAgent
 from president_env.agents.scripted.tips import SWITCHES
 from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent
-from president_env.agents.search.expert import ExpertAgent
+from president_env.agents.search.expert import SCORING_BUDGET, ExpertAgent
 from president_env.agents.shipped import OTHER_NETWORKS, network_named, search_networks
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
 from president_env.backends.choice import choose_backend
@@ -290,10 +290,14 @@ def _searching(
         policy = entrant(options.pop("policy"), rules, backend, version)
     else:  # made over for this table, since our own choice needs no warning
         network, with_values = search_networks(rules)
-        if options.get("depth") is not None and not network.has_values:
+        # The values of a network that scores its moves are borrowed from the other one.
+        if options.get("depth") is not None and (network.move_layers or not network.has_values):
             network = with_values
         network = network.for_rules(rules)
         policy = _neural("policy", network, rules, version, {})
+
+    if kind == "expert" and policy.policy and policy.policy.move_layers:
+        options.setdefault("budget", SCORING_BUDGET)
 
     def make() -> Agent:
         if kind == "search":

@@ -28,11 +28,9 @@ def best_network(rules: Rules) -> str:
 
 
 def search_networks(rules: Rules) -> tuple[Checkpoint, Checkpoint]:
-    """Load the networks that `expert` rolls out by default, and that give it beliefs."""
-    if suited_options(rules):
-        # The champion scores each move by itself, which is too slow for thousands of rollouts.
-        return shipped("daihinmin-rollouts"), shipped("daihinmin-rollouts")
-    return network_named(best_network(rules), rules), shipped("generalist")
+    """Load the network that `expert` rolls out by default, and one with values and beliefs."""
+    with_values = "daihinmin-rollouts" if suited_options(rules) else "generalist"
+    return network_named(best_network(rules), rules), shipped(with_values)
 
 
 def network_named(name: str, rules: Rules) -> Checkpoint:

@@ -154,6 +154,15 @@ class Batch(NamedTuple):
             self.events.take(events, axis=0),
         )
 
+    def with_moves(self, kept: np.ndarray) -> "Batch":
+        """Return the same positions with only the moves that `kept` (M,) marks."""
+        moves = np.flatnonzero(kept)
+        return self._replace(
+            counts=np.bincount(self.rows()[moves], minlength=len(self.counts)),
+            actions=self.actions.take(moves),
+            by_move={name: array.take(moves, axis=0) for name, array in self.by_move.items()},
+        )
+
 
 def _runs(lengths: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return the indices of these rows' items, where rows of such `lengths` lie end to end."""

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 Layers: TypeAlias = Sequence[tuple[np.ndarray, np.ndarray]]  # weight (outputs, inputs) and bias
+WIDEST = 2**14  # compiled code numbers a layer's units in 16 bits
 TIE = 1e-4  # about a hundred times what rounding does to a logit
 
 

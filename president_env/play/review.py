@@ -9,8 +9,10 @@ from typing import Any, NamedTuple, TypedDict, cast
 
 import numpy as np
 
+from president_env.agents.network import NeuralAgent
 from president_env.agents.registry import make_agent
 from president_env.agents.search.expert import ExpertAgent
+from president_env.agents.shipped import search_networks
 from president_env.card_text import RANK_NAMES, card_names
 from president_env.encoding.notation import move_name
 from president_env.encoding.versions import full_encoding
@@ -75,10 +77,12 @@ class Coach:
         ]
         if not (judged_by_points(rules) or rules.max_hands == 1):  # where the hand is all
             measures.append({})
-        version = self.encoding.version
+        options: dict[str, Any] = {"version": self.encoding.version, "budget": BUDGET}
+        network, quicker = search_networks(rules)
+        if network.move_layers:  # it scores each move by itself, which would keep a player waiting
+            options["policy"] = NeuralAgent(quicker.for_rules(rules), rules)
         self.judges = [
-            cast(ExpertAgent, make_agent("expert", rules, 0, version=version, budget=BUDGET, **by))
-            for by in measures
+            cast(ExpertAgent, make_agent("expert", rules, 0, **options, **by)) for by in measures
         ]
 
     def review(self, choices: Sequence[Choice]) -> list[Finding]:

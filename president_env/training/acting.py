@@ -47,3 +47,20 @@ def draw(
     log_probabilities = logits[moves] - log_totals
     ratios = np.exp(log_probabilities) / probabilities[moves].clip(1e-30, None)
     return Drawn(moves - starts, log_probabilities, ratios)
+
+
+def pruned(positions: Batch, logits: np.ndarray, drawn: Drawn, gap: float) -> tuple[Batch, Drawn]:
+    """Drop the moves whose logit is more than `gap` below the best, unless they were drawn.
+
+    The drawn moves get their places and their log-probabilities among the moves that are left.
+    """
+    starts, counts = positions.starts(), positions.counts
+    logits = logits - np.maximum.reduceat(logits, starts).repeat(counts)
+    chosen, kept = starts + drawn.choices, logits >= -gap
+    kept[chosen] = True
+    kept_before = kept.cumsum() - kept
+    log_totals = np.log(np.add.reduceat(np.exp(logits) * kept, starts))
+    return positions.with_moves(kept), drawn._replace(
+        choices=kept_before[chosen] - kept_before[starts],
+        log_probabilities=logits[chosen] - log_totals,
+    )

@@ -12,7 +12,7 @@ from president_env.encoding.reader import Seen
 from president_env.engine.engine import Engine
 from president_env.networks.batches import Batch
 from president_env.networks.featurizers import Featurizer
-from president_env.training.acting import draw
+from president_env.training.acting import draw, pruned
 from president_env.training.config import STEPS_IN_ROUND
 from president_env.training.experience import Experience, Turn, lambda_returns
 from president_env.training.hidden import all_hands
@@ -23,10 +23,11 @@ Evaluate: TypeAlias = Callable[[Batch, np.ndarray], tuple[np.ndarray, np.ndarray
 
 
 class Exploration(NamedTuple):
-    """How moves are drawn from the logits. See `acting.draw`."""
+    """How moves are drawn from the logits, and which are kept. See `acting`."""
 
     temperature: float
     epsilon: float
+    prune: float
 
 
 class Collector:
@@ -122,7 +123,9 @@ class Collector:
 
         nothing = np.zeros(0, np.float32)  # with opponents, it may be the network's turn nowhere
         logits, values = evaluate(positions, hands) if len(games) else (nothing, nothing)
-        drawn = draw(positions, logits, *exploration, self.rng)
+        drawn = draw(positions, logits, exploration.temperature, exploration.epsilon, self.rng)
+        if exploration.prune:
+            positions, drawn = pruned(positions, logits, drawn, exploration.prune)
         return Experience(
             positions=positions,
             choices=drawn.choices,

@@ -105,6 +105,8 @@ class SelfPlayConfig(Config, TablesConfig):
             is not trained. If the starting checkpoint has one, it is copied unchanged.
         kl: the weight of a KL penalty towards the policy that played the round. With the entropy
             bonus, that is magnetic mirror descent. Above 0, the checkpoint samples its moves.
+        action_values: the network also learns the value of each move, which guides its policy.
+        prune: learn without the moves whose logit is so far below the best, or with all at 0.
     """
 
     tables: int = 2048
@@ -117,6 +119,8 @@ class SelfPlayConfig(Config, TablesConfig):
     temperature: float = 1.0
     appraise: bool = True
     kl: float = 0.0
+    action_values: bool = False
+    prune: float = 0.0
 
 
 # With more jobs these defaults grow, so that each job has so much, or all of the default if that is
@@ -148,7 +152,7 @@ MIRROR_DESCENT = {
 }
 # For going on from a good policy, which a critic that knows nothing yet would shake apart.
 FINE_TUNING = {"rate": 2e-4, "entropy": 0.01, "final_entropy": 0.002, "batch": 4096, "warm_up": 0.1}
-RANGES = {"keep": (0.01, 1), "temperature": (1, 100)}  # other fractions go from 0 to 1
+RANGES = {"keep": (0.01, 1), "temperature": (1, 100), "prune": (0, 100)}  # others are from 0 to 1
 SETTINGS = tuple(field.name for field in dataclasses.fields(SelfPlayConfig))
 KEYWORDS_OF_TRAIN = (
     *("out", "rules", "opponents", "self_play", "network", "trainer", "minutes", "steps", "seed"),
@@ -220,7 +224,7 @@ def _clean(name: str, value: Any) -> Any:
             return whole_number(name, int(value), 2, MOST_ROWS)
         if name == "version":
             return whole_number(name, int(value), 0, max(ENVIRONMENT_VERSIONS))
-        if name in ("history", "appraise"):
+        if name in ("history", "appraise", "action_values"):
             return on_off(name, value)
         if name == "optimizer":
             return one_of(name, value, ("soap", "adam"))

@@ -1,4 +1,4 @@
-"""Our own networks: two kinds of policy, the critic, and values and beliefs."""
+"""Our own dense networks: the default policy, the critic, and values and beliefs."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -41,49 +41,6 @@ class DenseNetwork(nn.Module):
     def dense_layers(self) -> list[nn.Module]:
         """Return the layers, which a checkpoint then holds in the place of a graph."""
         return [*self.trunk, self.policy]
-
-
-class MoveScorer(nn.Module):
-    """Dense layers on the outlook of a position, and then on that of each of its moves.
-
-    It is for version 2, where it learns more quickly than our default network does. The first
-    half of the `widths` are the position's layers, and the others a move's.
-    """
-
-    def __init__(self, sizes: Sizes, widths: Sequence[int] = (96, 64, 64, 48)) -> None:
-        super().__init__()
-        if len(widths) < 2:
-            raise ValueError("it needs at least two widths")
-        own, of_moves = widths[: len(widths) // 2], widths[len(widths) // 2 :]
-        self.trunk = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise((sizes.outlook, *own)))
-        self.context = nn.Linear(own[-1], of_moves[0])
-        self.move = nn.Linear(sizes.move_outlook, of_moves[0])
-        head = [nn.Linear(a, b) for a, b in pairwise((*of_moves, 1))]
-        with torch.no_grad():
-            head[-1].weight *= FIRST_LOGITS
-        self.head = nn.ModuleList(head)
-
-    def forward(
-        self, outlook: Tensor, move_outlook: Tensor, rows: Tensor
-    ) -> tuple[Tensor, None, Tensor]:
-        """Return the logits (M,), no values, and for the critic the trunk's last layer (N, H)."""
-        hidden = outlook
-        for layer in self.trunk:
-            hidden = layer(hidden).relu_()
-        # One fused product, with the bias added once for each position and not for each move.
-        context = (self.context(hidden) + self.move.bias).index_select(0, rows)
-        scores = torch.addmm(context, move_outlook, self.move.weight.T)
-        for layer in self.head:
-            scores = layer(scores.relu_())
-        return scores[:, 0].float(), None, hidden
-
-    def dense_layers(self) -> list[nn.Module]:
-        """Return the position's layers, which a checkpoint holds in the place of a graph."""
-        return [*self.trunk, self.context]
-
-    def move_layers(self) -> list[nn.Module]:
-        """Return a move's layers, which it holds beside them."""
-        return [self.move, *self.head]
 
 
 class Critic(nn.Sequential):

@@ -19,6 +19,7 @@ from president_env.networks.checkpoint import Checkpoint
 from president_env.networks.graph import Graph, onnx, parse, weights_of
 from president_env.training.dense import export_layers, load_layers
 from president_env.training.network import Network
+from president_env.training.scorer import export_move_layers
 from president_env.training.state import as_array, load_weights
 
 PREFIX = "module."  # of the weights' names in a graph
@@ -39,11 +40,10 @@ class Exporter:
         """Return `blank` with the network as it now is."""
         module: Any = self.network.module if isinstance(self.network, Network) else self.network
         if hasattr(module, "dense_layers"):
-            move_layers = module.move_layers() if hasattr(module, "move_layers") else ()
             return dataclasses.replace(
                 blank,
                 layers=export_layers(module.dense_layers()),
-                move_layers=export_layers(move_layers),
+                move_layers=export_move_layers(module) if hasattr(module, "move_layers") else (),
                 graph=b"",
             )
         require("onnxscript", "train")

@@ -27,14 +27,15 @@ def minibatches(
     if not shape[0]:
         return
     advantages = experience.returns - experience.values
-    advantages /= np.std(advantages * experience.ratios**0.5) + 1e-8
+    std = np.std(advantages * experience.ratios**0.5) + 1e-8
+    advantages /= std
     # Roughly the size of each gradient. Probabilities in proportion to it make the variance least.
     improbability = 1 - np.exp(experience.log_probabilities) + FOR_CRITIC
     sizes = np.abs(advantages) * experience.ratios * improbability + FOR_ENTROPY
     kept, weights = sample_by_size(sizes, keep, rng)
     for order in np.resize(rng.permutation(len(kept)), shape):
         rows = kept[order]
-        yield Minibatch(experience.take(rows), weights[order] / len(order), advantages[rows])
+        yield Minibatch(experience.take(rows), weights[order] / len(order), advantages[rows], std)
 
 
 def sample_by_size(

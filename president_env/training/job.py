@@ -15,16 +15,19 @@ from president_env.networks.batches import Sizes
 from president_env.networks.checkpoint import Checkpoint
 from president_env.networks.featurizers import Featurizer, network_inputs
 from president_env.options import Rules
-from president_env.training.dense import DenseNetwork, MoveScorer
+from president_env.training.config import BaseConfig
+from president_env.training.dense import DenseNetwork
 from president_env.training.experience import Experience
 from president_env.training.exporting import start_from
 from president_env.training.group import Group
 from president_env.training.network import Network
 from president_env.training.plan import Plan
+from president_env.training.scorer import MoveScorer
 from president_env.training.sharing import SharedSteps
 from president_env.training.tables import Tables
 
 AnyOptimizer = TypeVar("AnyOptimizer", bound=Optimizer)
+SHAPING = {"widths", "action_values"}  # the settings that a network's class may ask for
 
 
 class Trainer(Protocol):
@@ -79,7 +82,7 @@ class Job:
         """
         featurizer = self._featurizer()
         ours = MoveScorer if self.start and self.start.move_layers else DenseNetwork
-        module = _built(self._plan.network() or ours, featurizer, self._plan.config.widths)
+        module = _built(self._plan.network() or ours, featurizer, self._plan.config)
         if self.start and isinstance(module, nn.Module):
             start_from(module, self.start)
         network = Network(module, featurizer, self.device)
@@ -140,10 +143,11 @@ class Job:
         )
 
 
-def _built(kind: Any, featurizer: Featurizer, widths: tuple[int, ...]) -> Any:
-    """Call a network's class with the sizes, and with the setting `widths` if it names that."""
+def _built(kind: Any, featurizer: Featurizer, config: BaseConfig) -> Any:
+    """Call a network's class with the sizes, and with those of the `SHAPING` settings it names."""
     try:
-        named = {"widths": widths} if "widths" in inspect.signature(kind).parameters else {}
+        names = inspect.signature(kind).parameters.keys() & vars(config).keys() & SHAPING
+        named = {name: getattr(config, name) for name in names}
         return kind(Sizes.of(featurizer), **named)
     except FAILURES as error:
         name = getattr(kind, "__name__", brief(kind))

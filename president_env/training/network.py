@@ -1,6 +1,7 @@
 """The one door through which every torch module is trained, ours and users' alike."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from president_env.agents.blame import FAILURES, cause
+from president_env.backends.choice import numba_works
 from president_env.errors import PresidentError, brief
 from president_env.networks.batches import ARGUMENTS, Batch, Call, calls, sample_positions
 from president_env.networks.featurizers import Featurizer
 from president_env.training.devices import has_bfloat16, to_device
+from president_env.training.scorer import MoveScorer
 
 POSITIONAL = ("observations", "moves")  # what `forward` gets first, if it has other names for them
 # bfloat16 has three digits. A module whose logits it moves by more than this share of their largest
@@ -26,6 +29,7 @@ class Outputs(NamedTuple):
         logits: shape (M,), in the order of the batch's `actions`.
         values: shape (N,), or None.
         rows: shape (M,), the position of each move.
+        action_values: shape (M,), or None.
     """
 
     logits: Tensor
@@ -33,6 +37,7 @@ class Outputs(NamedTuple):
     rows: Tensor
     positions: int
     features: Tensor | None  # (N, H): a hidden layer that the module lets the critic read
+    action_values: Tensor | None
 
     def log_probabilities(self) -> Tensor:
         """Return the log-softmax (M,) of the logits within each position."""
@@ -94,13 +99,14 @@ class Network(nn.Module):
         if self.module.training != torch.is_grad_enabled():
             self.module.train(torch.is_grad_enabled())
         parts = list(calls(batch, self.arguments, few_shapes=self.in_bfloat16))
-        logits, values, features = zip(*map(self._call, parts), strict=True)
+        logits, values, features, action_values = zip(*map(self._call, parts), strict=True)
         return Outputs(
             logits=self._in_order(logits, [call.moves for call in parts]),
             values=self._in_order(values, [call.rows for call in parts]),
             rows=to_device(batch.rows(), self.device),
             positions=len(batch.counts),
             features=self._in_order(features, [call.rows for call in parts]),
+            action_values=self._in_order(action_values, [call.moves for call in parts]),
         )
 
     def tensors(self, call: Call) -> dict[str, Tensor]:
@@ -122,27 +128,43 @@ class Network(nn.Module):
                     "diverged, lower the rate. Any last checkpoint stands."
                 )
 
-    def _call(self, call: Call) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        """Return the logits (m,) of one call's moves, and any values (n,) and features (n, H)."""
+    def _call(self, call: Call) -> tuple[Any, ...]:
+        """Return one call's logits (m,), and any values (n,), features (n, H) and action values."""
         named = {self.parameter_names[name]: tensor for name, tensor in self.tensors(call).items()}
         try:
             with self.autocast():
-                answer = self.module(**named)
+                answer = self._quickest_forward()(**named)
         except FAILURES as error:
             raise PresidentError(f"The network {self.name} failed with {cause(error)}") from error
-        if not (isinstance(answer, tuple | list) and len(answer) in (2, 3)):
+        if not (isinstance(answer, tuple | list) and len(answer) in (2, 3, 4)):
             raise PresidentError(f"The network {self.name} must return two things: logits, values.")
-        logits, values = answer[:2]
-        features = answer[2] if len(answer) == 3 else None
-        self._check_shape("logits", logits, call.shape, "one for each listed move")
+        logits, values, features, action_values = (*answer, None, None)[:4]
+        logits = self._of_listed_moves("logits", logits, call)
+        if action_values is not None:
+            action_values = self._of_listed_moves("action values", action_values, call)
         if values is not None:
             self._check_shape("values", values, call.rows.shape, "one for each position")
         if features is not None:
             shape = len(call.rows), *getattr(features, "shape", (0,))[-1:]
             self._check_shape("features", features, shape, "a row for each position")
+        return logits, None if values is None else values.float(), features, action_values
+
+    def _quickest_forward(self) -> Callable[..., Any]:
+        """Return the module, or our scorer's compiled pass where that can stand in for it.
+
+        The two round differently, so the choice must not depend on whether the kernel is ready.
+        """
+        plain = self.device.type == "cpu" and not (self.in_bfloat16 or torch.is_grad_enabled())
+        if plain and type(self.module) is MoveScorer and numba_works():
+            return self.module.compiled_forward
+        return self.module
+
+    def _of_listed_moves(self, what: str, given: Any, call: Call) -> Tensor:
+        """Check an output that has a number for each move, and return it (m,) without padding."""
+        self._check_shape(what, given, call.shape, "one for each listed move")
         if call.cells is not None:
-            logits = logits.flatten().index_select(0, to_device(call.cells, self.device))
-        return logits.float(), None if values is None else values.float(), features
+            given = given.flatten().index_select(0, to_device(call.cells, self.device))
+        return given.float()
 
     def _check_shape(self, what: str, given: object, shape: tuple[int, ...], why: str) -> None:
         found = tuple(given.shape) if isinstance(given, Tensor) else brief(given)

@@ -316,7 +316,8 @@ def _config(
         if resuming:
             defaults |= {"match_weight": 0.0} | its_own  # format 1 knew no match_weight
             # Without a match_weight, its network has no inputs for the scores.
-            fixed += ["optimizer", "appraise", *["match_weight"] * (not defaults["match_weight"])]
+            fixed += ["match_weight"] * (not defaults["match_weight"])
+            fixed += ["optimizer", "appraise", "action_values"]
         else:
             widths = [len(bias) for _, bias in (*start.layers[:-1], *start.move_layers[:-1])]
             defaults |= FINE_TUNING | {"widths": widths or its_own.get("widths", kind.widths)}

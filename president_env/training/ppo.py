@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from president_env.errors import PresidentError
 from president_env.training.config import SelfPlayConfig
 from president_env.training.dense import Critic, ValueAndBeliefs, value_and_belief_losses
 from president_env.training.devices import to_device
@@ -17,6 +18,9 @@ CRITIC_WIDTH = 64  # for a module that shows the critic no hidden layer of its o
 # The value and belief network shares only the bound on the gradient's norm with the policy. Its
 # loss is so small that it has no say there, and the optimizers do not go by a loss's scale.
 VALUE_NETWORK_WEIGHT = 0.003
+# Action values share all their hidden layers with the policy. At this weight their loss shapes
+# those layers too, which is much of what they gain.
+ACTION_VALUE_WEIGHT = 20
 
 
 class Minibatch(NamedTuple):
@@ -24,7 +28,8 @@ class Minibatch(NamedTuple):
 
     experience: Experience
     weights: np.ndarray  # (N,): a sum with these estimates the mean over the whole round
-    advantages: np.ndarray  # (N,), over their standard deviation in the round
+    advantages: np.ndarray  # (N,), over `std`
+    std: float  # of the advantages in the round
 
 
 class ActorCritic(nn.Module):
@@ -32,13 +37,23 @@ class ActorCritic(nn.Module):
 
     Args:
         hands: the shape of one position's `Experience.hands`.
+        action_values: go by the network's action values, and train them.
     """
 
     def __init__(
-        self, network: Network, hands: tuple[int, int], value_network: ValueAndBeliefs | None
+        self,
+        network: Network,
+        hands: tuple[int, int],
+        value_network: ValueAndBeliefs | None,
+        action_values: bool,
     ) -> None:
         super().__init__()
-        self.network = network
+        if action_values and network.sample_outputs.action_values is None:
+            raise PresidentError(
+                f"The network {network.name} gives no action values. Leave action_values off, or "
+                "train president_env:MoveScorer or a network that returns them."
+            )
+        self.network, self.by_action_values = network, action_values
         seats, entries = hands
         if (features := network.sample_outputs.features) is None:
             self.critic = Critic(1 + seats * entries, CRITIC_WIDTH)
@@ -49,7 +64,19 @@ class ActorCritic(nn.Module):
         self.to(network.device)
 
     def values(self, outputs: Outputs, hands: np.ndarray) -> Tensor:
-        """Return the critic's values (N,), which correct the network's own by the hidden hands."""
+        """Return the values (N,) of the positions, given the hidden hands."""
+        values = self._critic_values(outputs, hands)
+        if not self.by_action_values:
+            return values
+        assert outputs.action_values is not None
+        expected = outputs.log_probabilities().exp() * outputs.action_values
+        return values.index_add(0, outputs.rows, expected)
+
+    def _critic_values(self, outputs: Outputs, hands: np.ndarray) -> Tensor:
+        """Return the critic's values (N,), which correct the network's own by the hidden hands.
+
+        With action values, a move is worth the critic's value of its position plus its own.
+        """
         device = self.network.device
         own = torch.zeros(len(hands), device=device) if outputs.values is None else outputs.values
         own = own.detach()
@@ -75,15 +102,28 @@ class ActorCritic(nn.Module):
 
         outputs = self.network(experience.positions)
         log_probabilities = outputs.log_probabilities()
-        chosen = log_probabilities.index_select(0, to_device(experience.chosen, device))
-        log_ratio = chosen - to_device(experience.log_probabilities, device)
+        probabilities, chosen = log_probabilities.exp(), to_device(experience.chosen, device)
+        predicted = self._critic_values(outputs, experience.hands)
+        expected_gain: Tensor | float = 0.0
+        if self.by_action_values:
+            # The action values are a control variate. They give a gradient for every move, and the
+            # drawn one adds only what they failed to foresee, so their errors cause no bias.
+            assert outputs.action_values is not None
+            predicted = predicted + outputs.action_values.index_select(0, chosen)
+            advantages = (returns - predicted.detach()) / minibatch.std
+            gains = outputs.action_values.detach() / minibatch.std
+            expected_gain = (probabilities * gains).dot(move_weights)
+
+        before = to_device(experience.log_probabilities, device)
+        log_ratio = log_probabilities.index_select(0, chosen) - before
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - CLIP, 1 + CLIP)
         surrogate = torch.minimum(ratio * advantages, clipped * advantages).dot(weights)
-        entropy = -(log_probabilities.exp() * log_probabilities).dot(move_weights)
-        value_loss = (self.values(outputs, experience.hands) - returns).square().dot(weights)
+        entropy = -(probabilities * log_probabilities).dot(move_weights)
+        value_loss = (predicted - returns).square().dot(weights)
 
-        loss = value_loss - surrogate - entropy_weight * entropy
+        value_weight = ACTION_VALUE_WEIGHT if self.by_action_values else 1
+        loss = value_weight * value_loss - surrogate - expected_gain - entropy_weight * entropy
         if outputs.values is not None:
             loss = loss + (outputs.values - returns).square().dot(weights)
         if config.kl:  # estimated from the moves that were drawn

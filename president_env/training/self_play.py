@@ -35,7 +35,7 @@ class SelfPlay:
         self.network = job.network()
         self.value_network = self._value_network()
         hands = hands_shape(job.rules, self.network.featurizer.general)
-        self.model = ActorCritic(self.network, hands, self.value_network)
+        self.model = ActorCritic(self.network, hands, self.value_network, self.config.action_values)
         # Checkpoints have these within our own network, and a user's may have a `critic` itself.
         within = "network." if isinstance(self.network.module, DenseNetwork) else ""
         job.keep(f"{within}critic", self.model.critic)
@@ -61,7 +61,10 @@ class SelfPlay:
     def learn(self, progress: float) -> tuple[int, dict[str, float]]:
         started, config = time.perf_counter(), self.config
         experience = self.tables.play(
-            config.temperature, gae_lambda=config.gae_lambda, critic=self.model.values
+            config.temperature,
+            gae_lambda=config.gae_lambda,
+            critic=self.model.values,
+            prune=config.prune,
         )
         metrics = self.update(experience, progress)
         share = self.tables.environment_seconds / (time.perf_counter() - started)

@@ -40,6 +40,7 @@ class Tables:
         epsilon: float = 0.0,
         gae_lambda: float | None = None,
         critic: Callable[[Outputs, np.ndarray], Tensor] | None = None,
+        prune: float = 0.0,
     ) -> Experience:
         """Let the network play a round, and return the decisions whose returns are now known.
 
@@ -54,9 +55,13 @@ class Tables:
                 reward.
             critic: gives values (N,) from the network's outputs and `Experience.hands`. By default
                 the values are the network's own.
+            prune: above 0, the positions come back without the moves whose logit was so far below
+                the best, but for one that was drawn. That makes them quicker to learn from.
         """
         exploration = Exploration(
-            real_number("temperature", temperature, 0, 1000), real_number("epsilon", epsilon, 0, 1)
+            real_number("temperature", temperature, 0, 1000),
+            real_number("epsilon", epsilon, 0, 1),
+            real_number("prune", prune, 0, 100),
         )
         self._change_a_table()
         evaluate = functools.partial(self._evaluate, critic)

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 import president_env as pe
+from president_env.agents.registry import fingerprint
+from president_env.agents.search.expert import SCORING_BUDGET
 from president_env.options import make_rules
 from president_env.play import replay
+from president_env.play.review import Coach
 from tests.agents.test_scripted import choice
 from tests.helpers import play, president, some_looks, table
 
@@ -121,6 +124,33 @@ def test_a_users_own_policy_can_be_searched_over():
     observations, masks = some_looks(make_rules(SHORT, max_hands=1), every=40, games=2)
     expert = pe.make_agent("expert[policy=random,budget=1000]", SHORT, 0, max_hands=1)
     assert masks[np.arange(len(masks)), expert.act(observations, masks)].all()
+
+
+def test_the_expert_improves_on_the_champion_and_review_keeps_to_the_quicker_network():
+    expert, champion = pe.make_agent("expert", SHORT), pe.make_agent("champion", SHORT)
+    assert fingerprint(expert.policy.checkpoint) == fingerprint(champion.checkpoint)
+    assert expert.budget == pe.make_agent("expert[policy=champion]", SHORT).budget == SCORING_BUDGET
+    assert pe.make_agent("expert[budget=2000]", SHORT).budget == 2000
+    for quick in (Coach(SHORT).judges[0], pe.make_agent("expert[depth=4]", SHORT)):
+        assert not quick.policy.checkpoint.move_layers
+        assert quick.budget > SCORING_BUDGET
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["first is best", "last is best"])
+def test_the_expert_chooses_by_the_points_to_come_and_reports_the_hands_own(sign, monkeypatch):
+    def worth(*_):
+        return lambda places, *_: -sign * places[:, 0]
+
+    monkeypatch.setattr("president_env.agents.search.expert.PointsToCome", worth)
+    monkeypatch.setattr("president_env.agents.search.expert.PLAUSIBLE_REGRET", np.inf)
+    monkeypatch.setattr("president_env.agents.search.expert.MARGIN_FOR_REGRET", 1e-9)
+    env = at("4H 2S", "KC / AC", leader=0)
+    assert (choice(env, "expert") == "2S") == (sign == 1), "only the 2 makes it first"
+    seen = env.last()[0]
+    values = pe.make_agent("expert", env.rules, 0).values(*(seen[name][None] for name in seen))
+    by_move = {name: values[0, action] for name, action in env.game.legal_moves().items()}
+    assert by_move["2S"] == pytest.approx(env.rules.points[0])
+    assert by_move["4H"] < by_move["2S"]
 
 
 def test_advice_knows_sequences_jokers_and_locks():

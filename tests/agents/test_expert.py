@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
-from president_env.agents.search import styles
+from president_env.agents.search import match_chances, styles
 from president_env.agents.search.determinized import DeterminizedSearch, Estimates
 from president_env.agents.search.expert import plays_for_points
-from president_env.agents.search.match_chances import MatchChances
+from president_env.agents.search.match_chances import MatchChances, PointsToCome
 from president_env.agents.search.policies import Tempering
 from president_env.agents.seating import Seating
 from president_env.engine.game import match_of
@@ -63,6 +63,17 @@ def test_match_chances_in_a_game_whose_future_is_certain():
     assert chances(places, scores, np.ones(3, int)).tolist() == [1, 0.5, 1]
     tied = places[:1], np.array([[2, 2, 0]]), np.zeros(1, int)
     assert chances(*tied).tolist() == [1], "a tie at the target plays on"
+
+
+def test_points_to_come_count_the_title_for_as_long_as_the_match_lasts(monkeypatch):
+    # The President stays, and the two others change places after every hand.
+    monkeypatch.setattr(match_chances, "_observed_shuffles", lambda *_: np.array([[0, 2, 1]]))
+    worth = PointsToCome(pe.Rules(players=3, points=(2, 1, 0)), None, "numpy")
+    places = np.arange(3)[:, None]
+    last_hand, two_hands, no_limit = (worth(places, None, np.full(3, left)) for left in (1, 2, 0))
+    assert last_hand == pytest.approx([1, 0, -1])
+    assert two_hands == pytest.approx(np.array([2, -1, -1]) / 3**0.5), "4, 1 and 1 points in all"
+    assert no_limit == pytest.approx(two_hands, abs=0.05)
 
 
 def test_a_folder_does_not_hide_a_built_in_agent(tmp_path, monkeypatch):

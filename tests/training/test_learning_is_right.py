@@ -138,7 +138,7 @@ def policy_gradient(advantage, ratio=1.0, drawn_ratio=1.0, kl=0.0):
         log_probabilities=one.log_probabilities - np.log(ratio), ratios=np.array([drawn_ratio])
     )
     loss, _ = trainer.model.loss(
-        Minibatch(one, np.ones(1), np.array([advantage])), trainer.config, 0
+        Minibatch(one, np.ones(1), np.array([advantage]), 1), trainer.config, 0
     )
     return torch.autograd.grad(loss, trainer.network.module.policy.bias)[0].numpy()
 

@@ -21,7 +21,7 @@ from president_env.agents.search.determinized import (
     Sampler,
     users_worlds,
 )
-from president_env.agents.search.match_chances import MatchChances
+from president_env.agents.search.match_chances import MatchChances, PointsToCome
 from president_env.agents.search.policies import Tempered, Tempering
 from president_env.agents.search.styles import Evidence, Styles
 from president_env.encoding.lists import Pairs
@@ -41,6 +41,7 @@ from president_env.networks.checkpoint import BELIEF, Checkpoint
 from president_env.options import Rules, judged_by_points, points_by_place, suited_options
 
 BUDGET = 30_000  # rollout moves for one choice. Four times as many gain nothing at Daihinmin.
+SCORING_BUDGET = 15_000  # for a network that scores each move, whose moves cost four times as much
 ROUNDS = 4  # of the race among the moves
 BUDGET_FOR_A_HAND = 3  # trying one hand for another seat costs about as much as so many moves
 BUDGET_FOR_A_DEAL = 12  # and so does dealing one world for the beliefs to weigh
@@ -149,6 +150,14 @@ class ExpertAgent(BuiltIn):
         policy = self.policy.for_rollouts() if is_plain else self.policy
         return DeterminizedSearch(policy, leaf_value, usual_std, self.depth, in_runs=True)
 
+    @functools.cached_property
+    def _acting_search(self) -> DeterminizedSearch:
+        """The search that chooses moves. Playing for points, it also counts the title at stake."""
+        search = self._search
+        if self.leaf_value or self.depth is not None or not plays_for_points(self.rules):
+            return search
+        return search._replace(leaf_value=PointsToCome(self.rules, search.policy, self.backend))
+
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
     ) -> np.ndarray:
@@ -175,15 +184,17 @@ class ExpertAgent(BuiltIn):
             choosing = positions.candidates.sum(axis=1) > 1
             for rows in self._batches(choosing & self._can_infer(positions)):
                 some = positions.take(rows)
-                search, worlds, posteriors = self._inferred(some, styles.priors[rows])
+                tempering, worlds, posteriors = self._inferred(some, styles.priors[rows])
                 styles.note(rows, posteriors)
                 margin = self._margin(regrets[rows], MARGIN_INFERRED)
+                search = self._acting_search._replace(tempering=tempering)
                 actions[rows] = search.best_moves(some, worlds, margin, ROUNDS)
                 waiting[rows] = worlds.counts == 0
         errors = MARGIN_INFERRED if self.sampler or seen.encoding.suits else MARGIN_BELIEVED
         for rows in self._batches(waiting & (positions.candidates.sum(axis=1) > 1)):
             some, margin = positions.take(rows), self._margin(regrets[rows], errors)
-            actions[rows] = self._search.best_moves(some, self._believed(some), margin, ROUNDS)
+            worlds = self._believed(some)
+            actions[rows] = self._acting_search.best_moves(some, worlds, margin, ROUNDS)
         return actions
 
     def _margin(self, regrets: np.ndarray, errors: float) -> Margin:
@@ -241,7 +252,8 @@ class ExpertAgent(BuiltIn):
         if context and not self.sampler:
             priors = self._styles(context, dict(self.evidence)).priors
             for rows in self._batches(self._can_infer(positions)):
-                search, worlds, _ = self._inferred(some := positions.take(rows), priors[rows])
+                tempering, worlds, _ = self._inferred(some := positions.take(rows), priors[rows])
+                search = self._search._replace(tempering=tempering)
                 found[:, rows], waiting[rows] = search.estimates(some, worlds), worlds.counts == 0
         for rows in self._batches(waiting):
             some = positions.take(rows)
@@ -302,8 +314,8 @@ class ExpertAgent(BuiltIn):
 
     def _inferred(
         self, positions: Positions, styles: np.ndarray
-    ) -> tuple[DeterminizedSearch, WeightedWorlds, np.ndarray]:
-        """Return a search, its worlds, and the styles' posterior from their prior (N, seats, K)."""
+    ) -> tuple[Tempering, WeightedWorlds, np.ndarray]:
+        """Return how the seats play, the worlds, and the posterior of the styles (N, seats, K)."""
         history = History(positions.history, positions.seen)
         dealt = self._deal(positions, 1)
         model = Tempered(self._search.policy)
@@ -316,7 +328,7 @@ class ExpertAgent(BuiltIn):
         by_chance = 1 - styles[:, 1:, 0].prod(axis=1)
         worlds = worlds.for_rollouts(wanted, by_chance, self.rng)
         tempering = Tempering.drawn(styles.repeat(worlds.counts, axis=0), self.rng)
-        return self._search._replace(tempering=tempering), worlds, styles
+        return tempering, worlds, styles
 
     def _deal(self, positions: Positions, count: int) -> Engine:
         return sample_worlds(

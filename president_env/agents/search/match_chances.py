@@ -1,4 +1,4 @@
-"""The chance of winning the match from the end of a hand, for players who all play alike."""
+"""What the end of a hand is worth for the rest of a match, among players who all play alike."""
 
 import dataclasses
 
@@ -17,10 +17,40 @@ FUTURES = 768  # simulated matches
 SHORTEST = 20  # hands that a simulated match may go on for; then whoever leads has won
 LONGEST = 500  # likewise, however far off the target is
 REMEMBERED = 100_000
+LASTING = 20  # hands, after which a title has no effect left
+
+
+class PointsToCome:
+    """The points that a place brings in its own hand, and through its title in the later ones.
+
+    Places follow from titles as a Markov chain, which is counted in a few hands of self-play.
+    """
+
+    def __init__(self, rules: Rules, policy: Agent, backend: str) -> None:
+        shuffles = _observed_shuffles(rules, policy, backend)
+        transitions = np.eye(rules.players)[shuffles].mean(axis=0)  # by title and place
+        points = np.array(points_by_place(rules), float)
+        by_hands = [points]
+        for _ in range(LASTING):
+            by_hands.append(points + transitions @ by_hands[-1])
+        # On the scale of one hand's points, so that the search's margins hold for any hands left.
+        totals = np.array(by_hands)
+        totals -= totals.mean(axis=1, keepdims=True)
+        self._values = totals * points.std() / totals.std(axis=1, keepdims=True).clip(1e-9)
+
+    def __call__(
+        self, places: np.ndarray, scores: np.ndarray, hands_left: np.ndarray
+    ) -> np.ndarray:
+        """Return the worth (G,) of player 0's place, as a `LeafValue`. Par is 0."""
+        later_hands = np.where(hands_left > 0, hands_left - 1, LASTING).clip(0, LASTING)
+        return self._values[later_hands, places[:, 0]]
 
 
 class MatchChances:
-    """A future is a string of the hands that were seen, each a shuffle of the last one's places."""
+    """The chance of winning the match, from simulated futures.
+
+    A future is a string of the hands that were seen, each a shuffle of the last one's places.
+    """
 
     def __init__(self, rules: Rules, policy: Agent, backend: str) -> None:
         self.rules, self._known = rules, dict[bytes, float]()
