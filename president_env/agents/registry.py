@@ -18,7 +18,7 @@ from president_env.agents.scripted.habits import HABITS, HabitAgent
 from president_env.agents.scripted.tips import SWITCHES
 from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent
-from president_env.agents.search.expert import SCORING_BUDGET, ExpertAgent
+from president_env.agents.search.expert import ExpertAgent
 from president_env.agents.shipped import OTHER_NETWORKS, network_named, search_networks
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
 from president_env.backends.choice import choose_backend
@@ -122,8 +122,8 @@ def fingerprint(thing: object) -> object:
         return zlib.crc32(weights + thing.graph)
     if isinstance(thing, BuiltIn) and is_ours(thing):
         left_out = {"rules", "backend"}
-        if getattr(thing, "depth", None) is None:  # stored journals have no such option
-            left_out.add("depth")
+        # Stored journals do not have these options.
+        left_out |= {name for name in ("depth", "others") if getattr(thing, name, None) is None}
         names = (name for name in thing.ARGUMENTS if name not in left_out)
         return {
             thing.STORED_AS.get(name, name): fingerprint(getattr(thing, name)) for name in names
@@ -278,12 +278,13 @@ def _searching(
     name: str, kind: str, rules: Rules, backend: str, version: int | None, options: dict[str, Any]
 ) -> Entrant:
     """Make `search` or `expert`, each with a policy that is an agent in its own right."""
-    own = ("playout", "worlds") if kind == "search" else ("policy", "budget", "depth")
+    own = ("playout", "worlds") if kind == "search" else ("policy", "others", "budget", "depth")
     options = _only(options, *own, "sampler", "leaf_value")
     functions = options.keys() & {"sampler", "leaf_value"}
     for option in functions:
         if not callable(options[option]):
             raise PresidentError(f"{option} must be a function, not {brief(options[option])}.")
+    others = entrant(options.pop("others"), rules, backend) if "others" in options else None
     if kind == "search":
         policy = entrant(options.pop("playout", "tips"), rules, backend)
     elif "policy" in options:
@@ -295,9 +296,8 @@ def _searching(
             network = with_values
         network = network.for_rules(rules)
         policy = _neural("policy", network, rules, version, {})
-
-    if kind == "expert" and policy.policy and policy.policy.move_layers:
-        options.setdefault("budget", SCORING_BUDGET)
+        if network.move_layers and others is None:  # most moves of a rollout are the others'
+            others = _neural("others", with_values.for_rules(rules), rules, version, {})
 
     def make() -> Agent:
         if kind == "search":
@@ -305,6 +305,8 @@ def _searching(
             return SearchAgent(rules, policy.build(0), backend, table, **options)
         _, with_beliefs = search_networks(rules)
         belief_network = NeuralAgent(with_beliefs.for_rules(rules), rules)
-        return ExpertAgent(rules, policy.build(0), belief_network, backend, version, **options)
+        named = options | {"others": others.build(0) if others else None}
+        return ExpertAgent(rules, policy.build(0), belief_network, backend, version, **named)
 
-    return Entrant(name, _builder(make), users_code=policy.users_code or bool(functions))
+    users_code = policy.users_code or bool(others and others.users_code) or bool(functions)
+    return Entrant(name, _builder(make), users_code=users_code)

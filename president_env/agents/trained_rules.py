@@ -12,7 +12,12 @@ from president_env.errors import PresidentError
 from president_env.networks.checkpoint import load_checkpoint
 from president_env.options import Rules, RulesLike, make_rules, rules_label
 
-_INNER_AGENTS = ("policy", "playout", "agent")  # the options by which one agent holds another
+_INNER_AGENTS = (
+    "policy",
+    "others",
+    "playout",
+    "agent",
+)  # the options by which one agent holds another
 
 
 def rules_for(

@@ -5,7 +5,6 @@ import pytest
 
 import president_env as pe
 from president_env.agents.registry import fingerprint
-from president_env.agents.search.expert import SCORING_BUDGET
 from president_env.options import make_rules
 from president_env.play import replay
 from president_env.play.review import Coach
@@ -129,11 +128,11 @@ def test_a_users_own_policy_can_be_searched_over():
 def test_the_expert_improves_on_the_champion_and_review_keeps_to_the_quicker_network():
     expert, champion = pe.make_agent("expert", SHORT), pe.make_agent("champion", SHORT)
     assert fingerprint(expert.policy.checkpoint) == fingerprint(champion.checkpoint)
-    assert expert.budget == pe.make_agent("expert[policy=champion]", SHORT).budget == SCORING_BUDGET
-    assert pe.make_agent("expert[budget=2000]", SHORT).budget == 2000
+    assert not expert.others.checkpoint.move_layers
+    assert pe.make_agent("expert[policy=champion]", SHORT).others is None
     for quick in (Coach(SHORT).judges[0], pe.make_agent("expert[depth=4]", SHORT)):
         assert not quick.policy.checkpoint.move_layers
-        assert quick.budget > SCORING_BUDGET
+        assert quick.others is None
 
 
 @pytest.mark.parametrize("sign", [1, -1], ids=["first is best", "last is best"])

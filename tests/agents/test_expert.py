@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 
 import president_env as pe
+from president_env.agents.registry import fingerprint
 from president_env.agents.search import match_chances, styles
 from president_env.agents.search.determinized import DeterminizedSearch, Estimates
 from president_env.agents.search.expert import plays_for_points
@@ -40,6 +41,40 @@ def test_the_experts_values_are_the_chance_of_the_match():
     values = pe.make_agent("expert", seed=0).values(*look(env))[0]
     assert values[env.game.action("2")] == pytest.approx(1)
     assert values[env.game.action("3")] < 0.01
+
+
+class Passer(pe.Policy):
+    """It passes whenever it may, and notes the ranks that it is ever shown in its own hand."""
+
+    def __init__(self):
+        self.ranks = set()
+
+    def evaluate_moves(self, observations, legal):
+        self.ranks |= set((observations[:, :52].nonzero()[1] // 4).tolist())
+        return np.where(legal < 0, -np.inf, 1000.0 * (legal == 52)), None
+
+
+@pytest.mark.parametrize("with_context", [False, True])
+def test_others_plays_the_other_seats_and_the_policy_the_experts_own(with_context):
+    engine = pe.Engine(1, history=True)
+    deal = ["3C 3D 4C 5C", "KC KD", "AC AD", "QC QD"]
+    engine.reset(0, {"deals": [deal], "scores": [9] * 4, "leader": 0})
+    context = pe.Context([0], [True], engine.history) if with_context else None
+    given = engine.observe(), engine.action_mask(), context
+    policy, others = Passer(), Passer()
+    expert = pe.make_agent("expert", seed=0, policy=policy, others=others, budget=2000)
+    expert.leaf_value = lambda places, *_: places[:, 0] == 0
+    assert expert.values(*given)[0, 0] > 0.7
+    assert (policy.ranks, others.ranks) == ({0, 1, 2}, {9, 10, 11})
+    assert pe.make_agent("expert[budget=2000]", seed=0).values(*given)[0, 0] < 0.3
+
+
+def test_others_needs_logits_and_tells_experts_apart():
+    with pytest.raises(pe.PresidentError, match="`others` needs a `probabilities`"):
+        pe.make_agent("expert[others=tips]")
+    plain, modelling = (fingerprint(pe.make_agent(f"expert{x}")) for x in ("", "[Others = novice]"))
+    assert modelling.pop("others")
+    assert modelling == plain
 
 
 def test_the_expert_sees_no_hidden_card():
@@ -186,9 +221,8 @@ def test_rollouts_draw_moves_at_each_seats_temperature_and_copies_share_their_lu
     engine.reset(4, {"leader": 1})
     engine, games, rng = engine[np.zeros(4000, int)], np.arange(4000), np.random.default_rng(0)
     tempering = Tempering.drawn(np.tile(np.eye(5)[3], (4000, 4, 1)), rng)
-    moves = [
-        tempering.take(games).moves(Seating(engine, [(champion, "")]), games) for _ in range(2)
-    ]
+    seating = Seating(engine, [(champion, "")])
+    moves = [tempering.take(games).moves(seating, games, 0 * games) for _ in range(2)]
     expected = champion.probabilities(engine[0].observe(), engine[0].action_mask())[0] ** (1 / 4)
     assert np.array_equal(*moves)
     assert expected.max() < 0.9 * expected.sum()

@@ -74,6 +74,7 @@ class Margin(NamedTuple):
 class DeterminizedSearch(NamedTuple):
     """The `policy` plays every seat in the rollouts, and `leaf_value` judges how they end.
 
+    With `others`, the policy plays only the searcher's seat, and that agent plays the rest.
     With a `depth`, a rollout stops at the searcher's first turn after so many moves, and the
     policy's value judges the position. Its values are for the seat that is to act.
     """
@@ -84,6 +85,7 @@ class DeterminizedSearch(NamedTuple):
     depth: int | None = None
     in_runs: bool = False  # like rows follow each other, which makes the 16-bit pass quicker
     tempering: Tempering | None = None  # by world. Without it, the policy's `act` plays.
+    others: Agent | None = None
 
     def best_moves(
         self, positions: Positions, worlds: WeightedWorlds, margin: Margin, rounds: int = 1
@@ -159,6 +161,8 @@ class DeterminizedSearch(NamedTuple):
         seating = seated_everywhere(self.policy, engine)
         tempering = self.tempering and self.tempering.take(chosen)
         places, scores, seats = np.zeros((3, len(actions), engine.rules.players), np.int64)
+        if self.others is not None:
+            seats[:, 1:] = seating.add(self.others, "others")
         values = np.full(len(actions), np.nan)
         games = np.arange(len(actions))
         engine.step(actions)
@@ -177,7 +181,8 @@ class DeterminizedSearch(NamedTuple):
             if self.in_runs:
                 games = games[engine.to_act(games).astype(np.int8).argsort(kind="stable")]
             if tempering:
-                engine.step(tempering.moves(seating, games), games)
+                who = seats[games, engine.to_act(games)]
+                engine.step(tempering.moves(seating, games, who), games)
             else:
                 seating.advance(games, seats[: len(games)])
         if (ended := np.isnan(values)).any():

@@ -41,7 +41,6 @@ from president_env.networks.checkpoint import BELIEF, Checkpoint
 from president_env.options import Rules, judged_by_points, points_by_place, suited_options
 
 BUDGET = 30_000  # rollout moves for one choice. Four times as many gain nothing at Daihinmin.
-SCORING_BUDGET = 15_000  # for a network that scores each move, whose moves cost four times as much
 ROUNDS = 4  # of the race among the moves
 BUDGET_FOR_A_HAND = 3  # trying one hand for another seat costs about as much as so many moves
 BUDGET_FOR_A_DEAL = 12  # and so does dealing one world for the beliefs to weigh
@@ -76,12 +75,13 @@ def plays_for_points(rules: Rules) -> bool:
 class ExpertAgent(BuiltIn):
     """An agent that improves on its `policy`, with about `budget` rollout moves for one choice.
 
-    It goes by the policy's own `beliefs`, and by the `belief_network`'s if it has none.
+    It takes the other players to follow `others`, which is by default the policy too. It goes by
+    the policy's own `beliefs`, and by the `belief_network`'s if it has none.
     """
 
     ARGUMENTS = (
         *("rules", "policy", "belief_network", "backend", "version"),
-        *("budget", "sampler", "leaf_value", "depth"),
+        *("budget", "sampler", "leaf_value", "depth", "others"),
     )
     STORED_AS: ClassVar[dict[str, str]] = {"belief_network": "reader"}
 
@@ -96,12 +96,10 @@ class ExpertAgent(BuiltIn):
         sampler: Sampler | None = None,
         leaf_value: LeafValue | None = None,
         depth: int | None = None,
+        others: Agent | None = None,
     ) -> None:
-        self.policy: Any = fitted(policy, rules)
-        if logits_method(self.policy) is None:
-            raise PresidentError(
-                "The policy of expert needs a `probabilities` or an `evaluate_moves` method."
-            )
+        self.policy: Any = _fitted_policy("policy", policy, rules)
+        self.others = None if others is None else _fitted_policy("others", others, rules)
         self.version = encoding_of(rules, version_of(self.policy)).version
         if version not in (None, self.version):
             raise PresidentError(
@@ -117,12 +115,16 @@ class ExpertAgent(BuiltIn):
         if self.depth is not None and self._trained and not self._trained.has_values:
             raise PresidentError(NO_VALUES)
         self.evidence: dict[int, Evidence] = {}
-        self._reads_history = reads_context(self.policy)
+        self._reads_history = reads_context(self.policy) or (
+            self.others is not None and reads_context(self.others)
+        )
 
     def seed(self, seed: int) -> None:
         super().seed(seed)
         self.evidence = {}
         reseed(self.policy, seed + 1)
+        if self.others is not None:
+            reseed(self.others, seed + 2)
 
     def save_memory(self) -> list[Any]:
         return [(key, *evidence) for key, evidence in self.evidence.items()]
@@ -143,12 +145,14 @@ class ExpertAgent(BuiltIn):
         else:
             leaf_value = self.leaf_value or MatchChances(self.rules, self.policy, self.backend)
             usual_std = STD_OF_CHANCES
-        is_plain = (
-            isinstance(self.policy, Policy)
-            and logits_method(self.policy) == self.policy.evaluate_moves
+        policy, others = _for_rollouts(self.policy), _for_rollouts(self.others)
+        return DeterminizedSearch(
+            policy, leaf_value, usual_std, self.depth, in_runs=True, others=others
         )
-        policy = self.policy.for_rollouts() if is_plain else self.policy
-        return DeterminizedSearch(policy, leaf_value, usual_std, self.depth, in_runs=True)
+
+    @property
+    def _opponent_model(self) -> Agent:
+        return self._search.policy if self._search.others is None else self._search.others
 
     @functools.cached_property
     def _acting_search(self) -> DeterminizedSearch:
@@ -156,7 +160,8 @@ class ExpertAgent(BuiltIn):
         search = self._search
         if self.leaf_value or self.depth is not None or not plays_for_points(self.rules):
             return search
-        return search._replace(leaf_value=PointsToCome(self.rules, search.policy, self.backend))
+        points = PointsToCome(self.rules, self._opponent_model, self.backend)
+        return search._replace(leaf_value=points)
 
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Context | None = None
@@ -318,7 +323,7 @@ class ExpertAgent(BuiltIn):
         """Return how the seats play, the worlds, and the posterior of the styles (N, seats, K)."""
         history = History(positions.history, positions.seen)
         dealt = self._deal(positions, 1)
-        model = Tempered(self._search.policy)
+        model = Tempered(self._opponent_model)
         posterior = Posterior(history, dealt, model, self.rng, self._beliefs(dealt, 1), styles)
         hands = positions.budget // (BUDGET_FOR_A_HAND * (self.rules.players - 1))
         wanted = positions.worlds_for(2, self.depth)
@@ -341,6 +346,23 @@ class ExpertAgent(BuiltIn):
             scores=positions.scores,
             hands_left=positions.hands_left,
         )
+
+
+def _fitted_policy(option: str, agent: Agent, rules: Rules) -> Agent:
+    """Return the agent for this table, or refuse one that has no logits."""
+    agent = fitted(agent, rules)
+    if logits_method(agent) is None:
+        raise PresidentError(
+            f"The agent that expert gets as `{option}` needs a "
+            "`probabilities` or an `evaluate_moves` method."
+        )
+    return agent
+
+
+def _for_rollouts(agent: Any) -> Any:
+    """Return a policy's quicker stand-in, unless its logits come from a method of the user's."""
+    is_plain = isinstance(agent, Policy) and logits_method(agent) == agent.evaluate_moves
+    return agent.for_rollouts() if is_plain else agent
 
 
 def _by_place(values: np.ndarray) -> LeafValue:

@@ -31,9 +31,9 @@ class Scores(NamedTuple):
     starts: np.ndarray  # (G,): each game's first move
 
     @classmethod
-    def asked_of(cls, seating: Seating, games: np.ndarray) -> "Scores":
-        """Ask the one policy of a seating about these games."""
-        legal, evaluation = seating.evaluate(games)
+    def asked_of(cls, seating: Seating, games: np.ndarray, who: int = 0) -> "Scores":
+        """Ask one policy of a seating about these games."""
+        legal, evaluation = seating.evaluate(games, who)
         moves = Pairs.of_lists(legal)
         starts = moves.rows.searchsorted(np.arange(len(games)))
         return cls(moves, evaluation.logits[legal >= 0], starts)
@@ -133,9 +133,17 @@ class Tempering(NamedTuple):
     def take(self, worlds: np.ndarray) -> "Tempering":
         return Tempering(self.temperatures[worlds], self.streams[worlds])
 
-    def moves(self, seating: Seating, games: np.ndarray) -> np.ndarray:
-        """Draw the actions (G,) of whoever acts in these games, by the Gumbel-max trick."""
-        scores = Scores.asked_of(seating, games)
+    def moves(self, seating: Seating, games: np.ndarray, who: np.ndarray) -> np.ndarray:
+        """Draw the actions (G,) of whoever acts in these games. `who` (G,) numbers their policy."""
+        actions = np.empty(len(games), np.int64)
+        for number in seating.agents:
+            if (its_own := who == number).any():
+                actions[its_own] = self._moves_of(seating, games[its_own], number)
+        return actions
+
+    def _moves_of(self, seating: Seating, games: np.ndarray, who: int) -> np.ndarray:
+        """Draw one policy's actions (G,), by the Gumbel-max trick."""
+        scores = Scores.asked_of(seating, games, who)
         rows, actions = scores.moves
         seats = games, seating.engine.to_act(games)
         noise = _GUMBELS.take(self.streams[seats][rows] + actions, mode="wrap")
