@@ -305,8 +305,10 @@ def _searching(
             return SearchAgent(rules, policy.build(0), backend, table, **options)
         _, with_beliefs = search_networks(rules)
         belief_network = NeuralAgent(with_beliefs.for_rules(rules), rules)
-        named = options | {"others": others.build(0) if others else None}
-        return ExpertAgent(rules, policy.build(0), belief_network, backend, version, **named)
+        model = others.build(0) if others else None
+        return ExpertAgent(
+            rules, policy.build(0), belief_network, backend, version, others=model, **options
+        )
 
     users_code = policy.users_code or bool(others and others.users_code) or bool(functions)
     return Entrant(name, _builder(make), users_code=users_code)
