@@ -1,7 +1,7 @@
 """Train a shipped champion by self-play: `python train/champion.py classic`, or another preset.
 
 The network is then copied into the package. The cards in agents/ give cost and results.
-`daihinmin-rollouts` is the quicker network that `expert` rolls out at Daihinmin.
+`daihinmin-rollouts` is the quicker network, which `expert` and Review use at Daihinmin.
 """
 
 import dataclasses
@@ -59,19 +59,24 @@ DEEPER = {
     "appraise": False,
 }
 SCORER = DAIHINMIN | {
-    "widths": (160, 112, 96, 64, 48),
-    "keep": 0.25,
+    "widths": (288, 192, 192, 128, 96),
+    "action_values": True,
+    "gae_lambda": 0.4,  # action values are good enough to be trusted soon
+    "prune": 8,
+    "tables": 6144,
+    "batch": 6144,
+    "rate": 3.2e-3,
+    "entropy": 0.12,
+    "final_entropy": 0.02,
     "appraise": False,
     # In proportion to the points that a place brings, in its hand and through the title it gives.
     "rewards": (0.85, 0.46, -0.11, -0.49, -0.71),
 }
-BOLD = {"batch": 2048, "rate": 8e-3, "final_rate": 2e-3, "entropy": 0.15, "final_entropy": 0.07}
-ANNEALED = {"batch": 4096, "rate": 2.8e-3, "entropy": 0.075, "warm_up": 0.006}
 # Each stage's minutes and settings. A stage starts from the last one's policy, with a new critic.
 RECIPES = {
     "classic": [(66, CLASSIC | CAREFUL), (53.5, CLASSIC | CARELESS)],
     "drinking": [(6, DRINKING)],
-    "daihinmin": [(16, SCORER | BOLD), (72, SCORER | ANNEALED)],
+    "daihinmin": [(82, SCORER)],
     "daihinmin-rollouts": [
         (55, DAIHINMIN | POLICY),
         (7, DAIHINMIN | SETTLING),
