@@ -30,7 +30,7 @@ def best_network(rules: Rules) -> str:
 def search_networks(rules: Rules) -> tuple[Checkpoint, Checkpoint]:
     """Load the network that `expert` rolls out by default, and one with values and beliefs.
 
-    Where suits are visible, the second is also about four times as quick.
+    Where suits are visible, the second is also much quicker.
     """
     with_values = "daihinmin-rollouts" if suited_options(rules) else "generalist"
     return network_named(best_network(rules), rules), shipped(with_values)

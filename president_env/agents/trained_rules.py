@@ -12,12 +12,8 @@ from president_env.errors import PresidentError
 from president_env.networks.checkpoint import load_checkpoint
 from president_env.options import Rules, RulesLike, make_rules, rules_label
 
-_INNER_AGENTS = (
-    "policy",
-    "others",
-    "playout",
-    "agent",
-)  # the options by which one agent holds another
+# The options by which one agent holds another.
+_INNER_AGENTS = ("policy", "others", "playout", "agent")
 
 
 def rules_for(

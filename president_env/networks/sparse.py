@@ -223,6 +223,28 @@ def strip_adder(product: Literal["float", "low", "high"]) -> Any:
 _add_strip = strip_adder("float")
 
 
+@portable
+def add_layer(
+    units: np.ndarray,
+    weights: np.ndarray,
+    listed: np.ndarray,
+    sums: np.ndarray,
+    layer: tuple[int, int, int],
+    rows: int,
+) -> None:
+    """Add a layer's products to the first `rows` of a block's `sums`, one strip after another.
+
+    `layer` is its start among the `weights`, its height and its width. A row of `listed` has the
+    places of the nonzero `units`, and their number as its last entry.
+    """
+    start, height, width = layer
+    last = listed.shape[1] - 1
+    for first in range(0, width, FLOAT_STRIP):
+        for i in range(rows):
+            arrays = units[i], weights, listed[i], sums[i]
+            _add_strip(arrays, (start, height, width, first, np.int64(listed[i, last])))
+
+
 @Kernel
 def _score(
     weights: Floats,
@@ -270,10 +292,7 @@ def _score(
                 for k in range(len(bias)):
                     total[k] = bias[k]
                 listed[i, last] = list_nonzero(x, height, bits, listed[i])
-            for first in range(0, width, FLOAT_STRIP):
-                for i in range(rows):
-                    arrays = units[i], weights, listed[i], sums[i]
-                    _add_strip(arrays, (start, height, width, first, np.int64(listed[i, last])))
+            add_layer(units, weights, listed, sums, (start, height, width), rows)
             start += (height + 1) * width
         for i in range(rows):
             x, total = units[i], sums[i]

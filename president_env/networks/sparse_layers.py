@@ -10,16 +10,7 @@ from president_env.backends.intrinsics import BIT_PLACES
 from president_env.backends.jit import FloatRows, Floats, Int16Rows, Int64Rows, Int64s, Kernel
 from president_env.errors import PresidentError
 from president_env.networks.forward import WIDEST, Layers
-from president_env.networks.sparse import (
-    BLOCK,
-    FLOAT_STRIP,
-    LANES,
-    list_nonzero,
-    packed,
-    strip_adder,
-)
-
-_add_strip = strip_adder("float")
+from president_env.networks.sparse import BLOCK, LANES, add_layer, list_nonzero, packed
 
 
 class SparseLayers:
@@ -106,10 +97,7 @@ def _run_layers(
                     for k in range(len(added)):
                         total[k] += added[k]
                 listed[i, last] = list_nonzero(x, height, bit_places, listed[i])
-            for first in range(0, width, FLOAT_STRIP):
-                for i in range(count):
-                    arrays = units[i], weights, listed[i], sums[i]
-                    _add_strip(arrays, (start, height, width, first, np.int64(listed[i, last])))
+            add_layer(units, weights, listed, sums, (start, height, width), count)
             start += (height + 1) * width
         for i in range(count):
             out, total = outputs[done + i], sums[i]
