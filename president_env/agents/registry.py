@@ -19,7 +19,12 @@ from president_env.agents.scripted.tips import SWITCHES
 from president_env.agents.scripted.uniform import RandomAgent
 from president_env.agents.search.agent import SearchAgent
 from president_env.agents.search.expert import ExpertAgent
-from president_env.agents.shipped import OTHER_NETWORKS, network_named, search_networks
+from president_env.agents.shipped import (
+    OTHER_NETWORKS,
+    network_named,
+    quicker_network,
+    search_networks,
+)
 from president_env.agents.users import UsersClass, checked_agent, names_a_class
 from president_env.backends.choice import choose_backend
 from president_env.encoding.versions import encoding_of
@@ -291,13 +296,13 @@ def _searching(
         policy = entrant(options.pop("policy"), rules, backend, version)
     else:  # made over for this table, since our own choice needs no warning
         network, with_values = search_networks(rules)
-        # The values of a network that scores its moves are borrowed from the other one.
-        if options.get("depth") is not None and (network.move_layers or not network.has_values):
+        quicker = quicker_network(rules)
+        # Where there is a quicker network, the champion's values are borrowed from that.
+        if options.get("depth") is not None and (quicker or not network.has_values):
             network = with_values
-        network = network.for_rules(rules)
-        policy = _neural("policy", network, rules, version, {})
-        if network.move_layers and others is None:  # most moves of a rollout are the others'
-            others = _neural("others", with_values.for_rules(rules), rules, version, {})
+        elif quicker and others is None:  # most moves of a rollout are the others'
+            others = _neural("others", quicker.for_rules(rules), rules, version, {})
+        policy = _neural("policy", network.for_rules(rules), rules, version, {})
 
     def make() -> Agent:
         if kind == "search":

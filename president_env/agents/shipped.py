@@ -28,12 +28,14 @@ def best_network(rules: Rules) -> str:
 
 
 def search_networks(rules: Rules) -> tuple[Checkpoint, Checkpoint]:
-    """Load the network that `expert` rolls out by default, and one with values and beliefs.
+    """Load the network that `expert` rolls out by default, and one with values and beliefs."""
+    with_values = quicker_network(rules) or shipped("generalist")
+    return network_named(best_network(rules), rules), with_values
 
-    Where suits are visible, the second is also much quicker.
-    """
-    with_values = "daihinmin-rollouts" if suited_options(rules) else "generalist"
-    return network_named(best_network(rules), rules), shipped(with_values)
+
+def quicker_network(rules: Rules) -> Checkpoint | None:
+    """Load a network for rollouts where the champion is slow, since it scores each move alone."""
+    return shipped("daihinmin-rollouts") if suited_options(rules) else None
 
 
 def network_named(name: str, rules: Rules) -> Checkpoint:

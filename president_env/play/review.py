@@ -12,7 +12,7 @@ import numpy as np
 from president_env.agents.network import NeuralAgent
 from president_env.agents.registry import make_agent
 from president_env.agents.search.expert import ExpertAgent
-from president_env.agents.shipped import search_networks
+from president_env.agents.shipped import quicker_network
 from president_env.card_text import RANK_NAMES, card_names
 from president_env.encoding.notation import move_name
 from president_env.encoding.versions import full_encoding
@@ -78,8 +78,7 @@ class Coach:
         if not (judged_by_points(rules) or rules.max_hands == 1):  # where the hand is all
             measures.append({})
         options: dict[str, Any] = {"version": self.encoding.version, "budget": BUDGET}
-        network, quicker = search_networks(rules)
-        if network.move_layers:  # it scores each move by itself, which would keep a player waiting
+        if quicker := quicker_network(rules):  # the champion would keep a player waiting
             options["policy"] = NeuralAgent(quicker.for_rules(rules), rules)
         self.judges = [
             cast(ExpertAgent, make_agent("expert", rules, 0, **options, **by)) for by in measures

@@ -1,5 +1,6 @@
 """The one door through which every torch module is trained, ours and users' alike."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from president_env.errors import PresidentError, brief
 from president_env.networks.batches import ARGUMENTS, Batch, Call, calls, sample_positions
 from president_env.networks.featurizers import Featurizer
 from president_env.training.devices import has_bfloat16, to_device
-from president_env.training.scorer import MoveScorer
+from president_env.training.scorer import MoveScorer, compiled_scores
 
 POSITIONAL = ("observations", "moves")  # what `forward` gets first, if it has other names for them
 # bfloat16 has three digits. A module whose logits it moves by more than this share of their largest
@@ -156,7 +157,7 @@ class Network(nn.Module):
         """
         plain = self.device.type == "cpu" and not (self.in_bfloat16 or torch.is_grad_enabled())
         if plain and type(self.module) is MoveScorer and numba_works():
-            return self.module.compiled_forward
+            return functools.partial(compiled_scores, self.module)
         return self.module
 
     def _of_listed_moves(self, what: str, given: Any, call: Call) -> Tensor:

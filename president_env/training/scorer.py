@@ -63,19 +63,6 @@ class MoveScorer(nn.Module):
         action_values = self.action_value(of_moves)[:, 0].float()
         return logits + action_values.detach() / VALUE_FOR_A_LOGIT, None, hidden, action_values
 
-    def compiled_forward(self, outlook: Tensor, move_outlook: Tensor, rows: Tensor) -> Scores:
-        """Return what `forward` does, more quickly and without gradients. It needs numba."""
-        from president_env.networks.sparse_layers import SparseLayers
-
-        hidden = torch.from_numpy(SparseLayers(export_layers(self.trunk))(outlook.numpy())).relu_()
-        *inner, last = export_move_layers(self)
-        if self.action_value:  # as a second output
-            (values,) = export_layers([self.action_value])
-            last = np.concatenate([last[0], values[0]]), np.concatenate([last[1], values[1]])
-        given = move_outlook.numpy(), self.context(hidden).numpy(), rows.numpy()
-        outputs = torch.from_numpy(SparseLayers([*inner, last])(*given).T.copy())
-        return outputs[0], None, hidden, outputs[1] if self.action_value else None
-
     def dense_layers(self) -> list[nn.Module]:
         """Return the position's layers, which a checkpoint holds in the place of a graph."""
         return [*self.trunk, self.context]
@@ -83,6 +70,23 @@ class MoveScorer(nn.Module):
     def move_layers(self) -> list[nn.Module]:
         """Return a move's layers, which it holds beside them."""
         return [self.move, *self.head]
+
+
+def compiled_scores(
+    scorer: MoveScorer, outlook: Tensor, move_outlook: Tensor, rows: Tensor
+) -> Scores:
+    """Return what the scorer does, more quickly and without gradients. It needs numba."""
+    from president_env.networks.sparse_layers import SparseLayers
+
+    trunk = SparseLayers(export_layers(scorer.trunk))
+    hidden = torch.from_numpy(trunk(outlook.numpy())).relu_()
+    *inner, last = export_move_layers(scorer)
+    if scorer.action_value:  # as a second output
+        (values,) = export_layers([scorer.action_value])
+        last = np.concatenate([last[0], values[0]]), np.concatenate([last[1], values[1]])
+    given = move_outlook.numpy(), scorer.context(hidden).numpy(), rows.numpy()
+    outputs = torch.from_numpy(SparseLayers([*inner, last])(*given).T.copy())
+    return outputs[0], None, hidden, outputs[1] if scorer.action_value else None
 
 
 def export_move_layers(scorer: Any) -> Layers:
