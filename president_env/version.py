@@ -7,7 +7,7 @@ from typing import Any
 
 from president_env.errors import PresidentError, brief
 
-__version__ = "0.6.0"  # each release has its own, and a section of the changelog
+__version__ = "0.6.1"  # each release has its own, and a section of the changelog
 ENVIRONMENT_VERSIONS = (0, 1, 2)  # a change of observations, actions or rewards adds one
 
 

@@ -4,8 +4,10 @@ import dataclasses
 import re
 import shlex
 
+import numpy as np
 import pytest
 import typer
+from scipy import stats
 
 import president_env as pe
 from docs import write_reference
@@ -135,6 +137,30 @@ def test_notebooks_execute_and_are_committed_with_their_plots(path, tmp_path, mo
 
 def test_the_reference_is_what_the_docstrings_say():
     assert write_reference.PAGE.read_text("utf-8") == write_reference.reference()
+
+
+def test_the_contests_figures_are_what_their_stored_results_say():
+    page = (ROOT / "docs/daihinmin.md").read_text("utf-8")
+    policy, search = (
+        pe.read_result(ROOT / f"docs/ladder/uecda-{table}.json")
+        for table in ("champion-blauweregen-policy", "expert-blauweregen-search")
+    )
+    expert, theirs, others = search.agents
+    rows = {
+        "`champion`, against four of Blauweregen's policy": policy.agents[0],
+        "Blauweregen's search": theirs,
+        "`expert`": expert,
+        "each of three of Blauweregen's policy": others,
+    }
+    for player, agent in rows.items():
+        low, high = agent.points_per_hand_ci
+        assert f"| {player} | {agent.points_per_hand:.2f} ({low:.2f}–{high:.2f}) |" in page
+
+    by_match = np.divide(search.sets["points"], search.sets["hands"])
+    first, second = (by_match[np.equal(search.sets["agent"], agent)] for agent in (0, 1))
+    low, high = stats.ttest_rel(first, second).confidence_interval()
+    paired = f"{np.mean(first - second):+.2f} ({low:+.2f} to {high:+.2f})"
+    assert paired.replace("-", "−") in page
 
 
 def test_the_ladder_is_what_its_stored_results_say():
