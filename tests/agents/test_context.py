@@ -65,7 +65,8 @@ def test_as_a_trainers_opponent(tmp_path):
 
 def test_in_the_terminal():
     moves = "3\n4\n5\n6\n7\n8\n9\n10\nj\nq\nk\na\n2\nP\n" * 60
-    ran = president("play", "--opponents", BY_NAME, "--set", "max_hands=2", typed=moves)
+    table = "--opponents", BY_NAME, "--set", "max_hands=2", "--seed", "0"  # which ends in no tie
+    ran = president("play", *table, typed=moves)
     assert (ran.status, "the match." in ran.out) == (0, True)
 
 
