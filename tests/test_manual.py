@@ -145,16 +145,14 @@ def test_the_contests_figures_are_what_their_stored_results_say():
         pe.read_result(ROOT / f"docs/ladder/uecda-{table}.json")
         for table in ("champion-blauweregen-policy", "expert-blauweregen-search")
     )
-    expert, theirs, others = search.agents
     rows = {
-        "`champion`, against four of Blauweregen's policy": policy.agents[0],
-        "Blauweregen's search": theirs,
-        "`expert`": expert,
-        "each of three of Blauweregen's policy": others,
+        "`champion`, against four of Blauweregen's policy": ladder.figure(policy),
+        "Blauweregen's search": ladder.figure(search, 1),
+        "`expert`": ladder.figure(search, 0),
+        "each of three of Blauweregen's policy": ladder.figure(search, 2),
     }
-    for player, agent in rows.items():
-        low, high = agent.points_per_hand_ci
-        assert f"| {player} | {agent.points_per_hand:.2f} ({low:.2f}–{high:.2f}) |" in page
+    for player, figure in rows.items():
+        assert f"| {player} | {figure} |" in page
 
     by_match = np.divide(search.sets["points"], search.sets["hands"])
     first, second = (by_match[np.equal(search.sets["agent"], agent)] for agent in (0, 1))

@@ -53,11 +53,12 @@ def store(result, *names: str) -> None:
     result_file(*names).write_text(dataclasses.replace(result, sets=None).to_json() + "\n")
 
 
-def figure(result) -> str:
+def figure(result, agent: int = 0) -> str:
+    figures = result.agents[agent]
     if result.rules.sequences != "none":  # Daihinmin is judged by points
-        points, (low, high) = result.agents[0].points_per_hand, result.agents[0].points_per_hand_ci
+        points, (low, high) = figures.points_per_hand, figures.points_per_hand_ci
         return f"{points:.2f} ({low:.2f}–{high:.2f})"
-    rate, (low, high) = result.agents[0].win_rate, result.agents[0].win_rate_ci
+    rate, (low, high) = figures.win_rate, figures.win_rate_ci
     return f"{rate:.1%} ({100 * low:.1f}–{100 * high:.1f})"
 
 

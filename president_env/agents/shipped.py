@@ -34,7 +34,10 @@ def search_networks(rules: Rules) -> tuple[Checkpoint, Checkpoint]:
 
 
 def quicker_network(rules: Rules) -> Checkpoint | None:
-    """Load a network for rollouts where the champion is slow, since it scores each move alone."""
+    """Load the network that stands in for the champion in rollouts, or return None.
+
+    Only the champion for visible suits needs one, since it scores each move by itself.
+    """
     return shipped("daihinmin-rollouts") if suited_options(rules) else None
 
 

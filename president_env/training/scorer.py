@@ -75,7 +75,11 @@ class MoveScorer(nn.Module):
 def compiled_scores(
     scorer: MoveScorer, outlook: Tensor, move_outlook: Tensor, rows: Tensor
 ) -> Scores:
-    """Return what the scorer does, more quickly and without gradients. It needs numba."""
+    """Run the scorer's forward pass in compiled code, without gradients. It needs numba.
+
+    `outlook` (N, P) describes the positions and `move_outlook` (M, Q) their legal moves. `rows`
+    (M,) has each move's position. The outputs are those of `MoveScorer.forward`.
+    """
     from president_env.networks.sparse_layers import SparseLayers
 
     trunk = SparseLayers(export_layers(scorer.trunk))
